@@ -1,0 +1,4 @@
+# Small utilities that the core, the plugins and the command each link a private copy of.
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+add_library(pcollect_support STATIC ${sources})
+target_link_libraries(pcollect_support PUBLIC pcollect_build)

@@ -1,0 +1,82 @@
+"""Fixtures for every test that runs the built programs. PCOLLECT_BUILD names the build tree."""
+
+import json
+import os
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+
+SOURCE = Path(__file__).resolve().parent.parent
+
+
+class Pcollect:
+    """Runs the command in a scratch directory."""
+
+    def __init__(self, program, directory):
+        self.program = str(program)
+        self.directory = directory
+        self.started = []
+
+    def run(self, *args, status=0, **options):
+        """Runs to the end, and checks the exit status unless that is None."""
+        options = {"capture_output": True, "text": True, "timeout": 120, **options}
+        done = subprocess.run([self.program, *map(str, args)], cwd=self.directory, **options)
+        assert status is None or done.returncode == status, done.stderr
+        return done
+
+    def start(self, *args, **options):
+        """Starts it in the background. It is killed when the test ends."""
+        process = subprocess.Popen([self.program, *map(str, args)], cwd=self.directory, **options)
+        self.started.append(process)
+        return process
+
+    def write(self, name, text):
+        path = self.directory / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text)
+        return path
+
+    def rows(self, name="counts.jsonl"):
+        """The whole lines of a JSON Lines file, which may still be growing."""
+        path = self.directory / name
+        lines = path.read_text().split("\n")[:-1] if path.exists() else []
+        return [json.loads(line) for line in lines]
+
+    def stat(self, *args, **options):
+        """The readings of `pcollect stat ARGS`."""
+        self.run("stat", "--format", "jsonl", "-o", "counts.jsonl", *args, **options)
+        return self.rows()
+
+    @staticmethod
+    def wait_for(condition, seconds=30):
+        deadline = time.monotonic() + seconds
+        while not (result := condition()):
+            assert time.monotonic() < deadline, "timed out"
+            time.sleep(0.01)
+        return result
+
+
+@pytest.fixture(scope="session")
+def source():
+    return SOURCE
+
+
+@pytest.fixture(scope="session")
+def build():
+    return Path(os.environ.get("PCOLLECT_BUILD", SOURCE / "build")).resolve()
+
+
+@pytest.fixture
+def pcollect(build, tmp_path):
+    runner = Pcollect(build / "bin/pcollect", tmp_path)
+    yield runner
+    for process in runner.started:
+        process.kill()
+        process.wait()
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("root") and os.geteuid() != 0:
+        pytest.skip("needs root, for tracepoints or system-wide events")
