@@ -1,0 +1,23 @@
+/* What every stage of one engine shares: the host's options, the machine, the loop and the log. */
+#ifndef CORE_ENGINE_CONTEXT_H
+#define CORE_ENGINE_CONTEXT_H
+
+#include "core/engine/loop.h"
+#include "core/machine/sysfs.h"
+#include "core/machine/topology.h"
+
+#include <pcollect/pcollect.h>
+
+struct pc_context {
+    struct pcollect_options options; /* a deep copy */
+    struct pc_sysfs sysfs;
+    struct pc_topology topology;
+    struct pc_loop loop;
+    struct pcollect_health health;
+    uint64_t layouts; /* the last layout number given out */
+};
+
+void pc_log(const struct pc_context *context, enum pcollect_log_level level, const char *format,
+            ...) PCOLLECT_PRINTF(3, 4);
+
+#endif

@@ -1,0 +1,111 @@
+#include "core/engine/loop.h"
+
+#include "support/clock.h"
+#include "support/file.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/epoll.h>
+#include <sys/timerfd.h>
+
+enum { EVENTS_PER_DISPATCH = 64 };
+
+/* Setting a timerfd also clears it, so it is never read. */
+static void arm(struct pc_loop *loop)
+{
+    loop->armed_ns = loop->timers ? loop->timers->due_ns : 0;
+    struct itimerspec setting = {.it_value = pc_timespec(loop->armed_ns)};
+    timerfd_settime(loop->timer_fd, TFD_TIMER_ABSTIME, &setting, NULL);
+}
+
+static void fire_timers(void *context, uint32_t events)
+{
+    struct pc_loop *loop = context;
+    uint64_t now = pc_clock_ns(CLOCK_MONOTONIC);
+    (void)events;
+    loop->firing = true;
+    while (loop->timers && loop->timers->due_ns <= now) {
+        struct pc_timer *timer = loop->timers;
+        loop->timers = timer->next;
+        timer->due_ns = 0;
+        timer->fire(timer->context, now);
+    }
+    loop->firing = false;
+    arm(loop);
+}
+
+int pc_loop_open(struct pc_loop *loop)
+{
+    *loop = (struct pc_loop){.timer_fd = -1, .epoll_fd = epoll_create1(EPOLL_CLOEXEC)};
+    if (loop->epoll_fd < 0)
+        return -errno;
+    loop->timer_fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
+    if (loop->timer_fd < 0)
+        return -errno;
+    return pc_loop_watch(loop, loop->timer_fd, EPOLLIN, fire_timers, loop);
+}
+
+void pc_loop_close(struct pc_loop *loop)
+{
+    pc_close(&loop->timer_fd);
+    pc_close(&loop->epoll_fd);
+    free(loop->watches.items);
+}
+
+int pc_loop_watch(struct pc_loop *loop, int fd, uint32_t events, pcollect_ready_fn *ready,
+                  void *context)
+{
+    if (fd < 0)
+        return -EBADF;
+    if (PC_RESERVE(&loop->watches, (size_t)fd + 1) < 0)
+        return -ENOMEM;
+    while (loop->watches.count <= (size_t)fd)
+        loop->watches.items[loop->watches.count++] = (struct pc_watch){0};
+    struct pc_watch *watch = &loop->watches.items[fd];
+    struct epoll_event event = {.events = events, .data.fd = fd};
+    if (epoll_ctl(loop->epoll_fd, watch->ready ? EPOLL_CTL_MOD : EPOLL_CTL_ADD, fd, &event) < 0)
+        return -errno;
+    *watch = (struct pc_watch){ready, context};
+    return 0;
+}
+
+void pc_loop_unwatch(struct pc_loop *loop, int fd)
+{
+    if (fd < 0 || (size_t)fd >= loop->watches.count || !loop->watches.items[fd].ready)
+        return;
+    epoll_ctl(loop->epoll_fd, EPOLL_CTL_DEL, fd, NULL);
+    loop->watches.items[fd].ready = NULL;
+}
+
+void pc_loop_set_timer(struct pc_loop *loop, struct pc_timer *timer, uint64_t due_ns)
+{
+    struct pc_timer **link = &loop->timers;
+    if (timer->due_ns) {
+        while (*link != timer)
+            link = &(*link)->next;
+        *link = timer->next;
+    }
+    timer->due_ns = due_ns;
+    if (due_ns) {
+        for (link = &loop->timers; *link && (*link)->due_ns <= due_ns;)
+            link = &(*link)->next;
+        timer->next = *link;
+        *link = timer;
+    }
+    if (!loop->firing && loop->armed_ns != (loop->timers ? loop->timers->due_ns : 0))
+        arm(loop);
+}
+
+int pc_loop_dispatch(struct pc_loop *loop, int timeout_ms)
+{
+    struct epoll_event events[EVENTS_PER_DISPATCH];
+    int count = epoll_wait(loop->epoll_fd, events, EVENTS_PER_DISPATCH, timeout_ms);
+    if (count < 0)
+        return errno == EINTR ? 0 : -errno;
+    for (int i = 0; i < count; i++) {
+        struct pc_watch watch = loop->watches.items[events[i].data.fd];
+        if (watch.ready)
+            watch.ready(watch.context, events[i].events);
+    }
+    return 0;
+}

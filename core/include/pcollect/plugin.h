@@ -1,0 +1,286 @@
+/*
+ * The plugin ABI. A plugin links nothing from libpcollect: it exports one descriptor and is handed
+ * a table of host functions.
+ *
+ * Majors must match. Within a major, structs only grow at the end, and `size` says how much of one
+ * is there. A function returns 0 or more on success and a negative errno on failure, after giving
+ * the reason to host->fail. Keep all state in the instance: engines may run on several threads.
+ */
+#ifndef PCOLLECT_PLUGIN_H
+#define PCOLLECT_PLUGIN_H
+
+#include <linux/perf_event.h>
+#include <pcollect/readings.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define PCOLLECT_ABI_MAJOR 1u
+#define PCOLLECT_ABI_MINOR 0u
+#define PCOLLECT_ABI (PCOLLECT_ABI_MAJOR << 16 | PCOLLECT_ABI_MINOR)
+
+/* ---- Options: the keys of [plugin NAME], or of an [output] in the plugin's format ---- */
+
+enum pcollect_option_type {
+    PCOLLECT_OPTION_TEXT,
+    PCOLLECT_OPTION_BOOL,     /* as a number: 0 or 1 */
+    PCOLLECT_OPTION_INTEGER,  /* not negative */
+    PCOLLECT_OPTION_DURATION, /* as a number: nanoseconds */
+    PCOLLECT_OPTION_SIZE,     /* as a number: bytes */
+    PCOLLECT_OPTION_CHOICE    /* as a number: the index in `choices` */
+};
+
+/* A table of options ends with a NULL name. */
+struct pcollect_option {
+    const char *name;
+    enum pcollect_option_type type;
+    const char *default_value; /* as a user would type it, or NULL */
+    const char *help;
+    const char *choices; /* separated by spaces */
+};
+
+/* ---- Event sources ---- */
+
+struct pcollect_term {
+    const char *name;
+    const char *value; /* NULL if there is no "=" */
+};
+
+/*
+ * One event spec. The core has taken off braces, modifiers and the terms name, period and freq,
+ * and applies them itself. For "cpu/event=0x3c,inv,period=9/u", name is "cpu" and there are two
+ * terms. For "sched:sched_switch:k", name is "sched:sched_switch".
+ */
+struct pcollect_spec {
+    size_t size;
+    const char *name;
+    bool has_terms; /* the slashes are there, even if no term is left between them */
+    const struct pcollect_term *terms;
+    size_t term_count;
+    const char *filter;    /* or NULL */
+    const char *functions; /* or NULL */
+};
+
+enum pcollect_event_flag {
+    /* It needs no hardware counter, so it is never multiplexed and can join any kernel group. */
+    PCOLLECT_EVENT_SOFTWARE = 1 << 0,
+    /* It counts a unit that CPUs share, so it cannot follow a task or a cgroup. It is opened once
+     * for each of `cpus`. */
+    PCOLLECT_EVENT_SHARED_UNIT = 1 << 1,
+    /* What `attach` sets is lost in the copies that children and threads inherit. */
+    PCOLLECT_EVENT_NO_INHERIT = 1 << 2,
+    /* It fires only in the kernel, so counting user space alone would give a false 0. */
+    PCOLLECT_EVENT_KERNEL_ONLY = 1 << 3,
+    PCOLLECT_EVENT_GAUGE = 1 << 4,       /* a read gives a level, not a running count */
+    PCOLLECT_EVENT_PER_PACKAGE = 1 << 5, /* every CPU of a package reads the same value */
+    /* The plugin applies the spec's filter, or functions. Otherwise giving one is an error. */
+    PCOLLECT_EVENT_TAKES_FILTER = 1 << 6,
+    PCOLLECT_EVENT_TAKES_FUNCTIONS = 1 << 7,
+    PCOLLECT_EVENT_NO_USER_STACK = 1 << 8 /* the kernel refuses user stacks in its samples */
+};
+
+/* What a spec resolves to. The core copies all of it. */
+struct pcollect_event {
+    size_t size;
+    /* NULL: the spec as written. The events of one spec that have the same name add up to one
+     * series, as the boxes of a family do; the matches of a glob each give their own. */
+    const char *name;
+    const char *pmu; /* events with the same pmu compete for the same counters */
+    /* attr->size says how large it is. NULL for a device that has no kernel driver. */
+    const struct perf_event_attr *attr;
+    const char *cpus;         /* a list such as "0-3,8" if it counts only there, else NULL */
+    const char *unit;         /* or NULL */
+    double scale;             /* 0 means 1 */
+    unsigned flags;           /* enum pcollect_event_flag */
+    unsigned counter_bits;    /* a device's counter wraps at this width; 0 means 64 */
+    const char *config1_text; /* the core puts this string's address in attr.config1 */
+    const char *tracepoint;   /* "system:event", whose format describes the samples */
+    const void *data;         /* the plugin's own, handed back to attach, explain and open */
+    size_t data_size;
+};
+
+/* Where `resolve` puts events. Pass on a negative result of emit. */
+struct pcollect_event_sink {
+    int (*emit)(struct pcollect_event_sink *sink, const struct pcollect_event *event);
+};
+
+struct pcollect_listing {
+    size_t size;
+    const char *spec;        /* `resolve` accepts it as it stands */
+    const char *kind;        /* such as "software" or "tracepoint" */
+    const char *unit;        /* or NULL */
+    const char *description; /* or NULL */
+    const char *fields;      /* that a filter can use, separated by spaces, or NULL */
+};
+
+struct pcollect_list_sink {
+    /* False for a spec that the caller would discard: skip the work of describing it. */
+    bool (*wants)(struct pcollect_list_sink *sink, const char *spec);
+    int (*emit)(struct pcollect_list_sink *sink, const struct pcollect_listing *listing);
+    bool names_only; /* unit, description and fields are not looked at */
+};
+
+/*
+ * `resolve` answers one of these, or "mine but wrong" through host->fail:
+ *   -EINVAL  wrong on every machine        -ENOENT  this machine has no such name or value
+ *   -EACCES  not allowed to look           -ENODEV  this machine lacks the whole facility
+ * Another plugin's claim overrides a failure. Two claims are an error.
+ */
+enum pcollect_answer { PCOLLECT_NOT_MINE = 0, PCOLLECT_CLAIMED = 1 };
+
+struct pcollect_host;
+
+/* Every function may be NULL, but a source needs one of the two resolvers. */
+struct pcollect_source {
+    size_t size;
+    /* Without `create`, the state is the host table itself. Every run creates every installed
+     * source, so do no work here that `resolve` can do when a spec needs it. */
+    int (*create)(const struct pcollect_host *host, void **state);
+    void (*destroy)(void *state);
+    /* No side effects: it also runs for other machines' sysfs trees. */
+    int (*resolve)(void *state, const struct pcollect_spec *spec, struct pcollect_event_sink *sink);
+    /* A second round, for a spec that no `resolve` claimed. */
+    int (*resolve_unclaimed)(void *state, const struct pcollect_spec *spec,
+                             struct pcollect_event_sink *sink);
+    int (*list)(void *state, struct pcollect_list_sink *sink);
+    /* After each open and before enabling: the place for filter ioctls. If it fails, the event is
+     * closed; -EINVAL blames the config. */
+    int (*attach)(void *state, const struct pcollect_event *event, int fd);
+    /* The kernel refused to open the event with `code`, a negative errno. Return 0 to leave the
+     * explanation to the core, or host->fail: -EACCES for denied, -ENODEV for unsupported. */
+    int (*explain)(void *state, const struct pcollect_event *event, int code);
+    /* For events with no attr: once for each of the event's `cpus`, or once with cpu -1. */
+    int (*open)(void *state, const struct pcollect_event *event, int cpu, void **counter);
+    int (*read)(void *state, void *counter, uint64_t *value);
+    void (*close)(void *state, void *counter);
+};
+
+/* ---- Outputs ---- */
+
+/* What an output will be given. It lasts only for the call. */
+struct pcollect_run {
+    size_t size;
+    const struct pcollect_group *const *groups; /* those routed to this output */
+    size_t group_count;
+    const struct pcollect_label *labels;
+    size_t label_count;
+    const char *command; /* the measured command line, or NULL */
+};
+
+/* An output's `path`. The core opens, buffers and rotates it, and reports its failures. */
+struct pcollect_stream {
+    size_t size;
+    /* Queues the bytes whole, or fails with -ENOBUFS and queues none. */
+    int (*write)(struct pcollect_stream *stream, const void *data, size_t length);
+    size_t (*room)(struct pcollect_stream *stream); /* how much `write` would take now */
+    bool terminal;
+};
+
+enum pcollect_output_flag {
+    PCOLLECT_OUTPUT_STREAM = 1 << 0, /* it writes to a pcollect_stream */
+    /* Its files are binary and private (0600), cannot be appended to, and are kept as .old. */
+    PCOLLECT_OUTPUT_RECORDING = 1 << 1
+};
+
+/* It takes counting groups if it has `counts`, and sampling groups if it has `records`. No call
+ * may block: use host->watch. */
+struct pcollect_output {
+    size_t size;
+    const char *format;
+    unsigned flags; /* enum pcollect_output_flag */
+    const struct pcollect_option *options;
+    uint64_t default_interval_ns; /* for groups that name none, if one total is of no use to it */
+    /* No side effects: can it take this run? -EINVAL blames the config. */
+    int (*check)(const struct pcollect_host *host, const struct pcollect_run *run);
+    /* The run may yet fail to start, so change no file here. `stream` is NULL without the flag. */
+    int (*open)(const struct pcollect_host *host, struct pcollect_stream *stream, void **state);
+    /* Once the run has started, and after each reload. */
+    int (*configure)(void *state, const struct pcollect_run *run);
+    /* At the start and end of each file. What `begin` writes is the file's header. */
+    int (*begin)(void *state);
+    int (*end)(void *state);
+    int (*counts)(void *state, const struct pcollect_counts *counts);
+    /* Before the first records, and again when the sampled events change. The capture lasts until
+     * the next call. */
+    int (*describe)(void *state, const struct pcollect_capture *capture);
+    int (*records)(void *state, const struct pcollect_records *records);
+    int (*flush)(void *state); /* within a second of each counts or records call */
+    int (*close)(void *state); /* frees the state; a failure means that output was lost */
+};
+
+/* Undoes the compression of recordings, so that the core needs no library for it. */
+struct pcollect_codec {
+    size_t size;
+    int (*open)(void **state);
+    /* Takes what it can of the input, advancing it, and returns the number of bytes produced. */
+    ptrdiff_t (*decode)(void *state, const void **input, size_t *input_size, void *output,
+                        size_t output_size);
+    void (*close)(void *state);
+};
+
+/* ---- The host ---- */
+
+typedef void pcollect_ready_fn(void *context, uint32_t epoll_events);
+
+/* One table for each instance, valid as long as the instance. Call it only on the engine's thread.
+ * Paths are relative to the sysfs root; "kernel/tracing" is tracefs wherever that is mounted. */
+struct pcollect_host {
+    size_t size;
+    bool live; /* false if the sysfs root is another machine's tree */
+    void (*log)(const struct pcollect_host *host, enum pcollect_log_level level, const char *format,
+                ...) PCOLLECT_PRINTF(3, 4);
+    /* Records why the current call fails, and returns `code`. */
+    int (*fail)(const struct pcollect_host *host, int code, const char *format, ...)
+        PCOLLECT_PRINTF(3, 4);
+    /* A declared option's value or default, already validated. NULL or 0 if it has neither. */
+    const char *(*option)(const struct pcollect_host *host, const char *name);
+    uint64_t (*option_number)(const struct pcollect_host *host, const char *name);
+    /* Reads a small file as a string without trailing white space, and returns its length. */
+    int (*read_file)(const struct pcollect_host *host, const char *path, char *text, size_t size);
+    /* Opens a file or directory for reading. The caller closes the descriptor. */
+    int (*open_file)(const struct pcollect_host *host, const char *path);
+    /* Visits each name in a directory, in no set order, until one visit returns other than 0. */
+    int (*list_directory)(const struct pcollect_host *host, const char *path,
+                          int (*visit)(void *context, const char *name), void *context);
+    int (*ioctl)(const struct pcollect_host *host, int fd, unsigned long request, const void *arg);
+    /* Resolves another spec, without modifiers, through the other plugins. */
+    int (*resolve)(const struct pcollect_host *host, const char *spec,
+                   struct pcollect_event_sink *sink);
+    /* Calls `ready` from the engine's loop. Watching again replaces; unwatch before closing. */
+    int (*watch)(const struct pcollect_host *host, int fd, uint32_t epoll_events,
+                 pcollect_ready_fn *ready, void *context);
+    void (*unwatch)(const struct pcollect_host *host, int fd);
+    const struct pcollect_health *(*health)(const struct pcollect_host *host);
+};
+
+/* ---- The descriptor ---- */
+
+struct pcollect_plugin {
+    uint32_t abi; /* PCOLLECT_ABI */
+    size_t size;
+    const char *name;
+    const char *description;
+    const struct pcollect_option *options; /* of [plugin NAME], or NULL */
+    const struct pcollect_source *source;  /* each of these may be NULL */
+    const struct pcollect_output *output;
+    const struct pcollect_codec *codec;
+};
+
+/* A static build gives each plugin's entry point a name of its own. */
+#ifndef PCOLLECT_PLUGIN_ENTRY
+#define PCOLLECT_PLUGIN_ENTRY pcollect_plugin_entry
+#endif
+
+PCOLLECT_API const struct pcollect_plugin *PCOLLECT_PLUGIN_ENTRY(void);
+
+#define PCOLLECT_PLUGIN(descriptor)                                                                \
+    const struct pcollect_plugin *PCOLLECT_PLUGIN_ENTRY(void)                                      \
+    {                                                                                              \
+        return &(descriptor);                                                                      \
+    }
+
+#ifdef __cplusplus
+}
+#endif
+#endif

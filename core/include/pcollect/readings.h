@@ -1,0 +1,149 @@
+/* What a run produces. Hosts and output plugins see the same types. */
+#ifndef PCOLLECT_READINGS_H
+#define PCOLLECT_READINGS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#if defined(__GNUC__)
+#define PCOLLECT_API __attribute__((visibility("default")))
+#define PCOLLECT_PRINTF(text, first) __attribute__((format(printf, text, first)))
+#else
+#define PCOLLECT_API
+#define PCOLLECT_PRINTF(text, first)
+#endif
+
+enum pcollect_log_level { PCOLLECT_LOG_ERROR, PCOLLECT_LOG_WARNING, PCOLLECT_LOG_INFO };
+
+enum pcollect_status {
+    PCOLLECT_STATUS_OK,
+    PCOLLECT_STATUS_SCALED,      /* multiplexed: an estimate from part of the interval */
+    PCOLLECT_STATUS_PARTIAL,     /* some CPU or part of the interval is missing */
+    PCOLLECT_STATUS_NOT_COUNTED, /* from here on a reading has no value */
+    PCOLLECT_STATUS_UNSUPPORTED,
+    PCOLLECT_STATUS_DENIED
+};
+
+static inline bool pcollect_status_has_value(enum pcollect_status status)
+{
+    return status < PCOLLECT_STATUS_NOT_COUNTED;
+}
+
+static inline const char *pcollect_status_name(enum pcollect_status status)
+{
+    static const char *const names[] = {"ok",          "scaled",      "partial",
+                                        "not_counted", "unsupported", "denied"};
+    return names[status];
+}
+
+/* The keys of `per`, as bits. */
+enum pcollect_per {
+    PCOLLECT_PER_CPU = 1 << 0,
+    PCOLLECT_PER_CORE = 1 << 1,
+    PCOLLECT_PER_DIE = 1 << 2,
+    PCOLLECT_PER_PACKAGE = 1 << 3,
+    PCOLLECT_PER_NODE = 1 << 4,
+    PCOLLECT_PER_PMU = 1 << 5,
+    PCOLLECT_PER_THREAD = 1 << 6,
+    PCOLLECT_PER_CGROUP = 1 << 7
+};
+
+struct pcollect_label {
+    const char *name;
+    const char *value;
+};
+
+/* Where a series was counted. Only the fields named in `keys` hold anything. */
+struct pcollect_scope {
+    unsigned keys; /* enum pcollect_per; core and die bring package, within which they are unique */
+    int cpu, core, die, package, node, thread;
+    const char *pmu;
+    const char *comm;   /* with thread */
+    const char *cgroup; /* path from the hierarchy's root, starting with "/" */
+    /* With cgroup: "unit", "container_id" and "pod_uid", each where the path gives one. */
+    const struct pcollect_label *labels;
+    size_t label_count;
+};
+
+enum pcollect_kind {
+    PCOLLECT_KIND_COUNTER,
+    PCOLLECT_KIND_GAUGE, /* a level, such as a temperature: it has no total */
+    PCOLLECT_KIND_METRIC /* computed from events: it has only a value and a status */
+};
+
+/* An event or metric, as users name it. */
+struct pcollect_quantity {
+    const char *name;
+    const char *unit; /* "" for a plain count */
+    enum pcollect_kind kind;
+    double scale;       /* units for each count */
+    const char *reason; /* why it is unsupported or denied, else NULL */
+};
+
+/* True if `count` and `total_count` are the values, with all 64 bits. */
+static inline bool pcollect_quantity_is_integer(const struct pcollect_quantity *quantity)
+{
+    return quantity->kind != PCOLLECT_KIND_METRIC && quantity->scale == 1.0;
+}
+
+/* One series (a quantity in a scope) over one interval. */
+struct pcollect_reading {
+    const struct pcollect_quantity *quantity;
+    const struct pcollect_scope *scope;
+    enum pcollect_status status;
+    double value, total;         /* in the quantity's unit */
+    uint64_t count, total_count; /* after multiplex scaling, before the quantity's scale */
+    uint64_t raw, enabled_ns, running_ns;
+};
+
+struct pcollect_group {
+    const char *name;
+    const char *target;   /* as in the config: "command", "system", "pid:42"... */
+    unsigned per;         /* the keys of its scopes */
+    uint64_t interval_ns; /* 0: one total at the end */
+    bool sampling;
+    const struct pcollect_quantity *const *quantities; /* events, then metrics */
+    size_t quantity_count;
+};
+
+/* One interval of one group. It and all it points to last only for the call that delivers it. */
+struct pcollect_counts {
+    const struct pcollect_group *group;
+    const struct pcollect_label *labels;
+    size_t label_count;
+    /* Scope by scope, each with its events and then its metrics. */
+    const struct pcollect_reading *readings;
+    size_t reading_count;
+    /* Never 0. While it stays the same, so do the labels and each reading's quantity and scope,
+     * so text rendered from them can be kept. */
+    uint64_t layout;
+    uint64_t time_ns;     /* wall clock at the interval's end */
+    uint64_t elapsed_ns;  /* monotonic, since the run started */
+    uint64_t duration_ns; /* of this interval */
+    bool last;            /* no group of this name reports again */
+};
+
+/* The engine's account of itself. Every number only grows. */
+struct pcollect_health {
+    size_t size;
+    uint64_t intervals;
+    uint64_t missed_intervals; /* their counts are in the next one */
+    uint64_t samples, lost_samples, throttles;
+    uint64_t dropped_bytes; /* that an output's file or pipe could not take */
+    uint64_t reloads, failed_reloads;
+    bool last_reload_failed;
+};
+
+/* Samples and their description: see <pcollect/recording.h>. */
+struct pcollect_capture;
+struct pcollect_records;
+
+#ifdef __cplusplus
+}
+#endif
+#endif

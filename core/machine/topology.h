@@ -1,0 +1,31 @@
+/* Which CPUs there are and where they sit. Read only when asked for, and then remembered. */
+#ifndef CORE_MACHINE_TOPOLOGY_H
+#define CORE_MACHINE_TOPOLOGY_H
+
+#include "core/machine/sysfs.h"
+#include "support/cpuset.h"
+#include "support/vector.h"
+
+enum pc_level { PC_LEVEL_CORE, PC_LEVEL_DIE, PC_LEVEL_PACKAGE, PC_LEVEL_NODE, PC_LEVELS };
+
+struct pc_cpu_place {
+    int ids[PC_LEVELS];
+    unsigned known; /* a bit for each level */
+};
+
+struct pc_topology {
+    struct pc_sysfs *sysfs;
+    bool online_known;
+    struct pc_cpuset online;
+    PC_VECTOR(struct pc_cpu_place) places; /* indexed by CPU */
+};
+
+/* Both fill topology->online. Failures are negative errnos. */
+int pc_topology_load(struct pc_topology *topology);
+int pc_topology_refresh(struct pc_topology *topology);
+
+/* The CPU's core, die, package or node: 0 where the machine does not say, or -ENOMEM. */
+int pc_topology_id(struct pc_topology *topology, int cpu, enum pc_level level);
+void pc_topology_free(struct pc_topology *topology);
+
+#endif

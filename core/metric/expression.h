@@ -1,0 +1,25 @@
+/* Metric expressions: + - * / ( ) min max, numbers, `seconds` and the names of events. */
+#ifndef CORE_METRIC_EXPRESSION_H
+#define CORE_METRIC_EXPRESSION_H
+
+#include "support/arena.h"
+
+#include <pcollect/pcollect.h>
+
+struct pc_expression {
+    const size_t *operands; /* the indexes of the names that it uses, each once */
+    size_t operand_count;
+    const struct pc_step *steps;
+    size_t step_count;
+};
+
+/* The message names the cause, but not the metric or its place. */
+int pc_expression_compile(struct pc_arena *arena, const char *text, const char *const *names,
+                          size_t name_count, struct pc_expression *expression,
+                          struct pcollect_error *error);
+
+/* `values` is indexed like the names. The result is not finite after a division by zero. */
+double pc_expression_evaluate(const struct pc_expression *expression, const double *values,
+                              double seconds);
+
+#endif

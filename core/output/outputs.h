@@ -1,0 +1,48 @@
+/* The outputs of one engine: which groups go where, their streams, and when they are flushed.
+ * One output's failure is logged and remembered, and never stops another. */
+#ifndef CORE_OUTPUT_OUTPUTS_H
+#define CORE_OUTPUT_OUTPUTS_H
+
+#include "core/plugin/registry.h"
+
+/* The outputs of one config. They use the registry and its settings until they are freed. */
+struct pc_outputs;
+
+/* Finds each format and validates its keys and groups. Opens nothing. */
+int pc_outputs_new(struct pc_outputs **outputs, struct pc_registry *registry,
+                   struct pcollect_error *error);
+/* An output that was never committed leaves its files as they were. */
+void pc_outputs_free(struct pc_outputs *outputs);
+
+/* The interval that the outputs of a group want if it names none, or 0. */
+uint64_t pc_outputs_default_interval(const struct pc_outputs *outputs,
+                                     const struct pc_group_settings *group);
+
+/* Throughout, `groups` is indexed like the settings' groups. */
+
+/* No side effects: would opening work? It asks each format, and looks at each path. */
+int pc_outputs_check(struct pc_outputs *outputs, const struct pcollect_group *const *groups,
+                     struct pcollect_error *error);
+
+/* Checks, then opens. `previous` is NULL except in a reload. On success, the outputs of `previous`
+ * whose signature is unchanged go on here without a break, and no longer use its registry or
+ * settings; it must get nothing more, and is closed next. On failure it goes on as it was. */
+int pc_outputs_open(struct pc_outputs *outputs, const struct pcollect_group *const *groups,
+                    struct pc_outputs *previous, struct pcollect_error *error);
+
+/* The run has started: now files are truncated or moved aside, and headers are written. */
+void pc_outputs_commit(struct pc_outputs *outputs, const struct pcollect_group *const *groups);
+
+/* These also call the host's callbacks. A group is found by its name. */
+void pc_outputs_counts(struct pc_outputs *outputs, const struct pcollect_counts *counts);
+void pc_outputs_describe(struct pc_outputs *outputs, const struct pcollect_capture *capture);
+void pc_outputs_records(struct pc_outputs *outputs, const char *group,
+                        const struct pcollect_records *records);
+
+/* True once every output has failed for good, as when the reader of a pipe has gone. */
+bool pc_outputs_all_dead(const struct pc_outputs *outputs);
+
+/* Flushes and closes. Fails if anything was lost since the outputs were opened. */
+int pc_outputs_close(struct pc_outputs *outputs, struct pcollect_error *error);
+
+#endif
