@@ -68,6 +68,21 @@ def build():
     return Path(os.environ.get("PCOLLECT_BUILD", SOURCE / "build")).resolve()
 
 
+@pytest.fixture(scope="session")
+def machine(tmp_path_factory):
+    """machine("amd-zen4") is that fixture's tree, for --sysfs. Copy it before changing it."""
+    trees = tmp_path_factory.mktemp("machines")
+
+    def unpack(name):
+        if not (trees / name).exists():
+            fixtures = SOURCE / "tests/fixtures"
+            description = fixtures / f"machines/{name}.sysfs"
+            subprocess.run([fixtures / "unpack", description, trees / name], check=True)
+        return trees / name
+
+    return unpack
+
+
 @pytest.fixture
 def pcollect(build, tmp_path):
     runner = Pcollect(build / "bin/pcollect", tmp_path)
