@@ -3,6 +3,7 @@ project(pcollect VERSION 0.1.0 LANGUAGES C DESCRIPTION "Embeddable Linux perf_ev
 
 include(GNUInstallDirs)
 include(cmake/Build.cmake)
+include(cmake/Dependencies.cmake)
 
 option(PCOLLECT_TESTS "Build the tests" OFF)
 
