@@ -207,6 +207,10 @@ struct pcollect_output {
     int (*records)(void *state, const struct pcollect_records *records);
     int (*flush)(void *state); /* within a second of each counts or records call */
     int (*close)(void *state); /* frees the state; a failure means that output was lost */
+    /* Stands in for `open` when a reload changes an output, so that a port or a queue can be handed
+     * over. If the reload succeeds `previous` is closed, and otherwise the new state is. */
+    int (*reopen)(const struct pcollect_host *host, struct pcollect_stream *stream, void *previous,
+                  void **state);
 };
 
 /* Undoes the compression of recordings, so that the core needs no library for it. */
@@ -227,7 +231,8 @@ typedef void pcollect_ready_fn(void *context, uint32_t epoll_events);
  * Paths are relative to the sysfs root; "kernel/tracing" is tracefs wherever that is mounted. */
 struct pcollect_host {
     size_t size;
-    bool live; /* false if the sysfs root is another machine's tree */
+    bool live;           /* false if the sysfs root is another machine's tree */
+    bool writer_threads; /* an output may start a thread, so that a stalled file delays nothing */
     void (*log)(const struct pcollect_host *host, enum pcollect_log_level level, const char *format,
                 ...) PCOLLECT_PRINTF(3, 4);
     /* Records why the current call fails, and returns `code`. */
