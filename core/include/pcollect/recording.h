@@ -1,0 +1,171 @@
+/*
+ * Samples and their description. A live run and a recording hand out the same two types: a capture,
+ * which says what was sampled and where, and runs of records in perf.data's format.
+ *
+ * Strings in a capture are NULL, and numbers 0, where a recording does not say.
+ */
+#ifndef PCOLLECT_RECORDING_H
+#define PCOLLECT_RECORDING_H
+
+#include <linux/perf_event.h>
+#include <pcollect/pcollect.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+struct pcollect_capture_event {
+    size_t index;      /* in the capture's events */
+    const char *name;  /* never NULL */
+    const char *group; /* never NULL: the config's [group], or a name made up for perf's files */
+    /* The first event of its kernel group, which may be itself. Members follow their leader. */
+    const struct pcollect_capture_event *leader;
+    size_t member_count; /* on a leader, itself included; 0 on the others */
+    /* As it was opened. At least 256 bytes can be read, and they are zero past attr->size. */
+    const struct perf_event_attr *attr;
+    const uint64_t *ids; /* by which records name it */
+    size_t id_count;
+    const char *pmu;
+    const char *tracepoint; /* "system:event" */
+    const char *format;     /* the text of the tracepoint's format file */
+    /* What an attr cannot say. Only pcollect's own recordings have these. */
+    const char *spec; /* as the user wrote it */
+    const char *filter, *functions;
+    const char *probe;  /* the function or file that attr.config1 pointed to */
+    const char *target; /* of its group, as in the config */
+    const char *cpus;   /* a list, if its group is limited to some */
+};
+
+struct pcollect_capture_id {
+    uint64_t id;
+    const struct pcollect_capture_event *event;
+};
+
+struct pcollect_capture_pmu {
+    const char *name;
+    uint32_t type;
+};
+
+struct pcollect_capture_cpu {
+    int core, die, package, node; /* -1 if unknown or offline */
+};
+
+struct pcollect_build_id {
+    const char *path; /* "[kernel.kallsyms]" for the kernel */
+    uint8_t bytes[20];
+    uint8_t length;
+    bool kernel; /* the kernel or a module */
+};
+
+struct pcollect_capture {
+    size_t size;
+    /* Changes whenever the events do. A reader's events are only added to, and never move. A live
+     * run's are replaced by a reload. */
+    uint64_t revision;
+    const struct pcollect_capture_event *const *events;
+    size_t event_count;
+    const struct pcollect_capture_id *ids; /* of all events, in rising order */
+    size_t id_count;
+
+    const char *writer; /* such as "pcollect 0.1.0" or "perf 6.1.4" */
+    const char *hostname, *kernel_release, *architecture, *cpu_model, *cpu_id;
+    uint64_t memory_bytes;
+    unsigned cpus_online;
+    const struct pcollect_capture_cpu *cpus; /* indexed by CPU; may be NULL despite cpu_count */
+    size_t cpu_count;
+    const struct pcollect_capture_pmu *pmus;
+    size_t pmu_count;
+    const struct pcollect_build_id *build_ids; /* others are in the records of the maps */
+    size_t build_id_count;
+    const char *const *invocation; /* the recorder's command line */
+    size_t invocation_count;
+    const struct pcollect_label *labels;
+    size_t label_count;
+
+    /* One moment at the start, on the wall clock and on the samples' clock. With clock_ns 0,
+     * sample times cannot be turned into dates. */
+    uint64_t wall_ns, clock_ns;
+    int clock; /* a clockid_t */
+};
+
+/* Between rounds. No record after the next one of these is older than any record before this. */
+#define PCOLLECT_RECORD_ROUND 68u
+
+/* Whole records, each starting with a perf_event_header, aligned to 8 bytes, and in the order of
+ * their arrival rather than of their times. They are the kernel's types, and rounds. They last
+ * only for the call that delivers them, or until the reader's next. */
+struct pcollect_records {
+    const struct pcollect_capture *capture;
+    const void *data;
+    size_t size;
+};
+
+/* ---- Decoding ---- */
+
+/* Fields that the event does not record are 0 or NULL; pid, tid and cpu are then -1. Pointers lead
+ * into the record. */
+struct pcollect_sample {
+    const struct pcollect_capture_event *event;
+    uint64_t id, time_ns;
+    int32_t pid, tid, cpu;
+    bool kernel; /* `ip` is in the kernel */
+    uint64_t ip, address;
+    uint64_t period;       /* the attr's, if the sample has none of its own */
+    const uint64_t *stack; /* innermost first, with the kernel's PERF_CONTEXT_ markers */
+    size_t stack_depth;
+    const void *raw; /* a tracepoint's fields */
+    size_t raw_size;
+    const uint64_t *read;           /* counter values, laid out by attr->read_format */
+    const uint64_t *user_registers; /* one for each bit of attr->sample_regs_user */
+    uint64_t user_abi;              /* PERF_SAMPLE_REGS_ABI_ */
+    const void *user_stack;         /* a copy, from the stack pointer up */
+    size_t user_stack_size;
+    const struct perf_branch_entry *branches;
+    size_t branch_count;
+    uint64_t weight, data_source, cgroup;
+};
+
+/* Finds the next sample from *offset, which starts at 0. Returns 1, 0 at the end of the records,
+ * or -EBADMSG for a damaged sample, after which it can be called again. */
+PCOLLECT_API int pcollect_records_next_sample(const struct pcollect_records *records,
+                                              size_t *offset, struct pcollect_sample *sample);
+
+/* ---- Reading a recording, pcollect's or perf's, in memory that does not grow with it ---- */
+
+struct pcollect_reader;
+
+struct pcollect_reader_state {
+    uint64_t bytes_read, bytes_total; /* the total is 0 for a pipe */
+    bool compressed;
+    /* NULL, or why the recording is incomplete. It is known once `next` has returned 0. */
+    const char *damage;
+};
+
+/* Reads the description. "-" is standard input. Of `options`, which may be NULL, only
+ * plugin_directory and plugins are used, to find the codec for a compressed recording. A file that
+ * is not a recording gives -EBADMSG. */
+PCOLLECT_API int pcollect_reader_open(struct pcollect_reader **reader, const char *path,
+                                      const struct pcollect_options *options,
+                                      struct pcollect_error *error);
+PCOLLECT_API void pcollect_reader_free(struct pcollect_reader *reader);
+
+/* Both pointers last as long as the reader, and `next` keeps what they point to up to date. */
+PCOLLECT_API const struct pcollect_capture *
+pcollect_reader_capture(const struct pcollect_reader *reader);
+PCOLLECT_API const struct pcollect_reader_state *
+pcollect_reader_state(const struct pcollect_reader *reader);
+
+/* Returns 1 with the next records, or 0 at the end. Damage is not a failure but an early end. */
+PCOLLECT_API int pcollect_reader_next(struct pcollect_reader *reader,
+                                      struct pcollect_records *records,
+                                      struct pcollect_error *error);
+
+/* Adds to `config` the groups that sample the capture's events again, on any machine. */
+PCOLLECT_API int pcollect_capture_config(const struct pcollect_capture *capture,
+                                         struct pcollect_config *config,
+                                         struct pcollect_error *error);
+
+#ifdef __cplusplus
+}
+#endif
+#endif
