@@ -1,0 +1,221 @@
+#include "plugins/shared/generic.h"
+
+#include <stdio.h>
+#include <strings.h>
+
+/* The tables hold arrays, not pointers, so that loading a plugin has nothing to relocate. */
+static const struct named_event {
+    char name[24], other_name[22];
+    uint8_t type, config;
+    char description[64];
+} named_events[] = {
+#define HARDWARE(name) PERF_TYPE_HARDWARE, PERF_COUNT_HW_##name
+#define SOFTWARE(name) PERF_TYPE_SOFTWARE, PERF_COUNT_SW_##name
+    {"cycles", "cpu-cycles", HARDWARE(CPU_CYCLES), "CPU cycles, at the frequency of the moment"},
+    {"instructions", "", HARDWARE(INSTRUCTIONS), "instructions retired"},
+    {"cache-references", "", HARDWARE(CACHE_REFERENCES), "accesses, mostly to the last cache"},
+    {"cache-misses", "", HARDWARE(CACHE_MISSES), "misses, mostly in the last cache"},
+    {"branch-instructions", "branches", HARDWARE(BRANCH_INSTRUCTIONS), "branches retired"},
+    {"branch-misses", "", HARDWARE(BRANCH_MISSES), "branches mispredicted"},
+    {"bus-cycles", "", HARDWARE(BUS_CYCLES), "cycles of the bus clock"},
+    {"stalled-cycles-frontend", "idle-cycles-frontend", HARDWARE(STALLED_CYCLES_FRONTEND),
+     "cycles spent waiting for instructions"},
+    {"stalled-cycles-backend", "idle-cycles-backend", HARDWARE(STALLED_CYCLES_BACKEND),
+     "cycles spent waiting for data or execution units"},
+    {"ref-cycles", "", HARDWARE(REF_CPU_CYCLES), "CPU cycles, at a fixed frequency"},
+    {"cpu-clock", "", SOFTWARE(CPU_CLOCK), "time by each CPU's clock"},
+    {"task-clock", "", SOFTWARE(TASK_CLOCK), "time that tasks were running"},
+    {"page-faults", "faults", SOFTWARE(PAGE_FAULTS), "page faults of every kind"},
+    {"context-switches", "cs", SOFTWARE(CONTEXT_SWITCHES), "switches from one task to another"},
+    {"cpu-migrations", "migrations", SOFTWARE(CPU_MIGRATIONS), "moves of a task to another CPU"},
+    {"minor-faults", "", SOFTWARE(PAGE_FAULTS_MIN), "page faults served from memory"},
+    {"major-faults", "", SOFTWARE(PAGE_FAULTS_MAJ), "page faults that waited for I/O"},
+    {"alignment-faults", "", SOFTWARE(ALIGNMENT_FAULTS), "unaligned accesses that were fixed up"},
+    {"emulation-faults", "", SOFTWARE(EMULATION_FAULTS), "instructions that the kernel emulated"},
+    {"dummy", "", SOFTWARE(DUMMY), "counts nothing"},
+    {"bpf-output", "", SOFTWARE(BPF_OUTPUT), "carries the output of BPF programs"},
+    {"cgroup-switches", "", SOFTWARE(CGROUP_SWITCHES), "switches to a task of another cgroup"},
+};
+
+enum { LOADS = 1, STORES = 2, PREFETCHES = 4, OPERATION_SHIFT = 8, RESULT_SHIFT = 16 };
+
+/* One part of a cache event's name. Each table is in the order of the kernel's numbers. */
+struct part {
+    char spellings[64]; /* the usual ones first */
+    uint8_t operations; /* that a cache has */
+};
+
+static const struct part caches[] = {
+    {"L1-dcache l1-d l1d L1-data", LOADS | STORES | PREFETCHES},
+    {"L1-icache l1-i l1i L1-instruction", LOADS | PREFETCHES},
+    {"LLC L2", LOADS | STORES | PREFETCHES},
+    {"dTLB d-tlb Data-TLB", LOADS | STORES | PREFETCHES},
+    {"iTLB i-tlb Instruction-TLB", LOADS},
+    {"branch bpu btb bpc", LOADS},
+    {"node", LOADS | STORES | PREFETCHES},
+};
+
+static const struct part operations[] = {
+    {"load loads read", 0},
+    {"store stores write", 0},
+    {"prefetch prefetches speculative-read speculative-load", 0},
+};
+
+static const struct part results[] = {{"refs Reference ops access", 0}, {"misses miss", 0}};
+
+/* The index of the part that *text starts with, or -1. It moves *text past the part. */
+static int take_part(const char **text, const struct part *parts, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        for (const char *word = parts[i].spellings; *word; word += strspn(word, " ")) {
+            size_t length = strcspn(word, " ");
+            if (strncasecmp(*text, word, length) == 0 &&
+                (!(*text)[length] || ((*text)[length] == '-' && (*text)[length + 1]))) {
+                *text += length + ((*text)[length] == '-');
+                return (int)i;
+            }
+            word += length;
+        }
+    }
+    return -1;
+}
+
+static struct pc_generic cache_event(size_t cache, size_t operation, size_t result)
+{
+    return (struct pc_generic){PERF_TYPE_HW_CACHE,
+                               cache | operation << OPERATION_SHIFT | result << RESULT_SHIFT};
+}
+
+static int find_cache_event(const char *name, struct pc_generic *generic)
+{
+    int cache = take_part(&name, caches, PC_COUNT(caches));
+    if (cache < 0)
+        return 0;
+    int operation = take_part(&name, operations, PC_COUNT(operations));
+    int result = take_part(&name, results, PC_COUNT(results));
+    if (operation < 0)
+        operation = take_part(&name, operations, PC_COUNT(operations));
+    if (*name)
+        return 0;
+    operation = operation < 0 ? PERF_COUNT_HW_CACHE_OP_READ : operation;
+    *generic = cache_event((size_t)cache, (size_t)operation, result > 0);
+    return caches[cache].operations >> operation & 1 ? 1 : -EINVAL;
+}
+
+int pc_generic_find(const char *name, struct pc_generic *generic)
+{
+    bool differs_in_case = false;
+    for (size_t i = 0; *name && i < PC_COUNT(named_events); i++) {
+        const struct named_event *event = &named_events[i];
+        if (strcmp(name, event->name) == 0 || strcmp(name, event->other_name) == 0) {
+            *generic = (struct pc_generic){event->type, event->config};
+            return 1;
+        }
+        differs_in_case |= strcasecmp(name, event->name) == 0;
+    }
+    /* Cache names ignore case, but "Branch-misses" must not become the predictor's load misses. */
+    return differs_in_case ? 0 : find_cache_event(name, generic);
+}
+
+static void name_cache_event(char *name, size_t size, size_t cache, size_t operation, bool misses)
+{
+    const char *unit = caches[cache].spellings, *verb = operations[operation].spellings;
+    if (!misses)
+        verb = strchr(verb, ' ') + 1;
+    snprintf(name, size, "%.*s-%.*s%s", (int)strcspn(unit, " "), unit, (int)strcspn(verb, " "),
+             verb, misses ? "-misses" : "");
+}
+
+int pc_generic_each(int (*visit)(void *context, const char *name, struct pc_generic generic,
+                                 const char *description),
+                    void *context)
+{
+    int result = 0;
+    for (size_t i = 0; result == 0 && i < PC_COUNT(named_events); i++) {
+        const struct named_event *event = &named_events[i];
+        result = visit(context, event->name, (struct pc_generic){event->type, event->config},
+                       event->description);
+    }
+    for (size_t cache = 0; cache < PC_COUNT(caches); cache++) {
+        for (size_t i = 0; result == 0 && i < 2 * PC_COUNT(operations); i++) {
+            char name[40];
+            name_cache_event(name, sizeof(name), cache, i / 2, i % 2);
+            if (caches[cache].operations >> (i / 2) & 1)
+                result = visit(context, name, cache_event(cache, i / 2, i % 2), NULL);
+        }
+    }
+    return result;
+}
+
+static int suggest_name(void *suggestion, const char *name, struct pc_generic generic,
+                        const char *description)
+{
+    (void)generic, (void)description;
+    pc_suggest(suggestion, name);
+    return 0;
+}
+
+void pc_generic_suggest(struct pc_suggestion *suggestion)
+{
+    pc_generic_each(suggest_name, suggestion);
+    for (size_t i = 0; i < PC_COUNT(named_events); i++)
+        if (strlen(named_events[i].other_name) > strlen("cs")) /* that is near every short word */
+            pc_suggest(suggestion, named_events[i].other_name);
+}
+
+void pc_describe_software(uint64_t config, struct pcollect_event *event)
+{
+    event->flags |= PCOLLECT_EVENT_SOFTWARE;
+    if (config == PERF_COUNT_SW_CPU_CLOCK || config == PERF_COUNT_SW_TASK_CLOCK)
+        event->unit = "ns";
+    if (config == PERF_COUNT_SW_CONTEXT_SWITCHES || config == PERF_COUNT_SW_CPU_MIGRATIONS ||
+        config == PERF_COUNT_SW_CGROUP_SWITCHES)
+        event->flags |= PCOLLECT_EVENT_KERNEL_ONLY;
+}
+
+int pc_claim_on_core(struct pc_pmus *pmus, const char *pmu, struct pc_generic generic,
+                     struct pcollect_event_sink *sink)
+{
+    struct perf_event_attr attr = {
+        .size = sizeof(attr), .type = generic.type, .config = generic.config};
+    struct pcollect_event event = {.pmu = pmu, .attr = &attr, .cpus = pc_pmu_cpus(pmus, pmu)};
+    if (event.cpus) {
+        uint32_t type;
+        int result = pc_pmu_type(pmus, pmu, &type);
+        if (result < 0)
+            return result;
+        if (generic.type == PERF_TYPE_RAW)
+            attr.type = type;
+        else
+            attr.config |= (uint64_t)type << PERF_PMU_TYPE_SHIFT;
+    }
+    return pc_claim(sink, &event);
+}
+
+/* Intel's topdown-* events are parts of the slots counter: event 0 with a umask from 0x80 up. */
+static bool is_topdown_metric(struct pc_pmus *pmus, const struct pcollect_event *event)
+{
+    return event->attr->type == PERF_TYPE_RAW && (event->attr->config & ~0x700ULL) == 0x8000 &&
+           pc_pmu_find_event(pmus, event->pmu, "slots");
+}
+
+int pc_explain_pmu_event(void *state, const struct pcollect_event *event, int code)
+{
+    struct pc_pmus *pmus = state;
+    const struct pcollect_host *host = pmus->host;
+    uint32_t type = event->attr->type;
+    bool generic = type == PERF_TYPE_HARDWARE || type == PERF_TYPE_HW_CACHE;
+    if (!generic && type != PERF_TYPE_RAW)
+        return 0;
+    /* Whatever else the kernel complains of, no permission or flag would make this work. */
+    if (!pc_pmus_cores(pmus).count)
+        return pc_pmus_result(pmus, pc_fail_without_pmu(pmus));
+    if (generic && code == -ENOENT)
+        return host->fail(host, -ENODEV, "PMU '%s' has no counter for this generic event",
+                          event->pmu);
+    if (code == -EINVAL && is_topdown_metric(pmus, event))
+        return host->fail(host, -ENODEV,
+                          "topdown events only count, and only in braces that start with slots, "
+                          "as in {slots,topdown-retiring}");
+    return 0;
+}

@@ -1,0 +1,1 @@
+pcollect_bundled_plugin(uncore KIND sources SOURCES uncore.c LIBRARIES pcollect_sources_shared)
