@@ -34,7 +34,7 @@ struct pc_subcommand {
     const struct pc_flag *flags; /* its own, or NULL; they hide shared flags of the same name */
     bool takes_command;          /* flags end at the first operand */
     size_t most_operands;        /* if it takes no command */
-    bool samples;                /* its group samples */
+    bool samples, counts;        /* it has such a group even without -e */
 };
 
 struct pc_given_flag {

@@ -21,4 +21,7 @@ struct pc_run_hooks {
 int pc_run(const struct pc_arguments *arguments, const struct pcollect_options *options,
            const struct pc_run_hooks *hooks);
 
+/* Prints the INI to standard output, and returns the exit status. */
+int pc_print_config(const struct pcollect_config *config);
+
 #endif

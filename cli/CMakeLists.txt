@@ -1,0 +1,17 @@
+# What pcollect and pcollect-view share.
+add_library(pcollect_cli STATIC arguments.c child.c flags.c process.c run.c service.c)
+target_link_libraries(pcollect_cli PUBLIC pcollect_static)
+
+add_executable(pcollect_command main.c attr.c check.c inspect.c list.c)
+target_link_libraries(pcollect_command PRIVATE pcollect_cli)
+set_target_properties(pcollect_command PROPERTIES OUTPUT_NAME pcollect)
+file(RELATIVE_PATH plugins_from_program ${CMAKE_INSTALL_FULL_BINDIR}
+     ${CMAKE_INSTALL_FULL_LIBDIR}/pcollect)
+target_compile_definitions(
+  pcollect_command PRIVATE PCOLLECT_PLUGINS_FROM_PROGRAM="${plugins_from_program}"
+                           PCOLLECT_INSTALLED_PLUGINS="${CMAKE_INSTALL_FULL_LIBDIR}/pcollect")
+install(TARGETS pcollect_command)
+
+if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/view/CMakeLists.txt)
+  add_subdirectory(view)
+endif()

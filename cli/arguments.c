@@ -1,0 +1,162 @@
+#include "cli/arguments.h"
+
+#include "cli/flags.h"
+#include "support/error.h"
+#include "support/suggest.h"
+
+#include <getopt.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { MOST_FLAGS = 64, FIRST_LONG_CODE = 256, HELP_COLUMN = 28 };
+
+/* The flags that one subcommand takes. */
+struct syntax {
+    const struct pc_flag *flags[MOST_FLAGS];
+    size_t count;
+};
+
+static const struct pc_flag help_flag = {.name = "help", .letter = 'h', .help = "show this help"};
+
+static void add_flag(struct syntax *syntax, const struct pc_flag *flag)
+{
+    for (size_t i = 0; i < syntax->count; i++)
+        if (strcmp(syntax->flags[i]->name, flag->name) == 0)
+            return;
+    if (syntax->count < MOST_FLAGS)
+        syntax->flags[syntax->count++] = flag;
+}
+
+static struct syntax syntax_of(const struct pc_subcommand *subcommand)
+{
+    struct syntax syntax = {0};
+    for (const struct pc_flag *flag = subcommand->flags; flag && flag->name; flag++)
+        add_flag(&syntax, flag);
+    for (const struct pc_flag *flag = pc_shared_flags; flag->name; flag++)
+        if (flag->family & subcommand->families)
+            add_flag(&syntax, flag);
+    add_flag(&syntax, &help_flag);
+    return syntax;
+}
+
+/* The flag for a code from getopt_long, or NULL. */
+static const struct pc_flag *flag_for(const struct syntax *syntax, int code)
+{
+    if (code >= FIRST_LONG_CODE)
+        return syntax->flags[code - FIRST_LONG_CODE];
+    for (size_t i = 0; code && i < syntax->count; i++)
+        if (syntax->flags[i]->letter == code)
+            return syntax->flags[i];
+    return NULL;
+}
+
+static void spell(struct pc_given_flag *given, int code)
+{
+    if (code >= FIRST_LONG_CODE)
+        snprintf(given->spelling, sizeof(given->spelling), "--%s", given->flag->name);
+    else
+        snprintf(given->spelling, sizeof(given->spelling), "-%c", code);
+}
+
+static int fail_unknown(const struct syntax *syntax, const char *subcommand, int letter,
+                        const char *word, struct pcollect_error *error)
+{
+    char typed[PC_LONGEST_SUGGESTION], name[PC_LONGEST_SUGGESTION];
+    if (letter)
+        snprintf(typed, sizeof(typed), "-%c", letter);
+    else
+        snprintf(typed, sizeof(typed), "%.*s", (int)strcspn(word, "="), word);
+
+    for (const struct pc_flag *flag = pc_shared_flags; flag->name; flag++)
+        if (letter ? flag->letter == letter : strcmp(typed + 2, flag->name) == 0)
+            return pc_fail(error, -EINVAL, "%s does not take %s; see 'pcollect %s --help'",
+                           subcommand, typed, subcommand);
+
+    struct pc_suggestion suggestion = {.typed = typed};
+    for (size_t i = 0; !letter && i < syntax->count; i++) {
+        snprintf(name, sizeof(name), "--%s", syntax->flags[i]->name);
+        pc_suggest(&suggestion, name);
+    }
+    if (suggestion.best[0])
+        return pc_fail(error, -EINVAL, "unknown flag '%s'%s", typed,
+                       pc_suggestion_hint(&suggestion));
+    return pc_fail(error, -EINVAL, "unknown flag '%s'; see 'pcollect %s --help'", typed,
+                   subcommand);
+}
+
+static int parse_flags(struct pc_arguments *arguments, int argc, char **argv,
+                       struct pcollect_error *error)
+{
+    const struct syntax syntax = syntax_of(arguments->subcommand);
+    struct option options[MOST_FLAGS + 1] = {{0}};
+    char letters[2 * MOST_FLAGS + 3] = "";
+    char *end = stpcpy(letters, arguments->subcommand->takes_command ? "+:" : ":");
+    for (size_t i = 0; i < syntax.count; i++) {
+        const struct pc_flag *flag = syntax.flags[i];
+        options[i] = (struct option){flag->name, flag->argument ? required_argument : no_argument,
+                                     NULL, FIRST_LONG_CODE + (int)i};
+        if (flag->letter)
+            *end++ = flag->letter;
+        if (flag->letter && flag->argument)
+            *end++ = ':';
+    }
+
+    optind = 0;
+    for (int code; (code = getopt_long(argc, argv, letters, options, NULL)) != -1;) {
+        int meant = code == '?' || code == ':' ? optopt : code;
+        struct pc_given_flag given = {flag_for(&syntax, meant), optarg ? optarg : "", ""};
+        if (!given.flag)
+            return fail_unknown(&syntax, arguments->subcommand->name, meant, argv[optind - 1],
+                                error);
+        spell(&given, meant);
+        if (code == '?')
+            return pc_fail(error, -EINVAL, "%s takes no value", given.spelling);
+        if (given.flag->argument && (code == ':' || !given.value[0]))
+            return pc_fail(error, -EINVAL, "%s needs a value: %s %s", given.spelling,
+                           given.spelling, given.flag->argument);
+        if (PC_PUSH(&arguments->given, given) < 0)
+            return pc_no_memory(error);
+    }
+    arguments->operands = argv + optind;
+    return 0;
+}
+
+int pc_arguments_parse(struct pc_arguments *arguments, const struct pc_subcommand *subcommand,
+                       int argc, char **argv, int first, struct pcollect_error *error)
+{
+    *arguments = (struct pc_arguments){.subcommand = subcommand, .invocation = argv};
+    int result = parse_flags(arguments, argc - first + 1, argv + first - 1, error);
+    if (result < 0 || subcommand->takes_command)
+        return result;
+    for (size_t i = 0; arguments->operands[i]; i++)
+        if (i == subcommand->most_operands)
+            return pc_fail(error, -EINVAL, "unexpected argument '%s'; usage: pcollect %s",
+                           arguments->operands[i], subcommand->usage);
+    return 0;
+}
+
+void pc_arguments_free(struct pc_arguments *arguments)
+{
+    free(arguments->given.items);
+}
+
+const char *pc_argument(const struct pc_arguments *arguments, const char *name)
+{
+    for (size_t i = arguments->given.count; i-- > 0;)
+        if (strcmp(arguments->given.items[i].flag->name, name) == 0)
+            return arguments->given.items[i].value;
+    return NULL;
+}
+
+void pc_print_help(const struct pc_subcommand *subcommand)
+{
+    const struct syntax syntax = syntax_of(subcommand);
+    printf("Usage: pcollect %s\n\n%s\n\nFlags:\n", subcommand->usage, subcommand->summary);
+    for (size_t i = 0; i < syntax.count; i++) {
+        const struct pc_flag *flag = syntax.flags[i];
+        int width = flag->letter ? printf("  -%c, ", flag->letter) : printf("%6s", "");
+        width += printf("--%s %s", flag->name, flag->argument ? flag->argument : "");
+        printf("%*s %s\n", width < HELP_COLUMN ? HELP_COLUMN - width : 0, "", flag->help);
+    }
+}

@@ -1,0 +1,57 @@
+#include "cli/attr.h"
+
+#include "support/vector.h"
+
+#include <inttypes.h>
+#include <linux/perf_event.h>
+
+enum { CONFIG3_OFFSET = 128 }; /* headers before Linux 6.3 end here */
+
+struct field {
+    const char *name;
+    uint64_t value;
+    bool hex;
+};
+
+static uint64_t config3_of(const struct perf_event_attr *attr)
+{
+    uint64_t config3 = 0;
+    if (attr->size >= CONFIG3_OFFSET + sizeof(config3))
+        memcpy(&config3, (const char *)attr + CONFIG3_OFFSET, sizeof(config3));
+    return config3;
+}
+
+void pc_append_attr(struct pc_buffer *text, const struct perf_event_attr *attr, bool json)
+{
+    bool breakpoint = attr->type == PERF_TYPE_BREAKPOINT;
+    const struct field fields[] = {
+        {breakpoint ? "bp_addr" : "config1", attr->config1, true},
+        {breakpoint ? "bp_len" : "config2", attr->config2, !breakpoint},
+        {"config3", config3_of(attr), true},
+        {"bp_type", attr->bp_type, false},
+        {attr->freq ? "sample_freq" : "sample_period", attr->sample_period, false},
+        {"freq", attr->freq, false},
+        {"pinned", attr->pinned, false},
+        {"exclusive", attr->exclusive, false},
+        {"exclude_user", attr->exclude_user, false},
+        {"exclude_kernel", attr->exclude_kernel, false},
+        {"exclude_hv", attr->exclude_hv, false},
+        {"exclude_idle", attr->exclude_idle, false},
+        {"exclude_host", attr->exclude_host, false},
+        {"exclude_guest", attr->exclude_guest, false},
+        {"precise_ip", attr->precise_ip, false}};
+
+    pc_buffer_printf(
+        text, json ? "{\"type\":%u,\"config\":\"0x%" PRIx64 "\"" : "type=%u config=0x%" PRIx64,
+        attr->type, (uint64_t)attr->config);
+    for (const struct field *field = fields; field < fields + PC_COUNT(fields); field++) {
+        if (!field->value)
+            continue;
+        pc_buffer_printf(text, json ? ",\"%s\":" : " %s=", field->name);
+        if (field->hex)
+            pc_buffer_printf(text, json ? "\"0x%" PRIx64 "\"" : "0x%" PRIx64, field->value);
+        else
+            pc_buffer_printf(text, "%" PRIu64, field->value);
+    }
+    pc_buffer_text(text, json ? "}" : "");
+}

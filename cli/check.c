@@ -1,0 +1,182 @@
+#include "cli/attr.h"
+#include "cli/inspect.h"
+#include "cli/process.h"
+#include "support/cpuset.h"
+#include "support/escape.h"
+#include "support/format.h"
+
+enum { FACT_WIDTH = 28, WIDEST_NAME = 40, PMU_WIDTH = 12, KIBIBYTE = 1024 };
+
+/* What `check` found. */
+struct verdict {
+    struct pcollect_engine *engine;
+    const struct pcollect_plan *plan;
+    struct pcollect_error *error; /* NULL if all is well */
+    struct pc_buffer text;
+    size_t facts;
+};
+
+static void append_json_event(struct pc_buffer *json, const struct pcollect_planned_event *event)
+{
+    pc_buffer_text(json, "{\"group\":");
+    pc_escape_json(json, event->group);
+    pc_append_member(json, "name", event->name);
+    pc_append_member(json, "spec", event->spec);
+    pc_append_member(json, "plugin", event->plugin);
+    pc_append_member(json, "pmu", event->pmu);
+    pc_buffer_text(json, ",\"cpus\":[");
+    for (size_t i = 0; i < event->cpu_count; i++) {
+        pc_buffer_text(json, i ? "," : "");
+        pc_buffer_u64(json, (uint64_t)event->cpus[i]);
+    }
+    pc_buffer_char(json, ']');
+    if (event->attr) {
+        pc_buffer_text(json, ",\"attr\":");
+        pc_append_attr(json, event->attr, true);
+    }
+    pc_append_member(json, "unit", event->unit);
+    if (event->scale != 0 && event->scale != 1)
+        pc_buffer_printf(json, ",\"scale\":%.17g", event->scale);
+    pc_append_member(json, "filter", event->filter);
+    pc_append_member(json, "functions", event->functions);
+    pc_buffer_printf(json, ",\"kernel_group\":%d", event->kernel_group);
+    pc_append_member(json, "status", pcollect_status_name(event->status));
+    pc_append_member(json, "reason", event->reason);
+    pc_buffer_char(json, '}');
+}
+
+static void append_json_fact(void *context, const char *name, const char *value)
+{
+    struct verdict *verdict = context;
+    pc_buffer_text(&verdict->text, verdict->facts++ ? ",\n  " : "\n  ");
+    pc_escape_json(&verdict->text, name);
+    pc_buffer_char(&verdict->text, ':');
+    pc_escape_json(&verdict->text, value);
+}
+
+static void append_text_fact(void *context, const char *name, const char *value)
+{
+    struct verdict *verdict = context;
+    pc_append_cell(&verdict->text, name, FACT_WIDTH);
+    pc_buffer_char(&verdict->text, ' ');
+    pc_escape_terminal(&verdict->text, value);
+    pc_buffer_char(&verdict->text, '\n');
+}
+
+static void append_json_plan(struct verdict *verdict)
+{
+    const struct pcollect_plan *plan = verdict->plan;
+    struct pc_buffer *json = &verdict->text;
+    pc_buffer_printf(json,
+                     "\"ok\":%s,\"descriptors\":%zu,\"hardware_counters\":%zu,"
+                     "\"locked_bytes\":%zu,\"problems\":[",
+                     verdict->error ? "false" : "true", plan->descriptors, plan->hardware_counters,
+                     plan->locked_bytes);
+    if (verdict->error)
+        pc_escape_json(json, verdict->error->message);
+    pc_buffer_text(json, "],\n \"events\":[");
+    for (size_t i = 0; i < plan->event_count; i++) {
+        pc_buffer_text(json, i ? ",\n  " : "\n  ");
+        append_json_event(json, plan->events[i]);
+    }
+    pc_buffer_text(json, "]}\n");
+}
+
+static void append_setting(struct pc_buffer *line, const char *name, const char *value)
+{
+    if (!value || !value[0])
+        return;
+    pc_buffer_printf(line, "  %s: ", name);
+    pc_escape_terminal(line, value);
+}
+
+static void append_text_event(struct pc_buffer *line, const struct pcollect_planned_event *event,
+                              size_t name_width)
+{
+    pc_buffer_text(line, "  ");
+    pc_append_cell(line, event->name, name_width);
+    if (event->status != PCOLLECT_STATUS_OK) {
+        append_setting(line, pcollect_status_name(event->status),
+                       event->reason ? event->reason : "no reason is known");
+        return;
+    }
+    pc_buffer_text(line, "  ");
+    pc_append_cell(line, event->pmu ? event->pmu : event->plugin, PMU_WIDTH);
+    pc_buffer_printf(line, "  #%-2d ", event->kernel_group);
+    if (event->attr)
+        pc_append_attr(line, event->attr, false);
+    else
+        pc_buffer_text(line, "read by its plugin");
+    if (event->cpu_count) {
+        struct pc_cpuset cpus = {0};
+        for (size_t i = 0; i < event->cpu_count; i++)
+            pc_cpuset_add(&cpus, event->cpus[i]);
+        pc_buffer_text(line, "  cpus: ");
+        pc_cpuset_format(&cpus, line);
+    }
+    append_setting(line, "spec",
+                   event->spec && strcmp(event->spec, event->name) != 0 ? event->spec : NULL);
+    append_setting(line, "unit", event->unit);
+    append_setting(line, "filter", event->filter);
+    append_setting(line, "functions", event->functions);
+}
+
+static void append_text_plan(struct verdict *verdict)
+{
+    const struct pcollect_plan *plan = verdict->plan;
+    struct pc_buffer *text = &verdict->text;
+    size_t name_width = 0;
+    for (size_t i = 0; i < plan->event_count; i++) {
+        size_t width = strlen(plan->events[i]->name);
+        if (width > name_width && width <= WIDEST_NAME)
+            name_width = width;
+    }
+    for (size_t i = 0; i < plan->event_count; i++) {
+        const struct pcollect_planned_event *event = plan->events[i];
+        if (i == 0 || strcmp(event->group, plan->events[i - 1]->group) != 0) {
+            pc_buffer_text(text, "group ");
+            pc_escape_terminal(text, event->group);
+            pc_buffer_char(text, '\n');
+        }
+        append_text_event(text, event, name_width);
+        pc_buffer_char(text, '\n');
+    }
+    if (!plan->event_count)
+        return;
+    pc_buffer_printf(text, "\n%s: descriptors %zu, hardware counters %zu, locked memory %zu KiB\n",
+                     verdict->error ? "needed" : "ok", plan->descriptors, plan->hardware_counters,
+                     plan->locked_bytes / KIBIBYTE);
+}
+
+static int check_engine(const struct pc_arguments *arguments, struct pcollect_engine *engine,
+                        struct pcollect_error *error)
+{
+    static const struct pcollect_plan no_plan;
+    struct verdict verdict = {.engine = engine};
+    bool json = pc_argument(arguments, "json") != NULL;
+    if (!engine || pcollect_engine_check(engine, &verdict.plan, error) < 0)
+        verdict.error = error;
+    if (!verdict.plan)
+        verdict.plan = &no_plan;
+
+    pc_buffer_text(&verdict.text, json ? "{" : "");
+    if (!verdict.error && !verdict.plan->event_count) {
+        pc_buffer_text(&verdict.text, json ? "\"machine\":{" : "");
+        if (pcollect_engine_describe(engine, json ? append_json_fact : append_text_fact, &verdict,
+                                     error) < 0)
+            verdict.error = error;
+        pc_buffer_text(&verdict.text, json ? "},\n " : "");
+    }
+    if (json)
+        append_json_plan(&verdict);
+    else
+        append_text_plan(&verdict);
+    if (pc_print_buffer(&verdict.text, error) < 0)
+        verdict.error = error;
+    return verdict.error ? pc_report(error) : 0;
+}
+
+int pc_check(const struct pc_arguments *arguments)
+{
+    return pc_inspect(arguments, check_engine);
+}

@@ -1,0 +1,78 @@
+#include "cli/inspect.h"
+
+#include "cli/flags.h"
+#include "cli/process.h"
+#include "cli/run.h"
+#include "support/error.h"
+#include "support/escape.h"
+
+#include <stdio.h>
+
+int pc_inspect(const struct pc_arguments *arguments,
+               int (*inspect)(const struct pc_arguments *arguments, struct pcollect_engine *engine,
+                              struct pcollect_error *error))
+{
+    struct pcollect_options options = pc_engine_options(arguments);
+    options.sysfs_root = pc_argument(arguments, "sysfs");
+    options.default_output = true;
+
+    struct pcollect_config *config;
+    struct pcollect_engine *engine = NULL;
+    struct pcollect_error error;
+    int status, result = pc_config_from_arguments(&config, arguments, &error);
+    if (result >= 0 && pc_argument(arguments, "print-config")) {
+        status = pc_print_config(config);
+    } else {
+        if (result >= 0)
+            result = pcollect_engine_new(&engine, config, &options, &error);
+        status = inspect(arguments, result < 0 ? NULL : engine, &error);
+    }
+    pcollect_engine_free(engine);
+    pcollect_config_free(config);
+    return status;
+}
+
+int pc_print_buffer(struct pc_buffer *text, struct pcollect_error *error)
+{
+    int result = text->failed ? pc_no_memory(error) : 0;
+    if (result == 0 && text->length)
+        fwrite(text->data, 1, text->length, stdout);
+    pc_buffer_free(text);
+    return result;
+}
+
+void pc_append_cell(struct pc_buffer *line, const char *text, size_t width)
+{
+    size_t start = line->length;
+    pc_escape_terminal(line, text);
+    size_t used =
+        line->length > start ? pc_display_width(line->data + start, line->length - start) : 0;
+    for (; used < width; used++)
+        pc_buffer_char(line, ' ');
+}
+
+void pc_append_member(struct pc_buffer *json, const char *name, const char *value)
+{
+    if (!value || !value[0])
+        return;
+    pc_buffer_text(json, ",\"");
+    pc_buffer_text(json, name);
+    pc_buffer_text(json, "\":");
+    pc_escape_json(json, value);
+}
+
+static int take_snapshot(const struct pc_arguments *arguments, struct pcollect_engine *engine,
+                         struct pcollect_error *error)
+{
+    if (!engine || pcollect_engine_snapshot(engine, arguments->operands[0], error) < 0)
+        return pc_report(error);
+    return 0;
+}
+
+int pc_snapshot(const struct pc_arguments *arguments)
+{
+    if (arguments->operands[0])
+        return pc_inspect(arguments, take_snapshot);
+    pc_say("snapshot needs a directory to write: pcollect snapshot DIR");
+    return PC_EXIT_USAGE;
+}

@@ -1,0 +1,27 @@
+/* The subcommands that look without collecting. Each returns the exit status. */
+#ifndef CLI_INSPECT_H
+#define CLI_INSPECT_H
+
+#include "cli/arguments.h"
+#include "support/buffer.h"
+
+int pc_check(const struct pc_arguments *arguments);
+int pc_list(const struct pc_arguments *arguments);
+int pc_snapshot(const struct pc_arguments *arguments);
+
+/* Runs `inspect` on an engine for the arguments, or obeys --print-config. If there can be no
+ * engine, `inspect` gets NULL and the error. */
+int pc_inspect(const struct pc_arguments *arguments,
+               int (*inspect)(const struct pc_arguments *arguments, struct pcollect_engine *engine,
+                              struct pcollect_error *error));
+
+/* Moves the text to standard output. */
+int pc_print_buffer(struct pc_buffer *text, struct pcollect_error *error);
+
+/* Appends `text`, escaped for a terminal, and spaces up to `width`. */
+void pc_append_cell(struct pc_buffer *line, const char *text, size_t width);
+
+/* Appends ,"name":"value", or nothing if the value is NULL or empty. */
+void pc_append_member(struct pc_buffer *json, const char *name, const char *value);
+
+#endif

@@ -1,0 +1,156 @@
+#include "cli/inspect.h"
+#include "cli/process.h"
+#include "support/arena.h"
+#include "support/error.h"
+#include "support/escape.h"
+
+#include <pcollect/plugin.h>
+#include <stdlib.h>
+
+enum { SPEC_WIDTH = 44 };
+
+enum style { TEXT, JSON, NAMES };
+
+/* Listings come in no set order, so each is rendered and then they are sorted. */
+struct entry {
+    const char *kind, *spec, *text;
+    size_t kind_rank; /* kinds keep the order in which they first came */
+};
+
+struct catalog {
+    enum style style;
+    struct pc_arena arena;
+    struct pc_buffer scratch;
+    PC_VECTOR(struct entry) entries;
+    PC_VECTOR(const char *) kinds;
+    bool out_of_memory;
+};
+
+static void render_json(struct pc_buffer *json, const char *plugin,
+                        const struct pcollect_listing *listing)
+{
+    pc_buffer_text(json, "{\"spec\":");
+    pc_escape_json(json, listing->spec);
+    pc_append_member(json, "kind", listing->kind);
+    pc_append_member(json, "plugin", plugin);
+    pc_append_member(json, "unit", listing->unit);
+    pc_append_member(json, "description", listing->description);
+    const char *field = listing->fields ? listing->fields : "", *before = ",\"fields\":[";
+    for (size_t length; (length = strcspn(field += strspn(field, " "), " ")); field += length) {
+        pc_buffer_text(json, before);
+        pc_escape_json_bytes(json, field, length);
+        before = ",";
+    }
+    pc_buffer_text(json, before[1] ? "}" : "]}");
+}
+
+static void render_text(struct pc_buffer *line, const struct pcollect_listing *listing)
+{
+    const char *const details[][3] = {{" ", listing->description, ""},
+                                      {" [", listing->unit, "]"},
+                                      {" fields: ", listing->fields, ""}};
+    pc_buffer_text(line, "  ");
+    pc_append_cell(line, listing->spec, SPEC_WIDTH);
+    for (size_t i = 0; i < PC_COUNT(details); i++) {
+        if (!details[i][1] || !details[i][1][0])
+            continue;
+        pc_buffer_text(line, details[i][0]);
+        pc_escape_terminal(line, details[i][1]);
+        pc_buffer_text(line, details[i][2]);
+    }
+    while (line->length && line->data[line->length - 1] == ' ')
+        line->length--;
+}
+
+/* Fills the entry's kind and its rank. */
+static int place(struct catalog *catalog, const char *kind, struct entry *entry)
+{
+    size_t rank = 0;
+    while (rank < catalog->kinds.count && strcmp(catalog->kinds.items[rank], kind) != 0)
+        rank++;
+    if (rank == catalog->kinds.count &&
+        (!(kind = pc_arena_strdup(&catalog->arena, kind)) || PC_PUSH(&catalog->kinds, kind) < 0))
+        return -ENOMEM;
+    entry->kind = catalog->kinds.items[rank];
+    entry->kind_rank = rank;
+    return 0;
+}
+
+static int add_entry(void *context, const char *plugin, const struct pcollect_listing *listing)
+{
+    struct catalog *catalog = context;
+    catalog->scratch.length = 0;
+    if (catalog->style == JSON)
+        render_json(&catalog->scratch, plugin, listing);
+    else if (catalog->style == TEXT)
+        render_text(&catalog->scratch, listing);
+    else
+        pc_escape_terminal(&catalog->scratch, listing->spec);
+
+    const char *text = pc_buffer_string(&catalog->scratch);
+    struct entry entry = {.spec = pc_arena_strdup(&catalog->arena, listing->spec),
+                          .text = text ? pc_arena_strdup(&catalog->arena, text) : NULL};
+    catalog->out_of_memory = !entry.spec || !entry.text ||
+                             place(catalog, listing->kind ? listing->kind : plugin, &entry) < 0 ||
+                             PC_PUSH(&catalog->entries, entry) < 0;
+    return catalog->out_of_memory;
+}
+
+static int compare_entries(const void *first, const void *second)
+{
+    const struct entry *a = first, *b = second;
+    if (a->kind_rank != b->kind_rank)
+        return a->kind_rank < b->kind_rank ? -1 : 1;
+    return strverscmp(a->spec, b->spec);
+}
+
+static int print_catalog(struct catalog *catalog, struct pcollect_error *error)
+{
+    struct entry *entries = catalog->entries.items;
+    struct pc_buffer page = {0};
+    if (entries)
+        qsort(entries, catalog->entries.count, sizeof(*entries), compare_entries);
+    pc_buffer_text(&page, catalog->style == JSON ? "[\n" : "");
+    for (size_t i = 0; i < catalog->entries.count; i++) {
+        if (catalog->style == TEXT && (i == 0 || entries[i].kind != entries[i - 1].kind)) {
+            pc_buffer_text(&page, i ? "\n" : "");
+            pc_escape_terminal(&page, entries[i].kind);
+            pc_buffer_text(&page, ":\n");
+        }
+        pc_buffer_text(&page, entries[i].text);
+        bool more = catalog->style == JSON && i + 1 < catalog->entries.count;
+        pc_buffer_text(&page, more ? ",\n" : "\n");
+    }
+    pc_buffer_text(&page, catalog->style == JSON ? "]\n" : "");
+    return pc_print_buffer(&page, error);
+}
+
+static int list_events(const struct pc_arguments *arguments, struct pcollect_engine *engine,
+                       struct pcollect_error *error)
+{
+    if (!engine)
+        return pc_report(error);
+    const char *pattern = arguments->operands[0];
+    bool names_only = pc_argument(arguments, "names") != NULL;
+    struct catalog catalog = {.style = names_only ? NAMES : TEXT};
+    if (pc_argument(arguments, "json"))
+        catalog.style = JSON;
+
+    int result = pcollect_engine_list(engine, pattern, names_only, add_entry, &catalog, error);
+    if (catalog.out_of_memory)
+        result = pc_no_memory(error);
+    if (result >= 0)
+        result = print_catalog(&catalog, error);
+    if (result >= 0 && pattern && !catalog.entries.count && catalog.style == TEXT)
+        pc_say("no event matches '%s'", pattern);
+    free(catalog.entries.items);
+    free(catalog.kinds.items);
+    pc_buffer_free(&catalog.scratch);
+    pc_arena_free(&catalog.arena);
+    return result < 0 ? pc_report(error) : 0;
+}
+
+int pc_list(const struct pc_arguments *arguments)
+{
+    return pc_inspect(arguments, list_events);
+}

@@ -1,0 +1,262 @@
+#include "cli/run.h"
+
+#include "cli/child.h"
+#include "cli/flags.h"
+#include "cli/process.h"
+#include "cli/service.h"
+#include "support/clock.h"
+#include "support/error.h"
+#include "support/file.h"
+
+#include <limits.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define NEVER UINT64_MAX
+#define GRACE_NS (2 * PC_SECOND) /* for a command to end after a signal */
+
+struct run {
+    const struct pc_arguments *arguments;
+    const struct pcollect_options *options;
+    struct pc_run_hooks hooks;
+    struct pcollect_engine *engine;
+    struct pc_child child;
+    struct pc_service service;
+    int signals;
+    bool reload_wanted;
+    int stop_signal;      /* the first that asked us to stop, or 0 */
+    uint64_t deadline_ns; /* from then on we wait for nothing */
+};
+
+static int timeout_until(uint64_t due_ns)
+{
+    if (due_ns == NEVER)
+        return -1;
+    uint64_t now = pc_clock_ns(CLOCK_MONOTONIC);
+    uint64_t ms = due_ns > now ? (due_ns - now + PC_MILLISECOND - 1) / PC_MILLISECOND : 0;
+    return ms < INT_MAX ? (int)ms : INT_MAX;
+}
+
+/* How long the next wait may last. */
+static int next_timeout(struct run *run)
+{
+    uint64_t due_ns = pc_service_keep_alive(&run->service);
+    return timeout_until(due_ns < run->deadline_ns ? due_ns : run->deadline_ns);
+}
+
+static bool past_deadline(const struct run *run)
+{
+    return timeout_until(run->deadline_ns) == 0;
+}
+
+/* ---- Signals ---- */
+
+static bool is_ignored(int number)
+{
+    struct sigaction action;
+    return sigaction(number, NULL, &action) == 0 && action.sa_handler == SIG_IGN;
+}
+
+static void begin_stopping(struct run *run, int number, bool from_terminal)
+{
+    pid_t child = run->child.pid;
+    /* A terminal signals its whole foreground group, but a hangup only the session's leader. */
+    if (child && !(from_terminal && number != SIGHUP && getpgid(child) == getpgrp()))
+        kill(child, number);
+    run->deadline_ns = child && !run->stop_signal ? pc_clock_ns(CLOCK_MONOTONIC) + GRACE_NS : 0;
+    if (!run->stop_signal)
+        run->stop_signal = number;
+}
+
+static void take_signal(struct run *run, int number, bool from_terminal)
+{
+    if (number == SIGCHLD)
+        pc_child_reap(&run->child, WNOHANG);
+    else if (number == SIGHUP && !from_terminal && pc_argument(run->arguments, "config"))
+        run->reload_wanted = true;
+    else if ((from_terminal || number == SIGHUP) && is_ignored(number))
+        return; /* as under nohup, or in a script's background */
+    else
+        begin_stopping(run, number, from_terminal);
+}
+
+static void take_signals(void *context, uint32_t events)
+{
+    struct run *run = context;
+    struct signalfd_siginfo pending[4];
+    ssize_t size = read(run->signals, pending, sizeof(pending));
+    (void)events;
+    for (ssize_t i = 0; i < size / (ssize_t)sizeof(pending[0]); i++)
+        take_signal(run, (int)pending[i].ssi_signo, pending[i].ssi_code == SI_KERNEL);
+}
+
+/* Before the engine starts any thread, so that all have the same mask. */
+static int watch_signals(struct run *run, struct pcollect_error *error)
+{
+    static const int numbers[] = {SIGINT, SIGTERM, SIGHUP, SIGCHLD};
+    sigset_t set;
+    sigemptyset(&set);
+    for (size_t i = 0; i < PC_COUNT(numbers); i++)
+        sigaddset(&set, numbers[i]);
+    sigprocmask(SIG_BLOCK, &set, NULL);
+    run->signals = signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
+    if (run->signals < 0)
+        return pc_fail_system(error, -errno, "cannot watch for signals");
+    return pcollect_engine_watch(run->engine, run->signals, take_signals, run, error);
+}
+
+/* ---- The config ---- */
+
+static int make_config(const struct run *run, struct pcollect_config **config,
+                       struct pcollect_error *error)
+{
+    int result = pc_config_from_arguments(config, run->arguments, error);
+    if (result >= 0 && run->hooks.configure)
+        result = run->hooks.configure(run->options->context, *config, error);
+    return result;
+}
+
+static void reload(struct run *run)
+{
+    struct pcollect_config *config;
+    struct pcollect_error error;
+    run->reload_wanted = false;
+    pc_service_notify_reloading(&run->service);
+    int result = make_config(run, &config, &error);
+    if (result >= 0)
+        result = pcollect_engine_reload(run->engine, config, &error);
+    else
+        pcollect_engine_reload(run->engine, NULL, NULL);
+    pcollect_config_free(config);
+    if (result < 0)
+        pc_say("reload failed, so the old config stays: %s", error.message);
+    else
+        pc_say("reloaded %s", pc_argument(run->arguments, "config"));
+    pc_service_notify(&run->service, "READY=1");
+}
+
+int pc_print_config(const struct pcollect_config *config)
+{
+    struct pcollect_error error;
+    char *text;
+    if (pcollect_config_print(config, &text, &error) < 0)
+        return pc_report(&error);
+    fputs(text, stdout);
+    free(text);
+    return 0;
+}
+
+/* ---- The run ---- */
+
+/* Returns 1 if the run is over by its own terms, and 0 if the command or a signal ended it. */
+static int collect(struct run *run, struct pcollect_error *error)
+{
+    while ((run->child.pid || !run->options->command) && !past_deadline(run)) {
+        int result = pcollect_engine_dispatch(run->engine, next_timeout(run), error);
+        if (result != 0)
+            return result;
+        if (run->hooks.finished && run->hooks.finished(run->options->context))
+            return 1;
+        if (run->reload_wanted)
+            reload(run);
+    }
+    return 0;
+}
+
+static void await_command(struct run *run)
+{
+    struct pollfd signals = {.fd = run->signals, .events = POLLIN};
+    while (run->child.pid && !past_deadline(run))
+        if (poll(&signals, 1, next_timeout(run)) > 0)
+            take_signals(run, 0);
+}
+
+/* Returns the exit status. Dying of our own signal is not a failure of the command. */
+static int end_command(struct run *run)
+{
+    int sent = SIGTERM;
+    kill(run->child.pid, sent);
+    run->deadline_ns = pc_clock_ns(CLOCK_MONOTONIC) + GRACE_NS;
+    await_command(run);
+    if (run->child.pid) {
+        pc_say("killing '%s', which did not end on SIGTERM", run->options->command[0]);
+        sent = SIGKILL;
+        kill(run->child.pid, sent);
+        pc_child_reap(&run->child, 0);
+    }
+    return run->child.status == PC_EXIT_SIGNAL + sent ? 0 : run->child.status;
+}
+
+/* Once nothing is collected any more. Our own failure is no reason to end the user's work. */
+static int command_status(struct run *run, bool must_end)
+{
+    pc_child_reap(&run->child, WNOHANG);
+    if (run->child.pid && must_end && !run->stop_signal)
+        return end_command(run);
+    await_command(run);
+    if (!run->child.pid)
+        return run->child.status;
+    pc_say("'%s' (pid %d) has not ended, and is left running", run->options->command[0],
+           run->child.pid);
+    return PC_EXIT_SIGNAL + run->stop_signal;
+}
+
+static int run_engine(struct run *run)
+{
+    struct pcollect_error error, stop_error;
+    if (watch_signals(run, &error) < 0 || pcollect_engine_start(run->engine, &error) < 0)
+        return pc_report(&error);
+    int status =
+        run->options->command ? pc_child_start(&run->child, run->engine, run->options->command) : 0;
+    if (status != 0)
+        return status;
+
+    pc_service_notify(&run->service, "READY=1");
+    int outcome =
+        run->hooks.started ? run->hooks.started(run->options->context, run->engine, &error) : 0;
+    if (outcome >= 0)
+        outcome = collect(run, &error);
+    pc_service_notify(&run->service, "STOPPING=1");
+    int stopped = pcollect_engine_stop(run->engine, &stop_error);
+    if (run->hooks.stopped)
+        run->hooks.stopped(run->options->context);
+
+    if (outcome < 0)
+        pc_report(&error);
+    if (stopped < 0)
+        pc_report(&stop_error);
+    status = command_status(run, outcome > 0 && stopped >= 0);
+    return outcome < 0 || stopped < 0 ? PC_EXIT_FAILURE : status;
+}
+
+int pc_run(const struct pc_arguments *arguments, const struct pcollect_options *options,
+           const struct pc_run_hooks *hooks)
+{
+    struct run run = {
+        .arguments = arguments, .options = options, .signals = -1, .deadline_ns = NEVER};
+    struct pcollect_config *config;
+    struct pcollect_error error;
+    if (hooks)
+        run.hooks = *hooks;
+
+    int status = make_config(&run, &config, &error) < 0 ? pc_report(&error) : 0;
+    if (status == 0 && pc_argument(arguments, "print-config"))
+        status = pc_print_config(config);
+    else if (status == 0 && pcollect_engine_new(&run.engine, config, options, &error) < 0)
+        status = pc_report(&error);
+    pcollect_config_free(config);
+
+    if (status == 0 && run.engine) {
+        pc_service_open(&run.service);
+        status = run_engine(&run);
+        pc_service_close(&run.service);
+    }
+    pcollect_engine_free(run.engine);
+    pc_close(&run.signals);
+    return status;
+}

@@ -1,0 +1,72 @@
+#include "cli/service.h"
+
+#include "support/clock.h"
+#include "support/file.h"
+#include "support/number.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+enum { MICROSECOND = 1000 };
+
+static uint64_t variable_number(const char *name)
+{
+    const char *text = getenv(name);
+    uint64_t number;
+    return text && pc_parse_u64(text, &number) == 0 ? number : 0;
+}
+
+void pc_service_open(struct pc_service *service)
+{
+    *service = (struct pc_service){.fd = -1, .address.sun_family = AF_UNIX};
+    const char *path = getenv("NOTIFY_SOCKET");
+    size_t length = path ? strlen(path) : 0;
+    if (length && length < sizeof(service->address.sun_path)) {
+        memcpy(service->address.sun_path, path, length);
+        if (path[0] == '@')
+            service->address.sun_path[0] = '\0';
+        service->address_size = (socklen_t)(offsetof(struct sockaddr_un, sun_path) + length);
+        service->fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+
+        uint64_t watched = variable_number("WATCHDOG_PID");
+        if (!watched || watched == (uint64_t)getpid())
+            service->watchdog_ns = variable_number("WATCHDOG_USEC") * (MICROSECOND / 2);
+    }
+    unsetenv("NOTIFY_SOCKET");
+    unsetenv("WATCHDOG_USEC");
+    unsetenv("WATCHDOG_PID");
+}
+
+void pc_service_close(struct pc_service *service)
+{
+    pc_close(&service->fd);
+}
+
+void pc_service_notify(const struct pc_service *service, const char *state)
+{
+    if (service->fd >= 0)
+        sendto(service->fd, state, strlen(state), MSG_NOSIGNAL,
+               (const struct sockaddr *)&service->address, service->address_size);
+}
+
+void pc_service_notify_reloading(const struct pc_service *service)
+{
+    char state[64];
+    snprintf(state, sizeof(state), "RELOADING=1\nMONOTONIC_USEC=%" PRIu64,
+             pc_clock_ns(CLOCK_MONOTONIC) / MICROSECOND);
+    pc_service_notify(service, state);
+}
+
+uint64_t pc_service_keep_alive(struct pc_service *service)
+{
+    if (!service->watchdog_ns)
+        return UINT64_MAX;
+    uint64_t now = pc_clock_ns(CLOCK_MONOTONIC);
+    if (now >= service->watchdog_due_ns) {
+        pc_service_notify(service, "WATCHDOG=1");
+        service->watchdog_due_ns = now + service->watchdog_ns;
+    }
+    return service->watchdog_due_ns;
+}
