@@ -1,0 +1,65 @@
+"""Unpacks Debian 12's packages for any architecture, without root and without installing them."""
+
+import os
+import platform
+import re
+import tempfile
+import time
+from pathlib import Path
+
+from .cache import CACHE, call, locked
+
+KEYRING = Path("/usr/share/keyrings/debian-archive-keyring.gpg")
+DEBOOTSTRAP = Path("/usr/sbin/debootstrap")
+LIST_LIFETIME_SECONDS = 3600
+
+
+class Unavailable(Exception):
+    """This machine cannot run the guest."""
+
+
+def mirror() -> str | None:
+    """Where Debian 12 is, or None if this machine's own package sources have it."""
+    if named := os.environ.get("PCOLLECT_DEBIAN_MIRROR"):
+        return named
+    if platform.freedesktop_os_release().get("VERSION_CODENAME") == "bookworm":
+        return None
+    if DEBOOTSTRAP.exists() and (found := re.search('DEF_MIRROR="(.+)"', DEBOOTSTRAP.read_text())):
+        return found[1]
+    raise Unavailable("set PCOLLECT_DEBIAN_MIRROR to the address of a Debian mirror")
+
+
+class Archive:
+    """Apt, with package lists of its own."""
+
+    def __init__(self, architecture: str):
+        state = CACHE / f"apt-{architecture}"
+        self.options = [f"-oAPT::Architecture={architecture}",
+                        f"-oAPT::Architectures={architecture}",
+                        f"-oDir::State::Lists={state}/lists", "-oDir::State::status=/dev/null",
+                        f"-oDir::Cache={state}", "-oAcquire::Languages=none"]
+        with locked(state):
+            for folder in "lists/partial", "archives/partial":
+                (state / folder).mkdir(parents=True, exist_ok=True)
+            if address := mirror():
+                sources = state / "sources.list"
+                sources.write_text("".join(
+                    f"deb [signed-by={KEYRING}] {address.rstrip('/')}{part} bookworm{part} main\n"
+                    for part in ("", "-security")))
+                self.options += [f"-oDir::Etc::SourceList={sources}", "-oDir::Etc::SourceParts=-"]
+            self._update(state / "updated")
+
+    def _update(self, stamp: Path) -> None:
+        if not stamp.exists() or time.time() - stamp.stat().st_mtime > LIST_LIFETIME_SECONDS:
+            call("apt-get", *self.options, "update")
+            stamp.touch()
+
+    def dependencies(self, package: str, pattern: str) -> list[str]:
+        listing = call("apt-cache", *self.options, "depends", package)
+        return re.findall(rf"Depends: ({pattern}\S*)", listing)
+
+    def unpack(self, packages: list[str], folder: Path) -> None:
+        with tempfile.TemporaryDirectory(dir=CACHE) as downloads:
+            call("apt-get", *self.options, "download", *packages, cwd=Path(downloads))
+            for package in Path(downloads).iterdir():
+                call("dpkg-deb", "-x", package, folder)

@@ -1,0 +1,94 @@
+"""The two kinds of guest: what QEMU emulates, and what each boots with."""
+
+import platform
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+from . import kernels
+from .cache import cached, call, locked
+from .debian import Archive, Unavailable
+
+HARNESS = Path(__file__).resolve().parent
+SOURCE = HARNESS.parents[2]
+KERNELS = list(kernels.PACKAGE_INFIXES)
+ARM64_COMPILER = "aarch64-linux-gnu-gcc"
+ARM64_PACKAGES = ["busybox-static", "libinih1", "libinih-dev", "libcjson1", "libcjson-dev",
+                  "libzstd1", "libzstd-dev"]
+
+
+@dataclass
+class Machine:
+    kernel: str
+    qemu: list[str]
+    boot_options: str
+    files: dict[str, Path]  # the initramfs, by path in the guest
+    shares: list[Path]  # the host's folders that the guest sees, read-only and in the same place
+    build: Path
+    compiler: list[str]
+
+
+def require(*programs: str) -> None:
+    if platform.machine() != "x86_64":
+        raise Unavailable("the guests need an x86-64 host")
+    for program in "apt-get", "cpio", *programs:
+        if not shutil.which(program):
+            raise Unavailable(f"{program} is not installed; scripts/test installs it")
+
+
+def boot_files(kernel: Path, compiler: str, busybox: Path) -> dict[str, Path]:
+    source = HARNESS / "agent.c"
+    agent = cached("agent", lambda folder: call(compiler, "-static", "-Os", "-s", source, "-o",
+                                                folder / "agent"), compiler, source.read_text())
+    return {"init": HARNESS / "init", "boot/agent": agent / "agent", "boot/busybox": busybox,
+            **{f"boot/modules/{path.name}": path for path in (kernel / "modules").iterdir()}}
+
+
+def x86(build: Path, kernel: str = "6.1", boot_options: str = "") -> Machine:
+    """Two packages, each a NUMA node with two CPUs, and the test PMUs. It runs the host's /usr."""
+    require("qemu-system-x86_64", "busybox", "make", "xz", "zstd")
+    folder = kernels.kernel(kernel, "amd64")
+    qemu = ["qemu-system-x86_64", "-M", "pc", "-cpu", "qemu64", "-m", "2048",
+            "-smp", "4,sockets=2,cores=2,threads=1", "-kernel", str(folder / "image")]
+    for node, cpus in enumerate(["0-1", "2-3"]):
+        qemu += ["-object", f"memory-backend-ram,id=m{node},size=1G",
+                 "-numa", f"node,memdev=m{node},cpus={cpus}"]
+    files = boot_files(folder, "gcc", Path(str(shutil.which("busybox"))))
+    files["boot/modules/test_pmu.ko"] = kernels.pmu_module(folder)
+    return Machine(kernel, qemu, f"console=ttyS0 no_timer_check tsc=reliable {boot_options}", files,
+                   [Path("/usr"), Path("/etc"), SOURCE, build], build, ["gcc"])
+
+
+def arm64_sysroot() -> Path:
+    def fill(folder: Path) -> None:
+        Archive("arm64").unpack(ARM64_PACKAGES, folder)
+
+    return cached("sysroot-arm64", fill, ARM64_PACKAGES)
+
+
+def arm64_build(host_build: Path) -> Path:
+    """Brings the cross build beside `host_build`'s own files up to date."""
+    build = host_build / "arm64"
+    with locked(build):
+        if not (build / "build.ninja").exists():
+            call("cmake", "-S", SOURCE, "-B", build, "-G", "Ninja", "-DPCOLLECT_WERROR=ON",
+                 f"-DCMAKE_TOOLCHAIN_FILE={SOURCE}/cmake/aarch64-linux-gnu.cmake",
+                 f"-DPCOLLECT_SYSROOT={arm64_sysroot()}")
+        call("cmake", "--build", build)
+    return build
+
+
+def arm64(host_build: Path, kernel: str = "6.12", boot_options: str = "", cpus: int = 1) -> Machine:
+    """A Cortex-A57 whose PMU counts instructions exactly. It runs busybox and a cross build."""
+    require("qemu-system-aarch64", ARM64_COMPILER)
+    folder = kernels.kernel(kernel, "arm64")
+    sysroot = arm64_sysroot()
+    build = arm64_build(host_build)
+    qemu = ["qemu-system-aarch64", "-M", "virt", "-cpu", "cortex-a57", "-m", "512",
+            "-smp", str(cpus), "-icount", "shift=0", "-kernel", str(folder / "image")]
+    files = boot_files(folder, ARM64_COMPILER, sysroot / "bin/busybox")
+    for name in "ld-linux-aarch64.so.1", "libc.so.6", "libm.so.6":
+        files[f"usr/lib/{name}"] = Path(call(ARM64_COMPILER, f"-print-file-name={name}").strip())
+    files |= {f"usr/lib/{path.name}": path for path in sysroot.rglob("lib*.so.?")}
+    return Machine(kernel, qemu, f"console=ttyAMA0 {boot_options}", files, [SOURCE, build], build,
+                   [ARM64_COMPILER, f"-Wl,-rpath-link,{sysroot}/usr/lib/aarch64-linux-gnu"])
