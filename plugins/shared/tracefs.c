@@ -1,0 +1,45 @@
+#include "plugins/shared/tracefs.h"
+
+#include "support/number.h"
+
+#include <limits.h>
+#include <stdio.h>
+
+int pc_tracepoint_attr(const struct pcollect_host *host, const char *system, const char *event,
+                       struct perf_event_attr *attr)
+{
+    char path[PATH_MAX], text[32];
+    snprintf(path, sizeof(path), PC_TRACE_EVENTS "/%s/%s/id", system, event);
+    int result = host->read_file(host, path, text, sizeof(text));
+    if (result < 0)
+        return result == -ENOTDIR || result == -ENAMETOOLONG ? -ENOENT : result;
+    uint64_t id;
+    if (pc_parse_u64(text, &id) < 0)
+        return -EBADMSG;
+    *attr =
+        (struct perf_event_attr){.size = sizeof(*attr), .type = PERF_TYPE_TRACEPOINT, .config = id};
+    return 0;
+}
+
+int pc_fail_tracefs(const struct pcollect_host *host, int code)
+{
+    if (code == -EACCES || code == -EPERM)
+        return host->fail(host, -EACCES,
+                          "this user may not read tracefs: run as root, or mount it for a group "
+                          "(mount -t tracefs -o gid=GROUP,mode=750 tracefs /sys/kernel/tracing)");
+    if (code == -ENODEV || code == -ENOENT)
+        return host->fail(host, -ENODEV,
+                          host->live ? "this kernel has no tracefs, so it has no tracepoints"
+                                     : "this sysfs tree has no kernel/tracing/events");
+    return pc_fail_to_read(host, code, "tracefs");
+}
+
+int pc_attach_filter(const struct pcollect_host *host, const struct pcollect_event *event, int fd)
+{
+    int result = event->data ? host->ioctl(host, fd, PERF_EVENT_IOC_SET_FILTER, event->data) : 0;
+    if (result >= 0)
+        return 0;
+    char text[128];
+    return host->fail(host, result, "the kernel refuses the filter '%s': %s",
+                      (const char *)event->data, strerror_r(-result, text, sizeof(text)));
+}

@@ -1,0 +1,2 @@
+pcollect_bundled_plugin(tracepoint KIND sources SOURCES tracepoint.c fields.c
+                        LIBRARIES pcollect_sources_shared)

@@ -1,0 +1,16 @@
+/* Checks a filter against one tracepoint's fields. */
+#ifndef PLUGINS_TRACEPOINT_FIELDS_H
+#define PLUGINS_TRACEPOINT_FIELDS_H
+
+#include "plugins/shared/filter.h"
+#include "support/tracefmt.h"
+
+/*
+ * Appends the filter as the kernel must be given it to do what it says. The kernel accepts several
+ * comparisons that then never match: those are reworded or refused.
+ */
+int pc_tracepoint_filter(const struct pcollect_host *host, const char *tracepoint,
+                         const struct pc_trace_format *format, const struct pc_filter *filter,
+                         struct pc_buffer *text);
+
+#endif

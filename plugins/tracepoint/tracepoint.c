@@ -1,0 +1,294 @@
+/* SYSTEM:EVENT, with globs on either side, and filters. */
+#include "plugins/shared/tracefs.h"
+#include "plugins/tracepoint/fields.h"
+#include "support/suggest.h"
+
+#include <fnmatch.h>
+#include <limits.h>
+#include <stdio.h>
+
+enum { LARGEST_FORMAT = 1 << 20, LONGEST_NAME = 2 * NAME_MAX + 2 };
+
+struct tracepoint {
+    const char *system, *event;
+    char name[LONGEST_NAME];
+};
+
+/* A walk over the tracepoints that match two patterns. */
+struct walk {
+    const struct pcollect_host *host;
+    struct pc_arena arena;
+    int (*visit)(struct walk *walk, const struct tracepoint *tracepoint);
+    void *context;
+    struct pc_buffer format_text, text; /* reused from one tracepoint to the next */
+};
+
+static void free_walk(struct walk *walk)
+{
+    pc_arena_free(&walk->arena);
+    pc_buffer_free(&walk->format_text);
+    pc_buffer_free(&walk->text);
+}
+
+/* The names in a directory that may match. Only a glob needs the directory read. */
+static int candidates(struct walk *walk, const char *system, const char **pattern,
+                      struct pc_names *names)
+{
+    *names = (struct pc_names){pattern, 1};
+    if (!pc_is_glob(*pattern))
+        return 0;
+    char path[PATH_MAX];
+    snprintf(path, sizeof(path), PC_TRACE_EVENTS "/%s", system);
+    int result = pc_read_names(walk->host, path, &walk->arena, names);
+    if (result == -ENOENT || result == -ENOTDIR || result == -ENAMETOOLONG)
+        return 0;
+    return result < 0 ? pc_fail_tracefs(walk->host, result) : 0;
+}
+
+static bool is_control_file(const char *name)
+{
+    return pc_is_among(name, strlen(name), "enable filter header_page header_event . ..", ' ');
+}
+
+static int walk_system(struct walk *walk, const char *system, const char *pattern)
+{
+    struct pc_names events;
+    int result = candidates(walk, system, &pattern, &events);
+    for (size_t i = 0; result == 0 && i < events.count; i++) {
+        struct tracepoint tracepoint;
+        tracepoint.system = system;
+        tracepoint.event = events.items[i];
+        if (is_control_file(tracepoint.event) || fnmatch(pattern, tracepoint.event, 0) != 0)
+            continue;
+        snprintf(tracepoint.name, sizeof(tracepoint.name), "%s:%s", system, tracepoint.event);
+        if (strcmp(tracepoint.name, "ftrace:function") != 0) /* that has a plugin of its own */
+            result = walk->visit(walk, &tracepoint);
+    }
+    return result;
+}
+
+static int walk_tracepoints(struct walk *walk, const char *system, const char *event)
+{
+    struct pc_names systems;
+    int result = candidates(walk, "", &system, &systems);
+    for (size_t i = 0; result == 0 && i < systems.count; i++)
+        if (!is_control_file(systems.items[i]) && fnmatch(system, systems.items[i], 0) == 0)
+            result = walk_system(walk, systems.items[i], event);
+    return result;
+}
+
+static int read_format(struct walk *walk, const struct tracepoint *tracepoint,
+                       struct pc_arena *arena, struct pc_trace_format *format)
+{
+    char path[PATH_MAX];
+    snprintf(path, sizeof(path), PC_TRACE_EVENTS "/%s/%s/format", tracepoint->system,
+             tracepoint->event);
+    walk->format_text.length = 0;
+    return pc_read_whole(walk->host, path, &walk->format_text, LARGEST_FORMAT)
+               ?: pc_trace_format_parse(arena, walk->format_text.data, format);
+}
+
+struct resolution {
+    struct pcollect_event_sink *sink;
+    struct pc_filter filter; /* without text if there is none */
+    bool glob, claimed;
+};
+
+static int write_filter(struct walk *walk, const struct tracepoint *tracepoint,
+                        const struct pc_filter *filter)
+{
+    struct pc_arena arena = {0};
+    struct pc_trace_format format;
+    int result = read_format(walk, tracepoint, &arena, &format);
+    walk->text.length = 0;
+    if (result == 0) {
+        result = pc_tracepoint_filter(walk->host, tracepoint->name, &format, filter, &walk->text);
+    } else if (result == -ENOENT) {
+        pc_buffer_text(&walk->text, filter->text);
+        result = 0;
+    } else {
+        result = pc_fail_tracefs(walk->host, result);
+    }
+    pc_arena_free(&arena);
+    return result == 0 && !pc_buffer_string(&walk->text) ? -ENOMEM : result;
+}
+
+/* System calls and the usual homes of uprobes carry the user's registers, so they count as user
+ * space. */
+static bool fires_in_user_space(const char *system)
+{
+    return pc_is_among(system, strlen(system), "syscalls uprobes", ' ') ||
+           pc_after(system, "probe_") || pc_after(system, "sdt_");
+}
+
+static int claim_tracepoint(struct walk *walk, const struct tracepoint *tracepoint)
+{
+    struct resolution *resolution = walk->context;
+    struct perf_event_attr attr;
+    int result = pc_tracepoint_attr(walk->host, tracepoint->system, tracepoint->event, &attr);
+    if (result < 0)
+        return result == -ENOENT ? 0 : pc_fail_tracefs(walk->host, result);
+    struct pcollect_event event = {
+        .name = resolution->glob ? tracepoint->name : NULL,
+        .pmu = "tracepoint",
+        .attr = &attr,
+        .flags = PCOLLECT_EVENT_SOFTWARE | PCOLLECT_EVENT_TAKES_FILTER |
+                 (fires_in_user_space(tracepoint->system) ? 0 : PCOLLECT_EVENT_KERNEL_ONLY),
+        .tracepoint = tracepoint->name};
+    if (resolution->filter.text) {
+        if ((result = write_filter(walk, tracepoint, &resolution->filter)) < 0)
+            return result;
+        event.data = walk->text.data;
+        event.data_size = walk->text.length + 1;
+    }
+    resolution->claimed = true;
+    result = pc_claim(resolution->sink, &event);
+    return result < 0 ? result : 0;
+}
+
+struct search {
+    struct pc_suggestion name;
+    const char *event;
+    char elsewhere[LONGEST_NAME]; /* the same event in another system */
+    size_t seen;
+};
+
+static int consider(struct walk *walk, const struct tracepoint *tracepoint)
+{
+    struct search *search = walk->context;
+    search->seen++;
+    pc_suggest(&search->name, tracepoint->name);
+    if (!search->elsewhere[0] && strcmp(tracepoint->event, search->event) == 0)
+        strcpy(search->elsewhere, tracepoint->name);
+    return 0;
+}
+
+static int fail_unknown(struct walk *walk, const char *name, const char *event)
+{
+    const struct pcollect_host *host = walk->host;
+    struct search search = {.name.typed = name, .event = event};
+    walk->visit = consider;
+    walk->context = &search;
+    int result = walk_tracepoints(walk, "*", "*");
+    if (result < 0 || !search.seen)
+        return result ?: pc_fail_tracefs(host, -ENODEV);
+    if (pc_is_glob(name))
+        return host->fail(host, -ENOENT, "no tracepoint matches");
+    if (search.elsewhere[0] && !search.name.best[0])
+        return host->fail(host, -ENOENT, "no such tracepoint; did you mean '%s'?",
+                          search.elsewhere);
+    return host->fail(host, -ENOENT, "no such tracepoint%s", pc_suggestion_hint(&search.name));
+}
+
+/* msr and power are both PMUs and systems. Their tracepoints all have an underscore in their names,
+ * and their counters seldom, which tells whose failure to report when tracefs cannot. */
+static bool is_for_pmu(const struct pcollect_host *host, const char *system, const char *event)
+{
+    char path[PATH_MAX], type[32];
+    snprintf(path, sizeof(path), "bus/event_source/devices/%s/type", system);
+    return !strpbrk(event, "_*?[") && host->read_file(host, path, type, sizeof(type)) >= 0;
+}
+
+static int claim_matches(struct walk *walk, const struct pcollect_spec *spec, const char *event,
+                         struct pcollect_event_sink *sink)
+{
+    const struct pcollect_host *host = walk->host;
+    const char *system =
+        pc_arena_strndup(&walk->arena, spec->name, (size_t)(event - 1 - spec->name));
+    if (!system)
+        return -ENOMEM;
+    struct resolution resolution = {.sink = sink, .glob = pc_is_glob(spec->name)};
+    walk->visit = claim_tracepoint;
+    walk->context = &resolution;
+    int result = 0;
+    if (spec->filter)
+        result = pc_filter_parse(host, &walk->arena, spec->filter, &resolution.filter);
+    if (result == 0)
+        result = walk_tracepoints(walk, system, event);
+    if (resolution.claimed)
+        return result ?: pc_refuse_terms(host, spec) ?: PCOLLECT_CLAIMED;
+    if ((result == 0 || result == -EACCES || result == -ENODEV) && is_for_pmu(host, system, event))
+        return PCOLLECT_NOT_MINE;
+    return result ?: fail_unknown(walk, spec->name, event);
+}
+
+/* In the second round, so that PMU:EVENT never pays for finding or mounting tracefs. */
+static int resolve(void *host, const struct pcollect_spec *spec, struct pcollect_event_sink *sink)
+{
+    const char *colon = strchr(spec->name, ':');
+    if (!colon || colon == spec->name || !colon[1] || strchr(colon + 1, ':') ||
+        strpbrk(spec->name, "/=") || pc_is_probe_spec(spec->name) ||
+        strcmp(spec->name, "ftrace:function") == 0)
+        return PCOLLECT_NOT_MINE;
+    struct walk walk = {.host = host};
+    int result = claim_matches(&walk, spec, colon + 1, sink);
+    free_walk(&walk);
+    return result;
+}
+
+static int write_fields(struct walk *walk, const struct tracepoint *tracepoint)
+{
+    struct pc_arena arena = {0};
+    struct pc_trace_format format;
+    int result = read_format(walk, tracepoint, &arena, &format);
+    for (size_t i = 0; result == 0 && i < format.field_count; i++) {
+        if (format.fields[i].common)
+            continue;
+        pc_buffer_text(&walk->text, walk->text.length ? " " : "");
+        pc_buffer_text(&walk->text, format.fields[i].name);
+    }
+    pc_arena_free(&arena);
+    return result == -ENOMEM || !pc_buffer_string(&walk->text) ? -ENOMEM : 0;
+}
+
+static int list_tracepoint(struct walk *walk, const struct tracepoint *tracepoint)
+{
+    struct pcollect_list_sink *sink = walk->context;
+    struct perf_event_attr attr;
+    if (!sink->wants(sink, tracepoint->name))
+        return 0;
+    /* Only the tracer's own records can lack an id. */
+    if (strcmp(tracepoint->system, "ftrace") == 0 &&
+        pc_tracepoint_attr(walk->host, tracepoint->system, tracepoint->event, &attr) < 0)
+        return 0;
+    walk->text.length = 0;
+    int result = sink->names_only ? 0 : write_fields(walk, tracepoint);
+    struct pcollect_listing listing = {.size = sizeof(listing),
+                                       .spec = tracepoint->name,
+                                       .kind = "tracepoint",
+                                       .fields = walk->text.length ? walk->text.data : NULL};
+    return result ?: sink->emit(sink, &listing);
+}
+
+static int list(void *state, struct pcollect_list_sink *sink)
+{
+    const struct pcollect_host *host = state;
+    struct walk walk = {.host = host, .visit = list_tracepoint, .context = sink};
+    int result = walk_tracepoints(&walk, "*", "*");
+    free_walk(&walk);
+    if (result == -EACCES && !sink->names_only)
+        host->log(host, PCOLLECT_LOG_WARNING, "none are listed, as this user may not read tracefs");
+    return result == -EACCES || result == -ENODEV ? 0 : result;
+}
+
+static int attach(void *host, const struct pcollect_event *event, int fd)
+{
+    return pc_attach_filter(host, event, fd);
+}
+
+static const struct pcollect_source source = {
+    .size = sizeof(source),
+    .resolve_unclaimed = resolve,
+    .list = list,
+    .attach = attach,
+};
+
+static const struct pcollect_plugin plugin = {
+    .abi = PCOLLECT_ABI,
+    .size = sizeof(plugin),
+    .name = "tracepoint",
+    .description = "the kernel's tracepoints, as SYSTEM:EVENT",
+    .source = &source,
+};
+
+PCOLLECT_PLUGIN(plugin)
