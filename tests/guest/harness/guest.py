@@ -199,7 +199,7 @@ class Guest:
         # Several emulator threads crash the guest when ftrace patches its code.
         command = ["setpriv", "--pdeathsig", "KILL", *self.machine.qemu,
                    "-accel", "tcg,thread=single", "-nodefaults", "-nic", "none", "-display", "none",
-                   "-no-reboot", "-append", f"quiet panic=-1 oops=panic {self.machine.boot_options}",
+                   "-no-reboot", "-append", f"quiet panic=-1 {self.machine.boot_options}",
                    "-chardev", f"file,id=console,append=on,path={self._folder}/console",
                    "-serial", "chardev:console", "-chardev", "stdio,id=agent,signal=off",
                    "-device", "virtio-serial-pci", "-device", "virtserialport,chardev=agent"]

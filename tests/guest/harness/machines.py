@@ -13,8 +13,7 @@ HARNESS = Path(__file__).resolve().parent
 SOURCE = HARNESS.parents[2]
 KERNELS = list(kernels.PACKAGE_INFIXES)
 ARM64_COMPILER = "aarch64-linux-gnu-gcc"
-ARM64_PACKAGES = ["busybox-static", "libinih1", "libinih-dev", "libcjson1", "libcjson-dev",
-                  "libzstd1", "libzstd-dev"]
+ARM64_PACKAGES = ["libinih1", "libinih-dev", "libcjson1", "libcjson-dev", "libzstd1", "libzstd-dev"]
 
 
 @dataclass
@@ -36,7 +35,13 @@ def require(*programs: str) -> None:
             raise Unavailable(f"{program} is not installed; scripts/test installs it")
 
 
-def boot_files(kernel: Path, compiler: str, busybox: Path) -> dict[str, Path]:
+def unpacked(name: str, architecture: str, packages: list[str]) -> Path:
+    return cached(f"{name}-{architecture}",
+                  lambda folder: Archive(architecture).unpack(packages, folder), packages)
+
+
+def boot_files(kernel: Path, architecture: str, compiler: str) -> dict[str, Path]:
+    busybox = unpacked("busybox", architecture, ["busybox-static"]) / "bin/busybox"
     source = HARNESS / "agent.c"
     agent = cached("agent", lambda folder: call(compiler, "-static", "-Os", "-s", source, "-o",
                                                 folder / "agent"), compiler, source.read_text())
@@ -46,34 +51,29 @@ def boot_files(kernel: Path, compiler: str, busybox: Path) -> dict[str, Path]:
 
 def x86(build: Path, kernel: str = "6.1", boot_options: str = "") -> Machine:
     """Two packages, each a NUMA node with two CPUs, and the test PMUs. It runs the host's /usr."""
-    require("qemu-system-x86_64", "busybox", "make", "xz", "zstd")
+    require("qemu-system-x86_64", "make", "xz", "zstd")
     folder = kernels.kernel(kernel, "amd64")
     qemu = ["qemu-system-x86_64", "-M", "pc", "-cpu", "qemu64", "-m", "2048",
             "-smp", "4,sockets=2,cores=2,threads=1", "-kernel", str(folder / "image")]
     for node, cpus in enumerate(["0-1", "2-3"]):
         qemu += ["-object", f"memory-backend-ram,id=m{node},size=1G",
                  "-numa", f"node,memdev=m{node},cpus={cpus}"]
-    files = boot_files(folder, "gcc", Path(str(shutil.which("busybox"))))
+    files = boot_files(folder, "amd64", "gcc")
     files["boot/modules/test_pmu.ko"] = kernels.pmu_module(folder)
     return Machine(kernel, qemu, f"console=ttyS0 no_timer_check tsc=reliable {boot_options}", files,
                    [Path("/usr"), Path("/etc"), SOURCE, build], build, ["gcc"])
 
 
-def arm64_sysroot() -> Path:
-    def fill(folder: Path) -> None:
-        Archive("arm64").unpack(ARM64_PACKAGES, folder)
-
-    return cached("sysroot-arm64", fill, ARM64_PACKAGES)
-
-
-def arm64_build(host_build: Path) -> Path:
-    """Brings the cross build beside `host_build`'s own files up to date."""
+def arm64_build(host_build: Path, sysroot: Path) -> Path:
+    """Brings the cross build inside `host_build` up to date."""
     build = host_build / "arm64"
     with locked(build):
-        if not (build / "build.ninja").exists():
+        cache = build / "CMakeCache.txt"
+        if not (build / "build.ninja").exists() or str(sysroot) not in cache.read_text():
+            shutil.rmtree(build, ignore_errors=True)
             call("cmake", "-S", SOURCE, "-B", build, "-G", "Ninja", "-DPCOLLECT_WERROR=ON",
                  f"-DCMAKE_TOOLCHAIN_FILE={SOURCE}/cmake/aarch64-linux-gnu.cmake",
-                 f"-DPCOLLECT_SYSROOT={arm64_sysroot()}")
+                 f"-DPCOLLECT_SYSROOT={sysroot}")
         call("cmake", "--build", build)
     return build
 
@@ -82,11 +82,11 @@ def arm64(host_build: Path, kernel: str = "6.12", boot_options: str = "", cpus: 
     """A Cortex-A57 whose PMU counts instructions exactly. It runs busybox and a cross build."""
     require("qemu-system-aarch64", ARM64_COMPILER)
     folder = kernels.kernel(kernel, "arm64")
-    sysroot = arm64_sysroot()
-    build = arm64_build(host_build)
+    sysroot = unpacked("sysroot", "arm64", ARM64_PACKAGES)
+    build = arm64_build(host_build, sysroot)
     qemu = ["qemu-system-aarch64", "-M", "virt", "-cpu", "cortex-a57", "-m", "512",
             "-smp", str(cpus), "-icount", "shift=0", "-kernel", str(folder / "image")]
-    files = boot_files(folder, ARM64_COMPILER, sysroot / "bin/busybox")
+    files = boot_files(folder, "arm64", ARM64_COMPILER)
     for name in "ld-linux-aarch64.so.1", "libc.so.6", "libm.so.6":
         files[f"usr/lib/{name}"] = Path(call(ARM64_COMPILER, f"-print-file-name={name}").strip())
     files |= {f"usr/lib/{path.name}": path for path in sysroot.rglob("lib*.so.?")}
