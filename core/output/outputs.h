@@ -5,6 +5,8 @@
 
 #include "core/plugin/registry.h"
 
+#include <sys/types.h>
+
 /* The outputs of one config. They use the registry and its settings until they are freed. */
 struct pc_outputs;
 
@@ -36,13 +38,17 @@ void pc_outputs_commit(struct pc_outputs *outputs, const struct pcollect_group *
 /* These also call the host's callbacks. A group is found by its name. */
 void pc_outputs_counts(struct pc_outputs *outputs, const struct pcollect_counts *counts);
 void pc_outputs_describe(struct pc_outputs *outputs, const struct pcollect_capture *capture);
+/* With a NULL group, they go once to each output that takes samples. */
 void pc_outputs_records(struct pc_outputs *outputs, const char *group,
                         const struct pcollect_records *records);
+
+bool pc_outputs_owns_thread(const struct pc_outputs *outputs, pid_t tid);
 
 /* True once every output has failed for good, as when the reader of a pipe has gone. */
 bool pc_outputs_all_dead(const struct pc_outputs *outputs);
 
-/* Flushes and closes. Fails if anything was lost since the outputs were opened. */
+/* Flushes and closes. Fails if anything was lost since the outputs were opened. What they are given
+ * afterwards is ignored. */
 int pc_outputs_close(struct pc_outputs *outputs, struct pcollect_error *error);
 
 #endif

@@ -175,6 +175,7 @@ struct pcollect_stream {
     int (*write)(struct pcollect_stream *stream, const void *data, size_t length);
     size_t (*room)(struct pcollect_stream *stream); /* how much `write` would take now */
     bool terminal;
+    unsigned columns; /* of the terminal when it was opened, or 0 */
 };
 
 enum pcollect_output_flag {

@@ -1,0 +1,53 @@
+/* One output: a format's instance with its host table and stream. It keeps nothing of the settings,
+ * so that it can outlive them in a reload. */
+#ifndef CORE_OUTPUT_OUTPUT_H
+#define CORE_OUTPUT_OUTPUT_H
+
+#include "core/output/stream.h"
+#include "core/plugin/registry.h"
+
+struct pc_output {
+    struct pc_arena arena;
+    const char *section, *signature;
+    struct pcollect_output format;
+    struct pc_host host;
+    const char *path, *path_name; /* NULL without a stream */
+    struct pc_file_policy policy;
+
+    void *state;
+    struct pc_stream stream;
+    struct pc_timer flush_timer;
+    uint64_t last_delivery; /* in bytes, as a guess at the next */
+    bool open, committed;
+    bool broken; /* it could not be set up, and gets nothing more */
+    int failure; /* the format's first */
+    bool failing;
+};
+
+/* Validates the keys. Free the output even after a failure. */
+int pc_output_new(struct pc_output **output, struct pc_registry *registry,
+                  const struct pc_output_settings *settings, const struct pcollect_output *format,
+                  struct pcollect_error *error);
+void pc_output_free(struct pc_output *output);
+
+/* These messages do not name the output. Close `destination` even after a failure. */
+int pc_output_check(struct pc_output *output, const struct pcollect_run *run,
+                    struct pc_destination *destination, struct pcollect_error *error);
+/* `predecessor` is the output that a reload replaces with this one, or NULL. */
+int pc_output_open(struct pc_output *output, const struct pc_output *predecessor,
+                   struct pcollect_error *error);
+
+/* Again after each reload. */
+void pc_output_commit(struct pc_output *output, const struct pcollect_run *run);
+
+void pc_output_counts(struct pc_output *output, const struct pcollect_counts *counts);
+void pc_output_describe(struct pc_output *output, const struct pcollect_capture *capture);
+void pc_output_records(struct pc_output *output, const struct pcollect_records *records);
+bool pc_output_is_dead(const struct pc_output *output);
+
+/* Closing takes two steps, so that no output waits for another's reader to get its last data. */
+void pc_output_end(struct pc_output *output);
+int pc_output_close(struct pc_output *output, uint64_t closing_ns, uint64_t patience_ns,
+                    struct pcollect_error *error);
+
+#endif

@@ -1,0 +1,156 @@
+#include "core/output/rotation.h"
+
+#include "support/clock.h"
+#include "support/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <unistd.h>
+
+enum { NAME_SIZE = NAME_MAX + 32, BLOCK = 4096 };
+
+static const char *numbered(const struct pc_path *path, uint64_t number, char name[NAME_SIZE])
+{
+    snprintf(name, NAME_SIZE, "%s.%" PRIu64, path->name, number);
+    return name;
+}
+
+static bool is_there(const struct pc_path *path, const char *name)
+{
+    struct stat status;
+    return fstatat(path->directory, name, &status, AT_SYMLINK_NOFOLLOW) == 0;
+}
+
+static int move(const struct pc_path *path, const char *from, const char *to)
+{
+    return renameat(path->directory, from, path->directory, to) < 0 ? -errno : 0;
+}
+
+/* Makes `name` the first of the numbered files. */
+static int push(const struct pc_path *path, const char *name, uint64_t keep)
+{
+    char from[NAME_SIZE], to[NAME_SIZE];
+    if (!is_there(path, name))
+        return 0;
+    if (keep == 0)
+        return unlinkat(path->directory, name, 0) < 0 ? -errno : 0;
+    uint64_t last = 1;
+    while (last < keep && is_there(path, numbered(path, last, to)))
+        last++;
+    int result = 0;
+    for (; last > 0 && result == 0; last--)
+        result =
+            move(path, last > 1 ? numbered(path, last - 1, from) : name, numbered(path, last, to));
+    return result;
+}
+
+static int leave_file(struct pc_destination *destination)
+{
+    int fd = destination->fd;
+    destination->fd = -1;
+    destination->path.exists = false;
+    return fd >= 0 && close(fd) < 0 ? -errno : 0;
+}
+
+int pc_rotate_file(struct pc_destination *destination)
+{
+    return push(&destination->path, destination->path.name, destination->policy.keep)
+               ?: leave_file(destination);
+}
+
+static int keep_as_old(struct pc_destination *destination)
+{
+    const struct pc_path *path = &destination->path;
+    struct stat status;
+    char old[NAME_SIZE];
+    snprintf(old, sizeof(old), "%s.old", path->name);
+    int result = 0;
+    if (fstatat(path->directory, path->name, &status, AT_SYMLINK_NOFOLLOW) < 0) {
+        result = errno == ENOENT ? 0 : -errno;
+    } else if (status.st_size == 0) {
+        result = push(path, path->name, 0); /* not worth the place of a real one */
+    } else {
+        if (destination->policy.append)
+            result = push(path, old, destination->policy.keep);
+        result = result ?: move(path, path->name, old);
+    }
+    return result ?: leave_file(destination);
+}
+
+static int starts_with(int fd, const struct pc_buffer *header)
+{
+    char block[BLOCK];
+    for (size_t at = 0; at < header->length; at += BLOCK) {
+        size_t wanted = header->length - at < BLOCK ? header->length - at : BLOCK;
+        ssize_t length = pread(fd, block, wanted, (off_t)at);
+        if (length < 0)
+            return -errno;
+        if ((size_t)length != wanted || memcmp(block, header->data + at, wanted) != 0)
+            return false;
+    }
+    return true;
+}
+
+/* A CSV field that was cut inside its quotes would swallow the rows that follow. */
+static int find_ending(int fd, struct pc_inheritance *inheritance)
+{
+    char block[BLOCK];
+    off_t start = inheritance->size > BLOCK ? (off_t)inheritance->size - BLOCK : 0;
+    ssize_t length = pread(fd, block, BLOCK, start);
+    if (length <= 0 || block[length - 1] == '\n')
+        return length < 0 ? -errno : 0;
+    bool quoted = false;
+    while (length > 0 && block[--length] != '\n')
+        quoted ^= block[length] == '"';
+    inheritance->ending = quoted ? "\"\n" : "\n";
+    return 0;
+}
+
+/* Counted from its birth, or an agent that restarts often would never rotate by age. */
+static uint64_t age_of(int fd)
+{
+    struct statx status;
+    if (statx(fd, "", AT_EMPTY_PATH, STATX_BTIME, &status) < 0 || !(status.stx_mask & STATX_BTIME))
+        return 0;
+    uint64_t now = pc_clock_ns(CLOCK_REALTIME);
+    uint64_t birth = (uint64_t)status.stx_btime.tv_sec * PC_SECOND + status.stx_btime.tv_nsec;
+    return now > birth ? now - birth : 0;
+}
+
+static int continue_file(struct pc_destination *destination, const struct pc_buffer *header,
+                         uint64_t size, struct pc_inheritance *inheritance)
+{
+    int matches = starts_with(destination->fd, header);
+    if (matches < 0)
+        return matches;
+    if (!matches) {
+        inheritance->displaced = true;
+        return push(&destination->path, destination->path.name, destination->policy.keep ?: 1)
+                   ?: leave_file(destination);
+    }
+    inheritance->size = size;
+    if (destination->policy.rotate_age_ns)
+        inheritance->age_ns = age_of(destination->fd);
+    return find_ending(destination->fd, inheritance);
+}
+
+int pc_claim_file(struct pc_destination *destination, const struct pc_buffer *header,
+                  struct pc_inheritance *inheritance)
+{
+    struct stat status;
+    *inheritance = (struct pc_inheritance){0};
+    destination->provisional = false;
+    if (!destination->is_file || !destination->path.exists)
+        return 0;
+    if (destination->policy.recording)
+        return keep_as_old(destination);
+    if (fstat(destination->fd, &status) < 0)
+        return -errno;
+    if (status.st_size == 0)
+        return 0;
+    if (destination->policy.append)
+        return continue_file(destination, header, (uint64_t)status.st_size, inheritance);
+    return ftruncate(destination->fd, 0) < 0 ? -errno : 0;
+}

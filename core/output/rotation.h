@@ -1,0 +1,23 @@
+/* Which file has the name: what becomes of the one that was there, and of those that are full.
+ * Earlier files are NAME.1, the newest, to NAME.keep. Failures are negative errnos. */
+#ifndef CORE_OUTPUT_ROTATION_H
+#define CORE_OUTPUT_ROTATION_H
+
+#include "core/output/destination.h"
+#include "support/buffer.h"
+
+/* The file that a run continues. All zero if it starts a new one. */
+struct pc_inheritance {
+    uint64_t size, age_ns;
+    const char *ending; /* what its last line lacks, or NULL */
+    bool displaced;     /* it had another header, and was moved aside */
+};
+
+/* The run has started: empties the file, moves it aside, or continues it. */
+int pc_claim_file(struct pc_destination *destination, const struct pc_buffer *header,
+                  struct pc_inheritance *inheritance);
+
+/* Moves the file aside. The next write makes a new one. */
+int pc_rotate_file(struct pc_destination *destination);
+
+#endif

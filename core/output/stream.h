@@ -1,0 +1,63 @@
+/* The pcollect_stream of one output: how much may wait, when a file is full, and what the user is
+ * told about failures. */
+#ifndef CORE_OUTPUT_STREAM_H
+#define CORE_OUTPUT_STREAM_H
+
+#include "core/engine/context.h"
+#include "core/output/writer.h"
+
+enum pc_admission {
+    PC_ADMIT_WHAT_FITS,
+    PC_ADMIT_ALL, /* what must stay whole, or is the last: the queue's bound does not apply */
+    PC_ADMIT_NONE,
+    PC_ADMIT_HEADER /* it is collected, and goes out with pc_stream_commit or _place_header */
+};
+
+struct pc_stream {
+    struct pcollect_stream table; /* first, so that the table leads back here */
+    struct pc_context *context;
+    const char *name; /* the path, for messages */
+    struct pc_file_policy policy;
+    struct pc_writer *writer; /* NULL: not open */
+    bool is_file, inherited;
+    enum pc_admission admission;
+
+    struct pc_buffer header, next_header;
+    uint64_t file_size, file_start_ns;
+    bool file_used; /* it has more than its header */
+    size_t unflushed;
+
+    bool threaded;
+    int watched_fd; /* or -1 */
+    struct pc_timer retry;
+
+    uint64_t dropped;
+    unsigned faults_told;
+    bool failing, dropping, dead;
+    uint64_t closing_ns, patience_ns;
+};
+
+/* The stream must not move. The message gives only the cause. */
+int pc_stream_open(struct pc_stream *stream, struct pc_context *context, const char *path,
+                   const char *name, const struct pc_file_policy *policy,
+                   struct pcollect_error *error);
+
+/* Takes the file, and writes the collected header unless the file is continued. */
+void pc_stream_commit(struct pc_stream *stream);
+
+/* True if the collected header is not the current file's. */
+bool pc_stream_header_changed(const struct pc_stream *stream);
+/* Should `coming` bytes go to a new file? */
+bool pc_stream_is_full(const struct pc_stream *stream, uint64_t coming, uint64_t now_ns);
+/* Starts a new file, if it is a file, with the collected header. */
+void pc_stream_place_header(struct pc_stream *stream);
+
+/* With `last`, no thread is started for it. */
+void pc_stream_flush(struct pc_stream *stream, bool last);
+
+/* Waits for a slow reader, but not for one that has taken nothing for `patience_ns` since
+ * `closing_ns`. Fails if anything was lost. */
+int pc_stream_close(struct pc_stream *stream, uint64_t closing_ns, uint64_t patience_ns,
+                    struct pcollect_error *error);
+
+#endif

@@ -1,0 +1,46 @@
+/*
+ * A queue in front of a destination, emptied by a thread of its own or else by the caller. What a
+ * full disk or pipe does not take stays queued, so the output goes on exactly where it stopped.
+ * Call everything from one thread. Failures are negative errnos.
+ */
+#ifndef CORE_OUTPUT_WRITER_H
+#define CORE_OUTPUT_WRITER_H
+
+#include "core/output/destination.h"
+
+struct pc_writer;
+
+struct pc_writer_state {
+    size_t backlog;  /* bytes that are queued and not yet written */
+    int failure;     /* of the latest write, or 0 */
+    int last_error;  /* of the latest write that failed, or 0 */
+    unsigned faults; /* how often writing has begun to fail */
+    bool dead;       /* it will not be tried again */
+};
+
+struct pc_writer *pc_writer_new(void); /* NULL if memory ran out */
+/* The writer does not use it before the first flush, nor close it before it is freed. */
+struct pc_destination *pc_writer_destination(struct pc_writer *writer);
+
+/* Queues bytes that belong together. */
+int pc_writer_append(struct pc_writer *writer, const void *data, size_t length);
+/* What is appended from now on goes to a new file. */
+int pc_writer_rotate(struct pc_writer *writer);
+/* Gives up on the destination. Only before the first flush. */
+void pc_writer_kill(struct pc_writer *writer, int code);
+
+/* Returns a descriptor that becomes readable when `failure` changes. The writer owns it. */
+int pc_writer_start_thread(struct pc_writer *writer);
+bool pc_writer_is_thread(const struct pc_writer *writer, pid_t tid);
+
+/* Wakes the thread. Without one, writes what can be written now: -EAGAIN if a pipe is full. */
+int pc_writer_flush(struct pc_writer *writer);
+struct pc_writer_state pc_writer_state(struct pc_writer *writer);
+
+/* Writes the rest for as long as `patient` holds; it is told when something was last written, or 0.
+ * Then closes the destination and frees the writer. The backlog that is returned was lost. */
+struct pc_writer_state pc_writer_finish(struct pc_writer *writer,
+                                        bool (*patient)(void *context, uint64_t progress_ns),
+                                        void *context);
+
+#endif
