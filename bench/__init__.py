@@ -1,0 +1,1 @@
+"""Benchmarks. bench/run is the way in, and each module of bench.cases adds cases."""

@@ -1,0 +1,1 @@
+"""One module for each area. Every function marked @case in them is a benchmark."""

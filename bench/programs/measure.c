@@ -1,0 +1,48 @@
+/*
+ * measure FILE COMMAND...
+ *
+ * Runs the command and writes its wall time, its own CPU time and that with its children's, all in
+ * nanoseconds, and its peak memory in KB. A peak survives exec, so the parent must be this small.
+ */
+#include "support/clock.h"
+
+#include <err.h>
+#include <inttypes.h>
+#include <spawn.h>
+#include <stdio.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static uint64_t nanoseconds(struct timeval time)
+{
+    return (uint64_t)time.tv_sec * PC_SECOND + (uint64_t)time.tv_usec * 1000;
+}
+
+int main(int argc, char **argv)
+{
+    FILE *report = argc > 2 ? fopen(argv[1], "we") : NULL;
+    if (!report)
+        errx(2, "usage: measure FILE COMMAND...");
+    pid_t pid;
+    siginfo_t end;
+    uint64_t start = pc_clock_ns(CLOCK_MONOTONIC);
+    if (posix_spawnp(&pid, argv[2], NULL, NULL, argv + 2, environ) != 0)
+        errx(127, "cannot run %s", argv[2]);
+    /* Until it is reaped, its CPU clock can be read, and that leaves its children out. */
+    if (waitid(P_PID, (id_t)pid, &end, WEXITED | WNOWAIT) < 0)
+        err(1, "waitid");
+    uint64_t wall = pc_clock_ns(CLOCK_MONOTONIC) - start;
+    clockid_t clock;
+    if (clock_getcpuclockid(pid, &clock) != 0)
+        errx(1, "no CPU clock");
+    uint64_t own = pc_clock_ns(clock);
+    struct rusage usage;
+    if (wait4(pid, NULL, 0, &usage) < 0)
+        err(1, "wait4");
+    fprintf(report, "%" PRIu64 " %" PRIu64 " %" PRIu64 " %ld\n", wall, own,
+            nanoseconds(usage.ru_utime) + nanoseconds(usage.ru_stime), usage.ru_maxrss);
+    if (fclose(report) != 0)
+        err(1, "%s", argv[1]);
+    return end.si_code == CLD_EXITED ? end.si_status : 128 + end.si_status;
+}
