@@ -95,7 +95,8 @@ class Bench:
     def measure(self, command: Command, status: int = 0) -> Usage:
         """Runs it to its end. What it prints goes to the files `stdout` and `stderr`."""
         words = [str(word) for word in (self.program("measure"), "usage", *command)]
-        with open(self.directory / "stdout", "w") as out, open(self.directory / "stderr", "w") as err:
+        with (open(self.directory / "stdout", "w") as out,
+              open(self.directory / "stderr", "w") as err):
             done = subprocess.run(words, cwd=self.directory, stdin=subprocess.DEVNULL, stdout=out,
                                   stderr=err, check=False)
         if done.returncode != status:

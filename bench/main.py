@@ -51,8 +51,9 @@ def run_case(name: str, build: Path, perfs: dict[str, Path], rows: list[Row]) ->
     """Adds the case's rows, and returns whether it went well."""
     start = time.monotonic()
     with tempfile.TemporaryDirectory(prefix="pcollect-bench-") as directory:
+        bench = Bench(Path(__file__).parent.parent, build, Path(directory), perfs)
         try:
-            for row in CASES[name](Bench(Path(__file__).parent.parent, build, Path(directory), perfs)):
+            for row in CASES[name](bench):
                 rows.append(row)
                 tell(line(row.cells()))
         except Unavailable as reason:

@@ -63,7 +63,7 @@ class Row:
         if isinstance(self.target, Limit):
             return self.advantage(self.target.value) >= 1
         peer = self.best_peer()
-        return not self.target or (peer is not None and self.advantage(peer[1]) >= self.target.ratio)
+        return not self.target or bool(peer and self.advantage(peer[1]) >= self.target.ratio)
 
     def goal(self) -> str:
         if isinstance(self.target, Limit):
