@@ -20,4 +20,8 @@ void pc_arena_free(struct pc_arena *arena);
 
 #define PC_NEW(arena, type, count) ((type *)pc_arena_alloc(arena, count, sizeof(type)))
 
+/* A copy of a PC_VECTOR's items. */
+#define PC_KEEP(arena, vector)                                                                     \
+    pc_arena_copy(arena, (vector)->items, (vector)->count * sizeof(__typeof__(*(vector)->items)))
+
 #endif

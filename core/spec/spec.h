@@ -38,13 +38,27 @@ struct pc_parsed_spec {
     const char *whole_name;
 };
 
+enum { PC_LONGEST_SPEC = 4096 };
+
 /* Parses one spec, without braces. The message names the cause but no place. */
 int pc_spec_parse(struct pc_arena *arena, const char *text, struct pc_parsed_spec *parsed,
                   struct pcollect_error *error);
 
+/* Fails on a letter that is no modifier, or is there too often. */
+int pc_modifiers_parse(const char *letters, size_t length, struct pc_modifiers *modifiers,
+                       struct pcollect_error *error);
+
+/* The length of a name without its ":LETTERS", if those are valid modifiers. Other letters stay in
+ * the name, as those of "kprobe:keep" must. */
+size_t pc_modifiers_split(const char *name, size_t length, struct pc_modifiers *modifiers);
+
 /* Adds the modifiers of the braces to an event's own. Pinning and exclusion go only to a leader. */
 int pc_modifiers_merge(struct pc_modifiers *own, struct pc_modifiers outer, bool leader,
                        struct pcollect_error *error);
+/* S, W and P are not attr bits: they are left to the stages that plan and open. */
 void pc_modifiers_apply(struct pc_modifiers modifiers, struct perf_event_attr *attr);
+
+/* The length of the spec that starts `text`, up to one of `stops` outside its term list. */
+size_t pc_spec_length(const char *text, const char *stops);
 
 #endif

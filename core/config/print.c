@@ -1,0 +1,113 @@
+/* The config as INI text that reads back the same. */
+#include "core/config/syntax.h"
+#include "core/config/values.h"
+#include "support/ascii.h"
+
+/* Would each of the list's lines be read back as a continuation? */
+static bool can_wrap(const char *text)
+{
+    for (const char *line = text; *line; line += strspn(line, "\n")) {
+        size_t length = strcspn(line, "\n");
+        if (!pc_ini_is_plain(line, length) ||
+            (line != text && (line[0] == '[' || pc_ini_key_length(line))))
+            return false;
+        line += length;
+    }
+    return text[0] && text[strlen(text) - 1] != '\n';
+}
+
+static void write_wrapped(struct pc_buffer *out, const char *text, size_t indent)
+{
+    while (*text) {
+        size_t length = strcspn(text, "\n");
+        pc_buffer_append(out, text, length);
+        text += length + strspn(text + length, "\n");
+        if (*text)
+            pc_buffer_printf(out, "\n%*s", (int)indent, "");
+    }
+}
+
+/* The printed config may be saved anywhere, so paths no longer depend on where this one was. */
+static const char *with_absolute_paths(struct pc_arena *arena, const struct pc_value *value,
+                                       struct pc_buffer *list)
+{
+    struct pc_words paths;
+    int result = pc_split_words(arena, value->text, &paths, NULL);
+    if (result < 0)
+        return result == -EINVAL ? value->text : NULL;
+    for (size_t i = 0; i < paths.count; i++) {
+        const char *path = pc_path_from(arena, value->base, paths.items[i]);
+        if (!path)
+            return NULL;
+        const char *quote = !strpbrk(path, ", \n") ? "" : strchr(path, '\'') ? "\"" : "'";
+        pc_buffer_printf(list, "%s%s%s%s", i ? ", " : "", quote, path, quote);
+    }
+    return pc_buffer_string(list);
+}
+
+/* No output takes a password in a URL, but the config can be printed before one has said so. */
+static const char *without_credentials(struct pc_arena *arena, const char *text)
+{
+    const char *host = text + pc_word_length(text, "+-.");
+    if (strncmp(host, "://", 3) != 0)
+        return text;
+    host += 3;
+    const char *at = strrchr(host, '@');
+    /* A password may hold a '/', but with no ':' before it the '@' is in the path. */
+    if (!at || (memchr(host, '/', (size_t)(at - host)) && host[strcspn(host, ":/")] == '/'))
+        return text;
+    return pc_arena_printf(arena, "%.*s***%s", (int)(host - text), text, at);
+}
+
+static void write_value(struct pc_buffer *out, const struct pc_value *value, unsigned flags)
+{
+    struct pc_arena arena = {0};
+    struct pc_buffer paths = {0}, literal = {0};
+    const char *text = value->written;
+    if (!text) {
+        text = value->base ? with_absolute_paths(&arena, value, &paths) : value->text;
+        pc_ini_escape_variables(&literal, text ? text : "");
+        text = text ? pc_buffer_string(&literal) : NULL;
+    }
+    text = text ? without_credentials(&arena, text) : NULL;
+    pc_buffer_printf(out, "%s = ", value->key);
+    if (!text)
+        out->failed = true;
+    else if ((flags & PC_KEY_LIST) && can_wrap(text))
+        write_wrapped(out, text, strlen(value->key) + strlen(" = "));
+    else
+        pc_ini_write(out, text);
+    pc_buffer_char(out, '\n');
+    pc_buffer_free(&paths);
+    pc_buffer_free(&literal);
+    pc_arena_free(&arena);
+}
+
+static void write_section(struct pc_buffer *out, const struct pc_section *section)
+{
+    pc_buffer_printf(out, "%s[%s", out->length ? "\n" : "", pc_section_kind_name(section->kind));
+    if (section->name[0]) {
+        pc_buffer_char(out, ' ');
+        pc_ini_write(out, section->name);
+    }
+    pc_buffer_text(out, "]\n");
+    for (const struct pc_value *first = section->values; first; first = first->next_key) {
+        unsigned flags = pc_key_flags(section->kind, first->key, strlen(first->key));
+        for (const struct pc_value *value = first; value; value = value->more)
+            write_value(out, value, flags);
+    }
+}
+
+int pcollect_config_print(const struct pcollect_config *config, char **text,
+                          struct pcollect_error *error)
+{
+    struct pc_buffer out = {0};
+    for (size_t kind = 0; config && kind < PC_SECTION_KINDS; kind++)
+        for (size_t i = 0; i < config->sections[kind].all.count; i++)
+            write_section(&out, config->sections[kind].all.items[i]);
+    *text = pc_buffer_string(&out);
+    if (*text)
+        return 0;
+    pc_buffer_free(&out);
+    return pc_no_memory(error);
+}
