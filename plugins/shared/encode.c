@@ -36,7 +36,8 @@ struct encoding {
     struct pc_pmus *pmus;
     const char *pmu;
     struct pc_terms terms;
-    const char *event; /* the PMU's named event that one of the terms is, or NULL */
+    const char *event; /* the named event that the terms refine, or NULL */
+    bool defined;      /* the event is not one of sysfs */
     uint64_t masks[LAYERS][CONFIG_WORDS], bits[LAYERS][CONFIG_WORDS];
 };
 
@@ -161,13 +162,12 @@ static bool has_term(struct pc_terms terms, const char *name)
     return false;
 }
 
-static int apply_named_event(struct encoding *encoding, const char *event)
+static int apply_named_event(struct encoding *encoding, const char *event, const char *text)
 {
     if (encoding->event)
         return FAIL(encoding, -EINVAL, "'%s' and '%s' are both events: give each a spec of its own",
                     encoding->event, event);
     encoding->event = event;
-    const char *text = pc_pmu_file(encoding->pmus, encoding->pmu, "events/%s", event);
     struct pc_terms terms = pc_split_terms(encoding->pmus, text ?: "");
     struct pc_name_list missing = {0};
     int result = 0;
@@ -181,9 +181,8 @@ static int apply_named_event(struct encoding *encoding, const char *event)
             result = set_field(encoding, NAMED_EVENT, field, term);
         } else if (result == 0 &&
                    !pc_is_among(term->name, strlen(term->name), "name period freq", ' ')) {
-            result =
-                FAIL(encoding, -ENODEV, "PMU '%s' defines '%s' with '%s', a term that it lacks",
-                     encoding->pmu, event, term->name);
+            result = FAIL(encoding, -ENODEV, "PMU '%s' cannot count '%s': it has no term '%s'",
+                          encoding->pmu, event, term->name);
         }
     }
     if (result >= 0 && missing.length)
@@ -206,7 +205,8 @@ static int apply_term(struct encoding *encoding, size_t index)
     if (!term->value && !is_flag) {
         const char *event = pc_pmu_find_event(encoding->pmus, encoding->pmu, term->name);
         if (event)
-            return apply_named_event(encoding, event);
+            return apply_named_event(
+                encoding, event, pc_pmu_file(encoding->pmus, encoding->pmu, "events/%s", event));
     }
     if (found)
         return set_field(encoding, field.mask == UINT64_MAX ? WHOLE_WORDS : FIELDS, field, term);
@@ -275,7 +275,7 @@ static int claim_encoding(struct encoding *encoding, const char *name,
     }
     struct pcollect_event event = {.name = name, .pmu = encoding->pmu, .attr = &attr.fields};
     int result = pc_pmu_type(encoding->pmus, encoding->pmu, &attr.fields.type);
-    if (result == 0 && encoding->event)
+    if (result == 0 && encoding->event && !encoding->defined)
         result = describe_named_event(encoding, &event);
     if (result < 0)
         return result;
@@ -293,20 +293,33 @@ static bool is_generic(struct pc_pmus *pmus, const char *pmu, struct pc_terms te
            !pc_pmu_find_event(pmus, pmu, terms.items[0].name);
 }
 
-int pc_claim_terms(struct pc_pmus *pmus, const char *pmu, struct pc_terms terms, const char *name,
-                   struct pcollect_event_sink *sink)
+static int claim_terms(struct encoding *encoding, const char *name,
+                       struct pcollect_event_sink *sink)
 {
-    const char *cpus = pc_pmu_cpus(pmus, pmu);
+    const char *cpus = pc_pmu_cpus(encoding->pmus, encoding->pmu);
     if (cpus && !*cpus)
-        return pmus->host->fail(pmus->host, -ENOENT, "none of the CPUs of PMU '%s' is online", pmu);
+        return FAIL(encoding, -ENOENT, "none of the CPUs of PMU '%s' is online", encoding->pmu);
     struct pc_generic generic;
-    if (is_generic(pmus, pmu, terms, &generic))
-        return pc_claim_on_core(pmus, pmu, generic, sink);
-    struct encoding encoding = {.pmus = pmus, .pmu = pmu, .terms = terms};
-    for (size_t i = 0; i < terms.count; i++) {
-        int result = apply_term(&encoding, i);
+    if (!encoding->defined && is_generic(encoding->pmus, encoding->pmu, encoding->terms, &generic))
+        return pc_claim_on_core(encoding->pmus, encoding->pmu, generic, sink);
+    for (size_t i = 0; i < encoding->terms.count; i++) {
+        int result = apply_term(encoding, i);
         if (result < 0)
             return result;
     }
-    return claim_encoding(&encoding, name, sink);
+    return claim_encoding(encoding, name, sink);
+}
+
+int pc_claim_terms(struct pc_pmus *pmus, const char *pmu, struct pc_terms terms, const char *name,
+                   struct pcollect_event_sink *sink)
+{
+    return claim_terms(&(struct encoding){.pmus = pmus, .pmu = pmu, .terms = terms}, name, sink);
+}
+
+int pc_claim_defined(struct pc_pmus *pmus, const char *pmu, struct pc_definition definition,
+                     struct pc_terms terms, struct pcollect_event_sink *sink)
+{
+    struct encoding encoding = {.pmus = pmus, .pmu = pmu, .terms = terms, .defined = true};
+    int result = apply_named_event(&encoding, definition.name, definition.terms);
+    return result < 0 ? result : claim_terms(&encoding, NULL, sink);
 }

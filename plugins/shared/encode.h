@@ -20,4 +20,14 @@ struct pc_terms pc_prepend_term(struct pc_pmus *pmus, const char *first, struct 
 int pc_claim_terms(struct pc_pmus *pmus, const char *pmu, struct pc_terms terms, const char *name,
                    struct pcollect_event_sink *sink);
 
+/* An event that sysfs does not name. */
+struct pc_definition {
+    const char *name;
+    const char *terms;
+};
+
+/* The same, for such an event with more terms that replace its own. */
+int pc_claim_defined(struct pc_pmus *pmus, const char *pmu, struct pc_definition definition,
+                     struct pc_terms terms, struct pcollect_event_sink *sink);
+
 #endif

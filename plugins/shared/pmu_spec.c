@@ -46,19 +46,12 @@ int pc_claim_on_pmus(struct pc_pmus *pmus, struct pc_names chosen, struct pc_ter
 }
 
 struct lister {
-    struct pcollect_event_sink trial; /* first, so that it leads back here */
     struct pc_pmus *pmus;
     struct pcollect_list_sink *sink;
     struct pcollect_listing listing;
     struct pc_buffer spec;
     struct pc_map listed; /* the specs so far, as the boxes of a family repeat them */
 };
-
-static int keep_unit(struct pcollect_event_sink *trial, const struct pcollect_event *event)
-{
-    ((struct lister *)trial)->listing.unit = event->unit;
-    return 0;
-}
 
 /* Appends the parameters that the event leaves to its user, each set to 0. */
 static void append_parameters(struct lister *lister, const char *definition)
@@ -88,21 +81,20 @@ static int list_event(struct lister *lister, const char *pmu, const char *family
 
     /* An event that sysfs describes wrongly is left out. */
     struct pc_terms terms = pc_split_terms(pmus, lister->spec.data + strlen(family) + 1);
-    int result = pc_claim_terms(pmus, pmu, terms, NULL, &lister->trial);
+    struct pc_trial trial = pc_trial();
+    int result = pc_claim_terms(pmus, pmu, terms, NULL, &trial.sink);
     if (result < 0)
         return result == -ENOMEM ? result : 0;
     pc_buffer_char(&lister->spec, '/');
     lister->listing.spec = pc_buffer_string(&lister->spec);
+    lister->listing.unit = trial.unit;
     lister->listing.description = pc_pmu_file(pmus, pmu, "event_descs/%s", event) ?: definition;
     return lister->listing.spec ? pc_offer(lister->sink, lister->listing) : -ENOMEM;
 }
 
 int pc_list_pmu_events(struct pc_pmus *pmus, bool shared, struct pcollect_list_sink *sink)
 {
-    struct lister lister = {.trial.emit = keep_unit,
-                            .pmus = pmus,
-                            .sink = sink,
-                            .listing.kind = shared ? "uncore" : "pmu"};
+    struct lister lister = {.pmus = pmus, .sink = sink, .listing.kind = shared ? "uncore" : "pmu"};
     struct pc_names all = pc_pmus_all(pmus);
     int result = 0;
     for (size_t i = 0; result == 0 && i < all.count; i++) {

@@ -31,6 +31,17 @@ int pc_claim(struct pcollect_event_sink *sink, struct pcollect_event *event)
     return result < 0 ? result : PCOLLECT_CLAIMED;
 }
 
+static int keep_unit(struct pcollect_event_sink *sink, const struct pcollect_event *event)
+{
+    ((struct pc_trial *)sink)->unit = event->unit;
+    return 0;
+}
+
+struct pc_trial pc_trial(void)
+{
+    return (struct pc_trial){.sink.emit = keep_unit};
+}
+
 int pc_offer(struct pcollect_list_sink *sink, struct pcollect_listing listing)
 {
     listing.size = sizeof(listing);

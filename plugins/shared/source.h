@@ -29,6 +29,14 @@ bool pc_is_probe_spec(const char *name);
 /* Emits the event, and gives PCOLLECT_CLAIMED or the sink's failure. */
 int pc_claim(struct pcollect_event_sink *sink, struct pcollect_event *event);
 
+/* A sink that only finds out whether a spec resolves, and in what unit. */
+struct pc_trial {
+    struct pcollect_event_sink sink;
+    const char *unit;
+};
+
+struct pc_trial pc_trial(void);
+
 /* Lists the spec if the sink wants it. */
 int pc_offer(struct pcollect_list_sink *sink, struct pcollect_listing listing);
 

@@ -1,0 +1,5 @@
+pcollect_dependency(CJSON "JSON event tables" MODULES libcjson)
+if(TARGET pcollect_dependency_CJSON)
+  pcollect_bundled_plugin(tables KIND on-demand SOURCES tables.c catalog.c mapfile.c translate.c
+                          LIBRARIES pcollect_sources_shared pcollect_dependency_CJSON)
+endif()

@@ -1,0 +1,179 @@
+#include "plugins/tables/catalog.h"
+
+#include "support/file.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+
+enum { LARGEST_TABLE = 64 << 20, MOST_TABLES = 4096 };
+
+static void lower(char *text)
+{
+    for (; *text; text++)
+        if (*text >= 'A' && *text <= 'Z')
+            *text += 'a' - 'A';
+}
+
+char *pc_table_lower(struct pc_arena *arena, const char *text)
+{
+    char *copy = pc_arena_strdup(arena, text);
+    if (copy)
+        lower(copy);
+    return copy;
+}
+
+static void collect_names(struct pc_table *table, const char *key)
+{
+    for (const char *at = table->text.data; (at = strstr(at, key));) {
+        at += strlen(key);
+        at += strspn(at, " \t\r\n:\"");
+        pc_buffer_append(&table->names, at, strcspn(at, "\""));
+        pc_buffer_char(&table->names, '\n');
+    }
+}
+
+int pc_catalog_add(struct pc_catalog *catalog, const char *path, const char *core, bool standard)
+{
+    const struct pcollect_host *host = catalog->pmus.host;
+    if (catalog->tables.count == MOST_TABLES)
+        return host->fail(host, -EINVAL, "%s: there are more than %d tables", path, MOST_TABLES);
+    struct pc_table *table = PC_NEW(&catalog->pmus.arena, struct pc_table, 1);
+    if (!table || !(table->path = pc_arena_strdup(&catalog->pmus.arena, path)) ||
+        PC_PUSH(&catalog->tables, table) < 0)
+        return -ENOMEM;
+    table->core = core;
+    table->standard = standard;
+    int result = pc_read_file(AT_FDCWD, path, &table->text, LARGEST_TABLE);
+    if (result == -EFBIG)
+        return host->fail(host, -EINVAL, "%s is larger than %d MB", path, LARGEST_TABLE >> 20);
+    if (result < 0)
+        return pc_fail_to_read(host, result, path);
+    if (strlen(table->text.data) != table->text.length)
+        return host->fail(host, -EINVAL, "%s holds NUL bytes: save it as UTF-8", path);
+    pc_buffer_char(&table->names, '\n');
+    collect_names(table, "\"EventName\"");
+    collect_names(table, "\"ArchStdEvent\"");
+    if (!pc_buffer_string(&table->names))
+        return -ENOMEM;
+    lower(table->names.data);
+    return 0;
+}
+
+void pc_catalog_free(struct pc_catalog *catalog)
+{
+    for (size_t i = 0; i < catalog->tables.count; i++) {
+        struct pc_table *table = catalog->tables.items[i];
+        pc_buffer_free(&table->text);
+        pc_buffer_free(&table->names);
+        cJSON_Delete(table->root);
+    }
+    free(catalog->tables.items);
+    free(catalog->distinct.items);
+    pc_map_free(&catalog->events);
+    pc_map_free(&catalog->standard_events);
+    pc_pmus_free(&catalog->pmus);
+    *catalog = (struct pc_catalog){.pmus.host = catalog->pmus.host};
+}
+
+static const char *text_of(const cJSON *fields, const char *key)
+{
+    return cJSON_GetStringValue(cJSON_GetObjectItemCaseSensitive(fields, key));
+}
+
+const char *pc_table_field(const struct pc_table_event *event, const char *key)
+{
+    return text_of(event->fields, key) ?: text_of(event->standard_fields, key) ?: "";
+}
+
+static int link_standard(struct pc_catalog *catalog, struct pc_table_event *event, const char *name)
+{
+    const struct pcollect_host *host = catalog->pmus.host;
+    const char *key = pc_table_lower(&catalog->pmus.arena, name);
+    if (!key)
+        return -ENOMEM;
+    const struct pc_table_event *standard = pc_map_get_text(&catalog->standard_events, key);
+    if (!standard)
+        return host->fail(host, -EINVAL,
+                          "%s: no table beside a mapfile.csv defines the ArchStdEvent '%s'",
+                          event->table->path, name);
+    event->standard_fields = standard->fields;
+    return 0;
+}
+
+static int add_event(struct pc_catalog *catalog, const struct pc_table *table, const cJSON *fields)
+{
+    const char *standard = text_of(fields, "ArchStdEvent");
+    const char *name = text_of(fields, "EventName") ?: standard;
+    /* Metrics share these files. Some old names cannot be written in a spec. */
+    if (!name || !*name || text_of(fields, "MetricExpr") || strpbrk(name, ":=/,{} "))
+        return 0;
+    struct pc_table_event *event = PC_NEW(&catalog->pmus.arena, struct pc_table_event, 1);
+    if (!event || !(event->name = pc_table_lower(&catalog->pmus.arena, name)))
+        return -ENOMEM;
+    event->fields = fields;
+    event->table = table;
+    struct pc_map *index = table->standard ? &catalog->standard_events : &catalog->events;
+    int result = standard && !table->standard ? link_standard(catalog, event, standard) : 0;
+    if (result < 0 || text_of(event->standard_fields, "MetricExpr"))
+        return result;
+    struct pc_table_event *last = pc_map_get_text(index, event->name);
+    if (!last)
+        return pc_map_put_text(index, event->name, event)
+                   ?: table->standard ? 0
+                                      : PC_PUSH(&catalog->distinct, event);
+    while (last->namesake)
+        last = last->namesake;
+    last->namesake = event;
+    return 0;
+}
+
+static int parse_table(struct pc_catalog *catalog, struct pc_table *table)
+{
+    const struct pcollect_host *host = catalog->pmus.host;
+    const char *end = table->text.data;
+    table->root = cJSON_ParseWithLengthOpts(table->text.data, table->text.length + 1, &end, true);
+    if (!table->root) {
+        size_t line = 1;
+        for (const char *at = table->text.data; at < end; at++)
+            line += *at == '\n';
+        return host->fail(host, -EINVAL, "%s:%zu: this is not valid JSON", table->path, line);
+    }
+    pc_buffer_free(&table->text);
+    pc_buffer_free(&table->names);
+    /* Intel wraps the array in an object. */
+    const cJSON *events = cJSON_GetObjectItemCaseSensitive(table->root, "Events") ?: table->root;
+    int result = 0;
+    for (const cJSON *fields = events->child; fields && result == 0; fields = fields->next)
+        result = add_event(catalog, table, fields);
+    return result;
+}
+
+/* Parses the tables of one kind that have `line` among their names. */
+static int parse_tables(struct pc_catalog *catalog, bool standard, const char *line)
+{
+    int result = 0;
+    for (size_t i = 0; result == 0 && i < catalog->tables.count; i++) {
+        struct pc_table *table = catalog->tables.items[i];
+        if (table->standard == standard && !table->root && strstr(table->names.data, line))
+            result =
+                (standard ? 0 : parse_tables(catalog, true, "")) ?: parse_table(catalog, table);
+    }
+    return result;
+}
+
+int pc_catalog_find(struct pc_catalog *catalog, const char *name,
+                    const struct pc_table_event **event)
+{
+    char *line = pc_arena_printf(&catalog->pmus.arena, "\n%s\n", name);
+    if (!line)
+        return -ENOMEM;
+    lower(line);
+    int result = parse_tables(catalog, false, line);
+    *event = pc_map_get(&catalog->events, line + 1, strlen(name));
+    return result;
+}
+
+int pc_catalog_parse_all(struct pc_catalog *catalog)
+{
+    return parse_tables(catalog, false, "");
+}

@@ -1,0 +1,47 @@
+/* The JSON files that describe this machine, and their events by name. A file is parsed only once
+ * one of its events is asked for: a server's tables run to several megabytes. */
+#ifndef PLUGINS_TABLES_CATALOG_H
+#define PLUGINS_TABLES_CATALOG_H
+
+#include "plugins/shared/pmu.h"
+
+#include <cJSON.h>
+
+struct pc_table {
+    const char *path;
+    const char *core; /* the PMU of its events that name no unit, or NULL for every core PMU */
+    bool standard;    /* it only holds definitions for ArchStdEvent to refer to */
+    struct pc_buffer text, names; /* until it is parsed; the names are "\n"-parted, in lower case */
+    cJSON *root;
+};
+
+struct pc_table_event {
+    const char *name; /* in lower case */
+    const cJSON *fields;
+    const cJSON *standard_fields; /* or NULL */
+    const struct pc_table *table;
+    struct pc_table_event *namesake; /* the next of the same name */
+};
+
+struct pc_catalog {
+    struct pc_pmus pmus;
+    PC_VECTOR(struct pc_table *) tables;
+    struct pc_map events, standard_events;       /* the first of each name */
+    PC_VECTOR(struct pc_table_event *) distinct; /* the same, in order */
+};
+
+int pc_catalog_add(struct pc_catalog *catalog, const char *path, const char *core, bool standard);
+void pc_catalog_free(struct pc_catalog *catalog);
+
+/* Sets *event to the first of that name, in any case, or to NULL. */
+int pc_catalog_find(struct pc_catalog *catalog, const char *name,
+                    const struct pc_table_event **event);
+int pc_catalog_parse_all(struct pc_catalog *catalog);
+
+/* The text of one of the event's fields, or "". */
+const char *pc_table_field(const struct pc_table_event *event, const char *key);
+
+/* A copy in lower case, or NULL. */
+char *pc_table_lower(struct pc_arena *arena, const char *text);
+
+#endif

@@ -1,0 +1,16 @@
+/* Which of a directory's tables describe this machine. */
+#ifndef PLUGINS_TABLES_MAPFILE_H
+#define PLUGINS_TABLES_MAPFILE_H
+
+#include "plugins/tables/catalog.h"
+#include "support/cpuid.h"
+
+/* Adds them to the catalog. If the mapfiles have no row for a CPU, its id is left in `unlisted`,
+ * which is otherwise "". */
+int pc_tables_choose(struct pc_catalog *catalog, const char *directory,
+                     char unlisted[PC_LONGEST_CPU_ID]);
+
+/* Whether an extended regular expression matches all of the text. */
+bool pc_tables_match(const char *expression, const char *text);
+
+#endif
