@@ -34,6 +34,12 @@ class Usage:
     rss: float = 0       # peak bytes, of it or of a larger child
     more: dict[str, float] = field(default_factory=dict)  # a case's own figures
 
+    @staticmethod
+    def parse(text: str) -> "Usage":
+        """From what the `measure` program wrote."""
+        wall, cpu, all_cpu, rss = map(int, text.split())
+        return Usage(wall / 1e9, cpu / 1e9, all_cpu / 1e9, rss * 1024)
+
 
 Command = Sequence[object]
 Contender = Command | Callable[[], Usage]
@@ -102,8 +108,7 @@ class Bench:
         if done.returncode != status:
             raise Failure(f"{' '.join(words[2:])[:200]} ended with {done.returncode}: "
                           f"{self.read('stderr')[-2000:]}")
-        wall, cpu, all_cpu, rss = map(int, self.read("usage").split())
-        return Usage(wall / 1e9, cpu / 1e9, all_cpu / 1e9, rss * 1024)
+        return Usage.parse(self.read("usage"))
 
     def compare(self, contenders: Mapping[str, Contender], rounds: int = 3,
                 after: Callable[[str, Usage], None] | None = None) -> Runs:
