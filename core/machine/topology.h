@@ -6,7 +6,15 @@
 #include "support/cpuset.h"
 #include "support/vector.h"
 
-enum pc_level { PC_LEVEL_CORE, PC_LEVEL_DIE, PC_LEVEL_PACKAGE, PC_LEVEL_NODE, PC_LEVELS };
+/* A cache is the last-level one. */
+enum pc_level {
+    PC_LEVEL_CORE,
+    PC_LEVEL_CACHE,
+    PC_LEVEL_DIE,
+    PC_LEVEL_PACKAGE,
+    PC_LEVEL_NODE,
+    PC_LEVELS
+};
 
 struct pc_cpu_place {
     int ids[PC_LEVELS];
@@ -24,7 +32,7 @@ struct pc_topology {
 int pc_topology_load(struct pc_topology *topology);
 int pc_topology_refresh(struct pc_topology *topology);
 
-/* The CPU's core, die, package or node: 0 where the machine does not say, or -ENOMEM. */
+/* The CPU's id at a level: 0 where the machine does not say, or a negative errno. */
 int pc_topology_id(struct pc_topology *topology, int cpu, enum pc_level level);
 void pc_topology_free(struct pc_topology *topology);
 

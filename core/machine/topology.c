@@ -1,0 +1,111 @@
+#include "core/machine/topology.h"
+
+#include "support/number.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { LONGEST_CPU_LIST = 5 * PC_MAX_CPUS };
+
+static int read_cpus(struct pc_topology *topology, const char *path, struct pc_cpuset *cpus)
+{
+    struct pc_buffer text = {0};
+    int result = pc_sysfs_read_file(topology->sysfs, path, &text, LONGEST_CPU_LIST);
+    if (result == 0)
+        result = pc_cpuset_parse(cpus, text.data);
+    pc_buffer_free(&text);
+    return result;
+}
+
+int pc_topology_refresh(struct pc_topology *topology)
+{
+    struct pc_cpuset online;
+    int result = read_cpus(topology, "devices/system/cpu/online", &online);
+    if (result < 0)
+        return result;
+    topology->online = online;
+    topology->online_known = true;
+    return 0;
+}
+
+int pc_topology_load(struct pc_topology *topology)
+{
+    return topology->online_known ? 0 : pc_topology_refresh(topology);
+}
+
+static struct pc_cpu_place *place_of(struct pc_topology *topology, int cpu)
+{
+    if (PC_RESERVE(&topology->places, (size_t)cpu + 1) < 0)
+        return NULL;
+    while (topology->places.count <= (size_t)cpu)
+        topology->places.items[topology->places.count++] = (struct pc_cpu_place){0};
+    return &topology->places.items[cpu];
+}
+
+static int note_node(void *context, const char *name)
+{
+    struct pc_topology *topology = context;
+    struct pc_cpuset cpus;
+    char path[128];
+    uint64_t node;
+    if (strncmp(name, "node", 4) != 0 || pc_parse_u64(name + 4, &node) < 0)
+        return 0;
+    snprintf(path, sizeof(path), "devices/system/node/node%d/cpulist", (int)node);
+    int result = read_cpus(topology, path, &cpus);
+    if (result < 0)
+        return result == -ENOENT ? 0 : result;
+    PC_EACH_CPU (cpu, &cpus) {
+        struct pc_cpu_place *place = place_of(topology, cpu);
+        if (!place)
+            return -ENOMEM;
+        place->ids[PC_LEVEL_NODE] = (int)node;
+        place->known |= 1u << PC_LEVEL_NODE;
+    }
+    return 0;
+}
+
+static int read_id(struct pc_topology *topology, int cpu, enum pc_level level)
+{
+    static const char *const files[] = {
+        [PC_LEVEL_CORE] = "topology/core_id",
+        [PC_LEVEL_CACHE] = "cache/index3/id",
+        [PC_LEVEL_DIE] = "topology/die_id",
+        [PC_LEVEL_PACKAGE] = "topology/physical_package_id",
+    };
+    char path[128], text[32];
+    uint64_t id;
+    if (level == PC_LEVEL_NODE) {
+        int result = pc_sysfs_list(topology->sysfs, "devices/system/node", note_node, topology);
+        return result < 0 ? result : topology->places.items[cpu].ids[level];
+    }
+    snprintf(path, sizeof(path), "devices/system/cpu/cpu%d/%s", cpu, files[level]);
+    int result = pc_sysfs_read_text(topology->sysfs, path, text, sizeof(text));
+    if (result < 0)
+        return result;
+    /* The kernel writes -1 where firmware told it nothing. */
+    return pc_parse_u64(text, &id) == 0 && id <= INT32_MAX ? (int)id : 0;
+}
+
+int pc_topology_id(struct pc_topology *topology, int cpu, enum pc_level level)
+{
+    const struct pc_cpu_place *remembered = place_of(topology, cpu);
+    if (!remembered)
+        return -ENOMEM;
+    if (remembered->known & 1u << level)
+        return remembered->ids[level];
+    int id = read_id(topology, cpu, level);
+    if (id < 0 && id != -ENOENT)
+        return id;
+    struct pc_cpu_place *place = &topology->places.items[cpu];
+    place->ids[level] = id < 0 ? 0 : id;
+    /* An offline CPU has no topology files, but will when it returns. */
+    if (id >= 0 || pc_cpuset_has(&topology->online, cpu))
+        place->known |= 1u << level;
+    return place->ids[level];
+}
+
+void pc_topology_free(struct pc_topology *topology)
+{
+    free(topology->places.items);
+}
