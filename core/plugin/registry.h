@@ -8,6 +8,7 @@
 #define CORE_PLUGIN_REGISTRY_H
 
 #include "core/plugin/host.h"
+#include "core/plugin/loader.h"
 #include "support/suggest.h"
 
 /* The tables are full-size copies, zero beyond what the plugin knows. */
@@ -16,7 +17,7 @@ struct pc_plugin {
     struct pcollect_source source;
     struct pcollect_output output;
     struct pcollect_codec codec;
-    void *library;
+    struct pc_library library;
     bool on_demand, created;
     struct pc_host host; /* the source's */
     void *state;
@@ -26,7 +27,7 @@ struct pc_registry {
     struct pc_context *context;
     const struct pc_settings *settings;
     PC_VECTOR(struct pc_plugin *) plugins;
-    bool on_demand_loaded;
+    bool sources_loaded, on_demand_loaded;
 };
 
 /* Loads what the options and the settings name, and the sources if there are groups. Call

@@ -1,0 +1,139 @@
+#include "core/plugin/host.h"
+
+#include "core/kernel/calls.h"
+#include "core/resolve/claim.h"
+#include "support/error.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+static struct pc_host *owner(const struct pcollect_host *table)
+{
+    return (struct pc_host *)table;
+}
+
+PCOLLECT_PRINTF(3, 4)
+static void host_log(const struct pcollect_host *table, enum pcollect_log_level level,
+                     const char *format, ...)
+{
+    struct pcollect_error text;
+    va_list args;
+    va_start(args, format);
+    pc_vfail(&text, 0, format, args);
+    va_end(args);
+    pc_log(owner(table)->context, level, "%s: %s", owner(table)->name, text.message);
+}
+
+PCOLLECT_PRINTF(3, 4)
+static int host_fail(const struct pcollect_host *table, int code, const char *format, ...)
+{
+    char *reason;
+    va_list args;
+    va_start(args, format);
+    if (vasprintf(&reason, format, args) < 0)
+        reason = NULL;
+    va_end(args);
+    free(owner(table)->failure);
+    owner(table)->failure = reason;
+    return code;
+}
+
+static const char *host_option(const struct pcollect_host *table, const char *name)
+{
+    return pc_options_text(&owner(table)->options, owner(table)->option_tables, name);
+}
+
+static uint64_t host_option_number(const struct pcollect_host *table, const char *name)
+{
+    return pc_options_number(&owner(table)->options, owner(table)->option_tables, name);
+}
+
+static int host_read_file(const struct pcollect_host *table, const char *path, char *text,
+                          size_t size)
+{
+    return pc_sysfs_read_text(&owner(table)->context->sysfs, path, text, size);
+}
+
+static int host_open_file(const struct pcollect_host *table, const char *path)
+{
+    return pc_sysfs_open(&owner(table)->context->sysfs, path);
+}
+
+static int host_list_directory(const struct pcollect_host *table, const char *path,
+                               int (*visit)(void *context, const char *name), void *context)
+{
+    return pc_sysfs_list(&owner(table)->context->sysfs, path, visit, context);
+}
+
+static int host_ioctl(const struct pcollect_host *table, int fd, unsigned long request,
+                      const void *arg)
+{
+    (void)table;
+    return pc_perf_ioctl(fd, request, (unsigned long)arg);
+}
+
+static int host_resolve(const struct pcollect_host *table, const char *spec,
+                        struct pcollect_event_sink *sink)
+{
+    struct pc_host *host = owner(table);
+    struct pcollect_error error;
+    host->resolving = true;
+    int result = pc_claim_for_plugin(host->registry, spec, sink, &error);
+    host->resolving = false;
+    return result < 0 ? host_fail(table, result, "%s", error.message) : PCOLLECT_CLAIMED;
+}
+
+static int host_watch(const struct pcollect_host *table, int fd, uint32_t epoll_events,
+                      pcollect_ready_fn *ready, void *context)
+{
+    return pc_loop_watch(&owner(table)->context->loop, fd, epoll_events, ready, context);
+}
+
+static void host_unwatch(const struct pcollect_host *table, int fd)
+{
+    pc_loop_unwatch(&owner(table)->context->loop, fd);
+}
+
+static const struct pcollect_health *host_health(const struct pcollect_host *table)
+{
+    return &owner(table)->context->health;
+}
+
+void pc_host_init(struct pc_host *host, struct pc_context *context, struct pc_registry *registry,
+                  const char *name)
+{
+    *host = (struct pc_host){.context = context, .registry = registry, .name = name};
+    host->table = (struct pcollect_host){
+        .size = sizeof(host->table),
+        .live = context->sysfs.live,
+        .log = host_log,
+        .fail = host_fail,
+        .option = host_option,
+        .option_number = host_option_number,
+        .read_file = host_read_file,
+        .open_file = host_open_file,
+        .list_directory = host_list_directory,
+        .ioctl = host_ioctl,
+        .resolve = host_resolve,
+        .watch = host_watch,
+        .unwatch = host_unwatch,
+        .health = host_health,
+        .writer_threads = context->options.writer_threads,
+    };
+}
+
+void pc_host_free(struct pc_host *host)
+{
+    free(host->failure);
+    host->failure = NULL;
+}
+
+int pc_host_result(struct pc_host *host, int result, struct pcollect_error *error)
+{
+    if (result < 0 && host->failure)
+        pc_fail(error, result, "%s", host->failure);
+    else if (result < 0)
+        pc_fail(error, result, "%s: %s", host->name, strerrordesc_np(-result) ?: "failed");
+    pc_host_free(host);
+    return result;
+}

@@ -1,0 +1,222 @@
+#include "core/resolve/claim.h"
+
+#include "core/plugin/descriptor.h"
+#include "support/error.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum { MOST_EVENTS_FOR_A_SPEC = 65536, LARGEST_ATTR = 256 };
+
+struct inquiry {
+    struct pcollect_event_sink sink; /* first, so that the sink leads back here */
+    struct pc_registry *registry;
+    struct pc_arena *arena;
+    struct pc_claim *claim;
+    struct pc_plugin *asked;
+    int emit_failure;
+    struct pcollect_error objection; /* the most telling failure so far */
+};
+
+static const char *nonsense_in(const struct pcollect_event *event, const struct pc_plugin *plugin)
+{
+    struct pc_cpuset cpus;
+    if (event->attr &&
+        (event->attr->size < PERF_ATTR_SIZE_VER0 || event->attr->size > LARGEST_ATTR))
+        return "a wrong attr->size; set it to sizeof(struct perf_event_attr)";
+    if (!event->attr && !plugin->source.open)
+        return "no attr, and it has no open and read functions";
+    if (event->name && !event->name[0])
+        return "an empty name";
+    if (!isfinite(event->scale) || event->scale < 0)
+        return "a scale that is negative or not a number";
+    if (event->counter_bits > 64)
+        return "a counter wider than 64 bits";
+    if (event->cpus && pc_cpuset_parse(&cpus, event->cpus) < 0)
+        return "cpus that are not a list such as 0-3,8";
+    if (event->attr && (event->flags & PCOLLECT_EVENT_SHARED_UNIT) && !event->cpus)
+        return "PCOLLECT_EVENT_SHARED_UNIT but no cpus";
+    if (event->data_size && !event->data)
+        return "a data_size but no data";
+    return NULL;
+}
+
+static int copy_event(struct pc_arena *arena, struct pcollect_event *event)
+{
+    const char **texts[] = {&event->name, &event->pmu,          &event->cpus,
+                            &event->unit, &event->config1_text, &event->tracepoint};
+    for (size_t i = 0; i < PC_COUNT(texts); i++)
+        if (*texts[i] && !(*texts[i] = pc_arena_strdup(arena, *texts[i])))
+            return -ENOMEM;
+    if (event->data && !(event->data = pc_arena_copy(arena, event->data, event->data_size)))
+        return -ENOMEM;
+    if (event->attr) {
+        size_t size = event->attr->size, known = sizeof(*event->attr);
+        void *attr = pc_arena_alloc(arena, 1, size > known ? size : known);
+        if (!attr)
+            return -ENOMEM;
+        event->attr = memcpy(attr, event->attr, size);
+    }
+    event->size = sizeof(*event);
+    return 0;
+}
+
+static int take_event(struct pcollect_event_sink *sink, const struct pcollect_event *given)
+{
+    struct inquiry *inquiry = (struct inquiry *)sink;
+    const struct pcollect_host *host = &inquiry->asked->host.table;
+    struct pcollect_event event;
+    const char *nonsense = "a wrong size; set it to sizeof(struct pcollect_event)";
+    if (given && given->size >= offsetof(struct pcollect_event, data_size) + sizeof(size_t)) {
+        pc_copy_sized(&event, sizeof(event), given, given->size);
+        nonsense = nonsense_in(&event, inquiry->asked);
+    }
+    if (nonsense)
+        inquiry->emit_failure = host->fail(host, -EPROTO, "plugin %s gave an event with %s",
+                                           inquiry->asked->descriptor.name, nonsense);
+    else if (inquiry->claim->events.count >= MOST_EVENTS_FOR_A_SPEC)
+        inquiry->emit_failure =
+            host->fail(host, -E2BIG, "it gives more than %d events", MOST_EVENTS_FOR_A_SPEC);
+    else if (copy_event(inquiry->arena, &event) < 0 || PC_PUSH(&inquiry->claim->events, event) < 0)
+        inquiry->emit_failure = -ENOMEM;
+    return inquiry->emit_failure;
+}
+
+/* 0 for a failure that says nothing about the spec, and so ends the search. */
+static int weight(const struct pcollect_error *objection)
+{
+    switch (objection->code) {
+    case -EINVAL:
+        return 4;
+    case -EACCES:
+    case -ENODEV:
+        return 3;
+    case -ENOENT:
+        return strstr(objection->message, "did you mean") ? 2 : 1;
+    default:
+        return 0;
+    }
+}
+
+static int ask(struct inquiry *inquiry, struct pc_plugin *plugin, bool second_round,
+               const struct pcollect_spec *spec, struct pcollect_error *error)
+{
+    struct pc_claim *claim = inquiry->claim;
+    const char *name = plugin->descriptor.name;
+    size_t before = claim->events.count;
+    struct pcollect_error failure;
+    __auto_type resolve = second_round ? plugin->source.resolve_unclaimed : plugin->source.resolve;
+    if (!resolve || !plugin->created || plugin->host.resolving)
+        return 0;
+    inquiry->asked = plugin;
+    int answer = resolve(plugin->state, spec, &inquiry->sink);
+    answer = pc_host_result(&plugin->host, inquiry->emit_failure ?: answer, &failure);
+    if (answer < 0) {
+        claim->events.count = before;
+        if (!weight(&failure))
+            return pc_fail(error, answer, "%s", failure.message);
+        if (weight(&failure) > weight(&inquiry->objection))
+            inquiry->objection = failure;
+        return 0;
+    }
+    if (answer != (claim->events.count > before ? PCOLLECT_CLAIMED : PCOLLECT_NOT_MINE))
+        return pc_fail(error, -EPROTO,
+                       "plugin %s answered %d and gave %zu events; a claim is 1, "
+                       "with at least one event",
+                       name, answer, claim->events.count - before);
+    if (answer == PCOLLECT_CLAIMED && claim->plugin)
+        return pc_fail(error, -EINVAL, "two plugins claim it, %s and %s",
+                       claim->plugin->descriptor.name, name);
+    if (answer == PCOLLECT_CLAIMED)
+        claim->plugin = plugin;
+    return 0;
+}
+
+static int ask_in_rounds(struct inquiry *inquiry, bool on_demand, const struct pcollect_spec *spec,
+                         struct pcollect_error *error)
+{
+    struct pc_registry *registry = inquiry->registry;
+    int result = pc_registry_load_sources(registry, on_demand, error);
+    for (int round = 0; round < 2 && !inquiry->claim->plugin; round++)
+        for (size_t i = 0; result == 0 && i < registry->plugins.count; i++)
+            if (registry->plugins.items[i]->on_demand == on_demand)
+                result = ask(inquiry, registry->plugins.items[i], round == 1, spec, error);
+    return result;
+}
+
+static int ask_all(struct inquiry *inquiry, const struct pcollect_spec *spec,
+                   struct pcollect_error *error)
+{
+    int result = ask_in_rounds(inquiry, false, spec, error);
+    return result < 0 || inquiry->claim->plugin ? result
+                                                : ask_in_rounds(inquiry, true, spec, error);
+}
+
+static int check_filters(const struct pc_claim *claim, const struct pcollect_spec *spec,
+                         struct pcollect_error *error)
+{
+    for (size_t i = 0; i < claim->events.count; i++) {
+        unsigned flags = claim->events.items[i].flags;
+        if (spec->filter && !(flags & PCOLLECT_EVENT_TAKES_FILTER))
+            return pc_fail(error, -EINVAL,
+                           "it takes no filter (--filter): plugin %s has none for it",
+                           claim->plugin->descriptor.name);
+        if (spec->functions && !(flags & PCOLLECT_EVENT_TAKES_FUNCTIONS))
+            return pc_fail(error, -EINVAL,
+                           "it takes no functions (--ftrace): those are for the function tracer");
+    }
+    return 0;
+}
+
+int pc_claim_spec(struct pc_registry *registry, struct pc_arena *arena,
+                  struct pc_parsed_spec *parsed, struct pc_claim *claim,
+                  struct pcollect_error *error)
+{
+    struct inquiry inquiry = {{take_event}, .registry = registry, .arena = arena, .claim = claim};
+    int result = ask_all(&inquiry, &parsed->spec, error);
+    if (result == 0 && !claim->plugin && parsed->whole_name) {
+        struct pcollect_error objection = inquiry.objection;
+        struct pcollect_spec whole = parsed->spec;
+        whole.name = parsed->whole_name;
+        result = ask_all(&inquiry, &whole, error);
+        if (claim->plugin) {
+            parsed->modifiers = (struct pc_modifiers){0};
+            parsed->modifier_text = "";
+        } else if (objection.code || inquiry.objection.code != -EINVAL) {
+            /* "cylces:u" is a misspelt name, whatever it would be as SYSTEM:EVENT. */
+            inquiry.objection = objection;
+        }
+    }
+    if (result < 0)
+        return result;
+    if (claim->plugin)
+        return check_filters(claim, &parsed->spec, error);
+    claim->unknown = !inquiry.objection.code;
+    return claim->unknown ? pc_fail(error, -ENOENT, "no such event on this machine")
+                          : pc_fail(error, inquiry.objection.code, "%s", inquiry.objection.message);
+}
+
+int pc_claim_for_plugin(struct pc_registry *registry, const char *text,
+                        struct pcollect_event_sink *sink, struct pcollect_error *error)
+{
+    struct pc_arena arena = {0};
+    struct pc_claim claim = {0};
+    struct pc_parsed_spec parsed;
+    int result = pc_spec_parse(&arena, text, &parsed, error)
+                     ?: pc_claim_spec(registry, &arena, &parsed, &claim, error);
+    for (size_t i = 0; result >= 0 && i < claim.events.count; i++) {
+        /* The asking plugin becomes the owner, so the other's attach will not run. */
+        struct pcollect_event *event = &claim.events.items[i];
+        event->flags &= ~(unsigned)(PCOLLECT_EVENT_TAKES_FILTER | PCOLLECT_EVENT_TAKES_FUNCTIONS);
+        event->data = NULL;
+        event->data_size = 0;
+        if (!event->attr)
+            result = pc_fail(error, -EINVAL, "%s is a device of plugin %s, which alone can read it",
+                             text, claim.plugin->descriptor.name);
+        else if ((result = sink->emit(sink, event)) < 0)
+            pc_fail(error, result, "the event that %s resolves to was refused", text);
+    }
+    free(claim.events.items);
+    pc_arena_free(&arena);
+    return result < 0 ? result : 0;
+}

@@ -1,0 +1,281 @@
+#include "core/resolve/events.h"
+
+#include "core/resolve/claim.h"
+#include "core/resolve/list.h"
+#include "support/error.h"
+#include "support/map.h"
+
+#include <stdlib.h>
+
+/* An [event] of this name goes by the spec that is chosen for it. */
+#define NAMELESS_EVENT "default"
+
+enum { MOST_COUNTERS_IN_A_GROUP = 262144, LONGEST_MODIFIERS = 8 };
+
+/* One spec of an item, on its way to becoming events. */
+struct candidate {
+    const struct pc_item *item;
+    const struct pc_alternative *alternative;
+    bool leads_braces;
+    struct pc_parsed_spec parsed;
+    struct pc_claim claim;
+};
+
+/* --filter makes an [event] that is named as its spec, or SPEC#2; that is no name of the user's. */
+static bool has_own_name(const struct pc_item *item, const struct pc_alternative *alternative)
+{
+    size_t length = strlen(alternative->text);
+    return item->name && strcmp(item->name, NAMELESS_EVENT) != 0 &&
+           (item->alternative_count > 1 || strncmp(item->name, alternative->text, length) != 0 ||
+            !strchr("#", item->name[length]));
+}
+
+static const char *name_for(struct pc_plan *plan, const struct candidate *candidate,
+                            const char *plugins_name)
+{
+    const struct pc_item *item = candidate->item;
+    const struct pc_parsed_spec *parsed = &candidate->parsed;
+    if (has_own_name(item, candidate->alternative))
+        return item->name;
+    if (item->name && strcmp(item->name, NAMELESS_EVENT) == 0)
+        return parsed->label ?: plugins_name ?: candidate->alternative->text;
+    if (parsed->label)
+        return parsed->label;
+    if (!plugins_name)
+        return item->name ? item->name : candidate->alternative->text;
+    const char *number = item->name ? item->name + strlen(candidate->alternative->text) : "";
+    if (!parsed->modifier_text[0] && !number[0])
+        return plugins_name;
+    return pc_arena_printf(&plan->arena, "%s%s%s%s", plugins_name,
+                           parsed->modifier_text[0] ? ":" : "", parsed->modifier_text, number);
+}
+
+static struct pc_event *add_event(struct pc_plan *plan, const struct candidate *candidate,
+                                  const char *name)
+{
+    struct pc_event *event = PC_NEW(&plan->arena, struct pc_event, 1);
+    if (!name || !event || PC_PUSH(&plan->events, event) < 0)
+        return NULL;
+    event->quantity = (struct pcollect_quantity){.name = name, .unit = "", .scale = 1};
+    event->item = candidate->item;
+    event->chosen = candidate->alternative;
+    event->key = name;
+    event->index = plan->events.count - 1;
+    return event;
+}
+
+static struct pcollect_quantity quantity_of(const struct pcollect_event *source, const char *name)
+{
+    return (struct pcollect_quantity){
+        .name = name,
+        .unit = source->unit ? source->unit : "",
+        .scale = source->scale != 0 ? source->scale : 1,
+        .kind = source->flags & PCOLLECT_EVENT_GAUGE ? PCOLLECT_KIND_GAUGE : PCOLLECT_KIND_COUNTER,
+    };
+}
+
+static bool can_add_up(const struct pcollect_quantity *a, const struct pcollect_quantity *b)
+{
+    return a->kind == b->kind && a->scale == b->scale && strcmp(a->unit, b->unit) == 0;
+}
+
+/* `named` holds the events that this candidate has given so far. */
+static struct pc_event *event_for(struct pc_plan *plan, const struct candidate *candidate,
+                                  const struct pcollect_event *source, struct pc_map *named)
+{
+    struct pcollect_quantity quantity =
+        quantity_of(source, name_for(plan, candidate, source->name));
+    struct pc_event *event = NULL;
+    while (quantity.name && (event = pc_map_get_text(named, quantity.name))) {
+        if (can_add_up(&event->quantity, &quantity))
+            return event;
+        quantity.name = pc_arena_printf(&plan->arena, "%s@%s", quantity.name, source->pmu ?: "");
+    }
+    event = add_event(plan, candidate, quantity.name);
+    if (!event || pc_map_put_text(named, quantity.name, event) < 0)
+        return NULL;
+    event->quantity = quantity;
+    return event;
+}
+
+static int fill_counter(struct pc_plan *plan, const struct candidate *candidate,
+                        const struct pcollect_event *source, struct pc_counter *counter)
+{
+    const struct pc_parsed_spec *parsed = &candidate->parsed;
+    struct perf_event_attr *attr = &counter->attr.fields;
+    counter->plugin = candidate->claim.plugin;
+    counter->source = *source;
+    counter->modifiers = parsed->modifiers;
+    counter->precise = 3;
+    if (source->cpus) {
+        struct pc_cpuset *cpus = PC_NEW(&plan->arena, struct pc_cpuset, 1);
+        if (!cpus)
+            return -ENOMEM;
+        pc_cpuset_parse(cpus, source->cpus);
+        counter->cpus = cpus;
+    }
+    if (!source->attr)
+        return 0;
+    memcpy(&counter->attr, source->attr, source->attr->size);
+    if (attr->size < sizeof(*attr))
+        attr->size = sizeof(*attr);
+    pc_modifiers_apply(parsed->modifiers, attr);
+    if (parsed->period || parsed->frequency) {
+        attr->freq = parsed->frequency != 0;
+        attr->sample_period = parsed->frequency ? parsed->frequency : parsed->period;
+    }
+    return 0;
+}
+
+static int add_counters(struct pc_plan *plan, const struct candidate *candidate)
+{
+    struct pc_map named = {0};
+    int result = 0;
+    for (size_t i = 0; result == 0 && i < candidate->claim.events.count; i++) {
+        const struct pcollect_event *source = &candidate->claim.events.items[i];
+        struct pc_counter *counter = PC_NEW(&plan->arena, struct pc_counter, 1);
+        if (counter && (counter->event = event_for(plan, candidate, source, &named))) {
+            counter->event->counter_count++;
+            result =
+                fill_counter(plan, candidate, source, counter) ?: PC_PUSH(&plan->counters, counter);
+        } else {
+            result = -ENOMEM;
+        }
+    }
+    pc_map_free(&named);
+    return result;
+}
+
+static int claim_candidate(struct pc_plan *plan, struct candidate *candidate,
+                           struct pcollect_error *error)
+{
+    struct pc_parsed_spec *parsed = &candidate->parsed;
+    free(candidate->claim.events.items);
+    candidate->claim = (struct pc_claim){0};
+    int result = pc_spec_parse(&plan->arena, candidate->alternative->text, parsed, error);
+    if (result < 0)
+        return result;
+    parsed->spec.filter = candidate->item->filter;
+    parsed->spec.functions = candidate->item->functions;
+    return pc_claim_spec(plan->registry, &plan->arena, parsed, &candidate->claim, error)
+               ?: pc_modifiers_merge(&parsed->modifiers, candidate->item->modifiers,
+                                     candidate->leads_braces, error);
+}
+
+/* A generic name resolves on every machine, so only the kernel can tell whether this one has it. */
+static int try_candidate(struct pc_plan *plan, const struct candidate *candidate,
+                         const struct pc_prober *prober, struct pcollect_error *error)
+{
+    struct pc_event event = {.item = candidate->item, .chosen = candidate->alternative, .key = ""};
+    struct pc_counter counter = {.event = &event};
+    if (fill_counter(plan, candidate, &candidate->claim.events.items[0], &counter) < 0)
+        return pc_no_memory(error);
+    return prober->opens(plan, &counter, error);
+}
+
+static bool is_absence(int code)
+{
+    return code == -ENOENT || code == -ENODEV || code == -EACCES;
+}
+
+static bool resolves_plainly(struct pc_plan *plan, struct pc_parsed_spec parsed)
+{
+    struct pc_claim claim = {0};
+    parsed.spec.filter = parsed.spec.functions = NULL;
+    bool claimed =
+        parsed.spec.name && pc_claim_spec(plan->registry, &plan->arena, &parsed, &claim, NULL) == 0;
+    free(claim.events.items);
+    return claimed;
+}
+
+/* In "cycles:z" the name is fine, and the letters are at fault. */
+static bool blame_modifiers(struct pc_plan *plan, struct pc_parsed_spec parsed,
+                            struct pcollect_error *error)
+{
+    const char *name = parsed.spec.name, *colon = name ? strrchr(name, ':') : NULL;
+    if (!colon || parsed.whole_name || strlen(colon) > LONGEST_MODIFIERS)
+        return false;
+    parsed.spec.name = pc_arena_strndup(&plan->arena, name, (size_t)(colon - name));
+    return resolves_plainly(plan, parsed) &&
+           pc_modifiers_parse(colon + 1, strlen(colon + 1), &parsed.modifiers, error) < 0;
+}
+
+static int fail_candidate(struct pc_plan *plan, const struct candidate *candidate, int code,
+                          struct pcollect_error *error)
+{
+    const struct pc_item *item = candidate->item;
+    const char *origin = candidate->alternative->origin;
+    if (!is_absence(code) && code != -EINVAL)
+        return pc_fail_at(error, code, "%s: %s", origin, candidate->alternative->text);
+    if ((item->filter || item->functions) && resolves_plainly(plan, candidate->parsed)) {
+        origin = item->filter_origin;
+    } else if (blame_modifiers(plan, candidate->parsed, error)) {
+        code = -EINVAL;
+    } else if (candidate->claim.unknown) {
+        struct pc_suggestion suggestion = {.typed = candidate->parsed.spec.name};
+        pc_suggest_event(plan->registry, &suggestion);
+        pc_fail(error, code, "%s%s", error->message,
+                suggestion.best[0] ? pc_suggestion_hint(&suggestion) : "; see 'pcollect list'");
+    }
+    return pc_fail_at(error, code == -ENOENT ? -EINVAL : code, "%s: %s", origin,
+                      candidate->alternative->text);
+}
+
+static int add_absent_event(struct pc_plan *plan, const struct candidate *candidate, bool denied,
+                            const char *reason)
+{
+    struct pc_event *event = add_event(plan, candidate, name_for(plan, candidate, NULL));
+    if (!event || !(event->quantity.reason = pc_arena_strdup(&plan->arena, reason)))
+        return -ENOMEM;
+    event->status = denied ? PCOLLECT_STATUS_DENIED : PCOLLECT_STATUS_UNSUPPORTED;
+    return 0;
+}
+
+static int resolve_item(struct pc_plan *plan, struct candidate *candidate,
+                        const struct pc_prober *prober, struct pcollect_error *error)
+{
+    const struct pc_item *item = candidate->item;
+    struct pcollect_error reasons = {0};
+    bool denied = false;
+    for (size_t i = 0; i < item->alternative_count; i++) {
+        candidate->alternative = &item->alternatives[i];
+        int result = claim_candidate(plan, candidate, error);
+        if (result == 0 && prober && i + 1 < item->alternative_count)
+            result = try_candidate(plan, candidate, prober, error);
+        if (result == 0)
+            return add_counters(plan, candidate) < 0 ? pc_no_memory(error) : 0;
+        if (!is_absence(result) || (item->alternative_count == 1 && !plan->settings->optional))
+            return fail_candidate(plan, candidate, result, error);
+        denied |= result == -EACCES;
+        if (item->alternative_count == 1)
+            reasons = *error;
+        else
+            pc_fail(&reasons, result, "%s%s%s (%s)", reasons.message,
+                    i ? ", " : "this machine gives none of its specs: ",
+                    candidate->alternative->text, error->message);
+    }
+    if (!plan->settings->optional)
+        return pc_fail(error, denied ? -EACCES : -ENODEV, "%s: event %s: %s",
+                       item->alternatives[0].origin, item->name, reasons.message);
+    return add_absent_event(plan, candidate, denied, reasons.message) < 0 ? pc_no_memory(error) : 0;
+}
+
+int pc_resolve_events(struct pc_plan *plan, const struct pc_prober *prober,
+                      struct pcollect_error *error)
+{
+    const struct pc_group_settings *settings = plan->settings;
+    int result = 0;
+    for (size_t i = 0; result == 0 && i < settings->item_count; i++) {
+        const struct pc_item *item = &settings->items[i];
+        struct candidate candidate = {
+            .item = item,
+            .leads_braces = !item->brace || i == 0 || settings->items[i - 1].brace != item->brace,
+        };
+        result = resolve_item(plan, &candidate, prober, error);
+        free(candidate.claim.events.items);
+        if (result == 0 && plan->counters.count > MOST_COUNTERS_IN_A_GROUP)
+            result = pc_fail(error, -EINVAL, "%s: group %s expands to more than %d events",
+                             item->origin, settings->name, MOST_COUNTERS_IN_A_GROUP);
+    }
+    return result;
+}
