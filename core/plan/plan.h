@@ -10,6 +10,12 @@
 
 #include "core/plugin/registry.h"
 
+/* The `per` keys that need to know the CPU. */
+enum {
+    PC_PER_PLACE = PCOLLECT_PER_CPU | PCOLLECT_PER_CORE | PCOLLECT_PER_DIE | PCOLLECT_PER_PACKAGE |
+                   PCOLLECT_PER_NODE
+};
+
 /* Room for attrs newer than the headers that this was built with. */
 union pc_attr {
     struct perf_event_attr fields;
@@ -22,9 +28,10 @@ struct pc_event {
     const struct pc_alternative *chosen;
     const char *key; /* what metrics call it: its name before any ":u" was added */
     size_t index;
-    size_t first_counter, counter_count;
+    size_t counter_count;        /* less those that were refused */
     enum pcollect_status status; /* ok, unsupported or denied */
     bool user_only;              /* the kernel's share was denied */
+    bool incomplete;             /* some of its counters were refused */
 };
 
 struct pc_counter {
@@ -35,7 +42,17 @@ struct pc_counter {
     struct pc_modifiers modifiers;
     const struct pc_cpuset *cpus; /* where it can count; NULL: anywhere */
     size_t batch;
-    bool proven; /* it has been opened at least once */
+    bool proven;        /* it has been opened at least once */
+    bool refused;       /* it cannot be opened here, and the group goes on without it */
+    unsigned precise;   /* for the P modifier: the highest level not yet refused */
+    bool exclude_guest; /* its PMU cannot count guests */
+};
+
+/* What a batch is opened on. */
+enum pc_home {
+    PC_HOME_TARGET,
+    PC_HOME_MACHINE,       /* a device, which counts whatever the target is */
+    PC_HOME_COMMAND_CGROUP /* a cgroup that holds the command, for what children cannot inherit */
 };
 
 struct pc_batch {
@@ -45,6 +62,10 @@ struct pc_batch {
     const struct pc_cpuset *cpus;
     bool braced; /* the user asked for it */
     bool pooled; /* on a task, one of several kinds of core whose counts add up before scaling */
+    bool reported_idle; /* the log has said that it gets no counters */
+    enum pc_home home;
+    bool per_cpu; /* it is opened on each of `sites`, not once for any CPU */
+    struct pc_cpuset sites;
 };
 
 struct pc_metric {
@@ -62,6 +83,36 @@ struct pc_plan {
     PC_VECTOR(struct pc_counter *) counters;
     PC_VECTOR(struct pc_batch) batches;
     struct pc_metric *metrics; /* as many as in the settings */
+    bool placed;
 };
+
+/* Planning opens nothing itself. With a prober, it asks the kernel what it cannot know. */
+struct pc_prober {
+    /* Fails as opening the counter would. */
+    int (*opens)(struct pc_plan *plan, struct pc_counter *counter, struct pcollect_error *error);
+    /* Fails with -ENOSPC if the counters cannot run as one kernel group. With `patient`, it waits
+     * for other users of the PMU to take their turns. */
+    int (*fits)(struct pc_plan *plan, struct pc_counter *const *counters, size_t count,
+                bool patient, struct pcollect_error *error);
+};
+
+/* `prober` may be NULL. Call pc_plan_free even after a failure. */
+int pc_plan_build(struct pc_plan *plan, struct pc_registry *registry,
+                  const struct pc_group_settings *settings, const struct pc_prober *prober,
+                  struct pcollect_error *error);
+void pc_plan_free(struct pc_plan *plan);
+
+static inline bool pc_plan_follows_tasks(const struct pc_plan *plan)
+{
+    return plan->settings->target != PC_TARGET_SYSTEM &&
+           plan->settings->target != PC_TARGET_CGROUPS;
+}
+
+/* Takes the reason, in `error`, why a counter cannot be opened. Returns 0 if the group goes on
+ * without it, else the code, with the event's place put in front of the reason. */
+int pc_plan_refuse(struct pc_plan *plan, struct pc_counter *counter, struct pcollect_error *error);
+
+/* Fails if no event is left to count in a group that is not optional. */
+int pc_plan_check_not_empty(const struct pc_plan *plan, struct pcollect_error *error);
 
 #endif

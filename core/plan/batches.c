@@ -1,0 +1,231 @@
+#include "core/plan/batches.h"
+
+#include "core/plan/packing.h"
+#include "support/error.h"
+#include "support/map.h"
+
+#include <stdlib.h>
+
+enum { LARGEST_KERNEL_GROUP = 2045 }; /* a group's read must fit in 16 KB */
+
+/* Counters that could share a kernel group. */
+struct bucket {
+    PC_VECTOR(struct pc_counter *) counters;
+    int brace;
+    bool hardware;
+};
+
+struct sorting {
+    struct pc_plan *plan;
+    const struct pc_prober *prober;
+    PC_VECTOR(struct bucket *) buckets;
+    struct pc_map by_key;
+    struct pc_buffer key;
+};
+
+static bool is_hardware(const struct pc_counter *counter)
+{
+    return counter->source.attr && !(counter->source.flags & PCOLLECT_EVENT_SOFTWARE);
+}
+
+static int add_batch(struct pc_plan *plan, struct pc_counter *const *counters, size_t count,
+                     bool braced)
+{
+    struct pc_batch batch = {.count = count, .braced = braced, .cpus = counters[0]->cpus};
+    bool software = true;
+    if (!(batch.counters = PC_NEW(&plan->arena, struct pc_counter *, count)))
+        return -ENOMEM;
+    for (size_t i = 0; i < count; i++) {
+        batch.counters[i] = counters[i];
+        batch.flags |= counters[i]->source.flags;
+        software &= !is_hardware(counters[i]);
+        counters[i]->batch = plan->batches.count;
+    }
+    batch.flags &= ~(unsigned)PCOLLECT_EVENT_SOFTWARE;
+    batch.flags |= software ? PCOLLECT_EVENT_SOFTWARE : 0;
+    return PC_PUSH(&plan->batches, batch);
+}
+
+int pc_plan_split_batch(struct pc_plan *plan, size_t index)
+{
+    struct pc_batch whole = plan->batches.items[index];
+    size_t before = plan->batches.count;
+    for (size_t i = 0; i < whole.count; i++) {
+        if (add_batch(plan, &whole.counters[i], 1, false) < 0) {
+            plan->batches.count = before;
+            return -ENOMEM;
+        }
+    }
+    plan->batches.items[index].count = 0;
+    return 0;
+}
+
+static bool stands_alone(const struct pc_plan *plan, const struct pc_counter *counter)
+{
+    const struct perf_event_attr *attr = &counter->attr.fields;
+    return !counter->source.attr || (!counter->event->item->brace &&
+                                     (plan->settings->sampling || attr->pinned || attr->exclusive));
+}
+
+/* In braces, software events go with the hardware ones, unless those count only on some CPUs. */
+static const char *key_of(struct sorting *sorting, const struct pc_counter *counter)
+{
+    const struct pcollect_event *source = &counter->source;
+    int brace = counter->event->item->brace;
+    unsigned parting = PCOLLECT_EVENT_PER_PACKAGE | PCOLLECT_EVENT_SHARED_UNIT |
+                       (brace ? 0 : PCOLLECT_EVENT_NO_INHERIT);
+    sorting->key.length = 0;
+    pc_buffer_printf(&sorting->key, "%d %u %s ", brace, source->flags & parting,
+                     source->cpus ?: "");
+    if (is_hardware(counter) && (!brace || source->cpus))
+        pc_buffer_printf(&sorting->key, "pmu %s", source->pmu ?: counter->plugin->descriptor.name);
+    return pc_buffer_string(&sorting->key);
+}
+
+static int sort_counter(struct sorting *sorting, struct pc_counter *counter)
+{
+    struct pc_arena *arena = &sorting->plan->arena;
+    bool alone = stands_alone(sorting->plan, counter);
+    const char *key = key_of(sorting, counter);
+    if (!key)
+        return -ENOMEM;
+    struct bucket *bucket = alone ? NULL : pc_map_get_text(&sorting->by_key, key);
+    if (!bucket) {
+        if (!(bucket = PC_NEW(arena, struct bucket, 1)) || PC_PUSH(&sorting->buckets, bucket) < 0)
+            return -ENOMEM;
+        if (!alone && (!(key = pc_arena_strdup(arena, key)) ||
+                       pc_map_put_text(&sorting->by_key, key, bucket) < 0))
+            return -ENOMEM;
+        bucket->brace = alone ? 0 : counter->event->item->brace;
+    }
+    bucket->hardware |= is_hardware(counter);
+    return PC_PUSH(&bucket->counters, counter);
+}
+
+static bool has_item_on_pmu(const struct bucket *bucket, const struct pc_item *item,
+                            const char *pmu)
+{
+    for (size_t i = 0; i < bucket->counters.count; i++) {
+        const struct pc_counter *counter = bucket->counters.items[i];
+        if (counter->event->item == item && strcmp(counter->source.pmu ?: "", pmu ?: "") == 0)
+            return true;
+    }
+    return false;
+}
+
+/* Braces become one kernel group on each box or kind of core, so every member must be on each. */
+static int check_one_pmu(const struct pc_plan *plan, const struct bucket *bucket,
+                         struct pcollect_error *error)
+{
+    struct pc_counter *const *first = bucket->counters.items;
+    while (!is_hardware(*first))
+        first++;
+    for (size_t i = 0; i < plan->counters.count; i++) {
+        const struct pc_counter *other = plan->counters.items[i];
+        const struct pc_item *item = other->event->item;
+        if (item->brace == bucket->brace && is_hardware(other) && !other->refused &&
+            !(item->modifiers.flags & PC_MODIFIER_WEAK) &&
+            !has_item_on_pmu(bucket, item, (*first)->source.pmu))
+            return pc_fail(error, -EINVAL,
+                           "%s: %s (PMU %s) and %s (PMU %s) cannot be in the same braces: a kernel "
+                           "group has one hardware PMU",
+                           item->origin, (*first)->event->key, (*first)->source.pmu ?: "?",
+                           other->event->key, other->source.pmu ?: "?");
+    }
+    return 0;
+}
+
+/* Leaves out the counters that the kernel refuses, so that they do not spoil the others' group. */
+static int admit(struct sorting *sorting, struct bucket *bucket, struct pcollect_error *error)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < bucket->counters.count; i++) {
+        struct pc_counter *counter = bucket->counters.items[i];
+        if (is_hardware(counter) && sorting->prober->opens(sorting->plan, counter, error) < 0 &&
+            pc_plan_refuse(sorting->plan, counter, error) < 0)
+            return error->code;
+        if (!counter->refused)
+            bucket->counters.items[kept++] = counter;
+    }
+    bucket->counters.count = kept;
+    return 0;
+}
+
+static int add_packed(struct sorting *sorting, struct bucket *bucket, struct pcollect_error *error)
+{
+    struct pc_plan *plan = sorting->plan;
+    struct pc_counter **counters = bucket->counters.items;
+    size_t count = bucket->counters.count, *starts = PC_NEW(&plan->arena, size_t, count + 1);
+    if (!starts)
+        return pc_no_memory(error);
+    int runs = 0;
+    if (bucket->hardware)
+        runs = pc_pack_counters(plan, sorting->prober, counters, count, starts, error);
+    else
+        for (size_t start = 0; start < count; start += PC_SOFTWARE_BATCH)
+            starts[runs++] = start;
+    if (runs < 0)
+        return runs;
+    starts[runs] = count;
+    for (int i = 0; i < runs; i++)
+        if (add_batch(plan, counters + starts[i], starts[i + 1] - starts[i], false) < 0)
+            return pc_no_memory(error);
+    return 0;
+}
+
+static int add_braced(struct sorting *sorting, struct bucket *bucket, struct pcollect_error *error)
+{
+    struct pc_plan *plan = sorting->plan;
+    struct pc_counter **counters = bucket->counters.items;
+    size_t count = bucket->counters.count;
+    int result = 0;
+    if (count > LARGEST_KERNEL_GROUP)
+        result = pc_fail(error, -ENOSPC, "a kernel group holds at most %d", LARGEST_KERNEL_GROUP);
+    else if (bucket->hardware && sorting->prober && count > 1)
+        result = sorting->prober->fits(plan, counters, count, true, error);
+    if (result != -ENOSPC)
+        return result ?: add_batch(plan, counters, count, true) < 0 ? pc_no_memory(error) : 0;
+    if (counters[0]->modifiers.flags & PC_MODIFIER_WEAK)
+        return add_packed(sorting, bucket, error);
+    pc_fail(error, -ENODEV,
+            "the %zu events in these braces cannot be counted together: %s; put fewer in the "
+            "braces, or drop the braces and let them take turns",
+            count, error->message);
+    for (size_t i = 0; i < count; i++)
+        if ((result = pc_plan_refuse(plan, counters[i], error)) < 0)
+            return result;
+    return 0;
+}
+
+static int add_bucket(struct sorting *sorting, struct bucket *bucket, struct pcollect_error *error)
+{
+    int result = 0;
+    if (bucket->hardware && bucket->counters.count > 1 && sorting->prober)
+        result = admit(sorting, bucket, error);
+    if (result < 0 || bucket->counters.count == 0)
+        return result;
+    return bucket->brace ? add_braced(sorting, bucket, error) : add_packed(sorting, bucket, error);
+}
+
+int pc_plan_batches(struct pc_plan *plan, const struct pc_prober *prober,
+                    struct pcollect_error *error)
+{
+    struct sorting sorting = {.plan = plan, .prober = prober};
+    int result = 0;
+    for (size_t i = 0; result == 0 && i < plan->counters.count; i++)
+        if (!plan->counters.items[i]->refused &&
+            sort_counter(&sorting, plan->counters.items[i]) < 0)
+            result = pc_no_memory(error);
+    for (size_t i = 0; result == 0 && i < sorting.buckets.count; i++)
+        if (sorting.buckets.items[i]->brace && sorting.buckets.items[i]->hardware)
+            result = check_one_pmu(plan, sorting.buckets.items[i], error);
+    for (size_t i = 0; i < sorting.buckets.count; i++) {
+        if (result == 0)
+            result = add_bucket(&sorting, sorting.buckets.items[i], error);
+        free(sorting.buckets.items[i]->counters.items);
+    }
+    free(sorting.buckets.items);
+    pc_map_free(&sorting.by_key);
+    pc_buffer_free(&sorting.key);
+    return result;
+}

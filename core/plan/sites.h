@@ -1,0 +1,20 @@
+/* On what, and on which CPUs, each batch is opened. */
+#ifndef CORE_PLAN_SITES_H
+#define CORE_PLAN_SITES_H
+
+#include "core/plan/plan.h"
+
+/* Fails if `cpus` or `packages` names what this machine does not have. */
+int pc_check_wanted_cpus(const struct pc_plan *plan, struct pcollect_error *error);
+
+/* The online CPUs that the group's `cpus` and `packages` leave. Returns 0 or a negative errno. */
+int pc_wanted_cpus(const struct pc_plan *plan, struct pc_cpuset *wanted);
+
+/* Fills in each batch's home, pooled, per_cpu and sites. Call it again when CPUs come or go. */
+int pc_plan_sites(struct pc_plan *plan, struct pcollect_error *error);
+
+/* A hardware event bound to one CPU of a task also waits while the task runs elsewhere. A software
+ * event opened beside it tells that time apart from the time lost to multiplexing. */
+bool pc_batch_needs_reference(const struct pc_plan *plan, const struct pc_batch *batch);
+
+#endif
