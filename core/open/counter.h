@@ -1,0 +1,38 @@
+/* Opening one counter: its attr, the fallbacks, and why the kernel said no. */
+#ifndef CORE_OPEN_COUNTER_H
+#define CORE_OPEN_COUNTER_H
+
+#include "core/plan/plan.h"
+
+#include <sys/types.h>
+
+struct pc_sampler;
+
+/* Every counting event is read as a group, so that one whose leader has gone can still be read. */
+#define PC_READ_FORMAT                                                                             \
+    (PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING)
+
+struct pc_group_read {
+    uint64_t count, enabled_ns, running_ns;
+    uint64_t values[];
+};
+
+struct pc_site {
+    pid_t pid; /* a task, 0 for the calling thread, -1 for a whole CPU, or a cgroup's descriptor */
+    int cpu;
+    bool cgroup, inherit, enable_on_exec;
+};
+
+/*
+ * Returns the descriptor, attached; a leader is disabled. Failures, with the cause in `error`:
+ *   -ESRCH   the task, cgroup or CPU has gone     -EACCES  denied
+ *   -ENODEV  this machine cannot count it         -EINVAL  its filter is wrong
+ */
+int pc_open_counter(struct pc_plan *plan, struct pc_sampler *sampler, struct pc_counter *counter,
+                    const struct pc_site *site, int leader, struct pcollect_error *error);
+
+/* An event that counts nothing but its times, and that anyone who may watch the site may open. */
+struct perf_event_attr pc_idle_attr(void);
+int pc_open_idle(const struct pc_site *site, int leader);
+
+#endif

@@ -1,0 +1,14 @@
+/* From the errno of perf_event_open to a cause and a fix. */
+#ifndef CORE_OPEN_REFUSAL_H
+#define CORE_OPEN_REFUSAL_H
+
+#include "core/open/counter.h"
+
+/* Returns one of pc_open_counter's codes, or another if a resource ran out. */
+int pc_explain_refusal(struct pc_plan *plan, struct pc_counter *counter, const struct pc_site *site,
+                       bool user_only, int code, struct pcollect_error *error);
+
+/* Fails if this process cannot have `events` more descriptors, and a few for its own needs. */
+int pc_check_descriptors(size_t events, size_t others, struct pcollect_error *error);
+
+#endif

@@ -1,0 +1,75 @@
+/* A group's series, in a row for each scope, and the readings that are made of them. */
+#ifndef CORE_READ_SERIES_H
+#define CORE_READ_SERIES_H
+
+#include "core/plan/plan.h"
+#include "support/map.h"
+
+#include <sys/types.h>
+
+/* What a series' instances had to say in this interval. */
+enum pc_seen {
+    PC_SEEN_COUNT = 1 << 0,
+    PC_SEEN_IDLE = 1 << 1, /* its task or cgroup did not run: a true 0 */
+    PC_SEEN_SCALING = 1 << 2,
+    PC_SEEN_NOTHING = 1 << 3, /* it should have counted and did not */
+    PC_SEEN_GAP = 1 << 4      /* it counted for only part of the time */
+};
+
+struct pc_series {
+    uint64_t count, raw, enabled_ns, running_ns; /* in this interval */
+    uint64_t total;
+    unsigned seen;
+    bool present; /* some instance has fed it */
+};
+
+struct pc_row {
+    struct pc_arena arena; /* holds the row itself */
+    struct pcollect_scope scope;
+    const char *key;
+    size_t key_length;
+    size_t holders;
+    uint64_t dormant_since;    /* 0 while it is reported */
+    struct pc_series series[]; /* by event */
+};
+
+struct pc_table {
+    struct pc_plan *plan;
+    PC_VECTOR(struct pc_row *) rows;
+    struct pc_map by_key;
+    struct pc_buffer key;
+    uint64_t layout; /* 0 when the readings have to be laid out again */
+    uint64_t intervals;
+    size_t reported_rows;
+    bool has_unheld_rows;
+    PC_VECTOR(struct pcollect_reading) readings;
+    double *values;                 /* of one row, by event */
+    enum pcollect_status *statuses; /* likewise */
+};
+
+/* All that is known of where an instance counts. What does not apply is -1 or NULL. */
+struct pc_origin {
+    int cpu;
+    pid_t thread;
+    const char *comm, *cgroup, *pmu;
+};
+
+/* Failures are negative errnos. Call pc_table_free even after pc_table_init fails. */
+int pc_table_init(struct pc_table *table, struct pc_plan *plan);
+void pc_table_free(struct pc_table *table);
+
+/* Finds or adds the row that the group's `per` keys put an origin in. */
+int pc_table_row(struct pc_table *table, const struct pc_origin *origin, struct pc_row **row);
+
+/* A cgroup's row is reported until the end of the interval in which it is last held. */
+struct pc_series *pc_table_hold(struct pc_table *table, struct pc_row *row,
+                                const struct pc_event *event);
+void pc_table_release(struct pc_table *table, struct pc_row *row);
+
+/* Goes on from the totals that another table has for the same events and scopes. */
+int pc_table_continue(struct pc_table *table, const struct pc_table *earlier);
+
+/* Ends the interval: fills in the readings and the layout of `counts`, which gives its duration. */
+int pc_table_readings(struct pc_table *table, struct pcollect_counts *counts);
+
+#endif
