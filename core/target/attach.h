@@ -1,0 +1,15 @@
+/* Opening a group on every thread of a process exactly once, while it may be starting more. */
+#ifndef CORE_TARGET_ATTACH_H
+#define CORE_TARGET_ATTACH_H
+
+#include "core/open/collection.h"
+
+/* Both give -ESRCH if the task has gone. */
+int pc_attach_process(struct pc_collection *collection, pid_t pid, struct pcollect_error *error);
+int pc_attach_thread(struct pc_collection *collection, pid_t tid, bool inherit,
+                     struct pc_subject **subject, struct pcollect_error *error);
+
+/* False also for a zombie. */
+bool pc_task_is_alive(pid_t tid);
+
+#endif

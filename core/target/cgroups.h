@@ -1,0 +1,16 @@
+/* Keeps a collection's subjects the same as the cgroups that match its globs. */
+#ifndef CORE_TARGET_CGROUPS_H
+#define CORE_TARGET_CGROUPS_H
+
+#include "core/open/collection.h"
+
+struct pc_cgroups;
+
+int pc_cgroups_count(const struct pc_plan *plan, size_t *count, struct pcollect_error *error);
+
+/* Call pc_cgroups_free even after a failure. It accepts NULL. */
+int pc_cgroups_follow(struct pc_cgroups **cgroups, struct pc_collection *collection,
+                      struct pcollect_error *error);
+void pc_cgroups_free(struct pc_cgroups *cgroups);
+
+#endif

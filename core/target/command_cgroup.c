@@ -1,0 +1,97 @@
+#include "core/target/command_cgroup.h"
+
+#include "core/target/hierarchy.h"
+#include "support/error.h"
+#include "support/file.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+enum { LARGEST_LIST = 64 << 20, EVICTION_ROUNDS = 100 };
+
+/* Each line of /proc/self/cgroup is ID:CONTROLLERS:PATH; that of v2 names no controller. */
+static const char *own_path(char *lines, bool v1)
+{
+    for (char *line; (line = strsep(&lines, "\n"));) {
+        strsep(&line, ":");
+        const char *controllers = strsep(&line, ":");
+        if (line && (v1 ? strstr(controllers, "perf_event") != NULL : !controllers[0]))
+            return line;
+    }
+    return "/";
+}
+
+static int open_procs(const char *directory, const char *relative, int flags)
+{
+    char path[PATH_MAX];
+    snprintf(path, sizeof(path), "%s/%scgroup.procs", directory, relative);
+    int fd = open(path, flags | O_CLOEXEC);
+    return fd < 0 ? -errno : fd;
+}
+
+static int make_directory(struct pc_command_cgroup *cgroup, struct pcollect_error *error)
+{
+    struct pc_hierarchy hierarchy;
+    struct pc_buffer lines = {0};
+    char *directory = NULL;
+    int result = pc_hierarchy_find(&hierarchy, error);
+    if (result < 0)
+        return result;
+    result = pc_read_file(AT_FDCWD, "/proc/self/cgroup", &lines, LARGEST_LIST);
+    if (result == 0 && asprintf(&directory, "%s%s/pcollect-XXXXXX", hierarchy.root,
+                                own_path(lines.data, hierarchy.v1)) < 0) {
+        directory = NULL;
+        result = -ENOMEM;
+    }
+    pc_buffer_free(&lines);
+    if (result == 0 && !mkdtemp(directory))
+        result = -errno;
+    if (result < 0) {
+        free(directory);
+        return pc_fail_system(error, result, "cannot make one in %s", hierarchy.root);
+    }
+    cgroup->directory = directory;
+    cgroup->procs = open_procs(directory, "", O_WRONLY);
+    return cgroup->procs < 0 ? pc_fail_system(error, cgroup->procs, "%s", directory) : 0;
+}
+
+int pc_command_cgroup_make(struct pc_command_cgroup *cgroup, struct pcollect_error *error)
+{
+    int result = cgroup->directory ? 0 : make_directory(cgroup, error);
+    return result < 0 ? pc_fail_at(error, result,
+                                   "the kernel cannot hand it on intact to a command's threads "
+                                   "and children, so it takes a cgroup to count it right")
+                      : 0;
+}
+
+int pc_command_cgroup_enter(const struct pc_command_cgroup *cgroup)
+{
+    return cgroup->directory && write(cgroup->procs, "0", 1) < 0 ? -errno : 0;
+}
+
+static void evict(const char *directory)
+{
+    struct pc_buffer pids = {0};
+    int inside = open_procs(directory, "", O_RDONLY);
+    int above = open_procs(directory, "../", O_WRONLY);
+    if (inside >= 0 && above >= 0 && pc_read_all(inside, &pids, LARGEST_LIST) == 0)
+        for (char *rest = pids.data, *pid; (pid = strsep(&rest, "\n")) && *pid;)
+            if (write(above, pid, strlen(pid)) < 0 && errno != ESRCH)
+                break;
+    pc_buffer_free(&pids);
+    pc_close(&inside);
+    pc_close(&above);
+}
+
+void pc_command_cgroup_remove(struct pc_command_cgroup *cgroup)
+{
+    if (!cgroup->directory)
+        return;
+    pc_close(&cgroup->procs);
+    for (int i = 0; i < EVICTION_ROUNDS && rmdir(cgroup->directory) < 0 && errno == EBUSY; i++)
+        evict(cgroup->directory);
+    free(cgroup->directory);
+    cgroup->directory = NULL;
+}

@@ -1,0 +1,22 @@
+/* A cgroup made to hold the command, for events that its children cannot inherit intact. */
+#ifndef CORE_TARGET_COMMAND_CGROUP_H
+#define CORE_TARGET_COMMAND_CGROUP_H
+
+#include <pcollect/pcollect.h>
+
+/* A zeroed one has not been made. */
+struct pc_command_cgroup {
+    char *directory;
+    int procs;
+};
+
+/* Makes it below this process's own, so that the limits of that one still apply. */
+int pc_command_cgroup_make(struct pc_command_cgroup *cgroup, struct pcollect_error *error);
+
+/* Moves the calling process in, if it has been made. Async-signal-safe. */
+int pc_command_cgroup_enter(const struct pc_command_cgroup *cgroup);
+
+/* What the command left running goes back to the cgroup above. */
+void pc_command_cgroup_remove(struct pc_command_cgroup *cgroup);
+
+#endif

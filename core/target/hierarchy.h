@@ -1,0 +1,31 @@
+/* The cgroup hierarchy that perf events follow, and the cgroups in it that match globs. */
+#ifndef CORE_TARGET_HIERARCHY_H
+#define CORE_TARGET_HIERARCHY_H
+
+#include "core/config/settings.h"
+
+#include <limits.h>
+#include <sys/types.h>
+
+struct pc_hierarchy {
+    char root[PATH_MAX];
+    bool v1;
+};
+
+int pc_hierarchy_find(struct pc_hierarchy *hierarchy, struct pcollect_error *error);
+
+struct pc_cgroup_walk {
+    const char *const *globs; /* "*" stays within a name, and "**" is any number of names */
+    size_t glob_count;
+    bool nested; /* also give matches below a match, whose counts that one includes */
+    void *context;
+    /* `path` is the end of `directory`, and starts with "/". */
+    int (*match)(void *context, char *directory, const char *path, ino_t inode);
+    /* Before a directory that may hold matches is read. May be NULL. */
+    int (*enter)(void *context, const char *directory);
+};
+
+/* Ends at the first visit that returns other than 0. Failures are negative errnos. */
+int pc_hierarchy_walk(const struct pc_hierarchy *hierarchy, const struct pc_cgroup_walk *walk);
+
+#endif

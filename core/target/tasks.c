@@ -1,0 +1,135 @@
+#include "core/target/tasks.h"
+
+#include "core/target/attach.h"
+#include "support/clock.h"
+#include "support/error.h"
+#include "support/file.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/epoll.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#define POLL_INTERVAL_NS (100 * PC_MILLISECOND)
+
+static bool has_processes(const struct pc_plan *plan)
+{
+    return plan->settings->target == PC_TARGET_PROCESSES;
+}
+
+int pc_tasks_count(const struct pc_plan *plan, size_t *count, struct pcollect_error *error)
+{
+    const struct pc_group_settings *settings = plan->settings;
+    *count = 0;
+    for (size_t i = 0; i < settings->id_count; i++) {
+        char path[32];
+        struct stat status;
+        snprintf(path, sizeof(path), "/proc/%d/task", settings->ids[i]);
+        if (stat(path, &status) < 0)
+            return pc_fail(error, -ESRCH, "%s: there is no %s %d", settings->origin,
+                           has_processes(plan) ? "process" : "thread", settings->ids[i]);
+        /* The directory has a link from each thread's, and two of its own. */
+        *count += has_processes(plan) && status.st_nlink > 2 ? status.st_nlink - 2 : 1;
+    }
+    return 0;
+}
+
+static void forget(struct pc_tasks *tasks, size_t index)
+{
+    struct pc_watched_task *task = &tasks->alive.items[index];
+    pc_loop_unwatch(&tasks->context->loop, task->pidfd);
+    pc_close(&task->pidfd);
+    *task = tasks->alive.items[--tasks->alive.count];
+}
+
+static void forget_ended(void *context, uint64_t now_ns)
+{
+    struct pc_tasks *tasks = context;
+    bool polling = false;
+    for (size_t i = tasks->alive.count; i-- > 0;) {
+        const struct pc_watched_task *task = &tasks->alive.items[i];
+        struct pollfd ended = {.fd = task->pidfd, .events = POLLIN};
+        if (task->pidfd >= 0 ? poll(&ended, 1, 0) > 0 : !pc_task_is_alive(task->id))
+            forget(tasks, i);
+        else
+            polling |= task->pidfd < 0;
+    }
+    pc_loop_set_timer(&tasks->context->loop, &tasks->poll, polling ? now_ns + POLL_INTERVAL_NS : 0);
+}
+
+static void on_pidfd(void *context, uint32_t events)
+{
+    (void)events;
+    forget_ended(context, pc_clock_ns(CLOCK_MONOTONIC));
+}
+
+/* A pidfd tells of the end of a whole process, so single threads are polled. */
+static int watch(struct pc_tasks *tasks, pid_t id, bool process, struct pcollect_error *error)
+{
+    struct pc_watched_task task = {id, process ? (int)syscall(SYS_pidfd_open, id, 0) : -1};
+    if (task.pidfd >= 0 &&
+        pc_loop_watch(&tasks->context->loop, task.pidfd, EPOLLIN, on_pidfd, tasks) < 0)
+        pc_close(&task.pidfd);
+    if (PC_PUSH(&tasks->alive, task) == 0)
+        return 0;
+    pc_loop_unwatch(&tasks->context->loop, task.pidfd);
+    pc_close(&task.pidfd);
+    return pc_no_memory(error);
+}
+
+/* A thread's id also names its process, which must not be counted twice. */
+static pid_t process_of(pid_t id)
+{
+    char path[32];
+    struct pc_buffer status = {0};
+    snprintf(path, sizeof(path), "/proc/%d/status", id);
+    const char *line =
+        pc_read_file(AT_FDCWD, path, &status, 1 << 20) == 0 ? strstr(status.data, "\nTgid:") : NULL;
+    pid_t process = line ? (pid_t)strtol(line + strlen("\nTgid:"), NULL, 10) : id;
+    pc_buffer_free(&status);
+    return process;
+}
+
+static bool is_watched(const struct pc_tasks *tasks, pid_t id)
+{
+    for (size_t i = 0; i < tasks->alive.count; i++)
+        if (tasks->alive.items[i].id == id)
+            return true;
+    return false;
+}
+
+int pc_tasks_attach(struct pc_tasks *tasks, struct pc_collection *collection,
+                    struct pcollect_error *error)
+{
+    const struct pc_group_settings *settings = collection->plan->settings;
+    bool processes = has_processes(collection->plan);
+    *tasks = (struct pc_tasks){.context = collection->plan->context,
+                               .poll = {.fire = forget_ended, .context = tasks}};
+    for (size_t i = 0; i < settings->id_count; i++) {
+        pid_t id = processes ? process_of(settings->ids[i]) : settings->ids[i];
+        if (is_watched(tasks, id))
+            continue;
+        int result = processes ? pc_attach_process(collection, id, error)
+                               : pc_attach_thread(collection, id, false, NULL, error);
+        if (result == -ESRCH)
+            return pc_fail(error, result, "%s: task %d has ended", settings->origin, id);
+        if (result < 0 || (result = watch(tasks, id, processes, error)) < 0)
+            return result;
+    }
+    pc_loop_set_timer(&tasks->context->loop, &tasks->poll,
+                      pc_clock_ns(CLOCK_MONOTONIC) + POLL_INTERVAL_NS);
+    return 0;
+}
+
+void pc_tasks_free(struct pc_tasks *tasks)
+{
+    while (tasks->alive.count)
+        forget(tasks, 0);
+    if (tasks->context)
+        pc_loop_set_timer(&tasks->context->loop, &tasks->poll, 0);
+    free(tasks->alive.items);
+}
