@@ -5,17 +5,24 @@
 #include "core/engine/loop.h"
 #include "core/machine/sysfs.h"
 #include "core/machine/topology.h"
+#include "support/arena.h"
 
 #include <pcollect/pcollect.h>
 
 struct pc_context {
     struct pcollect_options options; /* a deep copy */
+    struct pc_arena arena;
     struct pc_sysfs sysfs;
     struct pc_topology topology;
     struct pc_loop loop;
     struct pcollect_health health;
     uint64_t layouts; /* the last layout number given out */
 };
+
+/* `options` may be NULL. The context must not move. Close it even after a failure. */
+int pc_context_open(struct pc_context *context, const struct pcollect_options *options,
+                    struct pcollect_error *error);
+void pc_context_close(struct pc_context *context);
 
 void pc_log(const struct pc_context *context, enum pcollect_log_level level, const char *format,
             ...) PCOLLECT_PRINTF(3, 4);

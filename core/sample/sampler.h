@@ -36,6 +36,8 @@ int pc_sampler_adopt(struct pc_sampler *sampler, const struct pc_sampled_batch *
 void pc_sampler_release(struct pc_sampler *sampler, const struct pc_sampled_batch *opened);
 
 size_t pc_sampler_locked_bytes(const struct pc_sampler *sampler);
+size_t pc_sampler_descriptors(const struct pc_sampler *sampler, size_t tasks);
+void pc_sampler_track_cpus(struct pc_sampler *sampler);
 
 /* The samplers of an engine share one capture. */
 struct pc_sampling;

@@ -1,0 +1,203 @@
+/* The life of an engine: new, start, dispatch, stop, free. */
+#include "core/engine/engine.h"
+
+#include "core/engine/group.h"
+#include "core/sample/sampler.h"
+#include "support/clock.h"
+#include "support/error.h"
+
+#include <stdlib.h>
+#include <sys/epoll.h>
+
+const char *pcollect_version(void)
+{
+    return PCOLLECT_VERSION;
+}
+
+static void on_cpus_changed(void *context, const struct pc_cpuset *lost)
+{
+    struct pcollect_engine *engine = context;
+    struct pc_cpuset watched = {{0}};
+    for (size_t i = 0; i < engine->setup.group_count; i++) {
+        struct pc_collection *collection = &engine->setup.groups[i]->collection;
+        if (collection->sampler)
+            pc_sampler_track_cpus(collection->sampler);
+        pc_collection_follow_cpus(collection, lost);
+        pc_group_add_watched_cpus(engine->setup.groups[i], &watched);
+    }
+    pc_hotplug_guard(&engine->hotplug, &watched, NULL);
+}
+
+static void on_duration(void *context, uint64_t now_ns)
+{
+    (void)now_ns;
+    ((struct pcollect_engine *)context)->duration_over = true;
+}
+
+int pcollect_engine_new(struct pcollect_engine **made, const struct pcollect_config *config,
+                        const struct pcollect_options *options, struct pcollect_error *error)
+{
+    PC_NEED_ERROR(error);
+    struct pcollect_engine *engine = calloc(1, sizeof(*engine));
+    *made = NULL;
+    if (!engine)
+        return pc_no_memory(error);
+    engine->hotplug = (struct pc_hotplug){
+        .engine = &engine->context, .changed = on_cpus_changed, .context = engine};
+    engine->duration = (struct pc_timer){.fire = on_duration, .context = engine};
+    int result = pc_context_open(&engine->context, options, error)
+                     ?: pc_setup_plan(&engine->setup, engine, config, error);
+    if (result < 0)
+        pcollect_engine_free(engine);
+    else
+        *made = engine;
+    return result;
+}
+
+void pcollect_engine_free(struct pcollect_engine *engine)
+{
+    if (!engine)
+        return;
+    if (engine->phase == PC_PHASE_RUNNING)
+        pc_outputs_close(engine->setup.outputs, NULL);
+    pc_sampling_free(engine->sampling);
+    pc_setup_free(&engine->setup);
+    pc_hotplug_free(&engine->hotplug);
+    pc_command_cgroup_remove(&engine->command_cgroup);
+    pc_arena_free(&engine->checked);
+    pc_context_close(&engine->context);
+    free(engine);
+}
+
+int pc_engine_expect(const struct pcollect_engine *engine, enum pc_phase first, enum pc_phase last,
+                     struct pcollect_error *error)
+{
+    if (engine->phase < first)
+        return pc_fail(error, -EINVAL, "the engine has not been started");
+    if (engine->phase > last)
+        return pc_fail(error, -EINVAL, "the engine has already %s",
+                       engine->phase == PC_PHASE_OVER ? "ended; make a new one" : "been started");
+    return 0;
+}
+
+static int start_sampling(struct pcollect_engine *engine, struct pcollect_error *error)
+{
+    const struct pc_setup *setup = &engine->setup;
+    PC_VECTOR(struct pc_sampler *) samplers = {0};
+    int result = 0;
+    for (size_t i = 0; result == 0 && i < setup->group_count; i++)
+        if (setup->groups[i]->collection.sampler &&
+            PC_PUSH(&samplers, setup->groups[i]->collection.sampler) < 0)
+            result = pc_no_memory(error);
+    if (result == 0 && (samplers.count || engine->sampling))
+        result = pc_sampling_start(&engine->sampling, &setup->generation->registry, samplers.items,
+                                   samplers.count, setup->outputs, error);
+    free(samplers.items);
+    return result;
+}
+
+int pc_engine_launch(struct pcollect_engine *engine, struct pcollect_error *error)
+{
+    const struct pc_setup *setup = &engine->setup;
+    uint64_t duration = setup->generation->settings.duration_ns;
+    int result = start_sampling(engine, error);
+    if (!engine->started_ns)
+        engine->started_ns = pc_clock_ns(CLOCK_MONOTONIC);
+    for (size_t i = 0; i < setup->group_count; i++)
+        if (!setup->groups[i]->collection.running)
+            result = pc_group_start(setup->groups[i], result ? NULL : error) ?: result;
+    pc_loop_set_timer(&engine->context.loop, &engine->duration,
+                      duration ? engine->started_ns + duration : 0);
+    return result;
+}
+
+int pcollect_engine_start(struct pcollect_engine *engine, struct pcollect_error *error)
+{
+    PC_NEED_ERROR(error);
+    struct pc_setup *setup = &engine->setup;
+    int result = pc_engine_expect(engine, PC_PHASE_PLANNED, PC_PHASE_PLANNED, error);
+    if (result < 0)
+        return result;
+    result = pc_setup_open_groups(setup, error)
+                 ?: pc_outputs_open(setup->outputs, setup->descriptions, NULL, error);
+    if (result == 0)
+        result = pc_engine_launch(engine, error);
+    engine->phase = result < 0 ? PC_PHASE_OVER : PC_PHASE_STARTED;
+    return result;
+}
+
+int pcollect_engine_enter_command(const struct pcollect_engine *engine)
+{
+    return pc_command_cgroup_enter(&engine->command_cgroup);
+}
+
+int pcollect_engine_fd(const struct pcollect_engine *engine)
+{
+    return engine->context.loop.epoll_fd;
+}
+
+const struct pcollect_health *pcollect_engine_health(const struct pcollect_engine *engine)
+{
+    return &engine->context.health;
+}
+
+void pc_engine_commit(struct pcollect_engine *engine)
+{
+    if (engine->phase == PC_PHASE_STARTED)
+        pc_outputs_commit(engine->setup.outputs, engine->setup.descriptions);
+    engine->phase = PC_PHASE_RUNNING;
+}
+
+static bool is_done(const struct pcollect_engine *engine)
+{
+    if (engine->duration_over || pc_outputs_all_dead(engine->setup.outputs))
+        return true;
+    for (size_t i = 0; i < engine->setup.group_count; i++) {
+        const struct pc_group *group = engine->setup.groups[i];
+        if (!group->plan.settings->id_count || group->tasks.alive.count)
+            return false;
+    }
+    return true;
+}
+
+int pcollect_engine_dispatch(struct pcollect_engine *engine, int timeout_ms,
+                             struct pcollect_error *error)
+{
+    int result = pc_engine_expect(engine, PC_PHASE_STARTED, PC_PHASE_RUNNING, error);
+    if (result < 0)
+        return result;
+    pc_engine_commit(engine);
+    if ((result = pc_loop_dispatch(&engine->context.loop, timeout_ms)) < 0)
+        return pc_fail_system(error, result, "cannot wait for events");
+    pc_sampling_drain(engine->sampling, false);
+    return is_done(engine);
+}
+
+int pcollect_engine_watch(struct pcollect_engine *engine, int fd,
+                          void (*ready)(void *context, uint32_t epoll_events), void *context,
+                          struct pcollect_error *error)
+{
+    int result = 0;
+    if (ready)
+        result = pc_loop_watch(&engine->context.loop, fd, EPOLLIN, ready, context);
+    else
+        pc_loop_unwatch(&engine->context.loop, fd);
+    return result < 0 ? pc_fail_system(error, result, "cannot watch descriptor %d", fd) : 0;
+}
+
+int pcollect_engine_stop(struct pcollect_engine *engine, struct pcollect_error *error)
+{
+    const struct pc_setup *setup = &engine->setup;
+    int result = pc_engine_expect(engine, PC_PHASE_STARTED, PC_PHASE_RUNNING, error);
+    if (result < 0)
+        return result;
+    pc_engine_commit(engine);
+    for (size_t i = 0; i < setup->group_count; i++)
+        pc_group_end(setup->groups[i], true);
+    pc_sampling_drain(engine->sampling, true);
+    engine->phase = PC_PHASE_OVER;
+    result = pc_outputs_close(setup->outputs, error);
+    if (result == 0 && engine->loss.code)
+        result = pc_fail(error, engine->loss.code, "%s", engine->loss.message);
+    return result;
+}

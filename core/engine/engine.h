@@ -1,0 +1,45 @@
+/* The engine's own state. Below the public functions, `error` is never NULL. */
+#ifndef CORE_ENGINE_ENGINE_H
+#define CORE_ENGINE_ENGINE_H
+
+#include "core/engine/setup.h"
+#include "core/target/command_cgroup.h"
+#include "core/target/hotplug.h"
+
+enum pc_phase {
+    PC_PHASE_PLANNED,
+    PC_PHASE_STARTED, /* counting, but no output file has been touched */
+    PC_PHASE_RUNNING,
+    PC_PHASE_OVER
+};
+
+struct pcollect_engine {
+    struct pc_context context;
+    struct pc_setup setup;
+    enum pc_phase phase;
+    struct pc_hotplug hotplug;
+    struct pc_command_cgroup command_cgroup;
+    struct pc_sampling *sampling;
+    uint64_t started_ns;
+    struct pc_timer duration;
+    bool duration_over;
+    struct pcollect_error loss; /* of readings or output earlier in the run, if its code is not 0 */
+    struct pc_arena checked;    /* holds the plan that pcollect_engine_check gives */
+};
+
+/* Fails unless the engine has got as far as `first` and not past `last`. */
+int pc_engine_expect(const struct pcollect_engine *engine, enum pc_phase first, enum pc_phase last,
+                     struct pcollect_error *error);
+
+/* Lets the outputs change their files, once. */
+void pc_engine_commit(struct pcollect_engine *engine);
+
+/* Sets the current setup's new groups going, and the duration. */
+int pc_engine_launch(struct pcollect_engine *engine, struct pcollect_error *error);
+
+/* In a public function: gives `error` somewhere to point if the caller did not. */
+#define PC_NEED_ERROR(error)                                                                       \
+    struct pcollect_error unwanted_error;                                                          \
+    (error) = (error) ?: &unwanted_error
+
+#endif

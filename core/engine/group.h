@@ -1,0 +1,44 @@
+/* One [group] at work: its plan, what is open for it, its target and its clock. */
+#ifndef CORE_ENGINE_GROUP_H
+#define CORE_ENGINE_GROUP_H
+
+#include "core/engine/setup.h"
+#include "core/target/cgroups.h"
+#include "core/target/tasks.h"
+
+struct pc_group {
+    size_t users; /* the setups that have it */
+    struct pcollect_engine *engine;
+    struct pc_generation *generation;
+    struct pc_plan plan;
+    struct pc_collection collection;
+    struct pc_tasks tasks;
+    struct pc_cgroups *cgroups;
+    bool opened, can_starve, can_wrap;
+    uint64_t ticks; /* the number of the interval that the timer is set to end */
+    uint64_t interval_started_ns;
+    struct pc_timer tick, checkup;
+};
+
+/* Plans it. Release the group even after a failure, unless it is NULL. */
+int pc_group_new(struct pc_group **group, struct pcollect_engine *engine,
+                 struct pc_generation *generation, const struct pc_group_settings *settings,
+                 uint64_t interval_ns, struct pcollect_error *error);
+void pc_group_release(struct pc_group *group);
+
+int pc_group_count_descriptors(const struct pc_group *group, size_t *count,
+                               struct pcollect_error *error);
+
+/* Adds the CPUs on which it has events that end when the CPU goes offline. */
+void pc_group_add_watched_cpus(const struct pc_group *group, struct pc_cpuset *cpus);
+
+int pc_group_open(struct pc_group *group, struct pcollect_error *error);
+
+/* Those that follow are in intervals.c. */
+
+int pc_group_start(struct pc_group *group, struct pcollect_error *error);
+
+/* Gives the engine's outputs the readings so far, or stops sampling. `last` is as in the counts. */
+void pc_group_end(struct pc_group *group, bool last);
+
+#endif

@@ -1,0 +1,170 @@
+/* Looking without running: check, list and describe. */
+#include "core/engine/engine.h"
+#include "core/engine/group.h"
+#include "core/machine/describe.h"
+#include "core/resolve/list.h"
+#include "core/sample/sampler.h"
+#include "support/error.h"
+
+#include <stdlib.h>
+
+struct survey {
+    struct pc_arena *arena;
+    PC_VECTOR(const struct pcollect_planned_event *) events;
+    struct pc_map counters_by_pmu;
+    struct pcollect_plan *plan;
+};
+
+struct cpu_list {
+    int *cpus;
+    size_t count;
+};
+
+static int list_sites(struct pc_arena *arena, const struct pc_batch *batch, struct cpu_list *list)
+{
+    if (!batch->per_cpu)
+        return 0;
+    if (!(list->cpus = PC_NEW(arena, int, pc_cpuset_count(&batch->sites))))
+        return -ENOMEM;
+    PC_EACH_CPU (cpu, &batch->sites)
+        list->cpus[list->count++] = cpu;
+    return 0;
+}
+
+static struct pcollect_planned_event *add_event(struct survey *survey, const struct pc_plan *plan,
+                                                const struct pc_event *event)
+{
+    struct pcollect_planned_event *entry = PC_NEW(survey->arena, struct pcollect_planned_event, 1);
+    if (!entry || PC_PUSH(&survey->events, entry) < 0)
+        return NULL;
+    *entry = (struct pcollect_planned_event){
+        .group = plan->settings->name,
+        .name = event->quantity.name,
+        .spec = event->chosen->text,
+        .unit = event->quantity.unit,
+        .scale = event->quantity.scale,
+        .filter = event->item->filter,
+        .functions = event->item->functions,
+        .kernel_group = -1,
+        .status = event->status,
+        .reason = event->quantity.reason,
+    };
+    return entry;
+}
+
+static int tally_hardware(struct survey *survey, const struct pcollect_event *source)
+{
+    if (!source->attr || !source->pmu || (source->flags & PCOLLECT_EVENT_SOFTWARE))
+        return 0;
+    size_t *tally = pc_map_get_text(&survey->counters_by_pmu, source->pmu);
+    if (!tally && (!(tally = PC_NEW(survey->arena, size_t, 1)) ||
+                   pc_map_put_text(&survey->counters_by_pmu, source->pmu, tally) < 0))
+        return -ENOMEM;
+    if (++*tally > survey->plan->hardware_counters)
+        survey->plan->hardware_counters = *tally;
+    return 0;
+}
+
+static int add_counter(struct survey *survey, const struct pc_plan *plan,
+                       const struct pc_counter *counter, const struct cpu_list *sites)
+{
+    struct pcollect_planned_event *entry = add_event(survey, plan, counter->event);
+    if (!entry)
+        return -ENOMEM;
+    entry->plugin = counter->plugin->descriptor.name;
+    entry->pmu = counter->source.pmu;
+    entry->attr = counter->source.attr ? &counter->attr.fields : NULL;
+    if (counter->refused && entry->status == PCOLLECT_STATUS_OK) {
+        entry->status = PCOLLECT_STATUS_UNSUPPORTED;
+        entry->reason = "this PMU refuses it, so the event's sum is partial";
+    }
+    if (counter->refused)
+        return 0;
+    entry->cpus = sites[counter->batch].cpus;
+    entry->cpu_count = sites[counter->batch].count;
+    entry->kernel_group = (int)counter->batch;
+    return tally_hardware(survey, &counter->source);
+}
+
+/* Adds the events before `end` that resolved to nothing, so that all keep the config's order. */
+static int add_absent(struct survey *survey, const struct pc_plan *plan, size_t *next, size_t end)
+{
+    for (; *next < end; ++*next)
+        if (!add_event(survey, plan, plan->events.items[*next]))
+            return -ENOMEM;
+    return 0;
+}
+
+static int add_group(struct survey *survey, const struct pc_group *group)
+{
+    const struct pc_plan *plan = &group->plan;
+    struct cpu_list *sites = PC_NEW(survey->arena, struct cpu_list, plan->batches.count);
+    size_t next_event = 0;
+    int result = sites ? 0 : -ENOMEM;
+    for (size_t i = 0; result == 0 && i < plan->batches.count; i++)
+        result = list_sites(survey->arena, &plan->batches.items[i], &sites[i]);
+    for (size_t i = 0; result == 0 && i < plan->counters.count; i++) {
+        const struct pc_counter *counter = plan->counters.items[i];
+        result = add_absent(survey, plan, &next_event, counter->event->index)
+                     ?: add_counter(survey, plan, counter, sites);
+        next_event += next_event == counter->event->index;
+    }
+    if (group->collection.sampler)
+        survey->plan->locked_bytes += pc_sampler_locked_bytes(group->collection.sampler);
+    return result ?: add_absent(survey, plan, &next_event, plan->events.count);
+}
+
+static const struct pcollect_plan *survey_setup(struct pcollect_engine *engine)
+{
+    struct survey survey = {.arena = &engine->checked};
+    struct pcollect_error ignored;
+    struct pcollect_plan *plan = survey.plan = PC_NEW(survey.arena, struct pcollect_plan, 1);
+    int result = plan ? 0 : -ENOMEM;
+    for (size_t i = 0; result == 0 && i < engine->setup.group_count; i++)
+        result = add_group(&survey, engine->setup.groups[i]);
+    if (result == 0) {
+        pc_setup_count_descriptors(&engine->setup, &plan->descriptors, &ignored);
+        plan->event_count = survey.events.count;
+        plan->events =
+            pc_arena_copy(survey.arena, survey.events.items, plan->event_count * sizeof(void *));
+    }
+    free(survey.events.items);
+    pc_map_free(&survey.counters_by_pmu);
+    return result == 0 && plan->events ? plan : NULL;
+}
+
+int pcollect_engine_check(struct pcollect_engine *engine, const struct pcollect_plan **plan,
+                          struct pcollect_error *error)
+{
+    PC_NEED_ERROR(error);
+    struct pc_setup *setup = &engine->setup;
+    *plan = NULL;
+    int result = pc_engine_expect(engine, PC_PHASE_PLANNED, PC_PHASE_PLANNED, error);
+    if (result < 0)
+        return result;
+    engine->phase = PC_PHASE_OVER;
+    if (engine->context.sysfs.live && setup->group_count)
+        result = pc_setup_open_groups(setup, error);
+    if (result == 0)
+        result = pc_outputs_check(setup->outputs, setup->descriptions, error);
+    *plan = survey_setup(engine);
+    return *plan ? result : pc_no_memory(error);
+}
+
+int pcollect_engine_list(struct pcollect_engine *engine, const char *pattern, bool names_only,
+                         int (*visit)(void *context, const char *plugin,
+                                      const struct pcollect_listing *listing),
+                         void *context, struct pcollect_error *error)
+{
+    PC_NEED_ERROR(error);
+    return pc_list_events(&engine->setup.generation->registry, pattern, names_only, visit, context,
+                          error);
+}
+
+int pcollect_engine_describe(struct pcollect_engine *engine,
+                             void (*visit)(void *context, const char *name, const char *value),
+                             void *context, struct pcollect_error *error)
+{
+    int result = pc_describe_machine(&engine->context.topology, visit, context);
+    return result < 0 ? pc_fail_system(error, result, "cannot read the CPUs and PMUs in sysfs") : 0;
+}

@@ -1,0 +1,100 @@
+/* Switching configs: all that can fail is done beside the running setup, which is then swapped. */
+#include "core/engine/engine.h"
+#include "core/engine/group.h"
+#include "core/sample/sampler.h"
+#include "support/error.h"
+
+static bool is_leaving(const struct pc_group *group)
+{
+    return group->users == 1;
+}
+
+/* The groups that leave report to the outputs that they were set up with. */
+static void end_leaving_groups(struct pcollect_engine *engine, const struct pc_setup *next)
+{
+    for (size_t i = 0; i < engine->setup.group_count; i++) {
+        struct pc_group *group = engine->setup.groups[i];
+        const struct pc_group *heir = pc_setup_find(next, group->plan.description.name);
+        if (is_leaving(group))
+            pc_group_end(group, !heir || heir->plan.description.sampling);
+    }
+    pc_sampling_drain(engine->sampling, true);
+}
+
+static void resume_leaving_groups(struct pcollect_engine *engine)
+{
+    for (size_t i = 0; i < engine->setup.group_count; i++) {
+        struct pc_group *group = engine->setup.groups[i];
+        if (is_leaving(group) && group->plan.description.sampling)
+            pc_collection_switch(&group->collection, true);
+    }
+}
+
+static int carry_totals(const struct pc_setup *current, const struct pc_setup *next,
+                        struct pcollect_error *error)
+{
+    for (size_t i = 0; i < next->group_count; i++) {
+        struct pc_group *group = next->groups[i];
+        const struct pc_group *old = pc_setup_find(current, group->plan.description.name);
+        if (old && old != group &&
+            pc_table_continue(&group->collection.table, &old->collection.table) < 0)
+            return pc_no_memory(error);
+    }
+    return 0;
+}
+
+static int prepare(struct pcollect_engine *engine, struct pc_setup *next,
+                   const struct pcollect_config *config, struct pcollect_error *error)
+{
+    int result = pc_setup_plan(next, engine, config, error) ?: pc_setup_open_groups(next, error);
+    if (result < 0 || (result = pc_outputs_check(next->outputs, next->descriptions, error)) < 0)
+        return result;
+    end_leaving_groups(engine, next);
+    result =
+        carry_totals(&engine->setup, next, error)
+            ?: pc_outputs_open(next->outputs, next->descriptions, engine->setup.outputs, error);
+    if (result < 0)
+        resume_leaving_groups(engine);
+    return result;
+}
+
+static int reload(struct pcollect_engine *engine, const struct pcollect_config *config,
+                  struct pcollect_error *error)
+{
+    struct pc_setup other;
+    struct pcollect_error loss;
+    int result = prepare(engine, &other, config, error);
+    if (result == 0) {
+        struct pc_setup next = other;
+        other = engine->setup;
+        engine->setup = next;
+        if (pc_outputs_close(other.outputs, &loss) < 0)
+            engine->loss = loss;
+        pc_outputs_commit(next.outputs, next.descriptions);
+        /* The labels may have changed, and outputs keep text that has them in it. */
+        for (size_t i = 0; i < next.group_count; i++)
+            next.groups[i]->collection.table.layout = 0;
+        if (pc_engine_launch(engine, &loss) < 0) {
+            pc_log(&engine->context, PCOLLECT_LOG_ERROR, "%s", loss.message);
+            engine->loss = loss;
+        }
+    }
+    pc_setup_free(&other);
+    return result;
+}
+
+int pcollect_engine_reload(struct pcollect_engine *engine, const struct pcollect_config *config,
+                           struct pcollect_error *error)
+{
+    PC_NEED_ERROR(error);
+    struct pcollect_health *health = &engine->context.health;
+    int result = pc_engine_expect(engine, PC_PHASE_STARTED, PC_PHASE_RUNNING, error);
+    if (result < 0)
+        return result;
+    pc_engine_commit(engine);
+    result = config ? reload(engine, config, error) : pc_fail(error, -EINVAL, "there is no config");
+    health->reloads++;
+    health->failed_reloads += result < 0;
+    health->last_reload_failed = result < 0;
+    return result;
+}

@@ -1,0 +1,119 @@
+#include "core/engine/setup.h"
+
+#include "core/engine/engine.h"
+#include "core/engine/group.h"
+#include "core/open/refusal.h"
+#include "support/error.h"
+
+#include <stdlib.h>
+
+struct pc_generation *pc_generation_hold(struct pc_generation *generation)
+{
+    generation->users++;
+    return generation;
+}
+
+void pc_generation_release(struct pc_generation *generation)
+{
+    if (!generation || --generation->users > 0)
+        return;
+    pc_registry_close(&generation->registry);
+    pc_settings_free(&generation->settings);
+    free(generation);
+}
+
+struct pc_group *pc_setup_find(const struct pc_setup *setup, const char *name)
+{
+    return pc_map_get_text(&setup->by_name, name);
+}
+
+static int plan_group(struct pc_setup *setup, struct pcollect_engine *engine,
+                      const struct pc_group_settings *settings, struct pcollect_error *error)
+{
+    uint64_t interval_ns =
+        settings->interval_ns ?: pc_outputs_default_interval(setup->outputs, settings);
+    struct pc_group *group =
+        setup == &engine->setup ? NULL : pc_setup_find(&engine->setup, settings->name);
+    int result = 0;
+    if (group && strcmp(group->plan.settings->signature, settings->signature) == 0 &&
+        group->plan.description.interval_ns == interval_ns)
+        group->users++;
+    else
+        result = pc_group_new(&group, engine, setup->generation, settings, interval_ns, error);
+    if (!group)
+        return result;
+    setup->groups[setup->group_count] = group;
+    setup->descriptions[setup->group_count++] = &group->plan.description;
+    if (result == 0 && pc_map_put_text(&setup->by_name, settings->name, group) < 0)
+        return pc_no_memory(error);
+    return result;
+}
+
+int pc_setup_plan(struct pc_setup *setup, struct pcollect_engine *engine,
+                  const struct pcollect_config *config, struct pcollect_error *error)
+{
+    *setup = (struct pc_setup){.generation = calloc(1, sizeof(*setup->generation))};
+    if (!setup->generation)
+        return pc_no_memory(error);
+    struct pc_generation *generation = pc_generation_hold(setup->generation);
+    struct pc_settings *settings = &generation->settings;
+    int result = pc_settings_compile(settings, config, engine->context.options.command, error);
+    if (result == 0)
+        result = pc_registry_open(&generation->registry, &engine->context, settings, error);
+    if (result == 0)
+        result = pc_outputs_new(&setup->outputs, &generation->registry, error);
+    if (result < 0)
+        return result;
+    setup->groups = PC_NEW(&settings->arena, struct pc_group *, settings->group_count);
+    setup->descriptions =
+        PC_NEW(&settings->arena, const struct pcollect_group *, settings->group_count);
+    if (!setup->groups || !setup->descriptions)
+        return pc_no_memory(error);
+    for (size_t i = 0; result == 0 && i < settings->group_count; i++)
+        result = plan_group(setup, engine, &settings->groups[i], error);
+    return result;
+}
+
+void pc_setup_free(struct pc_setup *setup)
+{
+    while (setup->group_count)
+        pc_group_release(setup->groups[--setup->group_count]);
+    if (setup->outputs)
+        pc_outputs_free(setup->outputs);
+    pc_map_free(&setup->by_name);
+    pc_generation_release(setup->generation);
+    *setup = (struct pc_setup){0};
+}
+
+int pc_setup_count_descriptors(const struct pc_setup *setup, size_t *count,
+                               struct pcollect_error *error)
+{
+    int result = 0;
+    *count = 0;
+    for (size_t i = 0; result == 0 && i < setup->group_count; i++) {
+        size_t descriptors = 0;
+        result = pc_group_count_descriptors(setup->groups[i], &descriptors, error);
+        *count += descriptors;
+    }
+    return result;
+}
+
+int pc_setup_open_groups(struct pc_setup *setup, struct pcollect_error *error)
+{
+    struct pc_cpuset guarded = {{0}};
+    size_t descriptors;
+    if (!setup->generation->registry.context->sysfs.live)
+        return pc_fail(error, -EINVAL, "events cannot be opened with another machine's sysfs tree");
+    if (setup->group_count == 0)
+        return pc_fail(error, -EINVAL, "there is nothing to collect: the config has no [group]");
+    for (size_t i = 0; i < setup->group_count; i++)
+        pc_group_add_watched_cpus(setup->groups[i], &guarded);
+    size_t others = PC_SENTINEL_DESCRIPTORS * pc_cpuset_count(&guarded) +
+                    setup->generation->settings.output_count + setup->group_count;
+    int result = pc_setup_count_descriptors(setup, &descriptors, error)
+                     ?: pc_check_descriptors(descriptors, others, error);
+    for (size_t i = 0; result == 0 && i < setup->group_count; i++)
+        if (!setup->groups[i]->opened)
+            result = pc_group_open(setup->groups[i], error);
+    return result;
+}
