@@ -1,5 +1,7 @@
 #include "plugins/pfm/library.h"
 
+#include "support/ascii.h"
+
 #include <perfmon/pfmlib_perf_event.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -63,7 +65,7 @@ int pc_pfm_encode(const char *name, int (*visit)(void *context, struct pc_pfm_co
             continue;
         char full[LONGEST_NAME];
         int length = snprintf(full, sizeof(full), "%s::%s", unit.name, event ? event + 2 : name);
-        if (length >= LONGEST_NAME || (event && strcasecmp(full, name) != 0))
+        if (length >= LONGEST_NAME || (event && !pc_same_word(full, name)))
             continue;
         struct pc_pfm_code code;
         int status = encode(full, &code);

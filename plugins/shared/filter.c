@@ -1,9 +1,7 @@
 #include "plugins/shared/filter.h"
 
 #include "plugins/shared/tracefs.h"
-
-#define SPACE " \t\r\n"
-#define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
+#include "support/ascii.h"
 
 enum { DEEPEST_NESTING = 64 };
 
@@ -25,7 +23,7 @@ static int expected(const struct parser *parser, const char *what)
 
 static void advance(struct parser *parser, size_t length)
 {
-    parser->at += length + strspn(parser->at + length, SPACE);
+    parser->at = pc_skip_space(parser->at + length);
 }
 
 static bool take(struct parser *parser, const char *token)
@@ -52,13 +50,12 @@ static int add_step(struct parser *parser, struct pc_filter_step step)
 static int parse_value(struct parser *parser, struct pc_comparison *comparison)
 {
     const char *start = parser->at, *end;
-    if (*start == '"' || *start == '\'') {
+    if (pc_is_quote(*start)) {
         comparison->quote = *start++;
         if (!(end = strchr(start, comparison->quote)))
             return expected(parser, "a closing quote for the text");
     } else {
-        for (end = start + strcspn(start, "()&|"); end > start && strchr(SPACE, end[-1]);)
-            end--;
+        end = start + pc_trimmed_length(start, strcspn(start, "()&|"));
         if (end == start || *start == '=')
             return expected(parser, "a value");
     }
@@ -74,7 +71,7 @@ static int parse_comparison(struct parser *parser)
     static const char *const suffixes[] = {".ustring", ".function", NULL};
     static const char *const relations[] = {"==", "!=", "<=", ">=", "<", ">", "~", "&", NULL};
     struct pc_comparison comparison = {.start = (size_t)(parser->at - parser->filter->text)};
-    size_t length = strspn(parser->at, NAME_CHARACTERS);
+    size_t length = pc_word_length(parser->at, "");
     if (!length)
         return expected(parser, "the name of a field");
     if (!(comparison.field = pc_arena_strndup(parser->arena, parser->at, length)))

@@ -1,7 +1,8 @@
 #include "plugins/shared/generic.h"
 
+#include "support/ascii.h"
+
 #include <stdio.h>
-#include <strings.h>
 
 /* The tables hold arrays, not pointers, so that loading a plugin has nothing to relocate. */
 static const struct named_event {
@@ -63,13 +64,20 @@ static const struct part operations[] = {
 
 static const struct part results[] = {{"refs Reference ops access", 0}, {"misses miss", 0}};
 
+static bool starts_alike(const char *text, const char *word, size_t length)
+{
+    while (length && pc_lower(*text) == pc_lower(*word))
+        text++, word++, length--;
+    return !length;
+}
+
 /* The index of the part that *text starts with, or -1. It moves *text past the part. */
 static int take_part(const char **text, const struct part *parts, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
         for (const char *word = parts[i].spellings; *word; word += strspn(word, " ")) {
             size_t length = strcspn(word, " ");
-            if (strncasecmp(*text, word, length) == 0 &&
+            if (starts_alike(*text, word, length) &&
                 (!(*text)[length] || ((*text)[length] == '-' && (*text)[length + 1]))) {
                 *text += length + ((*text)[length] == '-');
                 return (int)i;
@@ -111,7 +119,7 @@ int pc_generic_find(const char *name, struct pc_generic *generic)
             *generic = (struct pc_generic){event->type, event->config};
             return 1;
         }
-        differs_in_case |= strcasecmp(name, event->name) == 0;
+        differs_in_case |= pc_same_word(name, event->name);
     }
     /* Cache names ignore case, but "Branch-misses" must not become the predictor's load misses. */
     return differs_in_case ? 0 : find_cache_event(name, generic);

@@ -1,5 +1,6 @@
 #include "plugins/shared/pmu.h"
 
+#include "support/ascii.h"
 #include "support/number.h"
 
 #include <fnmatch.h>
@@ -7,7 +8,6 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <strings.h>
 
 /* Enough for a list of every second one of 8,192 CPUs. */
 enum { LONGEST_FILE = 24 * 1024, LONGEST_PATH = 3 * NAME_MAX };
@@ -201,7 +201,10 @@ const char *pc_pmu_family(struct pc_pmus *pmus, const char *pmu)
     if (!pmu[shortest])
         return pmu;
     const char *family = checked(pmus, pc_arena_strndup(&pmus->arena, pmu, shortest));
-    return family && !select_pmus(pmus, is_named, family).count ? family : pmu;
+    if (!family || select_pmus(pmus, is_named, family).count)
+        return pmu;
+    /* The digits of a lone i915 or amd_l3 number no box. */
+    return pmu[shortest] == '_' || pc_pmus_match(pmus, family).count > 1 ? family : pmu;
 }
 
 static bool has_own_cpus(struct pc_pmus *pmus, const char *pmu, const char *unused)
@@ -264,7 +267,7 @@ const char *pc_pmu_find_event(struct pc_pmus *pmus, const char *pmu, const char 
         return name;
     struct pc_names events = pc_pmu_directory(pmus, pmu, "events");
     for (size_t i = 0; i < events.count; i++)
-        if (strcasecmp(events.items[i], name) == 0 && pc_is_event_file(events.items[i]))
+        if (pc_same_word(events.items[i], name) && pc_is_event_file(events.items[i]))
             return events.items[i];
     return NULL;
 }

@@ -1,5 +1,6 @@
 #include "plugins/tables/catalog.h"
 
+#include "support/ascii.h"
 #include "support/file.h"
 
 #include <fcntl.h>
@@ -10,8 +11,7 @@ enum { LARGEST_TABLE = 64 << 20, MOST_TABLES = 4096 };
 static void lower(char *text)
 {
     for (; *text; text++)
-        if (*text >= 'A' && *text <= 'Z')
-            *text += 'a' - 'A';
+        *text = pc_lower(*text);
 }
 
 char *pc_table_lower(struct pc_arena *arena, const char *text)

@@ -1,5 +1,6 @@
 #include "plugins/tables/mapfile.h"
 
+#include "support/ascii.h"
 #include "support/file.h"
 #include "support/number.h"
 
@@ -47,8 +48,8 @@ static bool model_matches(const char *model, const char *id)
     uint64_t first, midr;
     if (is_midr(id, &midr)) /* an Arm row holds from its revision on */
         return is_midr(model, &first) && !((first ^ midr) & ~MIDR_VERSION) && midr >= first;
-    size_t vendor = strspn(model, "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz");
-    if (vendor && model[vendor] == '-' && strncasecmp(model, id, vendor) != 0)
+    size_t vendor = pc_word_length(model, "");
+    if (vendor && model[vendor] == '-' && strncmp(model, id, vendor) != 0)
         return false;
     if (pc_tables_match(model, id))
         return true;

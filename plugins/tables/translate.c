@@ -1,11 +1,11 @@
 #include "plugins/tables/translate.h"
 
+#include "support/ascii.h"
 #include "support/number.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <strings.h>
 
 enum { FIXED_UNCORE_EVENT = 0xff };
 
@@ -69,10 +69,10 @@ static const char *socket_clock(struct pc_pmus *pmus)
 const char *pc_table_unit(struct pc_pmus *pmus, const struct pc_table_event *event)
 {
     const char *written = pc_table_field(event, "Unit");
-    if (!*written || strcasecmp(written, "core") == 0 || strcasecmp(written, "cpu") == 0)
+    if (!*written || pc_same_word(written, "core") || pc_same_word(written, "cpu"))
         return event->table->core;
     for (size_t i = 0; i < PC_COUNT(unit_names); i++)
-        if (strcasecmp(written, unit_names[i][0]) == 0)
+        if (pc_same_word(written, unit_names[i][0]))
             return unit_names[i][1];
     if (pc_is_among(written, strlen(written), "NCU SANTA", ' '))
         return socket_clock(pmus);
@@ -141,12 +141,12 @@ static void add_selector(struct translation *translation)
         umask |= number_of(translation, "UMaskExt") << 8;
     if (is_free_running(event))
         find_free_running(translation, &code, &umask);
-    if (strcasecmp(counter, "fixed") == 0) {
+    if (pc_same_word(counter, "fixed")) {
         code = FIXED_UNCORE_EVENT;
         umask = 0;
     }
     for (size_t i = 0; i < PC_COUNT(fixed_events); i++) {
-        if (strncasecmp(counter, "fixed", 5) == 0 &&
+        if (pc_spells(counter, strcspn(counter, " "), "fixed") &&
             strcmp(event->name, fixed_events[i].name) == 0) {
             code = fixed_events[i].code;
             umask = fixed_events[i].umask;

@@ -149,6 +149,23 @@ static int check_number(const struct check *check)
     return check_range(check, digits != value, magnitude);
 }
 
+/* The kernel keeps a system call's arguments as unsigned longs, so an int of -100 arrives with or
+ * without its sign extended, as the caller left the register. */
+static bool append_negative_argument(const struct check *check)
+{
+    const struct pc_comparison *comparison = check->comparison;
+    char *end;
+    long long value = strtoll(comparison->value, &end, 0);
+    if (value >= 0 || value < INT32_MIN || *end || comparison->quote || check->field->is_signed ||
+        check->field->size != sizeof(uint64_t) || !is_relation(check, "== !=") ||
+        !pc_after(check->tracepoint, "syscalls:"))
+        return false;
+    pc_buffer_printf(check->text, "(%s %s %#" PRIx32 " %s %s %s %#" PRIx64 ")", comparison->field,
+                     comparison->relation, (uint32_t)value, is_relation(check, "==") ? "||" : "&&",
+                     comparison->field, comparison->relation, (uint64_t)value);
+    return true;
+}
+
 static int append_comparison(struct check *check, const struct pc_trace_format *format)
 {
     const struct pc_comparison *comparison = check->comparison;
@@ -160,6 +177,8 @@ static int append_comparison(struct check *check, const struct pc_trace_format *
         return fail_unknown_field(check, format);
     if (check->field->kind == PC_FIELD_TEXT || is_text_pointer(check->field))
         return append_text_comparison(check);
+    if (append_negative_argument(check))
+        return 0;
     /* Only the kernel can judge a function's name or a set of CPUs. */
     bool number =
         strcmp(comparison->suffix, ".function") != 0 && !pc_after(comparison->value, "CPUS{");
