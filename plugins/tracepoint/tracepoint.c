@@ -260,15 +260,12 @@ static int list_tracepoint(struct walk *walk, const struct tracepoint *tracepoin
     return result ?: sink->emit(sink, &listing);
 }
 
-static int list(void *state, struct pcollect_list_sink *sink)
+static int list(void *host, struct pcollect_list_sink *sink)
 {
-    const struct pcollect_host *host = state;
     struct walk walk = {.host = host, .visit = list_tracepoint, .context = sink};
     int result = walk_tracepoints(&walk, "*", "*");
     free_walk(&walk);
-    if (result == -EACCES && !sink->names_only)
-        host->log(host, PCOLLECT_LOG_WARNING, "none are listed, as this user may not read tracefs");
-    return result == -EACCES || result == -ENODEV ? 0 : result;
+    return result == -ENODEV ? 0 : result;
 }
 
 static int attach(void *host, const struct pcollect_event *event, int fd)
