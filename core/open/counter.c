@@ -89,7 +89,7 @@ static bool relax(struct attempt *attempt, int code)
     if (code == -EOPNOTSUPP && !counter->exclude_guest &&
         !(modifiers & (PC_MODIFIER_GUEST | PC_MODIFIER_HOST)))
         return counter->exclude_guest = true;
-    return attempt->sampler && pc_sampler_relax(attempt->sampler, counter);
+    return false;
 }
 
 static int label_user_only(struct pc_plan *plan, struct pc_event *event)

@@ -27,23 +27,23 @@ void pc_sampler_free(struct pc_sampler *sampler);
 void pc_sampler_shape(struct pc_sampler *sampler, const struct pc_counter *counter, bool leader,
                       struct perf_event_attr *attr);
 
-/* The kernel refused a shaped attr. Gives up one optional bit, or returns false if none is left. */
-bool pc_sampler_relax(struct pc_sampler *sampler, const struct pc_counter *counter);
-
 int pc_sampler_adopt(struct pc_sampler *sampler, const struct pc_sampled_batch *opened,
                      struct pcollect_error *error);
 /* Before the descriptors are closed: a cgroup or CPU has gone, or the group ends. */
 void pc_sampler_release(struct pc_sampler *sampler, const struct pc_sampled_batch *opened);
 
-size_t pc_sampler_locked_bytes(const struct pc_sampler *sampler);
-size_t pc_sampler_descriptors(const struct pc_sampler *sampler, size_t tasks);
+/* After CPUs have come online, with the topology up to date. */
 void pc_sampler_track_cpus(struct pc_sampler *sampler);
+
+size_t pc_sampler_locked_bytes(const struct pc_sampler *sampler);
+/* The sampler's own, for a target of that many threads. */
+size_t pc_sampler_descriptors(const struct pc_sampler *sampler, size_t tasks);
 
 /* The samplers of an engine share one capture. */
 struct pc_sampling;
 
-/* Describes the capture to the outputs, gives them the maps and names of what already runs, and
- * drains the rings from the loop from now on. *sampling is NULL at first; each reload calls this
+/* Describes the capture and what already runs. The outputs are given both by the first drain, so
+ * commit them before that. *sampling is NULL at first; each reload calls this
  * again with the samplers and outputs that are current, after pc_sampling_drain. */
 int pc_sampling_start(struct pc_sampling **sampling, struct pc_registry *registry,
                       struct pc_sampler *const *samplers, size_t count, struct pc_outputs *outputs,

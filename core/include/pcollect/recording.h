@@ -31,9 +31,9 @@ struct pcollect_capture_event {
     /* What an attr cannot say. Only pcollect's own recordings have these. */
     const char *spec; /* as the user wrote it */
     const char *filter, *functions;
-    const char *probe;  /* the function or file that attr.config1 pointed to */
-    const char *target; /* of its group, as in the config */
-    const char *cpus;   /* a list, if its group is limited to some */
+    const char *probe;           /* the function or file that attr.config1 pointed to */
+    const char *target;          /* of its group, as in the config */
+    const char *cpus, *packages; /* lists, if its group is limited to some */
 };
 
 struct pcollect_capture_id {

@@ -1,0 +1,273 @@
+/* From a ring to the outputs: records are copied, given their lasting ids, and counted. */
+#include "core/kernel/calls.h"
+#include "core/sample/state.h"
+#include "support/clock.h"
+#include "support/record.h"
+#include "support/record_build.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+enum {
+    PIECE_SIZE = 256 * 1024, /* several of the largest record, and still within the CPU's cache */
+    LARGEST_READ = 16 * 1024,
+    READ_ATTEMPTS = 8,
+    /* The words that every sample starts with. */
+    SAMPLE_ID = 1,
+    SAMPLE_TASK = 3,
+    SAMPLE_WORDS = 6
+};
+
+struct pass {
+    struct pc_ring *ring;
+    struct pc_sampling *sampling;
+    struct pc_feed *feed; /* of the latest record: the next is most likely from there too */
+    uint64_t samples, unusable;
+    uint64_t lost;         /* by the kernel's notices, which cover the whole ring */
+    struct pc_feed *loser; /* that one of them came from */
+};
+
+struct last_value {
+    uint32_t tid;
+    uint64_t value;
+};
+
+static struct pc_feed *feed_with(const struct pc_ring *ring, uint64_t kernel_id)
+{
+    return pc_map_get(&ring->sampler->feeds, &kernel_id, sizeof kernel_id);
+}
+
+static uint64_t lasting_id(const struct pc_ring *ring, const struct pc_feed *feed)
+{
+    if (!feed || !feed->counter || !feed->counter->id)
+        return ring->sampler->sideband_id;
+    return feed->counter->id + (size_t)ring->cpu % feed->counter->id_count;
+}
+
+static void report_loss(struct pc_ring *ring, const struct pc_feed *feed, uint64_t count)
+{
+    struct pc_sampler *sampler = ring->sampler;
+    bool samples = !feed || feed->counter;
+    struct pc_sample_id id = {.time_ns = pc_clock_ns(CLOCK_MONOTONIC),
+                              .cpu = (uint32_t)ring->cpu,
+                              .id = lasting_id(ring, feed)};
+    pc_record_loss(&sampler->sampling->staging, samples, count, &id);
+    pc_sampler_deliver(sampler);
+    sampler->context->health.lost_samples += samples ? count : 0;
+    if (!sampler->warned_of_loss)
+        pc_log(sampler->context, PCOLLECT_LOG_WARNING,
+               "group '%s' is losing %s: its rings of %zu KiB overflowed; raise ring_size or "
+               "sample less",
+               sampler->plan->settings->name, samples ? "samples" : "maps and process names",
+               ring->size / 1024);
+    sampler->warned_of_loss = true;
+}
+
+void pc_feed_report_losses(struct pc_ring *ring, struct pc_feed *feed)
+{
+    uint64_t words[LARGEST_READ / sizeof(uint64_t)];
+    ssize_t size = -ECHILD; /* an inherited group says so while a task forks or exits */
+    if (!ring->sampler->counts_losses)
+        return;
+    for (int i = 0; i < READ_ATTEMPTS && size == -ECHILD; i++)
+        size = pc_perf_read(feed->fd, words, sizeof words);
+    struct pc_read_layout layout = pc_read_layout(
+        feed->counter ? feed->counter->attr.fields.read_format : PERF_FORMAT_ID | PERF_FORMAT_LOST);
+    size_t count = size > 0 ? (size_t)size / sizeof *words : 0;
+    for (size_t at = layout.first; at + layout.stride <= count; at += layout.stride) {
+        if (words[at + layout.id] == feed->kernel_id && words[at + layout.lost] > feed->lost) {
+            report_loss(ring, feed, words[at + layout.lost] - feed->lost);
+            feed->lost = words[at + layout.lost];
+        }
+    }
+}
+
+void pc_ring_report_losses(struct pc_ring *ring)
+{
+    for (size_t i = 0; i < ring->feeds.count; i++)
+        pc_feed_report_losses(ring, ring->feeds.items[i]);
+}
+
+static struct last_value *last_value_of(struct pc_feed *feed, uint32_t tid)
+{
+    struct last_value *last = pc_map_get(&feed->last_values, &tid, sizeof tid);
+    if (last)
+        return last;
+    last = pc_arena_copy(&feed->arena, &(struct last_value){.tid = tid}, sizeof *last);
+    return last && pc_map_put(&feed->last_values, &last->tid, sizeof tid, last) == 0 ? last : NULL;
+}
+
+/* Viewers subtract each value from the last one with its id. The kernel counts for each descriptor,
+ * and for each thread that inherits it, so those counts are folded into one for each CPU. */
+static bool fold_values(struct pc_ring *ring, const struct pcollect_sample *sample)
+{
+    struct pc_read_layout layout = pc_read_layout(sample->event->attr->read_format);
+    uint64_t *value = (uint64_t *)sample->read + layout.first;
+    bool new_thread = false;
+    for (uint64_t i = 0; i < sample->read[0]; i++, value += layout.stride) {
+        struct pc_feed *feed = feed_with(ring, value[layout.id]);
+        struct last_value *last =
+            feed ? last_value_of(feed, feed->on_task ? (uint32_t)sample->tid : 0) : NULL;
+        if (!last || !feed->counter->totals)
+            return false;
+        new_thread |= *value < last->value; /* it has the number of one that has ended */
+        value[layout.id] = lasting_id(ring, feed);
+        uint64_t *total = &feed->counter->totals[value[layout.id] - feed->counter->id];
+        *total += *value - (new_thread ? 0 : last->value);
+        last->value = *value;
+        *value = *total;
+    }
+    return true;
+}
+
+/* The kernel leaves the unused part of a stack copy as it was: old records that would only cost
+ * time and space. The copy is the sample's last field, between its room and its used size. */
+static void trim_stack(struct perf_event_header *record, const struct pcollect_sample *sample)
+{
+    uint64_t *stack = (uint64_t *)sample->user_stack;
+    size_t used = sample->user_stack_size, words = (used + 7) / 8;
+    if (!stack)
+        return;
+    memset((char *)stack + used, 0, words * 8 - used);
+    stack[-1] = words * 8;
+    if (words)
+        stack[words++] = used;
+    record->size = (uint16_t)((char *)(stack + words) - (char *)record);
+}
+
+static bool is_own(const struct pass *pass, const uint64_t *words)
+{
+    int32_t task[2];
+    memcpy(task, &words[SAMPLE_TASK], sizeof task);
+    return task[0] == pass->sampling->pid &&
+           (task[1] == pass->sampling->tid ||
+            pc_outputs_owns_thread(pass->sampling->outputs, task[1]));
+}
+
+/* These return false for a record that is to be left out. */
+static bool take_sample(struct pass *pass, struct perf_event_header *record)
+{
+    uint64_t *words = (uint64_t *)record;
+    if (record->size < SAMPLE_WORDS * sizeof *words)
+        return false;
+    if (!pass->feed || pass->feed->kernel_id != words[SAMPLE_ID])
+        pass->feed = feed_with(pass->ring, words[SAMPLE_ID]);
+    const struct pc_sampled_counter *counter = pass->feed ? pass->feed->counter : NULL;
+    if (!counter || !counter->id || (counter->ours && is_own(pass, words)))
+        return false;
+    words[SAMPLE_ID] = counter->read ? lasting_id(pass->ring, pass->feed) : counter->id;
+    if (counter->rewritten) {
+        struct pcollect_sample sample;
+        if (pc_sample_decode(pass->sampling->capture, record, &sample) < 0 ||
+            (sample.read && !fold_values(pass->ring, &sample))) {
+            pass->unusable++;
+            return false;
+        }
+        trim_stack(record, &sample);
+    }
+    pass->samples++;
+    return true;
+}
+
+static bool take_other(struct pass *pass, struct perf_event_header *record)
+{
+    struct pcollect_health *health = &pass->sampling->context->health;
+    uint64_t *words = (uint64_t *)record, *id = words + record->size / 8 - 1;
+    if (record->size < sizeof *record + sizeof(uint64_t) + sizeof(struct pc_sample_id))
+        return false;
+    struct pc_feed *feed = feed_with(pass->ring, *id);
+    *id = lasting_id(pass->ring, feed);
+    switch (record->type) {
+    case PERF_RECORD_LOST:
+        pass->lost += words[2];
+        pass->loser = feed && feed->counter ? feed : pass->loser;
+        return false;
+    case PERF_RECORD_LOST_SAMPLES: /* by the hardware */
+        health->lost_samples += words[1];
+        return true;
+    case PERF_RECORD_THROTTLE:
+    case PERF_RECORD_UNTHROTTLE:
+        health->throttles += record->type == PERF_RECORD_THROTTLE;
+        words[2] = words[3] = *id;
+        return true;
+    default:
+        return true;
+    }
+}
+
+/* Keeps the whole records of the staged piece, and returns how many bytes of the ring they were. */
+static size_t take_records(struct pass *pass, size_t size)
+{
+    struct pc_buffer *staging = &pass->sampling->staging;
+    char *data = staging->data;
+    size_t taken = 0, kept = 0;
+    while (size - taken >= sizeof(struct perf_event_header)) {
+        struct perf_event_header *record = (void *)(data + taken);
+        size_t length = record->size;
+        if (length < sizeof *record || length % 8 || length > size - taken)
+            break;
+        taken += length;
+        if (record->type == PERF_RECORD_SAMPLE ? take_sample(pass, record)
+                                               : take_other(pass, record)) {
+            length = record->size;
+            if ((char *)record != data + kept)
+                memmove(data + kept, record, length);
+            kept += length;
+        }
+    }
+    staging->length = kept;
+    return taken;
+}
+
+static void copy_out(const struct pc_ring *ring, uint64_t tail, size_t size, char *into)
+{
+    const char *data = (const char *)ring->page + getpagesize();
+    size_t start = (size_t)tail & (ring->size - 1);
+    size_t first = size < ring->size - start ? size : ring->size - start;
+    memcpy(into, data + start, first);
+    memcpy(into + first, data, size - first);
+}
+
+static void take_ring(struct pass *pass, uint64_t tail, uint64_t head)
+{
+    struct pc_ring *ring = pass->ring;
+    while (tail != head) {
+        size_t size = head - tail < PIECE_SIZE ? (size_t)(head - tail) : PIECE_SIZE;
+        char *piece = pc_buffer_reserve(&pass->sampling->staging, size);
+        if (!piece) /* the records stay in the ring, and the kernel counts what does not fit */
+            return;
+        size_t taken = 0;
+        if (head - tail <= ring->size) {
+            copy_out(ring, tail, size, piece);
+            taken = take_records(pass, size);
+        }
+        if (!taken) {
+            pc_log(pass->sampling->context, PCOLLECT_LOG_ERROR,
+                   "the sample ring of CPU %d holds a record of an impossible size; skipping %llu "
+                   "bytes",
+                   ring->cpu, (unsigned long long)(head - tail));
+            pass->unusable++;
+        }
+        tail = taken ? tail + taken : head;
+        __atomic_store_n(&ring->page->data_tail, tail, __ATOMIC_RELEASE);
+        pc_sampler_deliver(ring->sampler);
+    }
+}
+
+void pc_ring_drain(struct pc_ring *ring)
+{
+    uint64_t head = __atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE);
+    uint64_t tail = ring->page->data_tail;
+    if (head == tail)
+        return;
+    struct pass pass = {.ring = ring, .sampling = ring->sampler->sampling};
+    take_ring(&pass, tail, head);
+    ring->sampler->context->health.samples += pass.samples;
+    if (pass.unusable)
+        report_loss(ring, NULL, pass.unusable);
+    /* The kernel's notice waits for the next record that fits, and none may ever come. */
+    if (ring->sampler->counts_losses && (pass.lost || head - tail > ring->size / 4 * 3))
+        pc_ring_report_losses(ring);
+    else if (pass.lost)
+        report_loss(ring, pass.loser, pass.lost);
+}

@@ -1,0 +1,110 @@
+/* Where the kernel and its modules lie, as map records. */
+#include "core/sample/state.h"
+#include "support/capture.h"
+#include "support/file.h"
+#include "support/record_build.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+/* The end of the kernel's text is at the far end of /proc/kallsyms, which takes long to read. */
+#define LONGEST_KERNEL (UINT64_C(128) << 20)
+
+enum { LARGEST_MODULE_LIST = 16 << 20 };
+
+struct kernel {
+    struct pc_sampler *sampler;
+    uint64_t start, length;
+    char name[64];
+};
+
+int pc_visit_modules(int (*visit)(void *context, const char *name, uint64_t start, uint64_t size),
+                     void *context)
+{
+    struct pc_buffer list = {0};
+    int result = pc_read_file(AT_FDCWD, "/proc/modules", &list, LARGEST_MODULE_LIST);
+    char *rest = result < 0 ? NULL : list.data;
+    result = result == -ENOMEM ? result : 0;
+    /* Each line is "NAME SIZE USERS DEPENDENCIES STATE 0xADDRESS". */
+    for (char *line; result == 0 && (line = strsep(&rest, "\n"));) {
+        char name[128];
+        const char *size = strchr(line, ' '), *address = strstr(line, " 0x");
+        if (!size || !address)
+            continue;
+        snprintf(name, sizeof name, "[%.*s]", (int)(size - line), line);
+        result = visit(context, name, strtoull(address, NULL, 16), strtoull(size, NULL, 10));
+    }
+    pc_buffer_free(&list);
+    return result;
+}
+
+/* The start stays 0 if the addresses are hidden from this user. */
+static void find_text(struct kernel *kernel)
+{
+    FILE *symbols = fopen("/proc/kallsyms", "re");
+    char line[1024];
+    while (symbols && fgets(line, sizeof line, symbols)) {
+        char *type;
+        uint64_t address = strtoull(line, &type, 16);
+        if (strlen(type) < 3 || (type[1] != 'T' && type[1] != 't'))
+            continue;
+        type[strcspn(type, "\n")] = '\0';
+        /* They come by address. Of the names for the start, viewers prefer _text. */
+        if (kernel->start ? address > kernel->start : !address)
+            break;
+        if (strcmp(type + 3, "_text") == 0 || (!kernel->start && strcmp(type + 3, "_stext") == 0)) {
+            kernel->start = address;
+            snprintf(kernel->name, sizeof kernel->name, PC_KERNEL_NAME "%.8s", type + 3);
+        }
+    }
+    if (symbols)
+        fclose(symbols);
+}
+
+static int put_map(struct pc_sampler *sampler, const char *name, uint64_t start, uint64_t length,
+                   uint64_t offset)
+{
+    struct pc_buffer *out = &sampler->prologue;
+    size_t record = pc_record_begin(out, PERF_RECORD_MMAP, PERF_RECORD_MISC_KERNEL);
+    pc_put_u32(out, (uint32_t)-1);
+    pc_put_u32(out, 0);
+    pc_put_u64(out, start);
+    pc_put_u64(out, length);
+    pc_put_u64(out, offset);
+    pc_put_text(out, name);
+    return pc_record_end(out, record, &(struct pc_sample_id){.id = sampler->sideband_id}) ? 0
+                                                                                          : -ENOMEM;
+}
+
+static int put_module(void *context, const char *name, uint64_t start, uint64_t size)
+{
+    struct kernel *kernel = context;
+    return start ? put_map(kernel->sampler, name, start, size, 0) : 0;
+}
+
+static int stop_short_of_module(void *context, const char *name, uint64_t start, uint64_t size)
+{
+    struct kernel *kernel = context;
+    (void)name;
+    (void)size;
+    if (start > kernel->start && start - kernel->start < kernel->length)
+        kernel->length = start - kernel->start;
+    return 0;
+}
+
+int pc_describe_kernel_maps(struct pc_sampler *sampler)
+{
+    struct kernel kernel = {.sampler = sampler, .length = LONGEST_KERNEL};
+    bool sampled = false;
+    for (size_t i = 0; i < sampler->counter_count; i++)
+        sampled |= !sampler->counters[i].counter->attr.fields.exclude_kernel;
+    if (sampled)
+        find_text(&kernel);
+    if (!kernel.start)
+        return 0;
+    return pc_visit_modules(stop_short_of_module, &kernel)
+                     ?: put_map(sampler, kernel.name, kernel.start, kernel.length, kernel.start)
+                            ?: pc_visit_modules(put_module, &kernel);
+}

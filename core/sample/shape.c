@@ -1,0 +1,198 @@
+/* What sampling adds to an attr. */
+#include "core/kernel/calls.h"
+#include "core/sample/state.h"
+#include "support/clock.h"
+#include "support/record_build.h"
+
+#include <errno.h>
+
+#if __has_include(<asm/perf_regs.h>)
+#include <asm/perf_regs.h>
+#endif
+
+/* The registers that an unwinder needs, and that the kernel is willing to sample. */
+#if defined(__x86_64__)
+#define USER_REGISTERS UINT64_C(0xff0fff)
+#elif defined(__i386__)
+#define USER_REGISTERS UINT64_C(0xfff)
+#elif defined(__aarch64__)
+#define USER_REGISTERS ((UINT64_C(1) << (PERF_REG_ARM64_PC + 1)) - 1)
+#elif defined(__arm__)
+#define USER_REGISTERS ((UINT64_C(1) << PERF_REG_ARM_MAX) - 1)
+#elif defined(__powerpc__)
+#define USER_REGISTERS ((UINT64_C(1) << (PERF_REG_POWERPC_CCR + 1)) - 1)
+#elif defined(__s390__)
+#define USER_REGISTERS ((UINT64_C(1) << PERF_REG_S390_MAX) - 1)
+#else
+#define USER_REGISTERS UINT64_C(0xffffffff) /* RISC-V, LoongArch and MIPS have 32 */
+#endif
+
+enum {
+    DEFAULT_FREQUENCY = 4000,
+    DEFAULT_STACK_SIZE = 8192,
+    LARGEST_STACK_SIZE = 65528,
+    USUAL_SAMPLE_SIZE = 64,
+    USUAL_STACK_SIZE = 256
+};
+
+struct pc_sampled_counter *pc_sampler_counter(const struct pc_sampler *sampler,
+                                              const struct pc_counter *counter)
+{
+    return pc_map_get(&sampler->counters_by_address, &counter, sizeof(void *));
+}
+
+/* Descriptors that share a ring must agree on these. */
+static void set_common(struct perf_event_attr *attr)
+{
+    attr->sample_type |= PC_SAMPLE_ID_FIELDS;
+    attr->sample_id_all = 1;
+    attr->use_clockid = 1;
+    attr->clockid = CLOCK_MONOTONIC;
+}
+
+void pc_sampler_dummy(struct pc_sampler *sampler, bool tracks, struct perf_event_attr *attr)
+{
+    *attr = (struct perf_event_attr){
+        .type = PERF_TYPE_SOFTWARE,
+        .size = sizeof *attr,
+        .config = PERF_COUNT_SW_DUMMY,
+        .read_format = PERF_FORMAT_ID | (sampler->counts_losses ? PERF_FORMAT_LOST : 0),
+        .disabled = 1,
+        .exclude_kernel = 1,
+        .exclude_hv = 1,
+        .mmap = tracks,
+        .mmap2 = tracks,
+        .comm = tracks,
+        .comm_exec = tracks,
+        .task = tracks,
+        .build_id = tracks && sampler->has_build_ids,
+    };
+    set_common(attr);
+}
+
+static bool kernel_takes_dummy(struct pc_sampler *sampler)
+{
+    struct perf_event_attr attr;
+    pc_sampler_dummy(sampler, true, &attr);
+    int fd = pc_perf_open(&attr, 0, -1, -1, 0);
+    if (fd >= 0)
+        pc_perf_close(fd);
+    return fd != -EINVAL;
+}
+
+/* A dummy event can be refused for no other reason, unlike the user's. Linux 5.12 brought build
+ * ids, and 6.0 each event's own count of lost samples. */
+static void probe_kernel(struct pc_sampler *sampler)
+{
+    sampler->probed = sampler->counts_losses = sampler->has_build_ids = true;
+    if (!sampler->context->sysfs.live || kernel_takes_dummy(sampler))
+        return;
+    sampler->counts_losses = false;
+    sampler->has_build_ids = kernel_takes_dummy(sampler);
+}
+
+/* Each hit of these matters, while the others are only good for statistics. */
+static bool is_occurrence(const struct pc_counter *counter)
+{
+    uint32_t type = counter->attr.fields.type;
+    return type == PERF_TYPE_TRACEPOINT || type == PERF_TYPE_BREAKPOINT ||
+           counter->source.config1_text;
+}
+
+static void set_rate(const struct pc_sampler *sampler, const struct pc_counter *counter,
+                     struct perf_event_attr *attr)
+{
+    const struct pc_group_settings *settings = sampler->plan->settings;
+    if (!attr->sample_period) {
+        attr->freq = settings->frequency || (!settings->period && !is_occurrence(counter));
+        attr->sample_period =
+            attr->freq ? settings->frequency ?: DEFAULT_FREQUENCY : settings->period ?: 1;
+    }
+    if (attr->freq && attr->sample_freq > sampler->highest_frequency)
+        attr->sample_freq = sampler->highest_frequency;
+}
+
+static void set_stack(const struct pc_group_settings *settings, const struct pc_counter *counter,
+                      struct perf_event_attr *attr)
+{
+    if (settings->stack != PC_STACK_NONE)
+        attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
+    if (counter->source.flags & PCOLLECT_EVENT_NO_USER_STACK) {
+        attr->exclude_callchain_user = 1;
+    } else if (settings->stack == PC_STACK_DWARF) {
+        uint64_t size = ((settings->stack_size ?: DEFAULT_STACK_SIZE) + 7) / 8 * 8;
+        attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+        attr->sample_regs_user = USER_REGISTERS;
+        attr->sample_stack_user = size < LARGEST_STACK_SIZE ? (uint32_t)size : LARGEST_STACK_SIZE;
+        attr->exclude_callchain_user = 1;
+    }
+}
+
+static void set_samples(const struct pc_sampler *sampler, const struct pc_counter *counter,
+                        struct perf_event_attr *attr)
+{
+    set_rate(sampler, counter, attr);
+    set_stack(sampler->plan->settings, counter, attr);
+    attr->sample_type |= PERF_SAMPLE_IP;
+    /* With this field a software event ignores a fixed period and samples every hit. Without it,
+     * one that adds nanoseconds or bytes would give a sample for each of them. */
+    if (attr->freq || (attr->sample_period == 1 && attr->type == PERF_TYPE_TRACEPOINT))
+        attr->sample_type |= PERF_SAMPLE_PERIOD;
+    if (attr->type == PERF_TYPE_TRACEPOINT)
+        attr->sample_type |= PERF_SAMPLE_RAW;
+    if (attr->type == PERF_TYPE_BREAKPOINT)
+        attr->sample_type |= PERF_SAMPLE_ADDR;
+    if (counter->modifiers.flags & PC_MODIFIER_SAMPLE_READ) {
+        attr->sample_type |= PERF_SAMPLE_READ;
+        attr->read_format |= PERF_FORMAT_GROUP;
+    }
+}
+
+/* Such a member only counts. Viewers make its samples from the leader's, with the same fields. */
+static void follow_leader(const struct pc_sampler *sampler, const struct pc_counter *leader,
+                          struct perf_event_attr *attr)
+{
+    struct perf_event_attr leading = leader->attr.fields;
+    set_samples(sampler, leader, &leading);
+    attr->sample_type |= leading.sample_type;
+    attr->read_format |= leading.read_format;
+    attr->sample_regs_user = leading.sample_regs_user;
+    attr->sample_stack_user = leading.sample_stack_user;
+    attr->sample_period = 0;
+    attr->freq = 0;
+}
+
+void pc_sampler_shape(struct pc_sampler *sampler, const struct pc_counter *counter, bool leader,
+                      struct perf_event_attr *attr)
+{
+    const struct pc_counter *first = sampler->plan->batches.items[counter->batch].counters[0];
+    if (!sampler->probed)
+        probe_kernel(sampler);
+    set_common(attr);
+    attr->read_format = PERF_FORMAT_ID | (sampler->counts_losses ? PERF_FORMAT_LOST : 0);
+    if (leader || !(first->modifiers.flags & PC_MODIFIER_SAMPLE_READ))
+        set_samples(sampler, counter, attr);
+    else
+        follow_leader(sampler, first, attr);
+    struct pc_sampled_counter *sampled = pc_sampler_counter(sampler, counter);
+    memcpy(&sampled->attr, attr,
+           attr->size < sizeof sampled->attr ? attr->size : sizeof sampled->attr);
+}
+
+uint64_t pc_sampler_byte_rate(struct pc_sampler *sampler)
+{
+    uint64_t rate = 0;
+    for (size_t i = 0; i < sampler->counter_count; i++) {
+        const struct pc_counter *counter = sampler->counters[i].counter;
+        struct perf_event_attr attr = counter->attr.fields;
+        set_samples(sampler, counter, &attr);
+        bool timed = attr.type == PERF_TYPE_SOFTWARE && attr.config <= PERF_COUNT_SW_TASK_CLOCK;
+        if (!attr.freq && !timed)
+            return 0;
+        uint64_t frequency = attr.freq ? attr.sample_freq : PC_SECOND / attr.sample_period + 1;
+        uint64_t stack = attr.sample_type & PERF_SAMPLE_CALLCHAIN ? USUAL_STACK_SIZE : 0;
+        rate += (frequency < PC_SECOND ? frequency : PC_SECOND) *
+                (USUAL_SAMPLE_SIZE + stack + attr.sample_stack_user);
+    }
+    return rate;
+}

@@ -1,0 +1,114 @@
+/*
+ * Trackers: dummy events that report maps, names, forks and exits. They are on every CPU, because a
+ * task can map a file on one that is not sampled. They are apart from the sampled events, so that
+ * the kernel counts lost samples and other lost records apart.
+ */
+#include "core/kernel/calls.h"
+#include "core/sample/state.h"
+#include "support/error.h"
+#include "support/file.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+static int open_tracker(struct pc_ring *ring, pid_t tid, struct pc_feed **feed)
+{
+    struct perf_event_attr attr;
+    pc_sampler_dummy(ring->sampler, true, &attr);
+    attr.inherit = tid > 0;
+    attr.ksymbol = tid < 0 && ring->sampler->has_build_ids;
+    attr.disabled = 0;
+    int fd = pc_perf_open(&attr, tid, ring->cpu, -1, 0);
+    if (fd == -ESRCH || fd == -ENODEV) /* the thread or the CPU has just gone */
+        return 0;
+    int result = fd < 0 ? fd : pc_ring_add_feed(ring, fd, NULL, feed);
+    if (fd >= 0 && result < 0)
+        pc_perf_close(fd);
+    return result;
+}
+
+static bool is_tracked(const struct pc_sampler *sampler, pid_t tid, int cpu)
+{
+    int key[2] = {tid, cpu};
+    return pc_map_get(&sampler->tracked, key, sizeof key);
+}
+
+/* A thread of -1 is the whole CPU. */
+static int track(struct pc_sampler *sampler, pid_t tid)
+{
+    for (int cpu = 0; (size_t)cpu < sampler->rings.count; cpu++) {
+        struct pc_ring *ring = sampler->rings.items[cpu];
+        struct pc_feed *feed;
+        if (!ring || is_tracked(sampler, tid, cpu))
+            continue;
+        int *key = pc_arena_copy(&sampler->arena, (int[]){tid, cpu}, 2 * sizeof *key);
+        int result = key ? open_tracker(ring, tid, tid < 0 ? &ring->cpu_tracker : &feed) : -ENOMEM;
+        if (result < 0 || (result = pc_map_put(&sampler->tracked, key, 2 * sizeof *key, key)) < 0)
+            return result;
+    }
+    return 0;
+}
+
+static int track_listed_thread(void *sampler, const struct dirent *entry)
+{
+    return track(sampler, (pid_t)strtol(entry->d_name, NULL, 10));
+}
+
+/* Any thread of a process can change the maps of all. */
+static int track_siblings(struct pc_sampler *sampler, pid_t tid)
+{
+    char path[32];
+    snprintf(path, sizeof path, "/proc/%d/task", tid);
+    int result = pc_list_directory(AT_FDCWD, path, track_listed_thread, sampler);
+    return result == -ENOENT || result == -ESRCH ? 0 : result;
+}
+
+int pc_trackers_cover(struct pc_sampler *sampler, const struct pc_sampled_batch *opened,
+                      struct pcollect_error *error)
+{
+    enum pc_target target = sampler->plan->settings->target;
+    if (target == PC_TARGET_COMMAND || is_tracked(sampler, opened->tid, opened->cpu))
+        return 0;
+    int result = track(sampler, opened->tid);
+    if (result == 0 && target == PC_TARGET_THREADS)
+        result = track_siblings(sampler, opened->tid);
+    return result < 0 ? pc_fail_system(error, result, "cannot follow maps and process names") : 0;
+}
+
+/* The tracker of a CPU that has been away stays dead, and cannot be told from a live one. */
+static int replace_tracker(struct pc_ring *ring)
+{
+    struct pc_feed *old = ring->cpu_tracker;
+    int result = open_tracker(ring, -1, &ring->cpu_tracker);
+    if (old && old != ring->cpu_tracker) {
+        pc_feed_report_losses(ring, old);
+        pc_ring_remove_feed(ring, old);
+    }
+    return result;
+}
+
+void pc_sampler_track_cpus(struct pc_sampler *sampler)
+{
+    enum pc_target target = sampler->plan->settings->target;
+    if (!sampler->sampling || (target != PC_TARGET_SYSTEM && target != PC_TARGET_CGROUPS))
+        return;
+    pc_sampling_announce(sampler->sampling);
+    int result = 0;
+    for (size_t cpu = 0; result == 0 && cpu < sampler->rings.count; cpu++)
+        if (is_tracked(sampler, -1, (int)cpu))
+            result = replace_tracker(sampler->rings.items[cpu]);
+    result = result ?: pc_rings_open(sampler, -1, NULL) ?: track(sampler, -1);
+    if (result < 0)
+        pc_log(sampler->context, PCOLLECT_LOG_WARNING,
+               "group '%s' cannot follow maps and process names on every CPU: %s",
+               sampler->plan->settings->name, strerror(-result));
+}
+
+size_t pc_sampler_descriptors(const struct pc_sampler *sampler, size_t tasks)
+{
+    enum pc_target target = sampler->plan->settings->target;
+    bool on_tasks = target == PC_TARGET_PROCESSES || target == PC_TARGET_THREADS;
+    size_t trackers = on_tasks ? tasks : target != PC_TARGET_COMMAND;
+    return (1 + trackers) * pc_cpuset_count(&sampler->context->topology.online);
+}
