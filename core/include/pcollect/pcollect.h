@@ -60,6 +60,14 @@ PCOLLECT_API int pcollect_config_add_events(struct pcollect_config *config, cons
                                             const char *specs, const char *filter,
                                             const char *functions, struct pcollect_error *error);
 
+/* A key's first value, which lasts as long as the config, or NULL. */
+PCOLLECT_API const char *pcollect_config_get(const struct pcollect_config *config,
+                                             const char *section, const char *key);
+
+/* The `interval` of [collect], or 0 if there is none. */
+PCOLLECT_API int pcollect_config_interval(const struct pcollect_config *config,
+                                          uint64_t *interval_ns, struct pcollect_error *error);
+
 /* The config as INI text, which the caller frees with free(). */
 PCOLLECT_API int pcollect_config_print(const struct pcollect_config *config, char **text,
                                        struct pcollect_error *error);
