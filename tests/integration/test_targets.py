@@ -1,0 +1,135 @@
+"""Each kind of target on this kernel, with exact counts."""
+
+import os
+import signal
+import subprocess
+import sys
+
+import pytest
+
+pytestmark = pytest.mark.root
+
+GETPPID = "syscalls:sys_enter_getppid"
+JSONL = ["--format", "jsonl", "-o", "counts.jsonl"]
+
+# Two threads that wait for a byte each, then call getppid 10 and 200 times.
+TWO_THREADS = """
+import os, threading
+def work(times):
+    os.read(0, 1)
+    for _ in range(times):
+        os.getppid()
+thread = threading.Thread(target=work, args=(200,))
+thread.start()
+print(thread.native_id, flush=True)
+work(10)
+thread.join()
+"""
+
+
+def spawn(*command):
+    process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+    return process, process.stdout.readline().strip()
+
+
+def watch(pcollect, process, *flags):
+    """Attaches, lets the process go, and returns its output once both have ended by themselves."""
+    collector = pcollect.start("stat", "-e", GETPPID, "-I", "20", *JSONL, *flags)
+    pcollect.wait_for(pcollect.rows)
+    output, _ = process.communicate("go", timeout=60)
+    assert collector.wait(timeout=60) == 0
+    return output
+
+
+@pytest.mark.parametrize("idle,pause_us", [(0, 100), (500, 300)])
+def test_every_thread_is_counted_once_though_more_start_during_the_attach(
+        pcollect, build, idle, pause_us):
+    process, _ = spawn(build / "tests/thread_churn", str(idle), str(pause_us))
+    calls = int(watch(pcollect, process, "-p", process.pid))
+    last = pcollect.rows()[-1]
+    assert (last["total"], last["status"]) == (calls, "ok")
+
+
+def test_later_children_of_a_process_are_counted(pcollect, build):
+    process, _ = spawn("sh", "-c", f"echo; read x; {build}/tests/fork_storm 50; true")
+    watch(pcollect, process, "-p", process.pid)
+    assert pcollect.rows()[-1]["total"] == 100
+
+
+def test_a_process_named_twice_is_counted_once(pcollect):
+    process, thread = spawn(sys.executable, "-c", TWO_THREADS)
+    watch(pcollect, process, "-p", f"{process.pid},{thread}")
+    assert pcollect.rows()[-1]["total"] == 210
+
+
+def test_one_thread_is_counted_alone(pcollect):
+    process, thread = spawn(sys.executable, "-c", TWO_THREADS)
+    watch(pcollect, process, "-t", thread)
+    assert pcollect.rows()[-1]["total"] == 200
+
+
+def test_per_thread_gives_each_its_own_series(pcollect):
+    process, thread = spawn(sys.executable, "-c", TWO_THREADS)
+    watch(pcollect, process, "-p", process.pid, "--per-thread")
+    totals = {row["thread"]: row["total"] for row in pcollect.rows()}
+    assert totals == {process.pid: 10, int(thread): 200}
+    assert all(row["comm"].startswith("python") for row in pcollect.rows())
+
+
+def test_a_process_that_does_not_exist_is_named(pcollect):
+    done = pcollect.run("stat", "-e", "task-clock", "-p", "4194303", status=1)
+    assert "there is no process 4194303" in done.stderr
+
+
+def test_a_group_read_while_tasks_fork_and_exit_is_exact(pcollect, build):
+    events = f"{GETPPID},page-faults,task-clock,cs,minor-faults,major-faults"
+    rows = pcollect.stat("-e", events, "-I", "1", "--", build / "tests/fork_storm", "500")
+    rows = [row for row in rows if row["event"] == GETPPID]
+    assert sum(row["value"] or 0 for row in rows) == rows[-1]["total"] == 1000
+
+
+def test_a_command_is_counted_on_the_cpu_where_it_ran(pcollect, build):
+    cpu = max(os.sched_getaffinity(0))
+    rows = pcollect.stat("-e", GETPPID, "-A", "--", "taskset", "-c", cpu,
+                         build / "tests/fork_storm", "5")
+    assert {row["cpu"]: row["value"] for row in rows if row["value"]} == {cpu: 10}
+    assert {row["status"] for row in rows} == {"ok"}
+
+
+def test_groups_have_their_own_targets_and_intervals(pcollect, build):
+    pcollect.write("two.ini", f"""
+        [group command]
+        events = {GETPPID}
+        [group machine]
+        events = cpu-clock
+        target = system
+        interval = 10ms
+        [output counts]
+        path = counts.jsonl
+        """)
+    pcollect.run("-c", "two.ini", "--", "sh", "-c", "sleep 0.3")
+    groups = [row["group"] for row in pcollect.rows()]
+    assert groups.count("command") == 1 and groups.count("machine") > 2
+
+
+def test_a_stalled_collector_loses_no_count(pcollect):
+    collector = pcollect.start("stat", "-e", "cpu-clock", "-C", "0", "-I", "20", *JSONL)
+    pcollect.wait_for(pcollect.rows)
+    collector.send_signal(signal.SIGSTOP)
+    subprocess.run(["sleep", "0.11"], check=True)
+    collector.send_signal(signal.SIGCONT)
+    seen = len(pcollect.rows())
+    pcollect.wait_for(lambda: len(pcollect.rows()) > seen + 10)
+    collector.terminate()
+    assert collector.wait() == 0
+    rows = pcollect.rows()
+    assert max(row["enabled_ns"] for row in rows) > 100e6
+    assert sum(row["value"] for row in rows) == rows[-1]["total"]
+    assert {row["status"] for row in rows} == {"ok"}
+
+
+def test_tracefs_is_never_left_mounted(pcollect):
+    script = (f"umount -a -t tracefs,debugfs; {pcollect.program} stat -e {GETPPID} -- "
+              "cat /proc/self/mounts; cat /proc/self/mounts")
+    done = subprocess.run(["unshare", "-m", "sh", "-c", script], capture_output=True, text=True)
+    assert GETPPID in done.stderr and "tracefs" not in done.stdout
