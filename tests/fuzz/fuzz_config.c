@@ -1,0 +1,21 @@
+/* The input is an INI file. */
+#include "core/config/ini.h"
+#include "tests/fuzz/harness.h"
+
+#include <stdlib.h>
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    struct pcollect_error error = {0};
+    struct pcollect_config *config;
+    char *text = fuzz_text(data, size);
+    REQUIRE(pcollect_config_new(&config, NULL) == 0);
+    pcollect_config_set_variables(config, fuzz_lookup, NULL);
+    if (fuzz_accepted(pc_ini_parse(config, text, size, "/fuzz.ini", &error), &error))
+        fuzz_round_trip(config);
+    else
+        REQUIRE(strncmp(error.message, "/fuzz.ini:", strlen("/fuzz.ini:")) == 0);
+    pcollect_config_free(config);
+    free(text);
+    return 0;
+}

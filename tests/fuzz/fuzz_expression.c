@@ -1,0 +1,28 @@
+/* The input is a metric's expression. */
+#include "core/metric/expression.h"
+#include "support/vector.h"
+#include "tests/fuzz/harness.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+static const char *const names[] = {"a", "b", "a-b", "a:u", "cpu/event=1,inv/", "task-clock", "1x"};
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    struct pcollect_error error = {0};
+    struct pc_arena arena = {0};
+    struct pc_expression expression;
+    char *text = fuzz_text(data, size);
+    int result = pc_expression_compile(&arena, text, names, PC_COUNT(names), &expression, &error);
+    /* A missing operand, wherever it stands, leaves the metric without a value. */
+    for (size_t i = 0; fuzz_accepted(result, &error) && i < expression.operand_count; i++) {
+        double values[PC_COUNT(names)] = {1, 2, 3, 0, 1e300, -6, 7};
+        REQUIRE(expression.operands[i] < PC_COUNT(names));
+        values[expression.operands[i]] = NAN;
+        REQUIRE(isnan(pc_expression_evaluate(&expression, values, 0.5)));
+    }
+    pc_arena_free(&arena);
+    free(text);
+    return 0;
+}
