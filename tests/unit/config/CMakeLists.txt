@@ -1,0 +1,5 @@
+pcollect_unit_test(spec)
+pcollect_unit_test(expression)
+foreach(name config_syntax config_settings config_calls config_properties)
+  pcollect_unit_test(${name} SOURCES helpers.c)
+endforeach()
