@@ -187,15 +187,22 @@ static int refuse_entry(void *context, const struct dirent *entry)
 /* Files left from another machine would mix with this one's, so the directory must be empty. */
 static int open_destination(const char *directory, struct pcollect_error *error)
 {
-    char trimmed[PATH_MAX + 1];
+    char trimmed[PATH_MAX + sizeof("/" PC_CPU_ID_FILE)];
     size_t length = strlen(directory);
     while (length > 1 && directory[length - 1] == '/')
         length--;
+    length = length < PATH_MAX ? length : PATH_MAX;
     snprintf(trimmed, sizeof(trimmed), "%.*s", (int)length, directory);
     struct pc_path path;
     int root = pc_path_resolve(&path, trimmed, error);
+    bool exists = root == -EISDIR;
+    if (exists) { /* paths lead to files, so take that of one in it */
+        pc_path_close(&path);
+        snprintf(trimmed + length, sizeof(trimmed) - length, "/" PC_CPU_ID_FILE);
+        root = pc_path_resolve(&path, trimmed, error);
+    }
     if (root >= 0) {
-        root = make_directory(path.directory, path.name);
+        root = make_directory(path.directory, exists ? "." : path.name);
         int result = root < 0 ? root : pc_list_directory(root, ".", refuse_entry, NULL);
         if (result < 0) {
             pc_close(&root);

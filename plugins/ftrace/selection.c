@@ -223,7 +223,6 @@ static int write_lists(struct selection *selection, const bool *chosen, const bo
     bool *traced = new_set(selection), *others = new_set(selection), *skipped = new_set(selection);
     if (!traced || !others || !skipped)
         return -ENOMEM;
-    text->length = 0;
     int result =
         write_list(selection, (struct list_writer){text, "==", 0}, chosen, allowed, traced);
     fill(selection, others, NULL, true);
@@ -260,10 +259,16 @@ static int write_filter(struct selection *selection, const bool *chosen, const b
     size_t count = count_within(selection, chosen, NULL);
     if (!count)
         return host->fail(host, -EINVAL, "no function passes all of the conditions");
-    int result = refuse_namesakes(selection, chosen) ?: add_pattern(selection, "*", everything)
-                     ?: write_lists(selection, chosen, chosen, text);
-    if (result == 0 && text->length > PC_LONGEST_FILTER)
-        result = write_lists(selection, chosen, everything, text);
+    /* Each name costs the kernel a search through all its functions, so the shorter way wins. */
+    struct pc_buffer with_exceptions = {0};
+    int result = refuse_namesakes(selection, chosen) ?: add_pattern(selection, "*", everything) ?: write_lists(selection, chosen, everything, &with_exceptions) ?: write_lists(selection, chosen, chosen, text);
+    if (!pc_buffer_string(&with_exceptions))
+        result = -ENOMEM;
+    if (result == 0 && with_exceptions.length < text->length) {
+        text->length = 0;
+        pc_buffer_text(text, with_exceptions.data);
+    }
+    pc_buffer_free(&with_exceptions);
     if (result == 0 && text->length > PC_LONGEST_FILTER)
         return host->fail(host, -EINVAL,
                           "the %zu functions that pass do not fit the kernel's filter of %d "

@@ -10,7 +10,7 @@
 
 #include "plugins/shared/functions.h"
 
-/* Appends the kernel filter for the functions that pass the spec's filter and its function list. */
+/* Writes the kernel filter for the functions that pass the spec's filter and its function list. */
 int pc_ftrace_select(const struct pcollect_host *host, const struct pc_functions *functions,
                      const struct pcollect_spec *spec, struct pc_buffer *text);
 

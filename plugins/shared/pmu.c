@@ -142,7 +142,8 @@ static bool is_box_suffix(const char *name, size_t start)
         return false;
     if (*suffix != '_')
         return !strchr(DIGITS "_", suffix[-1]) && !suffix[strspn(suffix, DIGITS)];
-    return !suffix[strspn(suffix, "_" DIGITS "abcdef")] && strpbrk(suffix, DIGITS);
+    return !suffix[strspn(suffix, "_" DIGITS "abcdef")] &&
+           pc_is_digit(suffix[1 + strspn(suffix + 1, "abcdef")]);
 }
 
 static const char *short_name(const char *pmu)

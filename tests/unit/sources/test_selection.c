@@ -57,9 +57,8 @@ static void the_kernels_lists_come_to_the_chosen_set(void **state)
         {"ip == vfs_* && ip == *_open", NULL, "ip == vfs_open"},
         {"!(ip == vfs_read, vfs_open)", "vfs_*", "ip == vfs_write"},
         {"ip != vfs_read || ip != vfs_write", NULL, "ip == vfs_read vfs_write *"},
-        {"ip != vfs_read", NULL, "ip == vfs_read * || ip != vfs_read"},
-        {NULL, "!net_*", "ip == vfs_read vfs_write vfs_open __ia32_sys_open __x64_sys_open "
-                         "sys_ni_syscall ext4_sync"},
+        {"ip != vfs_read", NULL, "ip == * || ip != vfs_read"},
+        {NULL, "!net_*", "ip == * || ip != net_*"},
         {NULL, "net_* !net_function_1?", "ip == net_* || ip != net_function_1?"},
         {NULL, "sys_open", "ip == __x64_sys_open"},
         {NULL, "sys_*", "ip == __x64_sys_*"},
