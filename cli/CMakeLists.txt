@@ -2,7 +2,7 @@
 add_library(pcollect_cli STATIC arguments.c child.c flags.c process.c run.c service.c)
 target_link_libraries(pcollect_cli PUBLIC pcollect_static)
 
-add_executable(pcollect_command main.c attr.c check.c inspect.c list.c)
+add_executable(pcollect_command main.c attr.c check.c inspect.c list.c trial.c)
 target_link_libraries(pcollect_command PRIVATE pcollect_cli)
 set_target_properties(pcollect_command PROPERTIES OUTPUT_NAME pcollect)
 file(RELATIVE_PATH plugins_from_program ${CMAKE_INSTALL_FULL_BINDIR}
@@ -12,6 +12,8 @@ target_compile_definitions(
                            PCOLLECT_INSTALLED_PLUGINS="${CMAKE_INSTALL_FULL_LIBDIR}/pcollect")
 install(TARGETS pcollect_command)
 
-if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/view/CMakeLists.txt)
+if(PCOLLECT_STATIC)
+  target_link_options(pcollect_command PRIVATE -static)
+elseif(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/view/CMakeLists.txt)
   add_subdirectory(view)
 endif()

@@ -1,6 +1,7 @@
 #include "cli/attr.h"
 #include "cli/inspect.h"
 #include "cli/process.h"
+#include "cli/trial.h"
 #include "support/cpuset.h"
 #include "support/escape.h"
 #include "support/format.h"
@@ -9,7 +10,7 @@ enum { FACT_WIDTH = 28, WIDEST_NAME = 40, PMU_WIDTH = 12, KIBIBYTE = 1024 };
 
 /* What `check` found. */
 struct verdict {
-    struct pcollect_engine *engine;
+    bool json, has_facts;
     const struct pcollect_plan *plan;
     struct pcollect_error *error; /* NULL if all is well */
     struct pc_buffer text;
@@ -45,22 +46,21 @@ static void append_json_event(struct pc_buffer *json, const struct pcollect_plan
     pc_buffer_char(json, '}');
 }
 
-static void append_json_fact(void *context, const char *name, const char *value)
+static void append_fact(void *context, const char *name, const char *value)
 {
     struct verdict *verdict = context;
-    pc_buffer_text(&verdict->text, verdict->facts++ ? ",\n  " : "\n  ");
-    pc_escape_json(&verdict->text, name);
-    pc_buffer_char(&verdict->text, ':');
-    pc_escape_json(&verdict->text, value);
-}
-
-static void append_text_fact(void *context, const char *name, const char *value)
-{
-    struct verdict *verdict = context;
-    pc_append_cell(&verdict->text, name, FACT_WIDTH);
-    pc_buffer_char(&verdict->text, ' ');
-    pc_escape_terminal(&verdict->text, value);
-    pc_buffer_char(&verdict->text, '\n');
+    struct pc_buffer *text = &verdict->text;
+    if (verdict->json) {
+        pc_buffer_text(text, verdict->facts++ ? ",\n  " : "\n  ");
+        pc_escape_json(text, name);
+        pc_buffer_char(text, ':');
+        pc_escape_json(text, value);
+    } else {
+        pc_append_cell(text, name, FACT_WIDTH);
+        pc_buffer_char(text, ' ');
+        pc_escape_terminal(text, value);
+        pc_buffer_char(text, '\n');
+    }
 }
 
 static void append_json_plan(struct verdict *verdict)
@@ -148,35 +148,66 @@ static void append_text_plan(struct verdict *verdict)
                      plan->locked_bytes / KIBIBYTE);
 }
 
+/* Before the facts, which JSON has under `name`. */
+static void begin_facts(struct verdict *verdict, const char *name)
+{
+    if (verdict->json)
+        pc_buffer_printf(&verdict->text, "\"%s\":{", name);
+    verdict->has_facts = true;
+}
+
+static int print_verdict(struct verdict *verdict, struct pcollect_error *error)
+{
+    static const struct pcollect_plan no_plan;
+    if (!verdict->plan)
+        verdict->plan = &no_plan;
+    if (verdict->json) {
+        pc_buffer_text(&verdict->text, verdict->has_facts ? "},\n " : "");
+        append_json_plan(verdict);
+    } else {
+        append_text_plan(verdict);
+    }
+    if (pc_print_buffer(&verdict->text, error) < 0)
+        verdict->error = error;
+    return verdict->error ? pc_report(error) : 0;
+}
+
+static struct verdict new_verdict(const struct pc_arguments *arguments)
+{
+    struct verdict verdict = {.json = pc_argument(arguments, "json") != NULL};
+    pc_buffer_text(&verdict.text, verdict.json ? "{" : "");
+    return verdict;
+}
+
 static int check_engine(const struct pc_arguments *arguments, struct pcollect_engine *engine,
                         struct pcollect_error *error)
 {
-    static const struct pcollect_plan no_plan;
-    struct verdict verdict = {.engine = engine};
-    bool json = pc_argument(arguments, "json") != NULL;
-    if (!engine || pcollect_engine_check(engine, &verdict.plan, error) < 0)
-        verdict.error = error;
-    if (!verdict.plan)
-        verdict.plan = &no_plan;
-
-    pc_buffer_text(&verdict.text, json ? "{" : "");
-    if (!verdict.error && !verdict.plan->event_count) {
-        pc_buffer_text(&verdict.text, json ? "\"machine\":{" : "");
-        if (pcollect_engine_describe(engine, json ? append_json_fact : append_text_fact, &verdict,
-                                     error) < 0)
-            verdict.error = error;
-        pc_buffer_text(&verdict.text, json ? "},\n " : "");
+    struct verdict verdict = new_verdict(arguments);
+    int result = engine ? pcollect_engine_check(engine, &verdict.plan, error) : error->code;
+    if (result >= 0 && !(verdict.plan && verdict.plan->event_count)) {
+        begin_facts(&verdict, "machine");
+        result = pcollect_engine_describe(engine, append_fact, &verdict, error);
     }
-    if (json)
-        append_json_plan(&verdict);
-    else
-        append_text_plan(&verdict);
-    if (pc_print_buffer(&verdict.text, error) < 0)
-        verdict.error = error;
-    return verdict.error ? pc_report(error) : 0;
+    verdict.error = result < 0 ? error : NULL;
+    return print_verdict(&verdict, error);
+}
+
+static int check_plugins(const struct pc_arguments *arguments)
+{
+    struct verdict verdict = new_verdict(arguments);
+    struct pcollect_error error;
+    begin_facts(&verdict, "passed");
+    if (pc_try_plugins(arguments, append_fact, &verdict, &error) < 0)
+        verdict.error = &error;
+    else if (!verdict.json)
+        pc_buffer_text(&verdict.text, "\nok\n");
+    return print_verdict(&verdict, &error);
 }
 
 int pc_check(const struct pc_arguments *arguments)
 {
+    if (pc_argument(arguments, "plugin") && !pc_argument(arguments, "event") &&
+        !pc_argument(arguments, "config") && !pc_argument(arguments, "print-config"))
+        return check_plugins(arguments);
     return pc_inspect(arguments, check_engine);
 }

@@ -1,6 +1,8 @@
 # How every part of the project is compiled, and where it lands.
 
 option(PCOLLECT_WERROR "Treat warnings as errors" OFF)
+option(PCOLLECT_STATIC "Build a static library and command, with plugins linked in" OFF)
+set(PCOLLECT_PLUGINS "" CACHE STRING "For PCOLLECT_STATIC: plugin names, or C files of your own")
 set(PCOLLECT_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined")
 
 if(NOT CMAKE_BUILD_TYPE AND CMAKE_SOURCE_DIR STREQUAL PROJECT_SOURCE_DIR)
@@ -29,19 +31,36 @@ if(PCOLLECT_SANITIZE)
   add_link_options(-fsanitize=${PCOLLECT_SANITIZE})
 endif()
 
+add_library(pcollect_headers INTERFACE)
+add_library(pcollect::headers ALIAS pcollect_headers)
+set_target_properties(pcollect_headers PROPERTIES EXPORT_NAME headers)
+target_include_directories(
+  pcollect_headers INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/core/include>
+                             $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+
 add_library(pcollect_build INTERFACE)
-target_include_directories(pcollect_build INTERFACE ${PROJECT_SOURCE_DIR}
-                                                    ${PROJECT_SOURCE_DIR}/core/include)
+target_link_libraries(pcollect_build INTERFACE pcollect_headers)
+target_include_directories(pcollect_build INTERFACE ${PROJECT_SOURCE_DIR})
 target_compile_definitions(pcollect_build INTERFACE _GNU_SOURCE _FILE_OFFSET_BITS=64)
 
 # pcollect_bundled_plugin(NAME KIND sources|on-demand|outputs SOURCES ... [LIBRARIES ...])
 function(pcollect_bundled_plugin name)
   cmake_parse_arguments(PARSE_ARGV 1 plugin "" "KIND" "SOURCES;LIBRARIES")
-  add_library(pcollect_plugin_${name} MODULE ${plugin_SOURCES})
-  target_link_libraries(pcollect_plugin_${name} PRIVATE ${plugin_LIBRARIES} pcollect_support)
-  set_target_properties(
-    pcollect_plugin_${name}
-    PROPERTIES PREFIX "" OUTPUT_NAME ${name} LIBRARY_OUTPUT_DIRECTORY
-                                             ${PROJECT_BINARY_DIR}/${PCOLLECT_PLUGIN_DIR}/${plugin_KIND})
-  install(TARGETS pcollect_plugin_${name} DESTINATION ${PCOLLECT_PLUGIN_DIR}/${plugin_KIND})
+  set(target pcollect_plugin_${name})
+  if(PCOLLECT_STATIC)
+    string(MAKE_C_IDENTIFIER pc_plugin_${name} entry)
+    add_library(${target} STATIC EXCLUDE_FROM_ALL ${plugin_SOURCES})
+    target_compile_definitions(${target} PRIVATE PCOLLECT_PLUGIN_ENTRY=${entry})
+    set_target_properties(${target} PROPERTIES PCOLLECT_KIND ${plugin_KIND} PCOLLECT_ENTRY ${entry})
+    set_property(GLOBAL APPEND PROPERTY PCOLLECT_BUNDLED_PLUGINS ${name})
+  else()
+    set(folder ${PCOLLECT_PLUGIN_DIR}/${plugin_KIND})
+    add_library(${target} MODULE ${plugin_SOURCES})
+    set_target_properties(${target} PROPERTIES PREFIX "" OUTPUT_NAME ${name}
+                                               LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${folder})
+    install(TARGETS ${target} DESTINATION ${folder})
+    # A project that builds only its own host still needs the plugins.
+    add_dependencies(pcollect ${target})
+  endif()
+  target_link_libraries(${target} PRIVATE ${plugin_LIBRARIES} pcollect_support)
 endfunction()

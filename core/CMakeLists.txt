@@ -1,17 +1,43 @@
 find_package(PkgConfig REQUIRED)
-find_package(Threads REQUIRED)
-pkg_check_modules(INIH REQUIRED IMPORTED_TARGET inih)
+pkg_check_modules(INIH REQUIRED inih)
+
+# inih's settings are global variables. A private copy keeps a host's own use of inih from changing
+# how configs are read, and is one library fewer to load.
+find_library(PCOLLECT_INIH_LIBRARY NAMES libinih.a inih HINTS ${INIH_LIBRARY_DIRS})
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
+if(PCOLLECT_STATIC)
+  list(FILTER sources EXCLUDE REGEX "/plugin/(loader|trust)\\.c$")
+  set(system_libraries ${INIH_STATIC_LDFLAGS} -pthread)
+else()
+  list(FILTER sources EXCLUDE REGEX "/plugin/linked\\.c$")
+  set(system_libraries ${PCOLLECT_INIH_LIBRARY} -pthread ${CMAKE_DL_LIBS})
+endif()
+
 add_library(pcollect_objects OBJECT ${sources})
-target_link_libraries(pcollect_objects PUBLIC pcollect_support PkgConfig::INIH Threads::Threads
-                                              ${CMAKE_DL_LIBS})
-target_compile_definitions(pcollect_objects PRIVATE PCOLLECT_VERSION="${PROJECT_VERSION}"
+target_link_libraries(pcollect_objects PUBLIC pcollect_support ${system_libraries})
+target_include_directories(pcollect_objects SYSTEM PRIVATE ${INIH_INCLUDE_DIRS})
+target_compile_definitions(
+  pcollect_objects PRIVATE PCOLLECT_VERSION="${PROJECT_VERSION}"
                            PCOLLECT_PLUGIN_DIRECTORY="${CMAKE_INSTALL_FULL_LIBDIR}/pcollect")
 
-# The command links the archive: one shared library fewer to load at each start.
-add_library(pcollect_static STATIC)
-target_link_libraries(pcollect_static PUBLIC pcollect_objects)
+# `pcollect` is the library that hosts link. Our own programs link `pcollect_static`, so that they
+# have one shared library fewer to load at each start.
+if(PCOLLECT_STATIC)
+  add_library(pcollect STATIC) # filled by cmake/Static.cmake
+  add_library(pcollect_static INTERFACE)
+  target_link_libraries(pcollect_static INTERFACE pcollect pcollect_build)
+else()
+  add_library(pcollect_static STATIC)
+  target_link_libraries(pcollect_static PUBLIC pcollect_objects)
 
-add_library(pcollect SHARED)
-target_link_libraries(pcollect PRIVATE pcollect_objects)
+  set(version_script ${CMAKE_CURRENT_SOURCE_DIR}/libpcollect.map)
+  add_library(pcollect SHARED)
+  target_link_libraries(pcollect PRIVATE pcollect_objects)
+  target_link_options(pcollect PRIVATE LINKER:--version-script=${version_script})
+  set_target_properties(
+    pcollect PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}
+                        LINK_DEPENDS ${version_script})
+endif()
+target_link_libraries(pcollect PUBLIC pcollect_headers)
+add_library(pcollect::pcollect ALIAS pcollect)

@@ -161,6 +161,13 @@ int pcollect_engine_list(struct pcollect_engine *engine, const char *pattern, bo
                           error);
 }
 
+const struct pcollect_plugin *pcollect_engine_plugin(const struct pcollect_engine *engine,
+                                                     size_t index)
+{
+    const struct pc_registry *registry = &engine->setup.generation->registry;
+    return index < registry->plugins.count ? &registry->plugins.items[index]->descriptor : NULL;
+}
+
 int pcollect_engine_describe(struct pcollect_engine *engine,
                              void (*visit)(void *context, const char *name, const char *value),
                              void *context, struct pcollect_error *error)

@@ -22,6 +22,7 @@ struct pc_instance {
     bool missed;      /* while it is closed, events go uncounted */
     int leader, reference;
     void *device;
+    struct pc_direct *direct; /* for a thread that measures itself, or NULL */
     uint64_t enabled_ns, running_ns; /* at the last read */
     uint64_t multiplexed_ns;         /* by the reference */
     uint64_t starved_ns;             /* since it last had counters */

@@ -1,6 +1,7 @@
 #include "core/read/collect.h"
 
 #include "core/kernel/calls.h"
+#include "core/read/direct.h"
 #include "support/clock.h"
 
 #include <errno.h>
@@ -145,12 +146,16 @@ static int read_dissolved(struct pc_instance *instance, struct pc_group_read *re
 
 static int read_instance(struct pc_instance *instance, struct pc_group_read *read)
 {
+    if (instance->direct && pc_direct_read(instance->direct, read))
+        return 0;
     ssize_t length = read_group(instance->leader, read, instance->count);
     /* A pinned event that lost its counter reads as empty until it is enabled again. */
     if (length == 0)
         pc_instance_switch(instance, true);
     if (length < (ssize_t)sizeof(*read))
         return -EIO;
+    if (instance->direct)
+        pc_direct_anchor(instance->direct, read);
     return read->count < instance->open_count ? read_dissolved(instance, read) : 0;
 }
 

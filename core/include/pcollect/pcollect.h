@@ -178,6 +178,10 @@ PCOLLECT_API int pcollect_engine_list(struct pcollect_engine *engine, const char
                                                    const struct pcollect_listing *listing),
                                       void *context, struct pcollect_error *error);
 
+/* The descriptor of each plugin that is loaded so far, from index 0; NULL past the last. */
+PCOLLECT_API const struct pcollect_plugin *
+pcollect_engine_plugin(const struct pcollect_engine *engine, size_t index);
+
 /* Visits facts about the machine: its CPUs, PMUs, permissions and limits. */
 PCOLLECT_API int pcollect_engine_describe(struct pcollect_engine *engine,
                                           void (*visit)(void *context, const char *name,

@@ -1,0 +1,65 @@
+# The appliance build: libpcollect.a holds the core and the chosen plugins, and loads nothing.
+
+get_property(bundled GLOBAL PROPERTY PCOLLECT_BUNDLED_PLUGINS)
+set(chosen ${PCOLLECT_PLUGINS})
+if(NOT chosen)
+  foreach(name IN LISTS bundled)
+    get_target_property(kind pcollect_plugin_${name} PCOLLECT_KIND)
+    if(kind STREQUAL "sources")
+      list(APPEND chosen ${name})
+    endif()
+  endforeach()
+endif()
+
+# Adds the objects of one of our libraries, and of all that it links, to the archive.
+function(pcollect_absorb library)
+  get_property(seen TARGET pcollect PROPERTY PCOLLECT_ABSORBED)
+  if(library IN_LIST seen)
+    return()
+  endif()
+  set_property(TARGET pcollect APPEND PROPERTY PCOLLECT_ABSORBED ${library})
+  if(NOT TARGET ${library})
+    target_link_libraries(pcollect INTERFACE ${library})
+    return()
+  endif()
+  get_target_property(type ${library} TYPE)
+  if(type MATCHES "^(STATIC|OBJECT)_LIBRARY$")
+    target_sources(pcollect PRIVATE $<TARGET_OBJECTS:${library}>)
+    add_dependencies(pcollect ${library})
+    get_property(linked TARGET ${library} PROPERTY LINK_LIBRARIES)
+  else()
+    get_property(linked TARGET ${library} PROPERTY INTERFACE_LINK_LIBRARIES)
+  endif()
+  foreach(next IN LISTS linked)
+    pcollect_absorb(${next})
+  endforeach()
+endfunction()
+
+set(declarations "")
+set(rows "")
+foreach(name IN LISTS chosen)
+  if(name MATCHES "\\.c$")
+    get_filename_component(source ${name} ABSOLUTE BASE_DIR ${CMAKE_SOURCE_DIR})
+    get_filename_component(name ${name} NAME_WE)
+    pcollect_bundled_plugin(${name} KIND sources SOURCES ${source})
+  elseif(NOT name IN_LIST bundled)
+    list(JOIN bundled " " names)
+    message(FATAL_ERROR "PCOLLECT_PLUGINS: '${name}' is not a C file or one of: ${names}")
+  endif()
+  get_target_property(kind pcollect_plugin_${name} PCOLLECT_KIND)
+  get_target_property(entry pcollect_plugin_${name} PCOLLECT_ENTRY)
+  string(APPEND declarations "const struct pcollect_plugin *${entry}(void);\n")
+  string(APPEND rows "    {\"${kind}\", \"${name}\", ${entry}},\n")
+  pcollect_absorb(pcollect_plugin_${name})
+endforeach()
+pcollect_absorb(pcollect_objects)
+
+file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/linked_plugins.c CONTENT [[
+#include "core/plugin/linked.h"
+
+@declarations@
+const struct pc_linked_plugin pc_linked_plugins[] = {
+@rows@    {0}};
+]] @ONLY)
+target_sources(pcollect PRIVATE ${PROJECT_BINARY_DIR}/linked_plugins.c)
+target_include_directories(pcollect PRIVATE ${PROJECT_SOURCE_DIR})

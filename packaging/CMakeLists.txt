@@ -1,0 +1,55 @@
+# What `cmake --install` and `cpack` add to the programs and plugins.
+
+include(CMakePackageConfigHelpers)
+
+# ---- The library, for CMake and pkg-config. Both find it from where their own files are. ----
+
+set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/pcollect)
+install(TARGETS pcollect pcollect_headers EXPORT pcollect)
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/core/include/ TYPE INCLUDE)
+install(EXPORT pcollect NAMESPACE pcollect:: DESTINATION ${package_dir} FILE pcollectTargets.cmake)
+configure_package_config_file(pcollectConfig.cmake.in pcollectConfig.cmake
+                              INSTALL_DESTINATION ${package_dir} PATH_VARS PCOLLECT_PLUGIN_DIR)
+write_basic_package_version_file(pcollectConfigVersion.cmake COMPATIBILITY SameMajorVersion)
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/pcollectConfig.cmake
+              ${CMAKE_CURRENT_BINARY_DIR}/pcollectConfigVersion.cmake
+              ${PROJECT_SOURCE_DIR}/cmake/PcollectPlugin.cmake DESTINATION ${package_dir})
+
+file(RELATIVE_PATH include_from_pkgconfig ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig
+     ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+get_property(other_libraries TARGET pcollect PROPERTY INTERFACE_LINK_LIBRARIES)
+list(FILTER other_libraries INCLUDE REGEX "^[-/]")
+list(JOIN other_libraries " " other_libraries)
+configure_file(pcollect.pc.in pcollect.pc @ONLY)
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/pcollect.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+
+# ---- The manual ----
+
+find_program(PCOLLECT_LOWDOWN lowdown)
+
+function(pcollect_man_page page section document summary)
+  set(output ${CMAKE_CURRENT_BINARY_DIR}/${page}.${section})
+  set(input ${PROJECT_SOURCE_DIR}/docs/${document})
+  add_custom_command(
+    OUTPUT ${output}
+    COMMAND ${CMAKE_COMMAND} -DLOWDOWN=${PCOLLECT_LOWDOWN} -DINPUT=${input} -DOUTPUT=${output}
+            -DPAGE=${page} -DSECTION=${section} -DSUMMARY=${summary} -DVERSION=${PROJECT_VERSION}
+            -P ${CMAKE_CURRENT_SOURCE_DIR}/ManPage.cmake
+    DEPENDS ${input} ManPage.cmake
+    VERBATIM)
+  target_sources(pcollect_manual PRIVATE ${output})
+  install(FILES ${output} DESTINATION ${CMAKE_INSTALL_MANDIR}/man${section})
+endfunction()
+
+if(PCOLLECT_LOWDOWN)
+  add_custom_target(pcollect_manual ALL)
+  #PAGES
+else()
+  message(STATUS "Building without man pages: no lowdown")
+endif()
+
+install(FILES ${PROJECT_SOURCE_DIR}/README.md TYPE DOC OPTIONAL)
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs ${PROJECT_SOURCE_DIR}/examples TYPE DOC OPTIONAL)
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/config DESTINATION ${CMAKE_INSTALL_DATADIR}/pcollect OPTIONAL)
+install(FILES pcollect.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions
+        RENAME pcollect)
