@@ -1,0 +1,133 @@
+/* format = prometheus: the latest totals, served over HTTP or kept in a textfile. */
+#include "plugins/prometheus/listener.h"
+#include "plugins/prometheus/server.h"
+#include "plugins/prometheus/textfile.h"
+#include "plugins/series/names.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+struct output {
+    const struct pcollect_host *host;
+    struct pc_exposition *exposition;
+    struct pc_server *server;     /* or NULL */
+    struct pc_textfile *textfile; /* or NULL */
+    struct pc_buffer page;
+    bool unwritten;
+};
+
+static const struct pcollect_option options[] = {
+    {"listen", PCOLLECT_OPTION_TEXT, NULL,
+     "serve /metrics on PORT (loopback), HOST:PORT or [IPV6]:PORT", NULL},
+    {"path", PCOLLECT_OPTION_TEXT, NULL, "a textfile, replaced atomically", NULL},
+    {"timeout", PCOLLECT_OPTION_DURATION, "2min", "disconnect a client that is idle this long",
+     NULL},
+    {0}};
+
+static int check(const struct pcollect_host *host, const struct pcollect_run *run)
+{
+    bool listens = host->option(host, "listen"), writes = host->option(host, "path");
+    if (!listens && !writes)
+        return host->fail(host, -EINVAL, "format prometheus needs listen = PORT or path = FILE");
+    int result = pc_series_check(host, run);
+    if (result == 0 && listens)
+        result = pc_listener_check(host);
+    return result == 0 && writes ? pc_textfile_check(host) : result;
+}
+
+static int flush(void *state)
+{
+    struct output *output = state;
+    const struct pcollect_host *host = output->host;
+    if (!output->textfile || !output->unwritten)
+        return 0;
+    if (!output->exposition->catalog.finished)
+        pc_catalog_drop_ended(&output->exposition->catalog);
+    int result = pc_exposition_render(output->exposition, host->health(host), &output->page);
+    if (result < 0)
+        return result;
+    pc_textfile_write(output->textfile, host, &output->page);
+    output->unwritten = false;
+    return 0;
+}
+
+static int close_output(void *state)
+{
+    struct output *output = state;
+    int result = flush(output);
+    pc_server_close(output->server);
+    if (output->textfile)
+        result = pc_textfile_close(output->textfile, output->host,
+                                   pc_catalog_patience_ns(&output->exposition->catalog))
+                     ?: result;
+    pc_exposition_release(output->exposition);
+    pc_buffer_free(&output->page);
+    free(output);
+    return result;
+}
+
+/* With the series of the output that it replaces, it has no gap until the next interval. */
+static int reopen(const struct pcollect_host *host, struct pcollect_stream *stream, void *replaced,
+                  void **state)
+{
+    const struct output *previous = replaced ?: &(struct output){0};
+    struct output *output = calloc(1, sizeof(*output));
+    (void)stream;
+    if (!output)
+        return -ENOMEM;
+    output->host = host;
+    output->exposition = previous->exposition ?: pc_exposition_new();
+    int result = output->exposition ? 0 : -ENOMEM;
+    if (previous->exposition)
+        previous->exposition->users++;
+    if (result == 0 && host->option(host, "listen"))
+        result = pc_server_open(&output->server, host, output->exposition, previous->server);
+    if (result == 0 && host->option(host, "path"))
+        result = pc_textfile_open(&output->textfile, host, previous->textfile);
+    if (result < 0)
+        close_output(output);
+    else
+        *state = output;
+    return result;
+}
+
+static int open_output(const struct pcollect_host *host, struct pcollect_stream *stream,
+                       void **state)
+{
+    return reopen(host, stream, NULL, state);
+}
+
+static int configure(void *state, const struct pcollect_run *run)
+{
+    struct output *output = state;
+    return pc_catalog_configure(&output->exposition->catalog, output->host, run);
+}
+
+static int take_counts(void *state, const struct pcollect_counts *counts)
+{
+    struct output *output = state;
+    output->exposition->intervals++;
+    output->unwritten = true;
+    return pc_catalog_update(&output->exposition->catalog, counts) ? 0 : -ENOMEM;
+}
+
+static const struct pcollect_output format = {.size = sizeof(format),
+                                              .format = "prometheus",
+                                              .options = options,
+                                              .default_interval_ns = 5 * PC_SECOND,
+                                              .check = check,
+                                              .open = open_output,
+                                              .reopen = reopen,
+                                              .configure = configure,
+                                              .counts = take_counts,
+                                              .flush = flush,
+                                              .close = close_output};
+
+static const struct pcollect_plugin plugin = {
+    .abi = PCOLLECT_ABI,
+    .size = sizeof(plugin),
+    .name = "prometheus",
+    .description = "Totals for Prometheus to scrape, over HTTP or from a textfile",
+    .output = &format};
+
+PCOLLECT_PLUGIN(plugin)

@@ -1,0 +1,28 @@
+/* A file that is replaced whole with each page, on a thread of its own if the host allows one. */
+#ifndef PLUGINS_PROMETHEUS_TEXTFILE_H
+#define PLUGINS_PROMETHEUS_TEXTFILE_H
+
+#include "support/buffer.h"
+
+#include <pcollect/plugin.h>
+
+struct pc_textfile;
+
+/* Could the file that `path` names be replaced? */
+int pc_textfile_check(const struct pcollect_host *host);
+
+/* Shares `previous`, which may be NULL, if that has the same path: two writers could put an older
+ * page over a newer one. */
+int pc_textfile_open(struct pc_textfile **file, const struct pcollect_host *host,
+                     struct pc_textfile *previous);
+
+/* Takes the page, in place of one that still waits, and leaves another buffer to fill next time.
+ * Logs when writing starts to fail, and when it works again. */
+void pc_textfile_write(struct pc_textfile *file, const struct pcollect_host *host,
+                       struct pc_buffer *page);
+
+/* Fails if the last page could not be written in the time given. Accepts NULL. */
+int pc_textfile_close(struct pc_textfile *file, const struct pcollect_host *host,
+                      uint64_t patience_ns);
+
+#endif

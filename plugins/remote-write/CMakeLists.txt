@@ -1,0 +1,31 @@
+pcollect_dependency(REMOTE_WRITE "the remote_write output" MODULES libcurl>=7.73 snappy libprotobuf-c)
+if(NOT TARGET pcollect_dependency_REMOTE_WRITE)
+  return()
+endif()
+
+find_program(PCOLLECT_PROTOC NAMES protoc-c)
+if(NOT PCOLLECT_PROTOC)
+  set(level STATUS)
+  if(PCOLLECT_WITH_REMOTE_WRITE STREQUAL "ON" OR PCOLLECT_WITH STREQUAL "ON")
+    set(level FATAL_ERROR)
+  endif()
+  message(${level} "The remote_write output cannot be built without protoc-c")
+  return()
+endif()
+
+set(generated ${CMAKE_CURRENT_BINARY_DIR}/request.pb-c)
+add_custom_command(
+  OUTPUT ${generated}.c ${generated}.h
+  COMMAND ${PCOLLECT_PROTOC} --c_out=${CMAKE_CURRENT_BINARY_DIR} request.proto
+  DEPENDS request.proto
+  WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+add_library(pcollect_write_request STATIC ${generated}.c)
+target_include_directories(pcollect_write_request SYSTEM PUBLIC ${CMAKE_CURRENT_BINARY_DIR})
+target_link_libraries(pcollect_write_request PUBLIC pcollect_dependency_REMOTE_WRITE)
+target_compile_definitions(pcollect_write_request INTERFACE PCOLLECT_VERSION="${PROJECT_VERSION}")
+
+pcollect_bundled_plugin(remote_write KIND outputs
+  SOURCES endpoint.c feed.c http.c queue.c remote_write.c sender.c
+  LIBRARIES pcollect_series pcollect_write_request)
+# libcurl's resolver thread may outlive the output, so the libraries must stay loaded.
+target_link_options(pcollect_plugin_remote_write PRIVATE LINKER:-z,nodelete)

@@ -1,0 +1,22 @@
+/* Empties a queue from the engine's loop, one request at a time, so that they arrive in order. */
+#ifndef PLUGINS_REMOTE_WRITE_SENDER_H
+#define PLUGINS_REMOTE_WRITE_SENDER_H
+
+#include "plugins/remote-write/queue.h"
+
+#include <pcollect/plugin.h>
+
+struct pc_push_sender;
+
+/* Close it even after a failure. It leaves the queue alone until it is woken. */
+int pc_push_sender_open(struct pc_push_sender **sender, const struct pcollect_host *host,
+                        struct pc_push_queue *queue);
+void pc_push_sender_close(struct pc_push_sender *sender);
+
+/* There is more in the queue. */
+void pc_push_sender_wake(struct pc_push_sender *sender);
+
+/* Blocks until the queue is empty, the time is up, or a few requests in a row have failed. */
+void pc_push_sender_drain(struct pc_push_sender *sender, uint64_t patience_ns);
+
+#endif

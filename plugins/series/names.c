@@ -1,0 +1,223 @@
+#include "plugins/series/names.h"
+
+#include "support/map.h"
+#include "support/vector.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+static bool is_digit(char c)
+{
+    return c >= '0' && c <= '9';
+}
+
+static bool is_upper(char c)
+{
+    return c >= 'A' && c <= 'Z';
+}
+
+static bool is_alphanumeric(char c)
+{
+    return is_digit(c) || is_upper(c) || (c >= 'a' && c <= 'z');
+}
+
+const char *pc_series_name(struct pc_arena *arena, const struct pcollect_quantity *quantity)
+{
+    const char *suffix = quantity->kind == PCOLLECT_KIND_COUNTER ? "_total" : "";
+    char *name = pc_arena_printf(arena, "pcollect_%s%s", quantity->name, suffix), *end = name;
+    if (!name)
+        return NULL;
+    for (const char *next = name; *next; next++) {
+        if (is_alphanumeric(*next))
+            *end++ = (char)(is_upper(*next) ? *next - 'A' + 'a' : *next);
+        else if (end > name && end[-1] != '_')
+            *end++ = '_';
+    }
+    end[end[-1] == '_' ? -1 : 0] = '\0';
+    return name;
+}
+
+const char *pc_series_label_name(struct pc_arena *arena, const char *name)
+{
+    char *label = pc_arena_printf(arena, "%s%s", is_digit(name[0]) ? "_" : "", name);
+    for (char *next = label; next && *next; next++)
+        if (!is_alphanumeric(*next))
+            *next = '_';
+    return label;
+}
+
+static struct pc_base_unit simple_base_unit(const char *unit, size_t length)
+{
+    static const struct {
+        const char *spellings;
+        struct pc_base_unit base;
+    } units[] = {
+        {"ns nsec nanoseconds", {1, 1e9, "seconds"}},
+        {"us µs usec microseconds", {1, 1e6, "seconds"}},
+        {"ms msec milliseconds", {1, 1e3, "seconds"}},
+        {"s sec second seconds", {1, 1, "seconds"}},
+        {"B Bytes bytes", {1, 1, "bytes"}},
+        {"kB KB", {1e3, 1, "bytes"}},
+        {"MB", {1e6, 1, "bytes"}},
+        {"GB", {1e9, 1, "bytes"}},
+        {"KiB", {0x1p10, 1, "bytes"}},
+        {"MiB", {0x1p20, 1, "bytes"}},
+        {"GiB", {0x1p30, 1, "bytes"}},
+        {"J Joules joules", {1, 1, "joules"}},
+        {"mJ mJoules", {1, 1e3, "joules"}},
+        {"uJ µJ", {1, 1e6, "joules"}},
+        {"W Watts watts", {1, 1, "watts"}},
+        {"mW mWatts", {1, 1e3, "watts"}},
+        {"Hz", {1, 1, "hertz"}},
+        {"kHz", {1e3, 1, "hertz"}},
+        {"MHz", {1e6, 1, "hertz"}},
+        {"GHz", {1e9, 1, "hertz"}},
+        {"% percent", {1, 100, "parts of 1"}},
+    };
+    for (size_t i = 0; i < PC_COUNT(units); i++) {
+        for (const char *word = units[i].spellings; *word; word += strspn(word, " ")) {
+            size_t word_length = strcspn(word, " ");
+            if (word_length == length && memcmp(word, unit, length) == 0)
+                return units[i].base;
+            word += word_length;
+        }
+    }
+    return (struct pc_base_unit){1, 1, NULL};
+}
+
+/* In a rate such as "MiB/s", only the part before the slash is converted. */
+struct pc_base_unit pc_series_base_unit(struct pc_arena *arena, const char *unit)
+{
+    size_t length = strcspn(unit, "/");
+    struct pc_base_unit base = simple_base_unit(unit, length);
+    base.name = base.name ? pc_arena_printf(arena, "%s%s", base.name, unit + length)
+                          : pc_arena_strdup(arena, unit);
+    return base;
+}
+
+/* ---- Collisions ---- */
+
+struct owner {
+    const struct pcollect_group *group;
+    const struct pcollect_quantity *quantity;
+    const char *unit; /* NULL while no group that can count it has been seen */
+};
+
+struct checker {
+    const struct pcollect_host *host;
+    struct pc_arena arena;
+    struct pc_map owners, labels;
+};
+
+static bool is_reserved(const char *name)
+{
+    static const char *const names[] = {PC_SERIES_STATUS, PC_SERIES_COVERAGE, PC_SERIES_INCOMPLETE,
+                                        PC_SERIES_READ_TIME};
+    for (size_t i = 0; i < PC_COUNT(names); i++)
+        if (strcmp(name, names[i]) == 0)
+            return true;
+    return strncmp(name, PC_SERIES_AGENT, strlen(PC_SERIES_AGENT)) == 0;
+}
+
+/* One event may stand in several groups: the `group` label tells them apart. */
+static bool can_share(const struct owner *first, const struct owner *second)
+{
+    return first->group != second->group &&
+           strcmp(first->quantity->name, second->quantity->name) == 0 &&
+           (!first->unit || !second->unit || strcmp(first->unit, second->unit) == 0);
+}
+
+static int check_quantity(struct checker *checker, const struct pcollect_group *group,
+                          const struct pcollect_quantity *quantity)
+{
+    const struct pcollect_host *host = checker->host;
+    const char *name = pc_series_name(&checker->arena, quantity);
+    const char *unit = pc_series_base_unit(&checker->arena, quantity->unit).name;
+    struct owner *owner = PC_NEW(&checker->arena, struct owner, 1);
+    if (!name || !unit || !owner)
+        return -ENOMEM;
+    *owner = (struct owner){group, quantity, quantity->reason ? NULL : unit};
+    if (is_reserved(name))
+        return host->fail(host, -EINVAL,
+                          "'%s' of group '%s' would be the series %s, a name that pcollect keeps "
+                          "for itself; rename it",
+                          quantity->name, group->name, name);
+    const struct owner *other = pc_map_get_text(&checker->owners, name);
+    if (other && !can_share(other, owner))
+        return host->fail(host, -EINVAL,
+                          "'%s' of group '%s' and '%s' of group '%s' would both be the series %s; "
+                          "rename one in an [event] or [metric] section",
+                          other->quantity->name, other->group->name, quantity->name, group->name,
+                          name);
+    if (other && !owner->unit)
+        owner->unit = other->unit;
+    return pc_map_put_text(&checker->owners, name, owner);
+}
+
+static bool is_own_label(const char *name, unsigned per)
+{
+    static const struct {
+        const char *name;
+        unsigned per; /* 0: always */
+    } own[] = {
+        {"group", 0},
+        {"event", 0},
+        {"status", 0},
+        {"cpu", PCOLLECT_PER_CPU},
+        {"core", PCOLLECT_PER_CORE},
+        {"die", PCOLLECT_PER_DIE},
+        {"package", PCOLLECT_PER_PACKAGE},
+        {"node", PCOLLECT_PER_NODE},
+        {"pmu", PCOLLECT_PER_PMU},
+        {"thread", PCOLLECT_PER_THREAD},
+        {"comm", PCOLLECT_PER_THREAD},
+        {"cgroup", PCOLLECT_PER_CGROUP},
+        {"unit", PCOLLECT_PER_CGROUP},
+        {"container_id", PCOLLECT_PER_CGROUP},
+        {"pod_uid", PCOLLECT_PER_CGROUP},
+    };
+    for (size_t i = 0; i < PC_COUNT(own); i++)
+        if (strcmp(name, own[i].name) == 0)
+            return !own[i].per || (own[i].per & per);
+    return false;
+}
+
+static int check_label(struct checker *checker, const char *typed, unsigned per)
+{
+    const struct pcollect_host *host = checker->host;
+    const char *name = pc_series_label_name(&checker->arena, typed);
+    if (!name)
+        return -ENOMEM;
+    if (strncmp(name, "__", 2) == 0)
+        return host->fail(host, -EINVAL,
+                          "label '%s' starts with '__', which Prometheus keeps for itself; rename "
+                          "it in [labels]",
+                          typed);
+    if (is_own_label(name, per))
+        return host->fail(host, -EINVAL,
+                          "the series already have a label '%s'; rename the one in [labels]", name);
+    const char *other = pc_map_get_text(&checker->labels, name);
+    if (other)
+        return host->fail(host, -EINVAL, "labels '%s' and '%s' would both be '%s'; rename one",
+                          other, typed, name);
+    return pc_map_put_text(&checker->labels, name, (void *)typed);
+}
+
+int pc_series_check(const struct pcollect_host *host, const struct pcollect_run *run)
+{
+    struct checker checker = {.host = host};
+    unsigned per = 0;
+    int result = 0;
+    for (size_t i = 0; i < run->group_count; i++) {
+        const struct pcollect_group *group = run->groups[i];
+        per |= group->per;
+        for (size_t j = 0; result == 0 && j < group->quantity_count; j++)
+            result = check_quantity(&checker, group, group->quantities[j]);
+    }
+    for (size_t i = 0; result == 0 && i < run->label_count; i++)
+        result = check_label(&checker, run->labels[i].name, per);
+    pc_map_free(&checker.owners);
+    pc_map_free(&checker.labels);
+    pc_arena_free(&checker.arena);
+    return result;
+}
