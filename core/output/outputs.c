@@ -273,9 +273,16 @@ bool pc_outputs_all_dead(const struct pc_outputs *outputs)
 int pc_outputs_close(struct pc_outputs *outputs, struct pcollect_error *error)
 {
     uint64_t patience = (outputs->replaced ? RELOAD_PATIENCE_MS : PATIENCE_MS) * PC_MILLISECOND;
+    /* Streams end without waiting, so they go first: an output that has none may wait here. */
     PC_EACH_ROUTE (route, &outputs->routes) {
-        if (route->output)
+        if (route->output && route->output->path)
             pc_output_end(route->output);
+    }
+    PC_EACH_ROUTE (route, &outputs->routes) {
+        if (!route->output)
+            continue;
+        route->output->host.table.patience_ns = patience;
+        pc_output_end(route->output);
     }
     uint64_t now = pc_clock_ns(CLOCK_MONOTONIC);
     int first = 0;

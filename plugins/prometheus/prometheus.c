@@ -2,10 +2,14 @@
 #include "plugins/prometheus/listener.h"
 #include "plugins/prometheus/server.h"
 #include "plugins/prometheus/textfile.h"
+#include "plugins/series/alarm.h"
 #include "plugins/series/names.h"
+#include "support/clock.h"
 
 #include <errno.h>
 #include <stdlib.h>
+
+#define TEXTFILE_SPACING_NS (100 * PC_MILLISECOND)
 
 struct output {
     const struct pcollect_host *host;
@@ -13,7 +17,8 @@ struct output {
     struct pc_server *server;     /* or NULL */
     struct pc_textfile *textfile; /* or NULL */
     struct pc_buffer page;
-    bool unwritten;
+    struct pc_alarm alarm; /* set while the textfile is behind */
+    uint64_t written_ns;
 };
 
 static const struct pcollect_option options[] = {
@@ -35,31 +40,24 @@ static int check(const struct pcollect_host *host, const struct pcollect_run *ru
     return result == 0 && writes ? pc_textfile_check(host) : result;
 }
 
-static int flush(void *state)
+static void write_textfile(void *state)
 {
     struct output *output = state;
     const struct pcollect_host *host = output->host;
-    if (!output->textfile || !output->unwritten)
-        return 0;
-    if (!output->exposition->catalog.finished)
-        pc_catalog_drop_ended(&output->exposition->catalog);
-    int result = pc_exposition_render(output->exposition, host->health(host), &output->page);
-    if (result < 0)
-        return result;
+    output->written_ns = pc_clock_ns(CLOCK_MONOTONIC);
+    if (pc_exposition_render(output->exposition, host->health(host), &output->page) < 0)
+        output->page.failed = true;
     pc_textfile_write(output->textfile, host, &output->page);
-    output->unwritten = false;
-    return 0;
 }
 
 static int close_output(void *state)
 {
     struct output *output = state;
-    int result = flush(output);
+    if (output->alarm.due_ns)
+        write_textfile(output);
+    pc_alarm_close(&output->alarm);
     pc_server_close(output->server);
-    if (output->textfile)
-        result = pc_textfile_close(output->textfile, output->host,
-                                   pc_catalog_patience_ns(&output->exposition->catalog))
-                     ?: result;
+    int result = pc_textfile_close(output->textfile, output->host);
     pc_exposition_release(output->exposition);
     pc_buffer_free(&output->page);
     free(output);
@@ -83,7 +81,8 @@ static int reopen(const struct pcollect_host *host, struct pcollect_stream *stre
     if (result == 0 && host->option(host, "listen"))
         result = pc_server_open(&output->server, host, output->exposition, previous->server);
     if (result == 0 && host->option(host, "path"))
-        result = pc_textfile_open(&output->textfile, host, previous->textfile);
+        result = pc_alarm_open(&output->alarm, host, write_textfile, output)
+                     ?: pc_textfile_open(&output->textfile, host, previous->textfile);
     if (result < 0)
         close_output(output);
     else
@@ -107,7 +106,11 @@ static int take_counts(void *state, const struct pcollect_counts *counts)
 {
     struct output *output = state;
     output->exposition->intervals++;
-    output->unwritten = true;
+    if (!counts->last)
+        pc_catalog_drop_ended(&output->exposition->catalog);
+    /* Groups that are read together are written together. */
+    if (output->textfile)
+        pc_alarm_ring_by(&output->alarm, output->written_ns + TEXTFILE_SPACING_NS);
     return pc_catalog_update(&output->exposition->catalog, counts) ? 0 : -ENOMEM;
 }
 
@@ -120,7 +123,6 @@ static const struct pcollect_output format = {.size = sizeof(format),
                                               .reopen = reopen,
                                               .configure = configure,
                                               .counts = take_counts,
-                                              .flush = flush,
                                               .close = close_output};
 
 static const struct pcollect_plugin plugin = {

@@ -45,8 +45,8 @@ int pc_textfile_check(const struct pcollect_host *host)
 /* The path is followed anew each time, so a directory that was removed and made again is found. */
 static void replace(const char *text, const struct pc_buffer *page, struct pcollect_error *outcome)
 {
-    struct pc_path path;
-    int result = resolve(&path, text, outcome);
+    struct pc_path path = {.directory = -1};
+    int result = page->failed ? pc_no_memory(outcome) : resolve(&path, text, outcome);
     if (result < 0)
         pc_fail_at(outcome, result, "cannot write %s", text);
     else if ((result = pc_path_replace(&path, page->data, page->length, 0644)) < 0)
@@ -176,12 +176,11 @@ static bool join(struct pc_textfile *file, uint64_t patience_ns)
     return done;
 }
 
-int pc_textfile_close(struct pc_textfile *file, const struct pcollect_host *host,
-                      uint64_t patience_ns)
+int pc_textfile_close(struct pc_textfile *file, const struct pcollect_host *host)
 {
     if (!file || --file->users > 0)
         return 0;
-    if (file->threaded && !join(file, patience_ns))
+    if (file->threaded && !join(file, host->patience_ns))
         return host->fail(host, -ETIMEDOUT, "cannot write %s: its file system does not answer",
                           host->option(host, "path"));
     int result = file->outcome.code;

@@ -21,8 +21,7 @@ int pc_textfile_open(struct pc_textfile **file, const struct pcollect_host *host
 void pc_textfile_write(struct pc_textfile *file, const struct pcollect_host *host,
                        struct pc_buffer *page);
 
-/* Fails if the last page could not be written in the time given. Accepts NULL. */
-int pc_textfile_close(struct pc_textfile *file, const struct pcollect_host *host,
-                      uint64_t patience_ns);
+/* Fails if the last page could not be written within the host's patience. Accepts NULL. */
+int pc_textfile_close(struct pc_textfile *file, const struct pcollect_host *host);
 
 #endif

@@ -1,6 +1,7 @@
 #include "plugins/remote-write/feed.h"
 
 #include "plugins/series/names.h"
+#include "support/clock.h"
 #include "support/map.h"
 
 #include <errno.h>
@@ -163,8 +164,7 @@ int pc_push_feed_counts(struct pc_push_feed *feed, const struct pcollect_host *h
 void pc_push_feed_end(struct pc_push_feed *feed)
 {
     mark_after_newest(feed);
-    for (size_t i = 0; i < feed->catalog.groups.count; i++)
-        feed->catalog.groups.items[i].ended = true;
+    pc_catalog_end_all(&feed->catalog);
     pc_catalog_drop_ended(&feed->catalog);
     if (feed->agent_ms) {
         retire(&feed->catalog, feed->catalog.agent.table, NULL);

@@ -3,6 +3,7 @@
 #include "plugins/remote-write/feed.h"
 #include "plugins/remote-write/sender.h"
 #include "plugins/series/names.h"
+#include "support/clock.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -38,7 +39,8 @@ static int finish(struct output *output)
 {
     struct pc_push_feed *feed = output->feed;
     pc_push_feed_end(feed);
-    pc_push_sender_drain(output->sender, pc_catalog_patience_ns(&feed->catalog));
+    if (output->sender)
+        pc_push_sender_drain(output->sender, output->host->patience_ns);
     pc_push_sender_close(output->sender);
     pc_push_queue_clear(&feed->queue);
     unsigned long long dropped = feed->queue.dropped_samples;

@@ -33,6 +33,9 @@ static void retire(struct pc_catalog *catalog, struct pc_table *table,
 void pc_catalog_drop_ended(struct pc_catalog *catalog)
 {
     size_t kept = 0;
+    if (!catalog->has_ended)
+        return;
+    catalog->has_ended = false;
     for (size_t i = 0; i < catalog->groups.count; i++) {
         struct pc_catalog_group *group = &catalog->groups.items[i];
         if (group->ended) {
@@ -43,6 +46,13 @@ void pc_catalog_drop_ended(struct pc_catalog *catalog)
         }
     }
     catalog->groups.count = kept;
+}
+
+void pc_catalog_end_all(struct pc_catalog *catalog)
+{
+    for (size_t i = 0; i < catalog->groups.count; i++)
+        catalog->groups.items[i].ended = true;
+    catalog->has_ended = true;
 }
 
 /* Groups mostly report in the same order each time, so the search goes on from the last one. */
@@ -61,10 +71,8 @@ struct pc_catalog_group *pc_catalog_find(struct pc_catalog *catalog, const char 
 int pc_catalog_configure(struct pc_catalog *catalog, const struct pcollect_host *host,
                          const struct pcollect_run *run)
 {
-    catalog->finished = false;
     pc_catalog_drop_ended(catalog);
-    for (size_t i = 0; i < catalog->groups.count; i++)
-        catalog->groups.items[i].ended = true;
+    pc_catalog_end_all(catalog);
     for (size_t i = 0; i < run->group_count; i++) {
         struct pc_catalog_group *group = pc_catalog_find(catalog, run->groups[i]->name);
         if (group)
@@ -117,8 +125,7 @@ struct pc_table *pc_catalog_update(struct pc_catalog *catalog, const struct pcol
     else
         pc_reading_series_update(group->series, counts);
     group->time_ns = counts->time_ns;
-    group->ended = catalog->finished = counts->last;
-    for (size_t i = 0; catalog->finished && i < catalog->groups.count; i++)
-        catalog->finished = catalog->groups.items[i].ended;
+    group->ended = counts->last;
+    catalog->has_ended |= counts->last;
     return group->table && !group->table->failed ? group->table : NULL;
 }

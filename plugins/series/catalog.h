@@ -4,7 +4,6 @@
 
 #include "plugins/series/agent.h"
 #include "plugins/series/readings.h"
-#include "support/clock.h"
 
 struct pc_catalog_group {
     char *name;
@@ -21,9 +20,9 @@ struct pc_catalog {
                    const struct pc_table *successor);
     PC_VECTOR(struct pc_catalog_group) groups;
     size_t last_found;
+    bool has_ended; /* some group may have */
     struct pc_agent_series agent;
     uint64_t tables_version; /* changes when a table comes or goes */
-    bool finished;           /* every group has ended */
 };
 
 /* Zeroes it; set `encoding` and `retire` afterwards. It must not move. */
@@ -41,13 +40,8 @@ struct pc_catalog_group *pc_catalog_find(struct pc_catalog *catalog, const char 
 struct pc_table *pc_catalog_update(struct pc_catalog *catalog,
                                    const struct pcollect_counts *counts);
 
-/* How long closing may wait for a reader: in a reload, other groups are still being counted. */
-static inline uint64_t pc_catalog_patience_ns(const struct pc_catalog *catalog)
-{
-    return catalog->finished ? 5 * PC_SECOND : 100 * PC_MILLISECOND;
-}
-
 /* A group that has reported for the last time stays until this, so that a final page has it. */
 void pc_catalog_drop_ended(struct pc_catalog *catalog);
+void pc_catalog_end_all(struct pc_catalog *catalog);
 
 #endif

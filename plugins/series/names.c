@@ -1,25 +1,11 @@
 #include "plugins/series/names.h"
 
+#include "support/ascii.h"
 #include "support/map.h"
 #include "support/vector.h"
 
 #include <errno.h>
 #include <stdlib.h>
-
-static bool is_digit(char c)
-{
-    return c >= '0' && c <= '9';
-}
-
-static bool is_upper(char c)
-{
-    return c >= 'A' && c <= 'Z';
-}
-
-static bool is_alphanumeric(char c)
-{
-    return is_digit(c) || is_upper(c) || (c >= 'a' && c <= 'z');
-}
 
 const char *pc_series_name(struct pc_arena *arena, const struct pcollect_quantity *quantity)
 {
@@ -28,8 +14,8 @@ const char *pc_series_name(struct pc_arena *arena, const struct pcollect_quantit
     if (!name)
         return NULL;
     for (const char *next = name; *next; next++) {
-        if (is_alphanumeric(*next))
-            *end++ = (char)(is_upper(*next) ? *next - 'A' + 'a' : *next);
+        if (pc_is_letter(*next) || pc_is_digit(*next))
+            *end++ = pc_lower(*next);
         else if (end > name && end[-1] != '_')
             *end++ = '_';
     }
@@ -39,9 +25,9 @@ const char *pc_series_name(struct pc_arena *arena, const struct pcollect_quantit
 
 const char *pc_series_label_name(struct pc_arena *arena, const char *name)
 {
-    char *label = pc_arena_printf(arena, "%s%s", is_digit(name[0]) ? "_" : "", name);
+    char *label = pc_arena_printf(arena, "%s%s", pc_is_digit(name[0]) ? "_" : "", name);
     for (char *next = label; next && *next; next++)
-        if (!is_alphanumeric(*next))
+        if (!pc_is_word(*next))
             *next = '_';
     return label;
 }

@@ -258,6 +258,8 @@ struct pcollect_host {
                  pcollect_ready_fn *ready, void *context);
     void (*unwatch)(const struct pcollect_host *host, int fd);
     const struct pcollect_health *(*health)(const struct pcollect_host *host);
+    /* How long an output's `close` may wait for its reader. Short in a reload, which it delays. */
+    uint64_t patience_ns;
 };
 
 /* ---- The descriptor ---- */
