@@ -10,48 +10,45 @@
 enum { EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127 };
 
 /* What the child leaves in the memory that it shares with us until it executes. */
-struct failure {
-    volatile int entering, executing;
-};
+static volatile int entering_failure, executing_failure;
 
 static _Noreturn void become_command(const struct pcollect_engine *engine,
-                                     const char *const *command, struct failure *failure)
+                                     const char *const *command)
 {
     int result = pcollect_engine_enter_command(engine);
     if (result < 0) {
-        failure->entering = -result;
+        entering_failure = -result;
         _exit(PC_EXIT_FAILURE);
     }
     pc_process_restore();
     execvp(command[0], (char *const *)command);
-    failure->executing = errno;
+    executing_failure = errno;
     _exit(errno == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN);
 }
 
 int pc_child_start(struct pc_child *child, const struct pcollect_engine *engine,
                    const char *const *command)
 {
-    struct failure failure = {0};
     /* posix_spawn cannot lower a limit or enter a cgroup, and fork would copy our page tables.
      * The child makes only system calls, and we have no signal handlers. */
     pid_t pid = vfork(); /* NOLINT(clang-analyzer-security.insecureAPI.vfork) */
     if (pid == 0)
-        become_command(engine, command, &failure); /* NOLINT(clang-analyzer-unix.Vfork) */
+        become_command(engine, command); /* NOLINT(clang-analyzer-unix.Vfork) */
     if (pid < 0) {
         pc_say("cannot start '%s': %s", command[0], strerror(errno));
         return PC_EXIT_FAILURE;
     }
     child->pid = pid;
-    if (!failure.entering && !failure.executing)
+    if (!entering_failure && !executing_failure)
         return 0;
 
     pc_child_reap(child, 0);
-    if (failure.entering)
-        pc_say("cannot move '%s' into its cgroup: %s", command[0], strerror(failure.entering));
-    else if (failure.executing == ENOENT && !strchr(command[0], '/'))
+    if (entering_failure)
+        pc_say("cannot move '%s' into its cgroup: %s", command[0], strerror(entering_failure));
+    else if (executing_failure == ENOENT && !strchr(command[0], '/'))
         pc_say("%s: command not found", command[0]);
     else
-        pc_say("cannot run '%s': %s", command[0], strerror(failure.executing));
+        pc_say("cannot run '%s': %s", command[0], strerror(executing_failure));
     return child->status;
 }
 

@@ -90,6 +90,7 @@ struct builder {
     struct pc_arena arena;
     const char *group; /* the section */
     bool loaded;       /* from -c */
+    bool records;      /* an output of the flags is a recording */
     int result;
 };
 
@@ -158,7 +159,10 @@ static void apply_event(struct builder *builder, const struct pc_given_flag *eve
             refuse(builder, "%s is given twice for '%s'", given->spelling, event->value);
         *value = given->value;
     }
-    add_events(builder, event->value, filter, functions);
+    if (filter || functions)
+        add_events(builder, event->value, filter, functions);
+    else
+        set(builder, builder->group, "events", event->value, event->spelling);
 }
 
 static void apply_any_key(struct builder *builder, const struct pc_given_flag *given)
@@ -328,6 +332,7 @@ static void add_output(struct builder *builder, struct output output, int number
         set(builder, section, "append", "yes", "--append");
     else if (path && !recording && !builder->loaded)
         set(builder, section, "append", "no", NULL);
+    builder->records |= recording;
     if (recording && has(builder, "compress"))
         set(builder, section, "compress", pc_argument(builder->arguments, "compress"),
             "--compress");
@@ -350,8 +355,10 @@ static void add_outputs(struct builder *builder)
     }
     if (output.path || output.format || (samples(builder) && !builder->loaded))
         add_output(builder, output, ++count);
-    else if (has(builder, "append") || has(builder, "compress"))
-        refuse(builder, "%s needs an -o", has(builder, "append") ? "--append" : "--compress");
+    else if (has(builder, "append"))
+        refuse(builder, "--append needs an -o");
+    if (has(builder, "compress") && !builder->records)
+        refuse(builder, "--compress is for recordings: an -o with --format perf");
 }
 
 /* ---- Files ---- */

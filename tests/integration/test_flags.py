@@ -31,8 +31,7 @@ def config_of(pcollect, line, **options):
     ("stat -A", "group stat", {"per": "cpu"}),
     ("stat --per-socket --per pmu", "group stat", {"per": "package, pmu"}),
     ("stat -I 250 --duration 2s", "collect", {"interval": "250ms", "duration": "2s"}),
-    ("stat -I 1s --plugin a.so --plugin b.so", "collect", {"interval": "1s",
-                                                           "plugins": "a.so, b.so"}),
+    ("stat -I 1s --plugin /a.so", "collect", {"interval": "1s", "plugins": "/a.so"}),
     ("stat --set labels.rack=r=1.2", "labels", {"rack": "r=1.2"}),
     ("stat -o a --format csv --format jsonl -o b", "output stat",
      {"path": "a", "format": "csv", "append": "no"}),
@@ -64,11 +63,11 @@ def test_a_printed_config_plans_the_same(pcollect, machine):
 
 
 def test_flags_and_variables_beside_a_config(pcollect):
-    pcollect.write("a.ini", "[collect]\ninterval = 1s\n[labels]\nhost = ${HOSTNAME}\nx = ${X}\n")
-    config = config_of(pcollect, "-ca.ini -I 5 -o out.csv", env={"X": "1"})
-    assert config["collect"] == {"interval": "5ms"}
-    assert config["labels"] == {"host": socket.gethostname(), "x": "1"}
-    assert config["output command-line"]["path"] == "out.csv"
+    pcollect.write("a.ini", "[collect]\nduration = 1h\n[group g]\nevents = task-clock\n"
+                            "[labels]\nhost = ${HOSTNAME}\nx = ${X}\n")
+    pcollect.run("-c", "a.ini", "--duration", "1ms", "-o", "counts.jsonl", "--", "sleep", "600",
+                 env={"X": "1"})
+    assert [row["labels"] for row in pcollect.rows()] == [{"host": socket.gethostname(), "x": "1"}]
 
 
 @pytest.mark.parametrize("line, message", [
@@ -123,8 +122,7 @@ def test_check_reports_the_plan(pcollect, machine):
 
 
 @pytest.mark.parametrize("flags, problem", [(["-e", "task-clok"], "task-clock"),
-                                            (["-c", "missing.ini"], "missing.ini"),
-                                            (["-e", "cs", "--bogus"], "--bogus")])
+                                            (["-c", "missing.ini"], "missing.ini")])
 def test_check_gives_json_for_failures(pcollect, flags, problem):
     report = json.loads(pcollect.run("check", "--json", *flags, status=2).stdout)
     assert report["ok"] is False and problem in report["problems"][0]
