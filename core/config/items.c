@@ -1,7 +1,7 @@
 /* [event] sections, and the lists of events that groups have. */
 #include "core/config/compiler.h"
 #include "core/spec/list.h"
-#include "support/ascii.h"
+#include "support/number.h"
 
 #include <stdlib.h>
 
@@ -67,10 +67,14 @@ static int compile_spec(struct walk *walk, const struct pc_listed_event *event,
     char *text = pc_arena_strndup(compiler->arena, event->text, event->length), *end = text;
     if (!text)
         return pc_no_memory(compiler->error);
-    /* A term list may have been wrapped after its commas. */
-    for (const char *next = text; *next; next++)
-        if (*next != '\n' || end[-1] != ',')
-            *end++ = *next;
+    /* A term list may be wrapped between its terms. */
+    for (const char *next = text; *next; *end++ = *next++) {
+        const char *after = next + strspn(next, "\n");
+        if (after != next && !strchr(",/", end[-1]) && !strchr(",/", *after))
+            return pc_fail(compiler->error, -EINVAL, "a comma or a '/' is missing before '%.*s'",
+                           (int)strcspn(after, "\n"), after);
+        next = after;
+    }
     *end = '\0';
     *alternative = (struct pc_alternative){text, walk->origin};
     return pc_spec_parse(&compiler->scratch, text, &parsed, compiler->error);
@@ -92,6 +96,26 @@ static int add_alternative(struct walk *walk, const struct pc_listed_event *even
     return result ?: PC_PUSH(&walk->alternatives, alternative) < 0 ? pc_no_memory(error) : 0;
 }
 
+static int compile_scale(struct pc_compiler *compiler, const struct pc_section *section,
+                         struct pc_item *item)
+{
+    const struct pc_value *scale = pc_section_value(section, "scale");
+    if (pc_compile_text(compiler, pc_section_value(section, "unit"), &item->unit) < 0)
+        return -EINVAL;
+    if (!scale)
+        return 0;
+    int result = pc_parse_double(scale->text, &item->scale, NULL);
+    if (result == -ENOMEM)
+        return pc_no_memory(compiler->error);
+    if (result < 0 || item->scale <= 0)
+        return pc_fail(compiler->error, -EINVAL,
+                       "%s: bad scale '%.200s': it must be a number above 0, such as 64 or 0.5",
+                       scale->origin, scale->text);
+    if (!item->unit)
+        return pc_fail(compiler->error, -EINVAL, "%s: a scale needs a unit", scale->origin);
+    return 0;
+}
+
 static int compile_declared(struct walk *walk, const struct pc_section *section,
                             struct pc_item *item)
 {
@@ -101,7 +125,7 @@ static int compile_declared(struct walk *walk, const struct pc_section *section,
     walk->alternatives.count = 0;
     int result = walk_values(walk, pc_section_value(section, "spec"), add_alternative)
                      ?: pc_compile_text(compiler, filter, &item->filter)
-                     ?: pc_compile_text(compiler, functions, &item->functions);
+                     ?: pc_compile_text(compiler, functions, &item->functions) ?: compile_scale(compiler, section, item);
     if (result < 0)
         return result;
     if (!walk->alternatives.count)

@@ -39,7 +39,10 @@ static const char *with_absolute_paths(struct pc_arena *arena, const struct pc_v
         const char *path = pc_path_from(arena, value->base, paths.items[i]);
         if (!path)
             return NULL;
-        const char *quote = !strpbrk(path, ", \n") ? "" : strchr(path, '\'') ? "\"" : "'";
+        bool plain = !strpbrk(path, ",\n") && !pc_is_space(path[strlen(path) - 1]);
+        const char *quote = plain ? "" : strchr(path, '\'') ? "\"" : "'";
+        if (!plain && strchr(path, *quote)) /* no list can hold it */
+            return value->text;
         pc_buffer_printf(list, "%s%s%s%s", i ? ", " : "", quote, path, quote);
     }
     return pc_buffer_string(list);

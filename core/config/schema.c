@@ -36,6 +36,8 @@ static const struct key {
     {PC_SECTION_EVENT, "spec", GROWING_LIST | PC_KEY_SPECS},
     {PC_SECTION_EVENT, "filter", PC_KEY_WRAPS},
     {PC_SECTION_EVENT, "functions", PC_KEY_WRAPS},
+    {PC_SECTION_EVENT, "unit", 0},
+    {PC_SECTION_EVENT, "scale", 0},
     {PC_SECTION_METRIC, "expr", PC_KEY_WRAPS},
     {PC_SECTION_METRIC, "group", 0},
     {PC_SECTION_METRIC, "unit", 0},

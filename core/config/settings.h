@@ -32,12 +32,14 @@ struct pc_alternative {
 
 /* One item of a group's `events`: a spec, or the name of an [event]. */
 struct pc_item {
-    const char *name; /* the [event]'s, or NULL */
+    const char *name; /* the [event]'s, with any modifiers written after it, or NULL */
     const char *origin;
     const struct pc_alternative *alternatives; /* one, unless an [event] has several */
     size_t alternative_count;
     const char *filter, *functions; /* or NULL */
     const char *filter_origin;      /* of the filter, else of the functions */
+    const char *unit;               /* or NULL; for an event that has no unit or scale of its own */
+    double scale;                   /* units for each count; 0 means 1 */
     int brace;                      /* 0, or the number of the braces around it, from 1 */
     struct pc_modifiers modifiers;  /* of the braces, and after an [event]'s name */
 };
@@ -59,8 +61,8 @@ enum pc_stack { PC_STACK_NONE, PC_STACK_FP, PC_STACK_DWARF };
 
 struct pc_group_settings {
     const char *name, *origin;
-    /* Equal in two configs exactly if the group, its events and metrics, and the plugin settings
-     * are. A reload keeps such a group running. */
+    /* A hash of the group, its events and metrics, and the plugin settings. A reload keeps a group
+     * running while that stays the same. */
     const char *signature;
     const struct pc_item *items;
     size_t item_count;

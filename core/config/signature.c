@@ -51,6 +51,8 @@ static uint64_t hash_event(const struct pc_item *item)
         add_text(&hash, item->alternatives[i].text);
     add_text(&hash, item->filter);
     add_text(&hash, item->functions);
+    add_text(&hash, item->unit);
+    add_bytes(&hash, &item->scale, sizeof(item->scale));
     return hash;
 }
 

@@ -2,7 +2,6 @@
 
 #include "support/ascii.h"
 #include "support/error.h"
-#include "support/map.h"
 #include "support/number.h"
 #include "support/suggest.h"
 #include "support/vector.h"
@@ -14,8 +13,7 @@ enum {
     DEEPEST_NESTING = 64,
     /* Each level of nesting can leave a sum, a product and an argument waiting. */
     DEEPEST_STACK = 3 * (DEEPEST_NESTING + 1),
-    LONGEST_EXPRESSION = 1 << 20,
-    LENGTH_CLASSES = 512
+    LONGEST_EXPRESSION = 1 << 20
 };
 
 enum operation { NUMBER, OPERAND, SECONDS, NEGATE, ADD, SUBTRACT, MULTIPLY, DIVIDE, MIN, MAX };
@@ -31,10 +29,7 @@ struct pc_step {
 
 struct compiler {
     const char *cursor;
-    const char *const *names;
-    size_t name_count, longest_name;
-    struct pc_map places; /* of the names in their array */
-    bool has_length[LENGTH_CLASSES];
+    const struct pc_vocabulary *vocabulary;
     struct pc_map used;
     PC_VECTOR(struct pc_step) steps;
     PC_VECTOR(size_t) operands;
@@ -54,7 +49,7 @@ static int emit_operation(struct compiler *compiler, enum operation operation)
 
 static int emit_operand(struct compiler *compiler, const char *const *name)
 {
-    size_t index = (size_t)(name - compiler->names);
+    size_t index = (size_t)(name - compiler->vocabulary->names);
     if (!pc_map_get_text(&compiler->used, *name) &&
         (pc_map_put_text(&compiler->used, *name, compiler) < 0 ||
          PC_PUSH(&compiler->operands, index) < 0))
@@ -87,8 +82,8 @@ static int unknown_name(struct compiler *compiler, const char *start, size_t len
         return pc_fail(compiler->error, -EINVAL, "unknown function '%s'; there are min and max",
                        typed);
     pc_suggest(&suggestion, "seconds");
-    for (size_t i = 0; i < compiler->name_count; i++)
-        pc_suggest(&suggestion, compiler->names[i]);
+    for (size_t i = 0; i < compiler->vocabulary->count; i++)
+        pc_suggest(&suggestion, compiler->vocabulary->names[i]);
     return pc_fail(compiler->error, -EINVAL, "the group has no event '%s'%s", typed,
                    pc_suggestion_hint(&suggestion));
 }
@@ -99,13 +94,14 @@ static bool ends_operand(char next)
 }
 
 /* Names can hold operators, so the longest one that ends where an operand can is meant. */
-static const char *const *match_name(const struct compiler *compiler, size_t *length)
+static const char *const *match_name(const struct pc_vocabulary *vocabulary, const char *text,
+                                     size_t *length)
 {
-    const char *text = compiler->cursor;
-    for (*length = strnlen(text, compiler->longest_name); *length > 0; --*length) {
-        if (!compiler->has_length[*length % LENGTH_CLASSES] || !ends_operand(text[*length]))
+    for (*length = strnlen(text, vocabulary->longest); *length > 0; --*length) {
+        if (!vocabulary->has_length[*length % PC_COUNT(vocabulary->has_length)] ||
+            !ends_operand(text[*length]))
             continue;
-        const char *const *name = pc_map_get(&compiler->places, text, *length);
+        const char *const *name = pc_map_get(&vocabulary->places, text, *length);
         if (name)
             return name;
     }
@@ -117,7 +113,8 @@ static int parse_quoted(struct compiler *compiler)
     const char *start = compiler->cursor + 1, *end = strchr(start, *compiler->cursor);
     if (!end)
         return pc_fail(compiler->error, -EINVAL, "the closing %c is missing", *compiler->cursor);
-    const char *const *name = pc_map_get(&compiler->places, start, (size_t)(end - start));
+    const char *const *name =
+        pc_map_get(&compiler->vocabulary->places, start, (size_t)(end - start));
     compiler->cursor = end + 1;
     return name ? emit_operand(compiler, name)
                 : unknown_name(compiler, start, (size_t)(end - start));
@@ -173,7 +170,7 @@ static int parse_operand(struct compiler *compiler)
         compiler->cursor = after + 1;
         return parse_nested(compiler, pc_spells(text, word, "min") ? MIN : MAX);
     }
-    const char *const *name = match_name(compiler, &length);
+    const char *const *name = match_name(compiler->vocabulary, text, &length);
     if (length <= word && pc_spells(text, word, "seconds") && ends_operand(text[word])) {
         compiler->cursor += word;
         return emit_operation(compiler, SECONDS);
@@ -212,18 +209,24 @@ static int parse_sum(struct compiler *compiler)
     return result;
 }
 
-static int index_names(struct compiler *compiler)
+int pc_vocabulary_init(struct pc_vocabulary *vocabulary, const char *const *names, size_t count)
 {
+    *vocabulary = (struct pc_vocabulary){.names = names, .count = count};
     /* Backwards, so that the first of two equal names is the one found. */
-    for (size_t i = compiler->name_count; i-- > 0;) {
-        size_t length = strlen(compiler->names[i]);
-        compiler->has_length[length % LENGTH_CLASSES] = true;
-        if (length > compiler->longest_name)
-            compiler->longest_name = length;
-        if (pc_map_put(&compiler->places, compiler->names[i], length, (void *)&compiler->names[i]))
-            return pc_no_memory(compiler->error);
+    for (size_t i = count; i-- > 0;) {
+        size_t length = strlen(names[i]);
+        vocabulary->has_length[length % PC_COUNT(vocabulary->has_length)] = true;
+        if (length > vocabulary->longest)
+            vocabulary->longest = length;
+        if (pc_map_put(&vocabulary->places, names[i], length, (void *)&names[i]) < 0)
+            return -ENOMEM;
     }
     return 0;
+}
+
+void pc_vocabulary_free(struct pc_vocabulary *vocabulary)
+{
+    pc_map_free(&vocabulary->places);
 }
 
 static int finish(struct compiler *compiler, struct pc_arena *arena,
@@ -240,17 +243,14 @@ static int finish(struct compiler *compiler, struct pc_arena *arena,
     return expression->operands && expression->steps ? 0 : pc_no_memory(compiler->error);
 }
 
-int pc_expression_compile(struct pc_arena *arena, const char *text, const char *const *names,
-                          size_t name_count, struct pc_expression *expression,
+int pc_expression_compile(struct pc_arena *arena, const char *text,
+                          const struct pc_vocabulary *vocabulary, struct pc_expression *expression,
                           struct pcollect_error *error)
 {
-    struct compiler compiler = {
-        .cursor = text, .names = names, .name_count = name_count, .error = error};
+    struct compiler compiler = {.cursor = text, .vocabulary = vocabulary, .error = error};
     if (strlen(text) > LONGEST_EXPRESSION)
         return pc_fail(error, -EINVAL, "the expression is longer than the limit of 1 MiB");
-    int result =
-        index_names(&compiler) ?: parse_sum(&compiler) ?: finish(&compiler, arena, expression);
-    pc_map_free(&compiler.places);
+    int result = parse_sum(&compiler) ?: finish(&compiler, arena, expression);
     pc_map_free(&compiler.used);
     free(compiler.steps.items);
     free(compiler.operands.items);

@@ -3,6 +3,7 @@
 #define CORE_METRIC_EXPRESSION_H
 
 #include "support/arena.h"
+#include "support/map.h"
 
 #include <pcollect/pcollect.h>
 
@@ -13,9 +14,21 @@ struct pc_expression {
     size_t step_count;
 };
 
+/* The names that expressions can use, indexed once for all of them. */
+struct pc_vocabulary {
+    const char *const *names;
+    size_t count, longest;
+    struct pc_map places; /* of the names in their array */
+    bool has_length[512]; /* indexed by a length modulo its size */
+};
+
+/* It keeps `names`. Gives 0 or -ENOMEM; free it in either case. */
+int pc_vocabulary_init(struct pc_vocabulary *vocabulary, const char *const *names, size_t count);
+void pc_vocabulary_free(struct pc_vocabulary *vocabulary);
+
 /* The message names the cause, but not the metric or its place. */
-int pc_expression_compile(struct pc_arena *arena, const char *text, const char *const *names,
-                          size_t name_count, struct pc_expression *expression,
+int pc_expression_compile(struct pc_arena *arena, const char *text,
+                          const struct pc_vocabulary *vocabulary, struct pc_expression *expression,
                           struct pcollect_error *error);
 
 /* `values` is indexed like the names. The result is not finite after a division by zero. */

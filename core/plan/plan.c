@@ -53,22 +53,28 @@ int pc_plan_check_not_empty(const struct pc_plan *plan, struct pcollect_error *e
 static int compile_metrics(struct pc_plan *plan, struct pcollect_error *error)
 {
     const struct pc_group_settings *settings = plan->settings;
+    struct pc_vocabulary vocabulary;
+    if (!settings->metric_count)
+        return 0;
     const char **names = PC_NEW(&plan->arena, const char *, plan->events.count);
     plan->metrics = PC_NEW(&plan->arena, struct pc_metric, settings->metric_count);
     if (!names || !plan->metrics)
         return pc_no_memory(error);
     for (size_t i = 0; i < plan->events.count; i++)
         names[i] = plan->events.items[i]->key;
-    for (size_t i = 0; i < settings->metric_count; i++) {
+    int result =
+        pc_vocabulary_init(&vocabulary, names, plan->events.count) ? pc_no_memory(error) : 0;
+    for (size_t i = 0; i < settings->metric_count && result == 0; i++) {
         const struct pc_metric_settings *metric = &settings->metrics[i];
         plan->metrics[i].quantity = (struct pcollect_quantity){
             .name = metric->name, .unit = metric->unit, .kind = PCOLLECT_KIND_METRIC, .scale = 1};
-        int result = pc_expression_compile(&plan->arena, metric->expression, names,
-                                           plan->events.count, &plan->metrics[i].expression, error);
+        result = pc_expression_compile(&plan->arena, metric->expression, &vocabulary,
+                                       &plan->metrics[i].expression, error);
         if (result < 0)
-            return pc_fail_at(error, result, "%s: metric %s", metric->origin, metric->name);
+            pc_fail_at(error, result, "%s: metric %s", metric->origin, metric->name);
     }
-    return 0;
+    pc_vocabulary_free(&vocabulary);
+    return result;
 }
 
 static int describe(struct pc_plan *plan, struct pcollect_error *error)

@@ -64,12 +64,16 @@ static struct pc_event *add_event(struct pc_plan *plan, const struct candidate *
     return event;
 }
 
-static struct pcollect_quantity quantity_of(const struct pcollect_event *source, const char *name)
+static struct pcollect_quantity quantity_of(const struct pcollect_event *source,
+                                            const struct pc_item *item, const char *name)
 {
+    bool plain = (!source->unit || !source->unit[0]) && (source->scale == 0 || source->scale == 1);
+    const char *unit = plain ? item->unit : source->unit;
+    double scale = plain ? item->scale : source->scale;
     return (struct pcollect_quantity){
         .name = name,
-        .unit = source->unit ? source->unit : "",
-        .scale = source->scale != 0 ? source->scale : 1,
+        .unit = unit ? unit : "",
+        .scale = scale != 0 ? scale : 1,
         .kind = source->flags & PCOLLECT_EVENT_GAUGE ? PCOLLECT_KIND_GAUGE : PCOLLECT_KIND_COUNTER,
     };
 }
@@ -84,7 +88,7 @@ static struct pc_event *event_for(struct pc_plan *plan, const struct candidate *
                                   const struct pcollect_event *source, struct pc_map *named)
 {
     struct pcollect_quantity quantity =
-        quantity_of(source, name_for(plan, candidate, source->name));
+        quantity_of(source, candidate->item, name_for(plan, candidate, source->name));
     struct pc_event *event = NULL;
     while (quantity.name && (event = pc_map_get_text(named, quantity.name))) {
         if (can_add_up(&event->quantity, &quantity))

@@ -13,8 +13,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct pcollect_error error = {0};
     struct pc_arena arena = {0};
     struct pc_expression expression;
+    struct pc_vocabulary vocabulary;
+    REQUIRE(pc_vocabulary_init(&vocabulary, names, PC_COUNT(names)) == 0);
     char *text = fuzz_text(data, size);
-    int result = pc_expression_compile(&arena, text, names, PC_COUNT(names), &expression, &error);
+    int result = pc_expression_compile(&arena, text, &vocabulary, &expression, &error);
     /* A missing operand, wherever it stands, leaves the metric without a value. */
     for (size_t i = 0; fuzz_accepted(result, &error) && i < expression.operand_count; i++) {
         double values[PC_COUNT(names)] = {1, 2, 3, 0, 1e300, -6, 7};
@@ -22,6 +24,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         values[expression.operands[i]] = NAN;
         REQUIRE(isnan(pc_expression_evaluate(&expression, values, 0.5)));
     }
+    pc_vocabulary_free(&vocabulary);
     pc_arena_free(&arena);
     free(text);
     return 0;

@@ -120,6 +120,7 @@ TEST(faults_name_the_line_and_the_cause)
         {"[labels]\nx = ${RACK", "a variable is written"},
         {"[labels]\nx = ${A:-${B}}", "a variable is written"},
         {"[group g]\nevents = a,\n b,\n {c\n d", "config:4: a '{' has no closing '}'"},
+        {"[group g]\nevents = cpu/a\n b/", "config:2: a comma or a '/' is missing before 'b/'"},
         {"[group g]\nevents = a,\n b c", "config:3: bad event 'b c'"},
     };
     assert_each_refused(cases, PC_COUNT(cases));

@@ -7,12 +7,13 @@
 static const char *const names[] = {"a",   "b",          "a-b",          "task-clock", "a:u",
                                     "s:e", "cpu/x=1,y/", "cpu/x=1,y/uk", "missing",    "r.1"};
 static const double values[] = {6, 2, 100, 1000, 5, 7, 11, 13, NAN, 17};
+static struct pc_vocabulary vocabulary;
 
 static int evaluate(const char *text, double *value, struct pcollect_error *error)
 {
     struct pc_arena arena = {0};
     struct pc_expression expression;
-    int result = pc_expression_compile(&arena, text, names, PC_COUNT(names), &expression, error);
+    int result = pc_expression_compile(&arena, text, &vocabulary, &expression, error);
     *value = result == 0 ? pc_expression_evaluate(&expression, values, 0.5) : 0;
     pc_arena_free(&arena);
     return result;
@@ -62,8 +63,8 @@ TEST(operands_are_listed_once)
 {
     struct pc_arena arena = {0};
     struct pc_expression expression;
-    assert_int_equal(
-        pc_expression_compile(&arena, "b / (a + b)", names, PC_COUNT(names), &expression, NULL), 0);
+    assert_int_equal(pc_expression_compile(&arena, "b / (a + b)", &vocabulary, &expression, NULL),
+                     0);
     assert_int_equal(expression.operand_count, 2);
     assert_int_equal(expression.operands[0], 1);
     assert_int_equal(expression.operands[1], 0);
@@ -162,5 +163,8 @@ int main(void)
         cmocka_unit_test(nesting_is_bounded),
         cmocka_unit_test(random_expressions_have_their_value),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    int failed = pc_vocabulary_init(&vocabulary, names, PC_COUNT(names)) < 0 ||
+                 cmocka_run_group_tests(tests, NULL, NULL);
+    pc_vocabulary_free(&vocabulary);
+    return failed;
 }
