@@ -2,6 +2,7 @@
 
 #include "cli/flags.h"
 #include "cli/process.h"
+#include "cli/teardown.h"
 #include "cli/run.h"
 #include "support/error.h"
 #include "support/escape.h"
@@ -27,7 +28,7 @@ int pc_inspect(const struct pc_arguments *arguments,
             result = pcollect_engine_new(&engine, config, &options, &error);
         status = inspect(arguments, result < 0 ? NULL : engine, &error);
     }
-    pcollect_engine_free(engine);
+    pc_tear_down(engine);
     pcollect_config_free(config);
     return status;
 }

@@ -4,6 +4,7 @@
 #include "cli/flags.h"
 #include "cli/process.h"
 #include "cli/service.h"
+#include "cli/teardown.h"
 #include "support/clock.h"
 #include "support/error.h"
 #include "support/file.h"
@@ -256,7 +257,7 @@ int pc_run(const struct pc_arguments *arguments, const struct pcollect_options *
         status = run_engine(&run);
         pc_service_close(&run.service);
     }
-    pcollect_engine_free(run.engine);
+    pc_tear_down(run.engine);
     pc_close(&run.signals);
     return status;
 }

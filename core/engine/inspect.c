@@ -151,6 +151,17 @@ int pcollect_engine_check(struct pcollect_engine *engine, const struct pcollect_
     return *plan ? result : pc_no_memory(error);
 }
 
+size_t pcollect_engine_tracepoints(const struct pcollect_engine *engine)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < engine->setup.group_count; i++) {
+        const struct pc_plan *plan = &engine->setup.groups[i]->plan;
+        for (size_t j = 0; j < plan->counters.count; j++)
+            count += plan->counters.items[j]->proven && plan->counters.items[j]->source.tracepoint;
+    }
+    return count;
+}
+
 int pcollect_engine_list(struct pcollect_engine *engine, const char *pattern, bool names_only,
                          int (*visit)(void *context, const char *plugin,
                                       const struct pcollect_listing *listing),

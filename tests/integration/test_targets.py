@@ -133,3 +133,10 @@ def test_tracefs_is_never_left_mounted(pcollect):
               "cat /proc/self/mounts; cat /proc/self/mounts")
     done = subprocess.run(["unshare", "-m", "sh", "-c", script], capture_output=True, text=True)
     assert GETPPID in done.stderr and "tracefs" not in done.stdout
+
+
+def test_no_process_stays_behind_after_many_tracepoints(pcollect):
+    marker = f"marker-{os.getpid()}"
+    rows = pcollect.stat("-e", "syscalls:sys_enter_get*", "--", "true", marker)
+    assert len(rows) >= 16
+    pcollect.wait_for(lambda: subprocess.run(["pgrep", "-f", marker]).returncode == 1, 60)

@@ -137,6 +137,10 @@ PCOLLECT_API int pcollect_engine_reload(struct pcollect_engine *engine,
 PCOLLECT_API int pcollect_engine_stop(struct pcollect_engine *engine, struct pcollect_error *error);
 PCOLLECT_API void pcollect_engine_free(struct pcollect_engine *engine);
 
+/* How many tracepoints it has opened. Freeing the engine sleeps in the kernel for 10 to 50 ms on
+ * each, so a host that has many may want to do that on another thread. */
+PCOLLECT_API size_t pcollect_engine_tracepoints(const struct pcollect_engine *engine);
+
 PCOLLECT_API const struct pcollect_health *
 pcollect_engine_health(const struct pcollect_engine *engine);
 
