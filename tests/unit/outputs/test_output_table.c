@@ -1,0 +1,67 @@
+#include "tests/unit/outputs/readings.h"
+#include "tests/unit/outputs/rig.h"
+
+#define TABLE "[output o]\npath = out\n[group g]\nevents = e\n"
+
+static const char *finish(void)
+{
+    assert_int_equal(rig_stop(), 0);
+    return rig_read("out");
+}
+
+static void totals_are_a_list_with_notes(void **state)
+{
+    (void)state;
+    rig.context.options.command = (const char *const[]){"make", "\033[m", NULL};
+    rig_start(TABLE);
+    rig_deliver(every_kind, PC_COUNT(every_kind), true);
+    assert_string_equal(finish(), "@1");
+}
+
+static void scopes_are_rows_of_a_grid(void **state)
+{
+    const struct pcollect_scope one = {.keys = PCOLLECT_PER_THREAD, .thread = 7, .comm = "日本"};
+    const struct pcollect_scope other = {.keys = PCOLLECT_PER_THREAD, .thread = 42, .comm = "a\nb"};
+    struct pcollect_reading readings[] = {every_kind[0], every_kind[1], every_kind[1]};
+    readings[0].scope = readings[1].scope = &one;
+    readings[2].scope = &other;
+    (void)state;
+    rig_start(TABLE);
+    rig_deliver(readings, PC_COUNT(readings), true);
+    assert_string_equal(finish(), "@2");
+}
+
+static void intervals_get_a_new_heading_when_a_column_grows(void **state)
+{
+    (void)state;
+    rig_start(TABLE "interval = 1s\n");
+    rig_count(5, 1);
+    rig_count(999, 1);
+    rig_count(123456789, 1);
+    assert_string_equal(finish(), "@3");
+}
+
+static void intervals_too_wide_for_a_grid_are_a_list(void **state)
+{
+    struct pcollect_reading readings[20];
+    for (size_t i = 0; i < PC_COUNT(readings); i++)
+        readings[i] = every_kind[i ? 5 : 1];
+    (void)state;
+    rig_start(TABLE "interval = 1s\n");
+    rig_deliver(readings, PC_COUNT(readings), false);
+    rig_deliver(readings, PC_COUNT(readings), false);
+    const char *table = finish();
+    assert_int_equal(rig_occurrences(table, "    2.000         1,000.00 ms  busy    (50%)\n"), 2);
+    assert_int_equal(rig_occurrences(table, "    2.000      unsupported     cycles\n"), 38);
+    assert_int_equal(rig_occurrences(table, " and 15 more: no PMU\n"), 1);
+    assert_int_equal(rig_occurrences(table, "an estimate"), 1);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {RIG_TEST(totals_are_a_list_with_notes),
+                                       RIG_TEST(scopes_are_rows_of_a_grid),
+                                       RIG_TEST(intervals_get_a_new_heading_when_a_column_grows),
+                                       RIG_TEST(intervals_too_wide_for_a_grid_are_a_list)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
