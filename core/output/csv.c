@@ -17,6 +17,15 @@ struct csv {
     size_t label_count;
 };
 
+static const char *find_label(const struct pcollect_label *labels, size_t count, const char *name)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (strcmp(labels[i].name, name) == 0)
+            return labels[i].value;
+    }
+    return NULL;
+}
+
 static void put_field(struct pc_buffer *text, const char *value)
 {
     pc_buffer_char(text, ',');
@@ -62,8 +71,8 @@ static void put_tail(void *context, struct pc_buffer *text, const struct pcollec
     size_t own = scope->keys & PCOLLECT_PER_CGROUP ? scope->label_count : 0;
     put_field(text, reading->quantity->reason);
     for (size_t i = 0; i < csv->label_count; i++)
-        put_field(text, pc_label_find(scope->labels, own, csv->labels[i])
-                            ?: pc_label_find(counts->labels, counts->label_count, csv->labels[i]));
+        put_field(text, find_label(scope->labels, own, csv->labels[i])
+                            ?: find_label(counts->labels, counts->label_count, csv->labels[i]));
     pc_buffer_char(text, '\n');
 }
 
@@ -103,10 +112,8 @@ static int choose_columns(void *state, const struct pcollect_run *run)
         if (!csv->labels[csv->label_count++])
             return -ENOMEM;
     }
-    for (size_t i = 0; (csv->keys & PCOLLECT_PER_CGROUP) && i < PC_COUNT(cgroup_labels); i++) {
-        if (!pc_label_find(run->labels, run->label_count, cgroup_labels[i]))
-            csv->labels[csv->label_count++] = cgroup_labels[i];
-    }
+    for (size_t i = 0; (csv->keys & PCOLLECT_PER_CGROUP) && i < PC_COUNT(cgroup_labels); i++)
+        csv->labels[csv->label_count++] = cgroup_labels[i];
     return 0;
 }
 

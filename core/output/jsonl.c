@@ -61,10 +61,8 @@ static void put_tail(void *context, struct pc_buffer *text, const struct pcollec
         pc_buffer_text(text, ",\"reason\":");
         pc_escape_json(text, reading->quantity->reason);
     }
-    for (size_t i = 0; i < counts->label_count; i++) {
-        if (!pc_label_find(scope->labels, own, counts->labels[i].name))
-            put_label(text, &counts->labels[i], &labels);
-    }
+    for (size_t i = 0; i < counts->label_count; i++)
+        put_label(text, &counts->labels[i], &labels);
     for (size_t i = 0; i < own; i++)
         put_label(text, &scope->labels[i], &labels);
     pc_buffer_text(text, labels ? "}}\n" : "}\n");

@@ -25,7 +25,7 @@ struct pc_output {
 };
 
 /* Validates the keys. Free the output even after a failure. */
-int pc_output_new(struct pc_output **output, struct pc_registry *registry,
+int pc_output_new(struct pc_output **made, struct pc_registry *registry,
                   const struct pc_output_settings *settings, const struct pcollect_output *format,
                   struct pcollect_error *error);
 void pc_output_free(struct pc_output *output);

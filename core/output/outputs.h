@@ -11,7 +11,7 @@
 struct pc_outputs;
 
 /* Finds each format and validates its keys and groups. Opens nothing. */
-int pc_outputs_new(struct pc_outputs **outputs, struct pc_registry *registry,
+int pc_outputs_new(struct pc_outputs **made, struct pc_registry *registry,
                    struct pcollect_error *error);
 /* An output that was never committed leaves its files as they were. */
 void pc_outputs_free(struct pc_outputs *outputs);

@@ -23,12 +23,3 @@ void pc_scope_append(struct pc_buffer *buffer, const struct pcollect_scope *scop
     else
         pc_buffer_i64(buffer, *(const int *)value);
 }
-
-const char *pc_label_find(const struct pcollect_label *labels, size_t count, const char *name)
-{
-    for (size_t i = 0; i < count; i++) {
-        if (strcmp(labels[i].name, name) == 0)
-            return labels[i].value;
-    }
-    return NULL;
-}

@@ -22,7 +22,4 @@ void pc_scope_append(struct pc_buffer *buffer, const struct pcollect_scope *scop
                      const struct pc_scope_field *field,
                      void (*escape)(struct pc_buffer *buffer, const char *text));
 
-/* The value of the label, or NULL. */
-const char *pc_label_find(const struct pcollect_label *labels, size_t count, const char *name);
-
 #endif

@@ -17,7 +17,7 @@ static void explain_statuses(struct pc_table_notes *notes, struct pc_buffer *pag
         [PCOLLECT_STATUS_SCALED] =
             "(N%): an estimate, from the share of the time that the event had a counter\n",
         [PCOLLECT_STATUS_PARTIAL] = "(partial): some CPU or part of the time is missing\n",
-        [PCOLLECT_STATUS_NOT_COUNTED] = "not counted: the event never had a counter\n"};
+        [PCOLLECT_STATUS_NOT_COUNTED] = "not counted: the event did not run in that time\n"};
     unsigned seen = 0;
     for (size_t i = 0; i < counts->reading_count; i++) {
         const struct pcollect_reading *reading = &counts->readings[i];

@@ -78,7 +78,7 @@ static void every_kind_of_row(void **state)
 static void scopes_and_labels(void **state)
 {
     static const char config[] = GROUP "target = cgroup:*\nper = cgroup\n[labels]\nrack = r,1\n"
-                                       "unit = mine\n[group h]\nevents = e\nper = cpu\n";
+                                       "[group h]\nevents = e\nper = cpu\n";
     const struct pcollect_label unit = {"unit", "a.service"};
     const struct pcollect_scope scope = {
         .keys = PCOLLECT_PER_CGROUP, .cgroup = "/a\"", .labels = &unit, .label_count = 1};

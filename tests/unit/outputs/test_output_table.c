@@ -15,7 +15,24 @@ static void totals_are_a_list_with_notes(void **state)
     rig.context.options.command = (const char *const[]){"make", "\033[m", NULL};
     rig_start(TABLE);
     rig_deliver(every_kind, PC_COUNT(every_kind), true);
-    assert_string_equal(finish(), "@1");
+    assert_string_equal(
+        finish(), "\n"
+                  "  make \\x1b[m: 2.000 s elapsed\n"
+                  "\n"
+                  "         10,000     writes      5.00 k/s\n"
+                  "       1,000.00 ms  busy       50.00 % of elapsed  (50%)\n"
+                  "           1.50 J   energy      0.75 J/s           (partial)\n"
+                  "             45 C   heat\n"
+                  "    not counted     writes\n"
+                  "    unsupported     cycles\n"
+                  "    unsupported     misses\n"
+                  "         0.0013     ratio\n"
+                  "\n"
+                  "  (N%): an estimate, from the share of the time that the event had a counter\n"
+                  "  (partial): some CPU or part of the time is missing\n"
+                  "  not counted: the event did not run in that time\n"
+                  "  cycles, misses: no PMU\n"
+                  "\n");
 }
 
 static void scopes_are_rows_of_a_grid(void **state)
@@ -28,7 +45,16 @@ static void scopes_are_rows_of_a_grid(void **state)
     (void)state;
     rig_start(TABLE);
     rig_deliver(readings, PC_COUNT(readings), true);
-    assert_string_equal(finish(), "@2");
+    assert_string_equal(
+        finish(), "\n"
+                  "  system: 2.000 s elapsed\n"
+                  "\n"
+                  "  thread  comm    writes  busy (ms)\n"
+                  "       7  日本    10,000   1,000.00 (50%)\n"
+                  "      42  a\\x0ab           1,000.00 (50%)\n"
+                  "\n"
+                  "  (N%): an estimate, from the share of the time that the event had a counter\n"
+                  "\n");
 }
 
 static void intervals_get_a_new_heading_when_a_column_grows(void **state)
@@ -38,7 +64,12 @@ static void intervals_get_a_new_heading_when_a_column_grows(void **state)
     rig_count(5, 1);
     rig_count(999, 1);
     rig_count(123456789, 1);
-    assert_string_equal(finish(), "@3");
+    assert_string_equal(finish(), "     time     e\n"
+                                  "    2.000     5\n"
+                                  "    2.000   999\n"
+                                  "\n"
+                                  "     time               e\n"
+                                  "    2.000     123,456,789\n");
 }
 
 static void intervals_too_wide_for_a_grid_are_a_list(void **state)
