@@ -13,6 +13,7 @@
 
 enum {
     FILE_WIDTH = 132,
+    NOTE_WIDTH = 100,
     TIME_WIDTH = 9,
     GAP = 2,
     LIST_VALUE_WIDTH = 13,
@@ -105,6 +106,8 @@ static bool measure(const struct block *block)
     for (size_t i = 0; i < block->counts->reading_count; i++) {
         const struct pcollect_reading *reading = &block->counts->readings[i];
         struct pc_table_column *column = &layout->columns[layout->column_of[i]];
+        if (column->hidden)
+            continue;
         char cell[PC_CELL_SIZE];
         size_t value = (size_t)(pc_cell_value(cell, reading) - cell);
         size_t caveat = (size_t)(pc_cell_caveat(cell, reading) - cell);
@@ -133,7 +136,7 @@ static bool grid_fits(const struct block *block)
     for (size_t i = 0; i < layout->column_count; i++) {
         struct pc_table_column *column = &layout->columns[i];
         column->value_width = larger(column->value_width, heading_width(column));
-        width += GAP + column->value_width + caveat_room(column);
+        width += column->hidden ? 0 : GAP + column->value_width + caveat_room(column);
     }
     return width <= (block->table->sheet.stream->columns ?: FILE_WIDTH);
 }
@@ -143,6 +146,8 @@ static void put_grid_heading(const struct block *block)
     const struct pc_table_layout *layout = block->layout;
     for (size_t i = 0; i < layout->column_count; i++) {
         const struct pc_table_column *column = &layout->columns[i];
+        if (column->hidden)
+            continue;
         pc_table_pad(block->page, heading_width(column), column->value_width);
         put_span(block, column->name);
         if (column->unit.length) {
@@ -172,6 +177,8 @@ static void put_grid(const struct block *block)
                 caveat_length = (size_t)(pc_cell_caveat(caveat + 1, &counts->readings[i]) - caveat);
                 i++;
             }
+            if (column->hidden)
+                continue;
             put_right(block->page, value, value_length, column->value_width);
             put_left(block->page, caveat, caveat_length, caveat_room(column) + GAP);
         }
@@ -219,7 +226,8 @@ static void put_list(const struct block *block)
     size_t scopes = 0;
     for (size_t i = 0; i < block->counts->reading_count; i++) {
         scopes += pc_starts_scope(block->counts, i);
-        put_list_row(block, i, block->layout->scopes[scopes - 1]);
+        if (!block->layout->columns[block->layout->column_of[i]].hidden)
+            put_list_row(block, i, block->layout->scopes[scopes - 1]);
     }
 }
 
@@ -286,6 +294,21 @@ static bool arrange(const struct block *block, bool first)
     return first || grown;
 }
 
+static void put_notes(const struct block *block, bool first)
+{
+    struct table *table = block->table;
+    size_t width = table->sheet.stream->columns;
+    if (!pc_table_notes_gather(&table->notes, block->counts, first))
+        return;
+    if (table->rows)
+        put_blank(block);
+    pc_table_notes_put(&table->notes, block->page,
+                       width && width < NOTE_WIDTH ? width : NOTE_WIDTH);
+    table->after_blank = false;
+    table->headed = 0;
+    table->rows++;
+}
+
 static void put_block(struct block *block, bool first)
 {
     struct table *table = block->table;
@@ -293,6 +316,8 @@ static void put_block(struct block *block, bool first)
     int decimals = counts->group->interval_ns < PC_MILLISECOND ? 6 : 3;
     block->time_length =
         (size_t)(pc_format_seconds(block->time, counts->elapsed_ns, decimals) - block->time);
+    if (block->timed) /* above, so that the rows run on unbroken */
+        put_notes(block, first);
     if (arrange(block, first) || table->headed != counts->layout ||
         (table->sheet.stream->terminal && table->rows >= ROWS_PER_HEADING))
         put_heading(block);
@@ -300,12 +325,14 @@ static void put_block(struct block *block, bool first)
         put_grid(block);
     else
         put_list(block);
-    if (pc_table_notes_put(&table->notes, block->page, counts, first)) {
-        table->after_blank = false;
-        table->headed = 0;
+    if (block->timed)
+        return;
+    if (counts->reading_count == 0) {
+        pc_buffer_text(block->page, "  nothing was counted");
+        end_line(block);
     }
-    if (!block->timed)
-        put_blank(block);
+    put_notes(block, first);
+    put_blank(block);
 }
 
 static int write_counts(void *state, const struct pcollect_counts *counts)

@@ -127,8 +127,14 @@ int pc_table_lay_out(struct pc_kept_text *kept, const struct pcollect_counts *co
     layout->column_of = PC_NEW(&kept->arena, uint32_t, counts->reading_count + 1);
     if (!layout->columns || !layout->column_of)
         return -ENOMEM;
+    bool repeats = group->interval_ns || group->per, any_available = false;
+    for (size_t i = 0; i < group->quantity_count; i++)
+        any_available |= !group->quantities[i]->reason;
     for (size_t i = 0; i < group->quantity_count; i++) {
         struct pc_table_column *column = &layout->columns[i];
+        column->hidden = group->quantities[i]->reason && repeats && any_available;
+        if (column->hidden)
+            continue;
         column->name = keep(&kept->text, group->quantities[i]->name);
         column->unit = keep(&kept->text, pc_cell_unit(group->quantities[i]));
         widen(&layout->name_width, column->name.width, WIDEST_NAME);

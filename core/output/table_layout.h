@@ -12,6 +12,7 @@ struct pc_span {
 struct pc_table_column {
     struct pc_span name, unit;
     size_t value_width, caveat_width; /* in a grid; they only grow */
+    bool hidden; /* it will never have a value, which a note says once instead of in every row */
 };
 
 struct pc_table_layout {

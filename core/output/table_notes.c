@@ -2,16 +2,9 @@
 
 #include "support/escape.h"
 
-enum { MOST_NAMES = 4 };
+enum { MOST_NAMES = 4, INDENT = 4 };
 
-static void start_note(struct pc_buffer *page, bool *said)
-{
-    pc_buffer_text(page, *said ? "  " : "\n  ");
-    *said = true;
-}
-
-static void explain_statuses(struct pc_table_notes *notes, struct pc_buffer *page,
-                             const struct pcollect_counts *counts, bool *said)
+static void explain_statuses(struct pc_table_notes *notes, const struct pcollect_counts *counts)
 {
     static const char *const meanings[] = {
         [PCOLLECT_STATUS_SCALED] =
@@ -26,53 +19,81 @@ static void explain_statuses(struct pc_table_notes *notes, struct pc_buffer *pag
             seen |= 1u << reading->status;
     }
     for (int status = PCOLLECT_STATUS_SCALED; status <= PCOLLECT_STATUS_NOT_COUNTED; status++) {
-        if (seen & ~notes->statuses & 1u << status) {
-            start_note(page, said);
-            pc_buffer_text(page, meanings[status]);
-        }
+        if (seen & ~notes->statuses & 1u << status)
+            pc_buffer_text(&notes->gathered, meanings[status]);
     }
     notes->statuses |= seen;
 }
 
-/* Names the quantities from `first` on that share its reason. */
-static void put_reason(struct pc_buffer *page, const struct pcollect_group *group, size_t first)
+/* Names all the quantities that share the reading's reason. */
+static void explain_reason(struct pc_buffer *text, const struct pcollect_group *group,
+                           const struct pcollect_reading *reading)
 {
-    const char *reason = group->quantities[first]->reason;
+    const char *reason = reading->quantity->reason;
     size_t count = 0;
-    for (size_t i = first; i < group->quantity_count; i++) {
+    for (size_t i = 0; i < group->quantity_count; i++) {
         const struct pcollect_quantity *quantity = group->quantities[i];
         if (!quantity->reason || strcmp(quantity->reason, reason) != 0 || count++ >= MOST_NAMES)
             continue;
-        pc_buffer_text(page, count > 1 ? ", " : "");
-        pc_escape_terminal(page, quantity->name);
+        pc_buffer_text(text, count > 1 ? ", " : "");
+        pc_escape_terminal(text, quantity->name);
     }
     if (count > MOST_NAMES)
-        pc_buffer_printf(page, " and %zu more", count - MOST_NAMES);
-    pc_buffer_text(page, ": ");
-    pc_escape_terminal_lines(page, reason);
-    pc_buffer_char(page, '\n');
+        pc_buffer_printf(text, " and %zu more", count - MOST_NAMES);
+    pc_buffer_printf(text, " (%s): ", pcollect_status_name(reading->status));
+    pc_escape_terminal_lines(text, reason);
+    pc_buffer_char(text, '\n');
 }
 
-bool pc_table_notes_put(struct pc_table_notes *notes, struct pc_buffer *page,
-                        const struct pcollect_counts *counts, bool new_layout)
+bool pc_table_notes_gather(struct pc_table_notes *notes, const struct pcollect_counts *counts,
+                           bool new_layout)
 {
-    bool said = false;
-    explain_statuses(notes, page, counts, &said);
-    for (size_t i = 0; new_layout && i < counts->group->quantity_count; i++) {
-        const char *reason = counts->group->quantities[i]->reason;
-        if (!reason || pc_map_get_text(&notes->reasons, reason))
+    explain_statuses(notes, counts);
+    for (size_t i = 0; new_layout && i < counts->reading_count; i++) {
+        const char *reason = counts->readings[i].quantity->reason;
+        if (!reason)
             continue;
-        char *copy = pc_arena_strdup(&notes->arena, reason);
-        page->failed |= !copy || pc_map_put_text(&notes->reasons, copy, copy) < 0;
-        start_note(page, &said);
-        put_reason(page, counts->group, i);
+        /* Another group may lack other events for the same reason. */
+        size_t start = notes->gathered.length;
+        pc_buffer_printf(&notes->gathered, "%s\n%s", counts->group->name, reason);
+        if (!pc_buffer_string(&notes->gathered))
+            break;
+        const char *key = notes->gathered.data + start;
+        notes->gathered.length = start;
+        if (pc_map_get_text(&notes->reasons, key))
+            continue;
+        char *copy = pc_arena_strdup(&notes->arena, key);
+        notes->gathered.failed |= !copy || pc_map_put_text(&notes->reasons, copy, copy) < 0;
+        explain_reason(&notes->gathered, counts->group, &counts->readings[i]);
     }
-    return said;
+    return notes->gathered.length || notes->gathered.failed;
+}
+
+/* The bytes up to the end of the line, or to the last space that leaves them within the width. */
+static size_t line_length(const char *text, size_t width)
+{
+    size_t line = strcspn(text, "\n"), fits = pc_display_prefix(text, line, width);
+    const char *space = fits < line ? memrchr(text, ' ', fits + 1) : text + line;
+    return space ? (size_t)(space - text) : strcspn(text, " \n");
+}
+
+void pc_table_notes_put(struct pc_table_notes *notes, struct pc_buffer *page, size_t width)
+{
+    const char *text = pc_buffer_string(&notes->gathered);
+    page->failed |= !text;
+    for (bool wrapped = false; text && *text;) {
+        size_t length = line_length(text, width > INDENT ? width - INDENT : 1);
+        pc_buffer_printf(page, "%*s%.*s\n", wrapped ? INDENT : INDENT / 2, "", (int)length, text);
+        wrapped = text[length] == ' ';
+        text += length + 1;
+    }
+    pc_buffer_free(&notes->gathered);
 }
 
 void pc_table_notes_free(struct pc_table_notes *notes)
 {
     pc_map_free(&notes->reasons);
     pc_arena_free(&notes->arena);
+    pc_buffer_free(&notes->gathered);
     *notes = (struct pc_table_notes){0};
 }

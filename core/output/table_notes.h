@@ -1,4 +1,4 @@
-/* The lines under a table that say what its marks mean, and why a value is missing. Each is said
+/* The lines beside a table that say what its marks mean, and why a value is missing. Each is said
  * once. A zeroed struct has said nothing, and so has one that was freed. */
 #ifndef CORE_OUTPUT_TABLE_NOTES_H
 #define CORE_OUTPUT_TABLE_NOTES_H
@@ -13,11 +13,13 @@ struct pc_table_notes {
     unsigned statuses; /* a bit for each that has been explained */
     struct pc_map reasons;
     struct pc_arena arena;
+    struct pc_buffer gathered; /* a line for each note */
 };
 
-/* Returns true if it had something to say. Reasons change only with the layout. */
-bool pc_table_notes_put(struct pc_table_notes *notes, struct pc_buffer *page,
-                        const struct pcollect_counts *counts, bool new_layout);
+/* Returns true if there is something new to put. Reasons change only with the layout. */
+bool pc_table_notes_gather(struct pc_table_notes *notes, const struct pcollect_counts *counts,
+                           bool new_layout);
+void pc_table_notes_put(struct pc_table_notes *notes, struct pc_buffer *page, size_t width);
 void pc_table_notes_free(struct pc_table_notes *notes);
 
 #endif

@@ -31,7 +31,7 @@ static void totals_are_a_list_with_notes(void **state)
                   "  (N%): an estimate, from the share of the time that the event had a counter\n"
                   "  (partial): some CPU or part of the time is missing\n"
                   "  not counted: the event did not run in that time\n"
-                  "  cycles, misses: no PMU\n"
+                  "  cycles, misses (unsupported): no PMU\n"
                   "\n");
 }
 
@@ -76,15 +76,16 @@ static void intervals_too_wide_for_a_grid_are_a_list(void **state)
 {
     struct pcollect_reading readings[20];
     for (size_t i = 0; i < PC_COUNT(readings); i++)
-        readings[i] = every_kind[i ? 5 : 1];
+        readings[i] = every_kind[i == 0 ? 1 : i < 14 ? 0 : 5];
     (void)state;
     rig_start(TABLE "interval = 1s\n");
     rig_deliver(readings, PC_COUNT(readings), false);
     rig_deliver(readings, PC_COUNT(readings), false);
     const char *table = finish();
     assert_int_equal(rig_occurrences(table, "    2.000         1,000.00 ms  busy    (50%)\n"), 2);
-    assert_int_equal(rig_occurrences(table, "    2.000      unsupported     cycles\n"), 38);
-    assert_int_equal(rig_occurrences(table, " and 15 more: no PMU\n"), 1);
+    assert_int_equal(rig_occurrences(table, "    2.000           10,000     writes\n"), 26);
+    assert_int_equal(rig_occurrences(table, "unsupported"), 1);
+    assert_contains(table, " and 2 more (unsupported): no PMU\n");
     assert_int_equal(rig_occurrences(table, "an estimate"), 1);
 }
 
