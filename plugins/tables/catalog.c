@@ -104,8 +104,11 @@ static int add_event(struct pc_catalog *catalog, const struct pc_table *table, c
 {
     const char *standard = text_of(fields, "ArchStdEvent");
     const char *name = text_of(fields, "EventName") ?: standard;
+    if (table->standard && !name)
+        name = text_of(fields, "MetricName");
     /* Metrics share these files. Some old names cannot be written in a spec. */
-    if (!name || !*name || text_of(fields, "MetricExpr") || strpbrk(name, ":=/,{} "))
+    if (!name || !*name || strpbrk(name, ":=/,{} ") ||
+        (!table->standard && text_of(fields, "MetricExpr")))
         return 0;
     struct pc_table_event *event = PC_NEW(&catalog->pmus.arena, struct pc_table_event, 1);
     if (!event || !(event->name = pc_table_lower(&catalog->pmus.arena, name)))

@@ -147,7 +147,15 @@ static int claim_spec(struct tables *tables, const struct pcollect_spec *spec,
         claim.own_terms = parsed.terms;
         result = find_among_terms(&claim, &event);
     }
-    return result < 0 || !event ? result : claim_namesakes(&claim, event);
+    if (result < 0 || !event)
+        return result;
+    /* Intel's tables name the register bits that such an event needs, but give no value. */
+    const char *filter = pc_table_field(event, "Filter");
+    if (strchr(filter, '[') && !pc_after(filter, "CtrCtrl") && !claim.own_terms.count)
+        pmus->host->log(pmus->host, PCOLLECT_LOG_WARNING,
+                        "%s may count nothing until a term sets %s, as in %s/config1=VALUE/",
+                        event->name, filter, event->name);
+    return claim_namesakes(&claim, event);
 }
 
 static int resolve(void *state, const struct pcollect_spec *spec, struct pcollect_event_sink *sink)

@@ -7,7 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { FIXED_UNCORE_EVENT = 0xff };
+enum { FIXED_UNCORE_EVENT = 0xff, EXTENDED_SELECT_BIT = 21 };
 
 /* Units whose PMU is not simply their name in lower case. */
 static const char unit_names[][2][12] = {
@@ -134,7 +134,7 @@ static void add_selector(struct translation *translation)
 {
     const struct pc_table_event *event = translation->event;
     const char *counter = pc_table_field(event, "Counter");
-    uint64_t code = number_of(translation, "EventCode") | number_of(translation, "ExtSel") << 8;
+    uint64_t code = number_of(translation, "EventCode");
     uint64_t umask = number_of(translation, "UMask");
     /* The extension covers the same bits as these two masks. */
     if (!number_of(translation, "PortMask") && !number_of(translation, "FCMask"))
@@ -173,6 +173,8 @@ int pc_table_terms(struct pc_pmus *pmus, const struct pc_table_event *event, con
 {
     struct translation translation = {pmus, event, pmu, text, NULL};
     add_selector(&translation);
+    /* Not every unit that has this bit shows it in its format. */
+    add_term(&translation, "config", number_of(&translation, "ExtSel") << EXTENDED_SELECT_BIT);
     add_term(&translation, has_format(&translation, "thresh") ? "thresh" : "cmask",
              number_of(&translation, "CounterMask"));
     for (size_t i = 0; i < PC_COUNT(plain_fields); i++)

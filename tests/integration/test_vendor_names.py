@@ -37,7 +37,8 @@ def perfmon(pcollect):
     ]
     uncore = [
         event("UNC_UPI.WIDE", "0x04", Unit="UPI LL", UMask="0x0e", UMaskExt="0x100"),
-        event("UNC_PCU.OVER", "0x01", Unit="PCU", CounterMask="2"),
+        event("UNC_PCU.OVER", "0x01", Unit="PCU", CounterMask="2", ExtSel="1",
+              Filter="PCUFilter[7:0]"),
         event("UNC_PCU.CLOCK", "0x00", Unit="PCU", UMask="0x01", Counter="FIXED"),
         event("UNC_IIO_BANDWIDTH_IN.PART1_FREERUN", "0x00", Unit="IIO", CounterType="FREERUN"),
         event("UNC_M2M.ABSENT", "0x01", Unit="M2M"),
@@ -68,7 +69,7 @@ def xeon(pcollect, machine, perfmon):
     ("inst_retired.any", [("cpu", 0xc0)]),
     ("unc_upi.wide", [(f"uncore_upi_{box}", 0x10000000e04) for box in range(3)]),
     ("uncore_upi_1/unc_upi.wide/", [("uncore_upi_1", 0x10000000e04)]),
-    ("unc_pcu.over,unc_pcu.clock", [("uncore_pcu", 0x2000001), ("uncore_pcu", 0xff)]),
+    ("unc_pcu.over,unc_pcu.clock", [("uncore_pcu", 0x2200001), ("uncore_pcu", 0xff)]),
     ("unc_iio_bandwidth_in.part1_freerun",
      [(f"uncore_iio_free_running_{box}", 0x21ff) for box in range(2)]),
 ])
@@ -86,6 +87,12 @@ def test_intels_layout(pcollect, xeon, spec, expected):
 ])
 def test_a_name_that_cannot_be_had_is_explained(pcollect, xeon, flags, status, words):
     assert words in refusal(pcollect, xeon, *TABLES, *flags, status=status)
+
+
+def test_an_event_that_needs_a_filter_says_so(pcollect, xeon):
+    flags = ["check", "--sysfs", xeon, *TABLES, "-e"]
+    assert "until a term sets PCUFilter[7:0]" in pcollect.run(*flags, "unc_pcu.over").stderr
+    assert not pcollect.run(*flags, "unc_pcu.over/config1=9/").stderr
 
 
 def test_list_has_the_names_that_resolve(pcollect, xeon):
@@ -108,9 +115,10 @@ def pmu_events(pcollect):
         "arm64/mapfile.csv": "# a comment\n0x00000000411fd080,v1,v/later,core\n"
                              "0x00000000410fd030,v1,v/small,core\n0x00000000410fd080,v1,v/big,core\n"
                              "0x00000000480fd010,v1,v/server,core\n",
-        "arm64/common.json": [event("STANDARD", "0x21"), event("UNUSED", "0x22")],
+        "arm64/common.json": [event("STANDARD", "0x21"), event("UNUSED", "0x22"),
+                              {"MetricName": "m", "MetricExpr": "1"}],
         "arm64/v/small/a.json": [{"ArchStdEvent": "STANDARD"}, event("OWN", "0xc0")],
-        "arm64/v/big/a.json": [{"ArchStdEvent": "standard"}, {"MetricName": "m", "MetricExpr": "1"}],
+        "arm64/v/big/a.json": [{"ArchStdEvent": "standard"}, {"ArchStdEvent": "m"}],
         "arm64/v/server/a.json": [{"EventName": "ddr_reads", "ConfigCode": "0x3",
                                    "Unit": "hisi_sccl,ddrc", "ScaleUnit": "32Bytes"}],
         "arm64/w/soc/sys/a.json": [event("fits", "0x4", Unit="hisi_sccl,ddrc", Compat="0x0+3."),
