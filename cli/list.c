@@ -23,7 +23,7 @@ struct catalog {
     struct pc_buffer scratch;
     PC_VECTOR(struct entry) entries;
     PC_VECTOR(const char *) kinds;
-    bool out_of_memory;
+    bool lacks_fields, out_of_memory;
 };
 
 static void render_json(struct pc_buffer *json, const char *plugin,
@@ -122,6 +122,10 @@ static int print_catalog(struct catalog *catalog, struct pcollect_error *error)
         pc_buffer_text(&page, more ? ",\n" : "\n");
     }
     pc_buffer_text(&page, catalog->style == JSON ? "]\n" : "");
+    if (catalog->lacks_fields)
+        pc_buffer_text(
+            &page,
+            "\nWith a pattern, as in 'pcollect list sched:', tracepoints show their fields.\n");
     return pc_print_buffer(&page, error);
 }
 
@@ -136,7 +140,9 @@ static int list_events(const struct pc_arguments *arguments, struct pcollect_eng
     if (pc_argument(arguments, "json"))
         catalog.style = JSON;
 
-    int result = pcollect_engine_list(engine, pattern, names_only, add_entry, &catalog, error);
+    /* The kernel takes longer to give every tracepoint's fields than all the rest takes. */
+    catalog.lacks_fields = !pattern && catalog.style == TEXT;
+    int result = pcollect_engine_list(engine, catalog.lacks_fields ? NULL : pattern ?: "", names_only, add_entry, &catalog, error);
     if (catalog.out_of_memory)
         result = pc_no_memory(error);
     if (result >= 0)

@@ -252,7 +252,7 @@ static int list_tracepoint(struct walk *walk, const struct tracepoint *tracepoin
         pc_tracepoint_attr(walk->host, tracepoint->system, tracepoint->event, &attr) < 0)
         return 0;
     walk->text.length = 0;
-    int result = sink->names_only ? 0 : write_fields(walk, tracepoint);
+    int result = sink->without_fields ? 0 : write_fields(walk, tracepoint);
     struct pcollect_listing listing = {.size = sizeof(listing),
                                        .spec = tracepoint->name,
                                        .kind = "tracepoint",

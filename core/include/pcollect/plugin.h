@@ -118,7 +118,8 @@ struct pcollect_list_sink {
     /* False for a spec that the caller would discard: skip the work of describing it. */
     bool (*wants)(struct pcollect_list_sink *sink, const char *spec);
     int (*emit)(struct pcollect_list_sink *sink, const struct pcollect_listing *listing);
-    bool names_only; /* unit, description and fields are not looked at */
+    bool names_only;     /* unit, description and fields are not looked at */
+    bool without_fields; /* fields are not looked at */
 };
 
 /*
