@@ -22,4 +22,13 @@ void fuzz_round_trip(const struct pcollect_config *config);
 /* For pcollect_config_set_variables. */
 const char *fuzz_lookup(void *context, const char *name);
 
+/* A directory of this process's own, which is removed when it exits. */
+const char *fuzz_directory(void);
+
+/* Writes a file there, or removes it if `data` is NULL. Its path lasts until the next call. */
+const char *fuzz_put_file(const char *name, const void *data, size_t size);
+
+/* libFuzzer keeps pointers into every library that it has seen. */
+void fuzz_keep_plugins_loaded(void);
+
 #endif
