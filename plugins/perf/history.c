@@ -59,7 +59,8 @@ static bool has_ended(const struct pc_sideband *exit)
     return exit->tid != exit->pid || (kill(exit->pid, 0) < 0 && errno == ESRCH);
 }
 
-static bool needs_fork(struct pruning *pruning, const struct pc_sideband *fork, struct future *child)
+static bool needs_fork(struct pruning *pruning, const struct pc_sideband *fork,
+                       struct future *child)
 {
     bool needed = !child->unneeded;
     child->unneeded = true; /* whatever had this number before is gone */
@@ -101,8 +102,9 @@ static bool is_needed(struct pruning *pruning, const struct pc_sideband *record,
         return recent || (!process->unneeded &&
                           is_first_sight(pruning, process, record->map.start, record->map.length));
     default: /* the kernel's code has no process, and its removal hides what was there */
-        return recent || (is_first_sight(pruning, &(struct future){.tid = -1}, record->symbol.start, 0) &&
-                          !record->symbol.removed);
+        return recent ||
+               (is_first_sight(pruning, &(struct future){.tid = -1}, record->symbol.start, 0) &&
+                !record->symbol.removed);
     }
 }
 
@@ -122,7 +124,8 @@ static int mark(struct pc_perf_history *history, const struct pcollect_capture *
     PC_VECTOR(struct entry) entries = {0};
     const struct perf_event_header *record;
     for (size_t at = 0, next = 0; (record = pc_record_next(&all, &next)); at = next)
-        pruning.failed |= PC_PUSH(&entries, (struct entry){pc_record_time(capture, record), at}) < 0;
+        pruning.failed |=
+            PC_PUSH(&entries, (struct entry){pc_record_time(capture, record), at}) < 0;
     if (entries.count)
         qsort(entries.items, entries.count, sizeof *entries.items, compare_entries);
     for (size_t i = 0; i < entries.count && !pruning.failed; i++) {

@@ -23,8 +23,8 @@ struct recorder {
 
     const struct pcollect_capture *capture;
     PC_VECTOR(const struct pcollect_capture_event *) events; /* those that come here */
-    size_t declared;      /* events in this file */
-    uint64_t declared_id; /* the highest of theirs */
+    size_t declared;                                         /* events in this file */
+    uint64_t declared_id;                                    /* the highest of theirs */
 
     struct pc_buffer frame; /* records that wait to be compressed */
     struct pc_buffer out;
@@ -143,7 +143,8 @@ static void encode_arrears(struct recorder *recorder)
 static int write_records(struct recorder *recorder, const char *data, size_t size)
 {
     struct pcollect_stream *stream = recorder->stream;
-    /* Arrears can be large: do not compress them again and again for a stream that is still full. */
+    /* Arrears can be large: do not compress them again and again for a stream that is still full.
+     */
     bool hopeless = recorder->dropping && stream->room(stream) < recorder->held_back.length + size;
     if (!hopeless && recorder->dropping)
         encode_arrears(recorder);
@@ -196,14 +197,14 @@ static int compare_events(const void *left, const void *right)
 
 static void declare_new_events(struct recorder *recorder)
 {
-    struct pc_perf_description description = {
-        .host = recorder->host,
-        .capture = recorder->capture,
-        .events = recorder->events.items,
-        .count = recorder->events.count,
-        .declared = recorder->declared,
-        .frame_size = recorder->compresses ? PC_PERF_FRAME_SIZE : 0,
-        .level = PC_PERF_LEVEL};
+    struct pc_perf_description description = {.host = recorder->host,
+                                              .capture = recorder->capture,
+                                              .events = recorder->events.items,
+                                              .count = recorder->events.count,
+                                              .declared = recorder->declared,
+                                              .frame_size =
+                                                  recorder->compresses ? PC_PERF_FRAME_SIZE : 0,
+                                              .level = PC_PERF_LEVEL};
     while (description.known < description.count &&
            description.events[description.known]->ids[0] <= recorder->declared_id)
         description.known++;
@@ -241,7 +242,8 @@ static int begin(void *state)
     pc_put_u64(&recorder->out, 2 * sizeof(uint64_t));
     if (recorder->events.count) {
         declare_new_events(recorder);
-        result = pc_perf_history_prune(&recorder->history, recorder->capture, recorder->declared_id);
+        result =
+            pc_perf_history_prune(&recorder->history, recorder->capture, recorder->declared_id);
         encode(recorder, recorder->history.records.data, recorder->history.records.length);
     }
     return send(recorder) ?: result;
@@ -278,19 +280,19 @@ static const struct pcollect_option options[] = {{.name = "compress",
                                                   .choices = "zstd none"},
                                                  {0}};
 
-static const struct pcollect_output output = {
-    .size = sizeof output,
-    .format = "perf",
-    .flags = PCOLLECT_OUTPUT_STREAM | PCOLLECT_OUTPUT_RECORDING,
-    .options = options,
-    .open = open_recorder,
-    .configure = configure,
-    .begin = begin,
-    .end = end,
-    .describe = describe,
-    .records = take_records,
-    .flush = flush,
-    .close = close_recorder};
+static const struct pcollect_output output = {.size = sizeof output,
+                                              .format = "perf",
+                                              .flags = PCOLLECT_OUTPUT_STREAM |
+                                                       PCOLLECT_OUTPUT_RECORDING,
+                                              .options = options,
+                                              .open = open_recorder,
+                                              .configure = configure,
+                                              .begin = begin,
+                                              .end = end,
+                                              .describe = describe,
+                                              .records = take_records,
+                                              .flush = flush,
+                                              .close = close_recorder};
 
 static const struct pcollect_plugin plugin = {.abi = PCOLLECT_ABI,
                                               .size = sizeof plugin,

@@ -6,7 +6,10 @@
 #include <zstd.h>
 #include <zstd_errors.h>
 
-enum { HEADER_SIZE = sizeof(struct perf_event_header), PIECE = PC_FULL_COMPRESSED_RECORD - HEADER_SIZE };
+enum {
+    HEADER_SIZE = sizeof(struct perf_event_header),
+    PIECE = PC_FULL_COMPRESSED_RECORD - HEADER_SIZE
+};
 
 static bool prepare(struct pc_perf_compressor *compressor)
 {
