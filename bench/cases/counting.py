@@ -21,8 +21,10 @@ def named_events(count: int) -> list[str]:
     return [f"page-faults/name=e{number}/" for number in range(count)]
 
 
-def has_lines(bench: Bench, least: float) -> Callable[[str, Usage], None]:
+def has_lines(bench: Bench, rows: int, count: int = 1) -> Callable[[str, Usage], None]:
+    """A peer may miss intervals, which only makes it look cheaper. pcollect may not."""
     def check(name: str, usage: Usage) -> None:
+        least = rows * max(1, 0.8 * count if name.startswith(PCOLLECT) else 0)
         lines = usage.more["lines"] = (bench.directory / "out").read_bytes().count(b"\n")
         require(lines >= least, f"{name} wrote {lines} lines, not {least:.0f} or more")
         (bench.directory / "out").unlink()
@@ -57,7 +59,7 @@ def startup(bench: Bench) -> Iterator[Row]:
 @case
 def intervals(bench: Bench) -> Iterator[Row]:
     runs = bench.compare(tracepoint_contenders(bench, 10, 4), rounds=2,
-                         after=has_lines(bench, 64 * CPUS * 400 / 2))
+                         after=has_lines(bench, 64 * CPUS, 400))
     yield runs.cpu("64 tracepoints, per CPU, every 10 ms for 4 s, to CSV", Times(4))
     yield runs.row("The same, peak memory", BYTES, lambda usage: usage.rss, Limit(3.5e6))
 
@@ -76,7 +78,7 @@ def formats(bench: Bench) -> Iterator[Row]:
     for name, perf_flag in ("table", "--big-num"), ("csv", "-x,"), ("jsonl", "-j"):
         runs = bench.compare({**bench.each_perf("stat", perf_flag, *flags),
                               PCOLLECT: [bench.pcollect, "stat", "--format", name, *flags]},
-                             rounds=2, after=has_lines(bench, 64 * CPUS * 100 / 2))
+                             rounds=2, after=has_lines(bench, 64 * CPUS, 100))
         yield runs.cpu(f"64 software events, per CPU, every 10 ms for 1 s, as {name}", Times(2))
 
 
@@ -87,7 +89,7 @@ def event_counts(bench: Bench) -> Iterator[Row]:
                  "sleep", 1]
         runs = bench.compare({**bench.each_perf("stat", "-x,", *flags),
                               PCOLLECT: [bench.pcollect, "stat", "--format", "csv", *flags]},
-                             rounds=2, after=has_lines(bench, count * 3))
+                             rounds=2, after=has_lines(bench, count, 1000 // milliseconds))
         yield runs.cpu(f"{count:,} event{'s' * (count > 1)}, every {milliseconds} ms for 1 s",
                        Times(2))
 
@@ -109,7 +111,7 @@ def configs(bench: Bench) -> Iterator[Row]:
                              bench.write("metrics.ini", group + metrics + output)],
         "pcollect library": [bench.program("counting_host"), "run",
                              bench.write("library.ini", group + output)]},
-        rounds=2, after=has_lines(bench, 64 * CPUS * 100 / 2))
+        rounds=2, after=has_lines(bench, 64 * CPUS, 100))
     yield runs.cpu("64 software events, per CPU, every 10 ms for 1 s, from a config", Times(2),
                    "pcollect -c")
     yield runs.cpu("The same with 16 metrics", Times(2), "pcollect metrics")

@@ -25,7 +25,7 @@ def write_machine(bench: Bench, cpus: int) -> Path:
              "devices/system/cpu/online": f"0-{cpus - 1}",
              "devices/system/cpu/possible": f"0-{cpus - 1}"}
     for cpu in range(cpus):
-        place = {"physical_package_id": cpu // 128, "core_id": cpu % 64, "die_id": 0}
+        place = {"physical_package_id": cpu // 128, "core_id": cpu % 64}
         for name, number in place.items():
             files[f"devices/system/cpu/cpu{cpu}/topology/{name}"] = str(number)
     for name, text in files.items():

@@ -10,13 +10,24 @@
 #include <inttypes.h>
 #include <spawn.h>
 #include <stdio.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-static uint64_t nanoseconds(struct timeval time)
+static uint64_t cpu_time(const struct rusage *usage)
 {
-    return (uint64_t)time.tv_sec * PC_SECOND + (uint64_t)time.tv_usec * 1000;
+    return (uint64_t)(usage->ru_utime.tv_sec + usage->ru_stime.tv_sec) * PC_SECOND +
+           (uint64_t)(usage->ru_utime.tv_usec + usage->ru_stime.tv_usec) * 1000;
+}
+
+/* Work that is left to a process in the background is still the command's own. */
+static uint64_t await_orphans(void)
+{
+    uint64_t total = 0;
+    for (struct rusage usage; wait4(-1, NULL, __WALL, &usage) > 0;)
+        total += cpu_time(&usage);
+    return total;
 }
 
 int main(int argc, char **argv)
@@ -24,6 +35,8 @@ int main(int argc, char **argv)
     FILE *report = argc > 2 ? fopen(argv[1], "we") : NULL;
     if (!report)
         errx(2, "usage: measure FILE COMMAND...");
+    if (prctl(PR_SET_CHILD_SUBREAPER, 1) < 0)
+        err(1, "prctl");
     pid_t pid;
     siginfo_t end;
     uint64_t start = pc_clock_ns(CLOCK_MONOTONIC);
@@ -40,8 +53,9 @@ int main(int argc, char **argv)
     struct rusage usage;
     if (wait4(pid, NULL, 0, &usage) < 0)
         err(1, "wait4");
-    fprintf(report, "%" PRIu64 " %" PRIu64 " %" PRIu64 " %ld\n", wall, own,
-            nanoseconds(usage.ru_utime) + nanoseconds(usage.ru_stime), usage.ru_maxrss);
+    uint64_t orphans = await_orphans();
+    fprintf(report, "%" PRIu64 " %" PRIu64 " %" PRIu64 " %ld\n", wall, own + orphans,
+            cpu_time(&usage) + orphans, usage.ru_maxrss);
     if (fclose(report) != 0)
         err(1, "%s", argv[1]);
     return end.si_code == CLD_EXITED ? end.si_status : 128 + end.si_status;
