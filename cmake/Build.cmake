@@ -20,8 +20,9 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_BINDIR}
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_LIBDIR})
 
 add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2
-                    -ffunction-sections -fdata-sections)
-add_link_options(LINKER:--gc-sections LINKER:--as-needed)
+                    -ffunction-sections -fdata-sections -fno-plt)
+# Every run loads several plugins, and each segment of each costs a mapping and page faults.
+add_link_options(LINKER:--gc-sections LINKER:--as-needed LINKER:-z,noseparate-code LINKER:-z,now)
 if(PCOLLECT_WERROR)
   add_compile_options(-Werror)
 endif()
@@ -42,6 +43,16 @@ add_library(pcollect_build INTERFACE)
 target_link_libraries(pcollect_build INTERFACE pcollect_headers)
 target_include_directories(pcollect_build INTERFACE ${PROJECT_SOURCE_DIR})
 target_compile_definitions(pcollect_build INTERFACE _GNU_SOURCE _FILE_OFFSET_BITS=64)
+
+# pcollect_keep_small(TARGET HOT_SOURCE...)
+#
+# The library has to fit 256 KB. In a release build, only the files that run for each reading or
+# sample are compiled for speed, and none has unwind tables; with -g, debuggers use .debug_frame.
+function(pcollect_keep_small target)
+  target_compile_options(
+    ${target} PRIVATE "$<$<CONFIG:Release>:-Os;-fno-asynchronous-unwind-tables;-fno-unwind-tables>")
+  set_source_files_properties(${ARGN} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
+endfunction()
 
 # pcollect_bundled_plugin(NAME KIND sources|on-demand|outputs SOURCES ... [LIBRARIES ...])
 function(pcollect_bundled_plugin name)

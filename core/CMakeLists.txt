@@ -16,6 +16,9 @@ endif()
 
 add_library(pcollect_objects OBJECT ${sources})
 target_link_libraries(pcollect_objects PUBLIC pcollect_support ${system_libraries})
+pcollect_keep_small(
+  pcollect_objects output/cells.c output/csv.c output/jsonl.c output/rows.c output/stream.c
+  read/collect.c read/direct.c read/readings.c sample/drain.c self/self.c)
 target_include_directories(pcollect_objects SYSTEM PRIVATE ${INIH_INCLUDE_DIRS})
 target_compile_definitions(
   pcollect_objects PRIVATE PCOLLECT_VERSION="${PROJECT_VERSION}"
@@ -34,7 +37,8 @@ else()
   set(version_script ${CMAKE_CURRENT_SOURCE_DIR}/libpcollect.map)
   add_library(pcollect SHARED)
   target_link_libraries(pcollect PRIVATE pcollect_objects)
-  target_link_options(pcollect PRIVATE LINKER:--version-script=${version_script})
+  target_link_options(pcollect PRIVATE LINKER:--version-script=${version_script}
+                                       LINKER:-Bsymbolic-functions)
   set_target_properties(
     pcollect PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}
                         LINK_DEPENDS ${version_script})
