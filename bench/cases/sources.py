@@ -53,4 +53,5 @@ def wide_glob(bench: Bench) -> Iterator[Row]:
     yield runs.wall(f"{title}, with the kernel's slow close left to a child", Times(2))
     yield runs.row(f"{title}, wall time until that child has ended", SECONDS,
                    lambda usage: usage.more["wall"], None)
-    yield runs.row(f"{title}, CPU with that child's", SECONDS, lambda usage: usage.more["cpu"], None)
+    yield runs.row(f"{title}, CPU with that child's", SECONDS, lambda usage: usage.more["cpu"],
+                   None)

@@ -94,9 +94,13 @@ static int list(void *state, struct pcollect_list_sink *sink)
 {
     const struct ftrace *ftrace = state;
     struct perf_event_attr attr;
-    if (!sink->wants(sink, SPEC) ||
-        pc_tracepoint_attr(ftrace->host, "ftrace", "function", &attr) < 0)
-        return 0;
+    int result = sink->wants(sink, SPEC)
+                     ? pc_tracepoint_attr(ftrace->host, "ftrace", "function", &attr)
+                     : -ENOENT;
+    if (result == -ENOENT || result == -ENODEV || result == -EACCES)
+        return 0; /* the tracepoint source has said what there is to say */
+    if (result < 0)
+        return pc_fail_tracefs(ftrace->host, result);
     return pc_offer(sink, (struct pcollect_listing){
                               .spec = SPEC,
                               .kind = "ftrace",

@@ -173,7 +173,7 @@ static int apply_named_event(struct encoding *encoding, const char *event, const
     int result = 0;
     for (size_t i = 0; result >= 0 && i < terms.count; i++) {
         const struct pcollect_term *term = &terms.items[i];
-        struct field field;
+        struct field field = {0};
         if (term->value && strcmp(term->value, "?") == 0) {
             if (!has_term(encoding->terms, term->name))
                 pc_name_list_add(&missing, term->name);
@@ -196,7 +196,7 @@ static int apply_term(struct encoding *encoding, size_t index)
     if (has_term((struct pc_terms){encoding->terms.items, index}, term->name))
         return FAIL(encoding, -EINVAL, "'%s' is given twice", term->name);
 
-    struct field field;
+    struct field field = {0};
     int found = find_field(encoding, term->name, &field);
     if (found < 0)
         return found;

@@ -12,7 +12,8 @@ void pc_describe_software(uint64_t config, struct pcollect_event *event);
 int pc_claim_on_core(struct pc_pmus *pmus, const char *pmu, struct pc_generic generic,
                      struct pcollect_event_sink *sink);
 
-/* An `explain` for any event of a PMU that sysfs describes, or would. */
-int pc_explain_pmu_event(void *pmus, const struct pcollect_event *event, int code);
+/* An `explain` for any event of a PMU that sysfs describes, or would. The state starts with
+ * a pc_pmus. */
+int pc_explain_pmu_event(void *state, const struct pcollect_event *event, int code);
 
 #endif

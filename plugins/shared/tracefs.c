@@ -23,7 +23,10 @@ int pc_tracepoint_attr(const struct pcollect_host *host, const char *system, con
 
 int pc_fail_tracefs(const struct pcollect_host *host, int code)
 {
-    if (code == -EACCES || code == -EPERM)
+    if (code == -EPERM)
+        return host->fail(host, -EACCES,
+                          "the kernel keeps tracefs closed, even to root (it may be locked down)");
+    if (code == -EACCES)
         return host->fail(host, -EACCES,
                           "this user may not read tracefs: run as root, or mount it for a group "
                           "(mount -t tracefs -o gid=GROUP,mode=750 tracefs /sys/kernel/tracing)");

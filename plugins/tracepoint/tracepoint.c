@@ -148,25 +148,27 @@ static int claim_tracepoint(struct walk *walk, const struct tracepoint *tracepoi
 
 struct search {
     struct pc_suggestion name;
-    const char *event;
+    const char *system, *event;
     char elsewhere[LONGEST_NAME]; /* the same event in another system */
     size_t seen;
+    bool system_seen;
 };
 
 static int consider(struct walk *walk, const struct tracepoint *tracepoint)
 {
     struct search *search = walk->context;
     search->seen++;
+    search->system_seen |= strcmp(tracepoint->system, search->system) == 0;
     pc_suggest(&search->name, tracepoint->name);
     if (!search->elsewhere[0] && strcmp(tracepoint->event, search->event) == 0)
-        strcpy(search->elsewhere, tracepoint->name);
+        memcpy(search->elsewhere, tracepoint->name, strlen(tracepoint->name) + 1);
     return 0;
 }
 
-static int fail_unknown(struct walk *walk, const char *name, const char *event)
+static int fail_unknown(struct walk *walk, const char *name, const char *system, const char *event)
 {
     const struct pcollect_host *host = walk->host;
-    struct search search = {.name.typed = name, .event = event};
+    struct search search = {.name.typed = name, .system = system, .event = event};
     walk->visit = consider;
     walk->context = &search;
     int result = walk_tracepoints(walk, "*", "*");
@@ -177,6 +179,9 @@ static int fail_unknown(struct walk *walk, const char *name, const char *event)
     if (search.elsewhere[0] && !search.name.best[0])
         return host->fail(host, -ENOENT, "no such tracepoint; did you mean '%s'?",
                           search.elsewhere);
+    if (!search.system_seen)
+        return host->fail(host, -ENOENT, "this machine has no tracepoint system or PMU '%s'%s",
+                          system, pc_suggestion_hint(&search.name));
     return host->fail(host, -ENOENT, "no such tracepoint%s", pc_suggestion_hint(&search.name));
 }
 
@@ -209,7 +214,7 @@ static int claim_matches(struct walk *walk, const struct pcollect_spec *spec, co
         return result ?: pc_refuse_terms(host, spec) ?: PCOLLECT_CLAIMED;
     if ((result == 0 || result == -EACCES || result == -ENODEV) && is_for_pmu(host, system, event))
         return PCOLLECT_NOT_MINE;
-    return result ?: fail_unknown(walk, spec->name, event);
+    return result ?: fail_unknown(walk, spec->name, system, event);
 }
 
 /* In the second round, so that PMU:EVENT never pays for finding or mounting tracefs. */
@@ -219,6 +224,9 @@ static int resolve(void *host, const struct pcollect_spec *spec, struct pcollect
     if (!colon || colon == spec->name || !colon[1] || strchr(colon + 1, ':') ||
         strpbrk(spec->name, "/=") || pc_is_probe_spec(spec->name) ||
         strcmp(spec->name, "ftrace:function") == 0)
+        return PCOLLECT_NOT_MINE;
+    if (strchr(colon, '-') &&
+        !pc_is_glob(colon)) /* as in power:energy-pkg; no tracepoint has one */
         return PCOLLECT_NOT_MINE;
     struct walk walk = {.host = host};
     int result = claim_matches(&walk, spec, colon + 1, sink);
@@ -238,7 +246,9 @@ static int write_fields(struct walk *walk, const struct tracepoint *tracepoint)
         pc_buffer_text(&walk->text, format.fields[i].name);
     }
     pc_arena_free(&arena);
-    return result == -ENOMEM || !pc_buffer_string(&walk->text) ? -ENOMEM : 0;
+    if (result < 0 && result != -ENOENT && result != -EBADMSG)
+        return pc_fail_tracefs(walk->host, result);
+    return pc_buffer_string(&walk->text) ? 0 : -ENOMEM;
 }
 
 static int list_tracepoint(struct walk *walk, const struct tracepoint *tracepoint)
@@ -248,11 +258,13 @@ static int list_tracepoint(struct walk *walk, const struct tracepoint *tracepoin
     if (!sink->wants(sink, tracepoint->name))
         return 0;
     /* Only the tracer's own records can lack an id. */
-    if (strcmp(tracepoint->system, "ftrace") == 0 &&
-        pc_tracepoint_attr(walk->host, tracepoint->system, tracepoint->event, &attr) < 0)
-        return 0;
+    int result = strcmp(tracepoint->system, "ftrace") == 0
+                     ? pc_tracepoint_attr(walk->host, tracepoint->system, tracepoint->event, &attr)
+                     : 0;
+    if (result < 0)
+        return result == -ENOENT ? 0 : pc_fail_tracefs(walk->host, result);
     walk->text.length = 0;
-    int result = sink->without_fields ? 0 : write_fields(walk, tracepoint);
+    result = sink->without_fields ? 0 : write_fields(walk, tracepoint);
     struct pcollect_listing listing = {.size = sizeof(listing),
                                        .spec = tracepoint->name,
                                        .kind = "tracepoint",

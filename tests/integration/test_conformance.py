@@ -61,7 +61,7 @@ def test_everything_listed_resolves(pcollect, machine, name):
     specs = [entry["spec"] for entry in listed]
     assert len(set(specs)) == len(specs) > 40
     done = pcollect.run("check", "--sysfs", machine(name), "--json", "-e", ",".join(specs))
-    units = {event["spec"]: event.get("unit") or None for event in json.loads(done.stdout)["events"]}
+    units = {event["spec"]: event.get("unit") for event in json.loads(done.stdout)["events"]}
     assert units == {entry["spec"]: entry.get("unit") for entry in listed}
 
     named = {path.name for path in machine(name).glob("bus/event_source/devices/*/events/*")

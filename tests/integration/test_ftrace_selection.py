@@ -34,5 +34,5 @@ def test_a_wrong_choice_is_explained(pcollect, tree, flags, words):
 
 
 def test_only_ftrace_takes_functions(pcollect, tree):
-    assert "no functions" in refusal(pcollect, tree, "-e", "sched:sched_switch", "--ftrace", "vfs_*")
+    assert "no functions" in refusal(pcollect, tree, "-e", "sched:sched_switch", "--ftrace", "v*")
     assert "ftrace:function" not in [event["name"] for event in plan(pcollect, tree, "-e", "*:*")]

@@ -32,7 +32,8 @@ def test_encodings(pcollect, machine, name, spec, expected):
     ("power9", "nest_mcs01_imc:r118", {"nest_mcs01_imc": [0, 2]}),
 ])
 def test_each_pmu_counts_on_its_own_cpus(pcollect, machine, name, spec, expected):
-    assert {e["pmu"]: e["cpus"] for e in plan(pcollect, machine(name), "-a", "-e", spec)} == expected
+    events = plan(pcollect, machine(name), "-a", "-e", spec)
+    assert {event["pmu"]: event["cpus"] for event in events} == expected
 
 
 def test_a_kind_of_core_that_is_all_offline_is_left_out(pcollect, machine):
@@ -78,6 +79,8 @@ def test_what_plain_uncore_means(pcollect, machine, pmus, settings, chosen):
     ("generic", "ru01", 1, "no uncore PMU"),
     ("generic", "sched:sched_swich", 2, "did you mean 'sched:sched_switch'?"),
     ("generic", "kernel:sched_switch", 2, "did you mean 'sched:sched_switch'?"),
+    ("generic", "sched:sched-switch", 2, "did you mean 'sched:sched_switch'?"),
+    ("generic", "uncore_imc:clockticks", 2, "no tracepoint system or PMU 'uncore_imc'"),
     ("generic", "sched:x*", 2, "no tracepoint matches"),
     ("generic", "kprobe:vfs_read", 1, "no kprobe PMU"),
     ("generic", "ftrace:function", 1, "no function tracer"),

@@ -15,7 +15,7 @@ pytestmark = pytest.mark.root
 
 
 def needs_pmu(name):
-    return pytest.mark.skipif(not (DEVICES / name).exists(), reason=f"this kernel has no {name} PMU")
+    return pytest.mark.skipif(not (DEVICES / name).exists(), reason=f"there is no {name} PMU")
 
 
 @pytest.fixture

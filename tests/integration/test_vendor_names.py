@@ -23,7 +23,8 @@ def event(name, code, **fields):
 
 def write_tables(pcollect, files):
     for path, content in files.items():
-        pcollect.write(f"tables/{path}", content if isinstance(content, str) else json.dumps(content))
+        text = content if isinstance(content, str) else json.dumps(content)
+        pcollect.write(f"tables/{path}", text)
 
 
 @pytest.fixture
@@ -113,7 +114,8 @@ def test_each_kind_of_core_has_its_own_code(pcollect, machine, perfmon):
 def pmu_events(pcollect):
     write_tables(pcollect, {f"arch/{path}": content for path, content in {
         "arm64/mapfile.csv": "# a comment\n0x00000000411fd080,v1,v/later,core\n"
-                             "0x00000000410fd030,v1,v/small,core\n0x00000000410fd080,v1,v/big,core\n"
+                             "0x00000000410fd030,v1,v/small,core\n"
+                             "0x00000000410fd080,v1,v/big,core\n"
                              "0x00000000480fd010,v1,v/server,core\n",
         "arm64/common.json": [event("STANDARD", "0x21"), event("UNUSED", "0x22"),
                               {"MetricName": "m", "MetricExpr": "1"}],
@@ -159,7 +161,7 @@ def test_a_plain_folder_as_people_write_it(pcollect, machine):
     write_tables(pcollect, {"a.json": '\ufeff[\r\n{"EventName" : "mine", "EventCode": 288}\r\n]'})
     assert configs(plan(pcollect, tree, *TABLES, "-e", "mine")) == [("cpu", 0x100000020)]
     write_tables(pcollect, {"a.json": '[\n{"EventName": "mine", "EventCode": "1",}\n]'})
-    assert "tables/a.json:2: this is not valid JSON" in refusal(pcollect, tree, *TABLES, "-e", "mine")
+    assert "tables/a.json:2: this is not valid" in refusal(pcollect, tree, *TABLES, "-e", "mine")
     write_tables(pcollect, {"a.json": [event("mine", "c0")]})
     assert "the EventCode of 'mine'" in refusal(pcollect, tree, *TABLES, "-e", "mine", status=1)
 
@@ -170,8 +172,8 @@ def on_skylake(pcollect, machine):
     def run(*args):
         script = 'mount --bind "$0" /sys/bus/event_source/devices && exec "$@"'
         devices = machine("intel-server") / "bus/event_source/devices"
-        return subprocess.run(["unshare", "-m", "sh", "-c", script, devices, pcollect.program, *args],
-                              env={**os.environ, "LIBPFM_FORCE_PMU": "skx"}, text=True,
+        command = ["unshare", "-m", "sh", "-c", script, devices, pcollect.program, *args]
+        return subprocess.run(command, env={**os.environ, "LIBPFM_FORCE_PMU": "skx"}, text=True,
                               cwd=pcollect.directory, capture_output=True)
 
     if os.uname().machine != "x86_64":
@@ -190,7 +192,7 @@ def test_libpfm4_names(pcollect, on_skylake):
     # The kernel ignores the register's enable and privilege bits, which libpfm4 may leave set.
     assert [(*rest, code & ~0x530000) for *rest, code in found] == [
         ("pfm", "cpu", 0x412e), ("pfm", "cpu", 0x200412e)]
-    assert "libpfm4 has this event" in on_skylake("stat", "-e", "longest_lat_cache.x", "true").stderr
+    assert "libpfm4 has this" in on_skylake("stat", "-e", "longest_lat_cache.x", "true").stderr
     assert "LONGEST_LAT_CACHE.MISS" in on_skylake("list", "--names", "longest").stdout.split()
 
     write_tables(pcollect, {"a.json": [event("LONGEST_LAT_CACHE.MISS", "0x77")]})
