@@ -25,9 +25,12 @@ def has_lines(bench: Bench, rows: int, count: int = 1) -> Callable[[str, Usage],
     """A peer may miss intervals, which only makes it look cheaper. pcollect may not."""
     def check(name: str, usage: Usage) -> None:
         least = rows * max(1, 0.8 * count if name.startswith(PCOLLECT) else 0)
-        lines = usage.more["lines"] = (bench.directory / "out").read_bytes().count(b"\n")
+        out = bench.directory / "out"
+        if name == FLOOR and not out.exists():
+            return
+        lines = usage.more["lines"] = out.read_bytes().count(b"\n")
         require(lines >= least, f"{name} wrote {lines} lines, not {least:.0f} or more")
-        (bench.directory / "out").unlink()
+        out.unlink()
     return check
 
 
@@ -142,13 +145,14 @@ def several_intervals(bench: Bench) -> Iterator[Row]:
 def threads(bench: Bench) -> Iterator[Row]:
     with bench.background([bench.program("idle_threads"), 1000]) as process:
         require(process.stdout and process.stdout.readline(), "the threads did not start")
-        for title, more, lines in (("Attach 4 events to 1,000 threads", ["true"], 1),
+        for title, more, reads in (("Attach 4 events to 1,000 threads", ["true"], 1),
                                    ("The same, per thread, every 100 ms for 1 s",
-                                    ["--per-thread", "-I", "100", "sleep", "1"], 1000)):
+                                    ["--per-thread", "-I", "100", "sleep", "1"], 10)):
             flags = ["-p", process.pid, "-e", ",".join(SOFTWARE), "-o", "out", *more]
             runs = bench.compare({**bench.each_perf("stat", "-x,", *flags),
-                                  PCOLLECT: [bench.pcollect, "stat", "--format", "csv", *flags]},
-                                 after=has_lines(bench, lines))
+                                  PCOLLECT: [bench.pcollect, "stat", "--format", "csv", *flags],
+                                  FLOOR: [bench.program("attach_floor"), process.pid, reads]},
+                                 after=has_lines(bench, 4 if reads == 1 else 4000, reads))
             yield runs.cpu(title, Times(2))
 
 

@@ -126,7 +126,9 @@ static int open_path(struct pc_destination *destination)
                           destination->policy.recording ? 0600 : 0666);
     if (fd < 0)
         return fd == -ENXIO && S_ISFIFO(path->status.st_mode) ? -EAGAIN : fd;
+    struct stat status;
     destination->fd = fd;
+    destination->inode = fstat(fd, &status) == 0 ? status.st_ino : 0;
     return 0;
 }
 

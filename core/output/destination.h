@@ -23,6 +23,7 @@ struct pc_destination {
     struct pc_path path; /* of an inherited descriptor, only `exists` and `status` */
     int inherited;       /* or -1 */
     int fd;              /* -1 while a FIFO has no reader, or the next file is yet to be made */
+    ino_t inode;         /* of the file that was last opened by name */
     enum pc_write_method method;
     bool is_file; /* a regular one with a name, which can be emptied and moved */
     bool terminal;

@@ -98,7 +98,9 @@ void pc_output_free(struct pc_output *output)
     if (!output)
         return;
     pc_output_end(output);
-    pc_output_close(output, pc_clock_ns(CLOCK_MONOTONIC), PC_SECOND, NULL);
+    pc_output_close(output,
+                    (struct pc_patience){.since_ns = pc_clock_ns(CLOCK_MONOTONIC), .ns = PC_SECOND},
+                    NULL);
     pc_host_free(&output->host);
     pc_arena_free(&output->arena);
     free(output);
@@ -305,12 +307,12 @@ void pc_output_end(struct pc_output *output)
         pc_stream_flush(&output->stream, true);
 }
 
-int pc_output_close(struct pc_output *output, uint64_t closing_ns, uint64_t patience_ns,
+int pc_output_close(struct pc_output *output, struct pc_patience patience,
                     struct pcollect_error *error)
 {
     int failure = output->failure;
     output->failure = 0;
-    int result = pc_stream_close(&output->stream, closing_ns, patience_ns, error);
+    int result = pc_stream_close(&output->stream, patience, error);
     if (result == 0 && failure < 0)
         return pc_fail(error, failure == -EINVAL ? -EIO : failure, "[%s] is incomplete",
                        output->section);

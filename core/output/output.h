@@ -47,7 +47,7 @@ bool pc_output_is_dead(const struct pc_output *output);
 
 /* Closing takes two steps, so that no output waits for another's reader to get its last data. */
 void pc_output_end(struct pc_output *output);
-int pc_output_close(struct pc_output *output, uint64_t closing_ns, uint64_t patience_ns,
+int pc_output_close(struct pc_output *output, struct pc_patience patience,
                     struct pcollect_error *error);
 
 #endif

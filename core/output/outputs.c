@@ -135,14 +135,15 @@ static struct pc_route *find_named(const struct pc_outputs *outputs, const struc
     return NULL;
 }
 
-/* One that has failed for good gets a fresh start. */
+/* One that has failed for good, or whose file was moved away, gets a fresh start. */
 static struct pc_route *find_unchanged(const struct pc_outputs *previous,
                                        const struct pc_route *route)
 {
     struct pc_route *old = previous ? find_named(previous, route) : NULL;
     bool same = old && old->output && !pc_output_is_dead(old->output) &&
                 old->output->format.open == route->output->format.open &&
-                strcmp(old->output->signature, route->output->signature) == 0;
+                strcmp(old->output->signature, route->output->signature) == 0 &&
+                !pc_stream_was_moved(&old->output->stream, old->output->path);
     return same ? old : NULL;
 }
 
@@ -173,7 +174,7 @@ static struct pc_output *take_predecessor(const struct pc_outputs *outputs,
 static void take_over(struct pc_outputs *outputs, struct pc_outputs *previous)
 {
     PC_EACH_ROUTE (route, &outputs->routes) {
-        struct pc_route *old = find_unchanged(previous, route);
+        struct pc_route *old = route->unchanged;
         if (!old)
             continue;
         pc_output_free(route->output);
@@ -189,7 +190,7 @@ int pc_outputs_open(struct pc_outputs *outputs, const struct pcollect_group *con
 {
     int result = pc_outputs_check(outputs, groups, error);
     PC_EACH_ROUTE (route, &outputs->routes) {
-        if (result < 0 || find_unchanged(previous, route))
+        if (result < 0 || (route->unchanged = find_unchanged(previous, route)))
             continue;
         const struct pc_output *predecessor =
             previous ? take_predecessor(outputs, previous, route) : NULL;
@@ -272,7 +273,10 @@ bool pc_outputs_all_dead(const struct pc_outputs *outputs)
 
 int pc_outputs_close(struct pc_outputs *outputs, struct pcollect_error *error)
 {
-    uint64_t patience = (outputs->replaced ? RELOAD_PATIENCE_MS : PATIENCE_MS) * PC_MILLISECOND;
+    struct pc_patience patience = {.since_ns = pc_clock_ns(CLOCK_MONOTONIC),
+                                   .ns = (outputs->replaced ? RELOAD_PATIENCE_MS : PATIENCE_MS) *
+                                         PC_MILLISECOND,
+                                   .for_pager = !outputs->replaced};
     /* Streams end without waiting, so they go first: an output that has none may wait here. */
     PC_EACH_ROUTE (route, &outputs->routes) {
         if (route->output && route->output->path)
@@ -281,15 +285,14 @@ int pc_outputs_close(struct pc_outputs *outputs, struct pcollect_error *error)
     PC_EACH_ROUTE (route, &outputs->routes) {
         if (!route->output)
             continue;
-        route->output->host.table.patience_ns = patience;
+        route->output->host.table.patience_ns = patience.ns;
         pc_output_end(route->output);
     }
-    uint64_t now = pc_clock_ns(CLOCK_MONOTONIC);
     int first = 0;
     outputs->closed = true;
     PC_EACH_ROUTE (route, &outputs->routes) {
         struct pcollect_error own;
-        int result = route->output ? pc_output_close(route->output, now, patience, &own) : 0;
+        int result = route->output ? pc_output_close(route->output, patience, &own) : 0;
         if (result < 0 && first < 0)
             pc_log(outputs->registry->context, PCOLLECT_LOG_ERROR, "%s", own.message);
         else if (result < 0)

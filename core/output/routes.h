@@ -7,11 +7,12 @@
 
 struct pc_route {
     const struct pc_output_settings *settings;
-    struct pc_output *output; /* NULL once a reload has taken it */
-    struct pc_map groups;     /* its groups' names */
-    bool samples;             /* one of them samples */
-    bool implicit;            /* no [output] asked for it */
-    bool succeeded;           /* in the reload at hand, a new output goes on from it */
+    struct pc_output *output;   /* NULL once a reload has taken it */
+    struct pc_map groups;       /* its groups' names */
+    bool samples;               /* one of them samples */
+    struct pc_route *unchanged; /* during a reload, the route whose output this one takes over */
+    bool implicit;              /* no [output] asked for it */
+    bool succeeded;             /* in the reload at hand, a new output goes on from it */
 };
 
 struct pc_routes {

@@ -231,6 +231,15 @@ void pc_stream_place_header(struct pc_stream *stream)
     start_file(stream, &(struct pc_inheritance){0});
 }
 
+bool pc_stream_was_moved(const struct pc_stream *stream, const char *path)
+{
+    if (!stream->is_file || stream->policy.rotate_size || stream->policy.rotate_age_ns)
+        return false;
+    struct stat status;
+    ino_t written = pc_writer_state(stream->writer).inode;
+    return written && (stat(path, &status) < 0 || status.st_ino != written);
+}
+
 /* Then the reader may be a pager, which takes nothing for as long as they read. They can end the
  * wait by leaving it, or with a signal. */
 static bool someone_is_watching(void)
@@ -249,21 +258,21 @@ static bool someone_is_watching(void)
 static bool is_patient(void *context, uint64_t progress_ns)
 {
     const struct pc_stream *stream = context;
-    uint64_t since = progress_ns > stream->closing_ns ? progress_ns : stream->closing_ns;
-    uint64_t patience = stream->is_file ? DISK_PATIENCE_S * PC_SECOND : stream->patience_ns;
-    return pc_clock_ns(CLOCK_MONOTONIC) - since < patience ||
-           (stream->inherited && someone_is_watching());
+    const struct pc_patience *patience = &stream->patience;
+    uint64_t since = progress_ns > patience->since_ns ? progress_ns : patience->since_ns;
+    uint64_t most = stream->is_file ? DISK_PATIENCE_S * PC_SECOND : patience->ns;
+    return pc_clock_ns(CLOCK_MONOTONIC) - since < most ||
+           (patience->for_pager && stream->inherited && someone_is_watching());
 }
 
-int pc_stream_close(struct pc_stream *stream, uint64_t closing_ns, uint64_t patience_ns,
+int pc_stream_close(struct pc_stream *stream, struct pc_patience patience,
                     struct pcollect_error *error)
 {
     if (!stream->writer)
         return 0;
     pc_loop_unwatch(&stream->context->loop, stream->watched_fd);
     pc_loop_set_timer(&stream->context->loop, &stream->retry, 0);
-    stream->closing_ns = closing_ns;
-    stream->patience_ns = patience_ns;
+    stream->patience = patience;
     struct pc_writer_state state = pc_writer_finish(stream->writer, is_patient, stream);
     stream->writer = NULL;
     pc_buffer_free(&stream->header);

@@ -13,6 +13,12 @@ enum pc_admission {
     PC_ADMIT_HEADER /* it is collected, and goes out with pc_stream_commit or _place_header */
 };
 
+/* How long closing waits for a reader that takes nothing. A slow one is waited for. */
+struct pc_patience {
+    uint64_t since_ns, ns;
+    bool for_pager; /* and for as long as someone may be reading at a terminal */
+};
+
 struct pc_stream {
     struct pcollect_stream table; /* first, so that the table leads back here */
     struct pc_context *context;
@@ -34,7 +40,7 @@ struct pc_stream {
     uint64_t dropped;
     unsigned faults_told;
     bool failing, dropping, dead;
-    uint64_t closing_ns, patience_ns;
+    struct pc_patience patience;
 };
 
 /* The stream must not move. The message gives only the cause. */
@@ -55,9 +61,11 @@ void pc_stream_place_header(struct pc_stream *stream);
 /* With `last`, no thread is started for it. */
 void pc_stream_flush(struct pc_stream *stream, bool last);
 
-/* Waits for a slow reader, but not for one that has taken nothing for `patience_ns` since
- * `closing_ns`. Fails if anything was lost. */
-int pc_stream_close(struct pc_stream *stream, uint64_t closing_ns, uint64_t patience_ns,
+/* True if the file is no longer at `path`, as after logrotate. */
+bool pc_stream_was_moved(const struct pc_stream *stream, const char *path);
+
+/* Fails if anything was lost. */
+int pc_stream_close(struct pc_stream *stream, struct pc_patience patience,
                     struct pcollect_error *error);
 
 #endif

@@ -184,6 +184,7 @@ static int drain(struct pc_writer *writer)
             return (int)written;
         }
         writer->state.backlog -= (size_t)written;
+        writer->state.inode = writer->destination.inode;
         writer->progress_ns = pc_clock_ns(CLOCK_MONOTONIC);
     }
     /* Only catching up ends a fault, so a disk that stays nearly full is reported once. */

@@ -15,6 +15,7 @@ struct pc_writer_state {
     int failure;     /* of the latest write, or 0 */
     int last_error;  /* of the latest write that failed, or 0 */
     unsigned faults; /* how often writing has begun to fail */
+    ino_t inode;     /* of the file last written, or 0 */
     bool dead;       /* it will not be tried again */
 };
 

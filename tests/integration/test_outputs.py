@@ -6,6 +6,7 @@ import json
 import os
 import pty
 import re
+import select
 import shutil
 import signal
 import struct
@@ -123,12 +124,26 @@ def test_a_stalled_pipe_delays_nothing_and_loses_nothing(pcollect, idle):
     assert process.wait() == 0
 
 
-def test_a_reader_that_never_reads_cannot_hold_the_run(pcollect, idle):
-    config = agent(pcollect, idle, "[output a]\nformat = jsonl\n", events=500)
-    process = pcollect.start("-c", config, "--duration", "10ms", start_new_session=True, text=True,
-                             stdout=subprocess.PIPE, stderr=subprocess.PIPE, pipesize=4096)
-    assert process.wait(60) == 1
-    assert "were lost: nothing reads them" in process.stderr.read()
+def test_the_end_waits_for_a_pager_but_not_for_a_dead_reader(pcollect, idle):
+    config = agent(pcollect, idle, "[output a]\nformat = jsonl\n", interval="1s", events=500)
+    master, slave = pty.openpty()
+
+    def start(**options):
+        process = pcollect.start("-c", config, "--duration", "10ms", start_new_session=True,
+                                 stdout=subprocess.PIPE, stderr=subprocess.PIPE, pipesize=4096,
+                                 **options)
+        assert select.select([process.stdout], [], [], 30)[0]
+        return process
+
+    paged = start(preexec_fn=lambda: fcntl.ioctl(slave, termios.TIOCSCTTY, 0))
+    unread = start()
+    assert unread.wait(60) == 1
+    assert b"were lost: nothing reads them" in unread.stderr.read()
+    with pytest.raises(subprocess.TimeoutExpired):
+        paged.wait(0.3)
+    assert paged.stdout.read().count(b"\n") == 500 and paged.wait() == 0
+    os.close(master)
+    os.close(slave)
 
 
 @pytest.mark.parametrize("columns, heading", [(80, ["e0", "e1", "e2", "e3", "e4", "e5", "e6"]),

@@ -1,5 +1,6 @@
 #include "tests/unit/outputs/rig.h"
 
+#include <stdio.h>
 #include <unistd.h>
 
 #define GROUP "[group g]\nevents = e\ninterval = 1s\n"
@@ -87,6 +88,20 @@ static void a_reload_with_other_columns_starts_a_new_csv(void **state)
     assert_contains(rig_read("o.csv"), "labels.rack\n1700000000.012345,g,e,,1,0,,0,0,0,ok,,1\n");
 }
 
+static void a_reload_reopens_a_file_that_was_moved_away(void **state)
+{
+    (void)state;
+    rig_start(GROUP "[output o]\npath = o.csv\n");
+    rig_count(1, 1);
+    assert_int_equal(rename("o.csv", "moved"), 0);
+    rig_write("o.csv", "");
+    rig_count(2, 1);
+    rig_start(GROUP "[output o]\npath = o.csv\n");
+    rig_count(3, 1);
+    assert_int_equal(rig_occurrences(rig_read("moved"), "\n"), 3);
+    assert_contains(rig_read("o.csv"), "reason\n1700000000.012345,g,e,,3,");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {RIG_TEST(mistakes_are_named),
@@ -94,6 +109,7 @@ int main(void)
                                        RIG_TEST(groups_go_where_they_are_sent),
                                        RIG_TEST(a_group_left_over_gets_the_default_output),
                                        RIG_TEST(a_reload_keeps_what_was_written),
+                                       RIG_TEST(a_reload_reopens_a_file_that_was_moved_away),
                                        RIG_TEST(a_reload_with_other_columns_starts_a_new_csv)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
