@@ -2,6 +2,7 @@
 #include "core/engine/engine.h"
 
 #include "core/engine/group.h"
+#include "core/open/recovery.h"
 #include "core/sample/sampler.h"
 #include "support/clock.h"
 #include "support/error.h"

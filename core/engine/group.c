@@ -44,12 +44,18 @@ void pc_group_release(struct pc_group *group)
 }
 
 /* Another machine's tasks and cgroups are unknown, so each name or glob stands for one. */
-static int count_subjects(const struct pc_plan *plan, size_t *count, struct pcollect_error *error)
+static int count_subjects(const struct pc_group *group, size_t *count, struct pcollect_error *error)
 {
+    const struct pc_plan *plan = &group->plan;
     const struct pc_group_settings *settings = plan->settings;
     *count = settings->id_count + settings->cgroup_count ?: 1;
     if (!plan->context->sysfs.live)
         return 0;
+    /* By the time of a reload, its tasks may well have ended. */
+    if (group->collection.running && settings->id_count) {
+        *count = group->collection.subjects.count;
+        return 0;
+    }
     if (settings->target == PC_TARGET_CGROUPS)
         return pc_cgroups_count(plan, count, error);
     return settings->id_count ? pc_tasks_count(plan, count, error) : 0;
@@ -60,7 +66,7 @@ int pc_group_count_descriptors(const struct pc_group *group, size_t *count,
 {
     const struct pc_plan *plan = &group->plan;
     size_t subjects;
-    int result = count_subjects(plan, &subjects, error);
+    int result = count_subjects(group, &subjects, error);
     *count = 0;
     if (result < 0)
         return result;

@@ -21,7 +21,7 @@ struct pc_group {
 };
 
 /* Plans it. Release the group even after a failure, unless it is NULL. */
-int pc_group_new(struct pc_group **group, struct pcollect_engine *engine,
+int pc_group_new(struct pc_group **made, struct pcollect_engine *engine,
                  struct pc_generation *generation, const struct pc_group_settings *settings,
                  uint64_t interval_ns, struct pcollect_error *error);
 void pc_group_release(struct pc_group *group);

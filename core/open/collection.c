@@ -1,8 +1,5 @@
 #include "core/open/collection.h"
 
-#include "core/open/trial.h"
-#include "core/plan/batches.h"
-#include "core/plan/sites.h"
 #include "core/sample/sampler.h"
 #include "support/error.h"
 #include "support/file.h"
@@ -26,8 +23,8 @@ int pc_collection_init(struct pc_collection *collection, struct pc_plan *plan,
     return plan->settings->sampling ? pc_sampler_new(&collection->sampler, plan, error) : 0;
 }
 
-static void drop_instance(struct pc_collection *collection, struct pc_subject *subject,
-                          size_t index)
+void pc_collection_drop_instance(struct pc_collection *collection, struct pc_subject *subject,
+                                 size_t index)
 {
     struct pc_instance *instance = subject->instances.items[index];
     pc_instance_close(instance, collection->plan, collection->sampler, subject);
@@ -41,7 +38,7 @@ static void drop_subject(struct pc_collection *collection, struct pc_subject *su
     collection->subjects.items[subject->index] = last;
     last->index = subject->index;
     while (subject->instances.count)
-        drop_instance(collection, subject, subject->instances.count - 1);
+        pc_collection_drop_instance(collection, subject, subject->instances.count - 1);
     free(subject->instances.items);
     free(subject->pools);
     free(subject->directory);
@@ -109,14 +106,6 @@ static int enable(struct pc_subject *subject, struct pc_instance *instance,
     return result < 0 ? pc_fail_system(error, result, "cannot enable an event") : 0;
 }
 
-/* A unit that CPUs share goes on working while the CPU that reads it is away. */
-static bool counts_without_its_cpu(const struct pc_collection *collection,
-                                   const struct pc_instance *instance)
-{
-    return collection->plan->batches.items[instance->batch].flags &
-           (PCOLLECT_EVENT_SHARED_UNIT | PCOLLECT_EVENT_PER_PACKAGE);
-}
-
 static int open_instance(struct pc_collection *collection, struct pc_subject *subject,
                          struct pc_instance *instance, struct pc_site site, bool late,
                          struct pcollect_error *error)
@@ -126,7 +115,9 @@ static int open_instance(struct pc_collection *collection, struct pc_subject *su
     if (result == 0 && collection->running && (result = enable(subject, instance, error)) < 0)
         pc_instance_close(instance, collection->plan, collection->sampler, subject);
     bool cpu_gone = result == -ESRCH && subject->site.pid < 0;
-    instance->missed = result < 0 && (!cpu_gone || counts_without_its_cpu(collection, instance));
+    instance->missed =
+        result < 0 &&
+        (!cpu_gone || pc_batch_is_shared(&collection->plan->batches.items[instance->batch]));
     instance->interrupted |= late && result == 0;
     if (result == -ENOLINK && subject->directory && access(subject->directory, F_OK) < 0)
         return -ESRCH;
@@ -140,8 +131,8 @@ static int open_instance(struct pc_collection *collection, struct pc_subject *su
     return 0;
 }
 
-static int open_subject(struct pc_collection *collection, struct pc_subject *subject, bool late,
-                        struct pcollect_error *error)
+int pc_collection_fill(struct pc_collection *collection, struct pc_subject *subject, bool late,
+                       struct pcollect_error *error)
 {
     struct pc_site site = subject->site;
     int result = add_missing_instances(collection, subject);
@@ -174,7 +165,7 @@ int pc_collection_add(struct pc_collection *collection, const struct pc_subject 
         subject->cgroup = subject->directory + (model->cgroup - model->directory);
     int result = model->directory && !subject->directory
                      ? pc_no_memory(error)
-                     : open_subject(collection, subject, false, error);
+                     : pc_collection_fill(collection, subject, false, error);
     if (result < 0)
         drop_subject(collection, subject);
     else if (added)
@@ -225,113 +216,4 @@ void pc_collection_read(struct pc_collection *collection, bool interval_ends)
     collection->reader.interval_ends = interval_ends;
     for (size_t i = 0; is_counting(collection) && i < collection->subjects.count; i++)
         pc_collect_subject(&collection->reader, collection->subjects.items[i]);
-}
-
-/* Most uncore drivers move their events to another CPU, so only a stopped clock proves an end. */
-static bool has_ended(struct pc_collection *collection, struct pc_subject *subject,
-                      struct pc_instance *instance, const struct pc_cpuset *lost)
-{
-    if (!counts_without_its_cpu(collection, instance) || !is_counting(collection))
-        return instance->ended || pc_cpuset_has(lost, instance->cpu);
-    uint64_t enabled_ns = instance->enabled_ns;
-    pc_collect_instance(&collection->reader, subject, instance);
-    return instance->ended || (instance->enabled_ns == enabled_ns && !instance->interrupted);
-}
-
-static void reopen(struct pc_collection *collection, struct pc_subject *subject)
-{
-    struct pcollect_error error;
-    int result = open_subject(collection, subject, true, &error);
-    if (result < 0 && result != -ESRCH) {
-        pc_log(collection->plan->context, PCOLLECT_LOG_ERROR, "%s", error.message);
-        subject->incomplete = true;
-    }
-}
-
-/* A task's events outlive a CPU's absence, but its children cannot be given one for a new CPU. */
-static bool covers_all_sites(const struct pc_plan *plan, const struct pc_subject *subject)
-{
-    struct pc_cpuset missing = {{0}};
-    for (size_t i = 0; i < plan->batches.count; i++)
-        if (plan->batches.items[i].home == subject->home && plan->batches.items[i].per_cpu)
-            pc_cpuset_unite(&missing, &plan->batches.items[i].sites);
-    for (size_t i = 0; i < subject->instances.count; i++)
-        if (subject->instances.items[i]->cpu >= 0)
-            pc_cpuset_remove(&missing, subject->instances.items[i]->cpu);
-    return pc_cpuset_count(&missing) == 0;
-}
-
-void pc_collection_follow_cpus(struct pc_collection *collection, const struct pc_cpuset *lost)
-{
-    struct pcollect_error error;
-    if (pc_plan_sites(collection->plan, &error) < 0)
-        pc_log(collection->plan->context, PCOLLECT_LOG_ERROR, "%s", error.message);
-    pc_collection_read(collection, false);
-    for (size_t i = 0; i < collection->subjects.count; i++) {
-        struct pc_subject *subject = collection->subjects.items[i];
-        if (subject->site.pid >= 0)
-            subject->incomplete |= !covers_all_sites(collection->plan, subject);
-        if (subject->site.pid >= 0 || subject->home == PC_HOME_MACHINE)
-            continue;
-        for (size_t j = 0; j < subject->instances.count; j++) {
-            struct pc_instance *instance = subject->instances.items[j];
-            if (instance->open && has_ended(collection, subject, instance, lost)) {
-                pc_instance_close(instance, collection->plan, collection->sampler, subject);
-                instance->interrupted = true;
-            }
-        }
-        reopen(collection, subject);
-    }
-}
-
-static void report_starved(struct pc_collection *collection, struct pc_batch *batch, bool split)
-{
-    struct pc_buffer names = {0};
-    for (size_t i = 0; i < batch->count; i++)
-        pc_buffer_printf(&names, "%s%s", i ? ", " : "", batch->counters[i]->event->quantity.name);
-    pc_log(collection->plan->context, PCOLLECT_LOG_WARNING,
-           "group %s: the kernel group {%s} gets no counters from PMU %s: too many events take "
-           "turns, or %s%s",
-           collection->plan->settings->name, pc_buffer_string(&names) ?: "",
-           batch->counters[0]->source.pmu ?: "?", pc_counter_holders(),
-           split ? "; its events are counted one by one from now on" : "");
-    pc_buffer_free(&names);
-    batch->reported_idle = true;
-}
-
-static void split_batch(struct pc_collection *collection, size_t batch)
-{
-    struct pcollect_error error;
-    if (pc_plan_split_batch(collection->plan, batch) < 0 ||
-        pc_plan_sites(collection->plan, &error) < 0)
-        return;
-    for (size_t i = 0; i < collection->subjects.count; i++) {
-        struct pc_subject *subject = collection->subjects.items[i];
-        for (size_t j = subject->instances.count; j-- > 0;)
-            if (subject->instances.items[j]->batch == batch)
-                drop_instance(collection, subject, j);
-        if (subject->home == PC_HOME_TARGET)
-            reopen(collection, subject);
-    }
-}
-
-void pc_collection_relieve(struct pc_collection *collection, uint64_t starved_ns, bool may_split)
-{
-    for (size_t i = 0; i < collection->subjects.count; i++) {
-        const struct pc_subject *subject = collection->subjects.items[i];
-        for (size_t j = 0; j < subject->instances.count; j++) {
-            const struct pc_instance *instance = subject->instances.items[j];
-            struct pc_batch *batch = &collection->plan->batches.items[instance->batch];
-            if (instance->starved_ns < starved_ns || batch->reported_idle)
-                continue;
-            /* A task's events cannot be opened again for the children that it has by now. */
-            bool split = may_split && batch->count > 1 && !batch->braced &&
-                         !pc_plan_follows_tasks(collection->plan);
-            report_starved(collection, batch, split);
-            if (split) {
-                split_batch(collection, instance->batch);
-                return;
-            }
-        }
-    }
 }

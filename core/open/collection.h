@@ -19,10 +19,10 @@ int pc_collection_init(struct pc_collection *collection, struct pc_plan *plan,
                        struct pcollect_error *error);
 void pc_collection_free(struct pc_collection *collection);
 
-/* Copies `model`, of which only the first five fields are read, and opens its batches on it.
- * -ESRCH if it has gone. `subject` may be NULL. */
+/* Copies `model`, of which only what describes the subject is read, and opens its batches on it.
+ * -ESRCH if it has gone. `added` may be NULL. */
 int pc_collection_add(struct pc_collection *collection, const struct pc_subject *model,
-                      struct pc_subject **subject, struct pcollect_error *error);
+                      struct pc_subject **added, struct pcollect_error *error);
 /* It was active before it was found, so its first counts are partial. */
 void pc_collection_mark_late(struct pc_subject *subject);
 /* Takes its last counts first. */
@@ -34,10 +34,12 @@ void pc_collection_switch(struct pc_collection *collection, bool on);
 /* Reads every instance into the table. */
 void pc_collection_read(struct pc_collection *collection, bool interval_ends);
 
-/* CPUs have come or gone. Those in `lost` were offline at some point, whatever they are now. */
-void pc_collection_follow_cpus(struct pc_collection *collection, const struct pc_cpuset *lost);
-
-/* Names the batches that have waited this long for counters, and splits those that it may. */
-void pc_collection_relieve(struct pc_collection *collection, uint64_t starved_ns, bool may_split);
+/* Opens whatever the plan wants on a subject and is not open. With `late`, it has missed a while.
+ */
+int pc_collection_fill(struct pc_collection *collection, struct pc_subject *subject, bool late,
+                       struct pcollect_error *error);
+/* The subject's last instance takes its index. */
+void pc_collection_drop_instance(struct pc_collection *collection, struct pc_subject *subject,
+                                 size_t index);
 
 #endif

@@ -7,6 +7,8 @@
 
 #include <stdlib.h>
 
+enum { TRIES_AMID_FORKS = 1000 };
+
 int pc_instance_new(struct pc_instance **made, struct pc_table *table,
                     const struct pc_subject *subject, size_t batch_index, int cpu)
 {
@@ -95,6 +97,29 @@ static int open_device(struct pc_instance *instance, struct pc_plan *plan,
     return pc_plan_refuse(plan, counter, error);
 }
 
+/* A running task that forks while its group is being built either makes the kernel refuse the next
+ * member, or gives the child half a group, which can never be read. Either is -EAGAIN. */
+static bool may_fork_meanwhile(const struct pc_instance *instance, const struct pc_site *site)
+{
+    return site->inherit && site->pid > 0 && instance->count > 1 && instance->leader >= 0;
+}
+
+static bool opens_alone(struct pc_plan *plan, struct pc_sampler *sampler,
+                        struct pc_counter *counter, const struct pc_site *site)
+{
+    struct pcollect_error ignored;
+    int fd = pc_open_counter(plan, sampler, counter, site, -1, &ignored);
+    if (fd >= 0)
+        pc_perf_close(fd);
+    return fd >= 0;
+}
+
+static bool has_torn_copy(const struct pc_instance *instance)
+{
+    uint64_t read[sizeof(struct pc_group_read) / sizeof(uint64_t) + PC_LARGEST_KERNEL_GROUP];
+    return pc_perf_read(instance->leader, read, sizeof(read)) == -ECHILD;
+}
+
 static int open_members(struct pc_instance *instance, struct pc_plan *plan,
                         struct pc_sampler *sampler, const struct pc_site *site,
                         struct pcollect_error *error)
@@ -106,6 +131,9 @@ static int open_members(struct pc_instance *instance, struct pc_plan *plan,
         int fd = pc_open_counter(plan, sampler, counter, site, instance->leader, error);
         if (fd == -ESRCH)
             return fd;
+        if (fd == -ENODEV && may_fork_meanwhile(instance, site) &&
+            opens_alone(plan, sampler, counter, site))
+            return -EAGAIN;
         if (fd < 0 && pc_plan_refuse(plan, counter, error) < 0)
             return error->code;
         instance->fds[i] = fd < 0 ? -1 : fd;
@@ -113,6 +141,8 @@ static int open_members(struct pc_instance *instance, struct pc_plan *plan,
         if (instance->leader < 0)
             instance->leader = instance->fds[i];
     }
+    if (may_fork_meanwhile(instance, site) && has_torn_copy(instance))
+        return -EAGAIN;
     if (instance->leader < 0 ||
         !pc_batch_needs_reference(plan, &plan->batches.items[instance->batch]))
         return 0;
@@ -129,7 +159,16 @@ int pc_instance_open(struct pc_instance *instance, struct pc_plan *plan, struct 
     if (subject->home == PC_HOME_MACHINE)
         return open_device(instance, plan, error);
     site.cpu = instance->cpu;
-    int result = open_members(instance, plan, sampler, &site, error);
+    int result = -EAGAIN;
+    for (int tries = 0; result == -EAGAIN && tries < TRIES_AMID_FORKS; tries++) {
+        close_descriptors(instance);
+        result = open_members(instance, plan, sampler, &site, error);
+    }
+    if (result == -EAGAIN)
+        pc_fail(error, result,
+                "%s: task %d keeps forking while its %zu events are opened as one kernel group; "
+                "watch its cgroup instead",
+                plan->settings->origin, site.pid, instance->count);
     if (result == 0 && sampler && instance->leader >= 0) {
         struct pc_sampled_batch sampled = as_sampled(instance, plan, subject);
         result = pc_sampler_adopt(sampler, &sampled, error);

@@ -22,7 +22,7 @@ struct pc_instance {
     bool missed;      /* while it is closed, events go uncounted */
     int leader, reference;
     void *device;
-    struct pc_direct *direct; /* for a thread that measures itself, or NULL */
+    struct pc_direct *direct;        /* for a thread that measures itself, or NULL */
     uint64_t enabled_ns, running_ns; /* at the last read */
     uint64_t multiplexed_ns;         /* by the reference */
     uint64_t starved_ns;             /* since it last had counters */
@@ -52,8 +52,8 @@ struct pc_subject {
 };
 
 /* A closed instance whose members are tied to their series. Failures are negative errnos. */
-int pc_instance_new(struct pc_instance **instance, struct pc_table *table,
-                    const struct pc_subject *subject, size_t batch, int cpu);
+int pc_instance_new(struct pc_instance **made, struct pc_table *table,
+                    const struct pc_subject *subject, size_t batch_index, int cpu);
 void pc_instance_free(struct pc_instance *instance, struct pc_table *table);
 
 /* Opens it disabled. `site` is the subject's. The codes are those of pc_open_counter, with the

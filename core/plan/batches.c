@@ -6,8 +6,6 @@
 
 #include <stdlib.h>
 
-enum { LARGEST_KERNEL_GROUP = 2045 }; /* a group's read must fit in 16 KB */
-
 /* Counters that could share a kernel group. */
 struct bucket {
     PC_VECTOR(struct pc_counter *) counters;
@@ -179,8 +177,9 @@ static int add_braced(struct sorting *sorting, struct bucket *bucket, struct pco
     struct pc_counter **counters = bucket->counters.items;
     size_t count = bucket->counters.count;
     int result = 0;
-    if (count > LARGEST_KERNEL_GROUP)
-        result = pc_fail(error, -ENOSPC, "a kernel group holds at most %d", LARGEST_KERNEL_GROUP);
+    if (count > PC_LARGEST_KERNEL_GROUP)
+        result =
+            pc_fail(error, -ENOSPC, "a kernel group holds at most %d", PC_LARGEST_KERNEL_GROUP);
     else if (bucket->hardware && sorting->prober && count > 1)
         result = sorting->prober->fits(plan, counters, count, true, error);
     if (result != -ENOSPC)

@@ -16,6 +16,8 @@ enum {
                    PCOLLECT_PER_NODE
 };
 
+enum { PC_LARGEST_KERNEL_GROUP = 2045 }; /* a group's read must fit in 16 KB */
+
 /* Room for attrs newer than the headers that this was built with. */
 union pc_attr {
     struct perf_event_attr fields;
@@ -67,6 +69,12 @@ struct pc_batch {
     bool per_cpu; /* it is opened on each of `sites`, not once for any CPU */
     struct pc_cpuset sites;
 };
+
+/* A unit that CPUs share goes on working while the CPU that reads it is away. */
+static inline bool pc_batch_is_shared(const struct pc_batch *batch)
+{
+    return batch->flags & (PCOLLECT_EVENT_SHARED_UNIT | PCOLLECT_EVENT_PER_PACKAGE);
+}
 
 struct pc_metric {
     struct pcollect_quantity quantity;

@@ -273,6 +273,7 @@ int pc_resolve_events(struct pc_plan *plan, const struct pc_prober *prober,
         const struct pc_item *item = &settings->items[i];
         struct candidate candidate = {
             .item = item,
+            .alternative = item->alternatives,
             .leads_braces = !item->brace || i == 0 || settings->items[i - 1].brace != item->brace,
         };
         result = resolve_item(plan, &candidate, prober, error);

@@ -9,7 +9,7 @@ struct pc_cgroups;
 int pc_cgroups_count(const struct pc_plan *plan, size_t *count, struct pcollect_error *error);
 
 /* Call pc_cgroups_free even after a failure. It accepts NULL. */
-int pc_cgroups_follow(struct pc_cgroups **cgroups, struct pc_collection *collection,
+int pc_cgroups_follow(struct pc_cgroups **made, struct pc_collection *collection,
                       struct pcollect_error *error);
 void pc_cgroups_free(struct pc_cgroups *cgroups);
 

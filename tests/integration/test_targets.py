@@ -56,6 +56,14 @@ def test_later_children_of_a_process_are_counted(pcollect, build):
     assert pcollect.rows()[-1]["total"] == 100
 
 
+def test_a_group_is_attached_whole_to_a_process_that_keeps_forking(pcollect, build):
+    process, _ = spawn(build / "tests/thread_churn", "0", "200")
+    others = ",".join(["page-faults"] * 7)
+    calls = int(watch(pcollect, process, "-p", process.pid, "-e", others))
+    rows = [row for row in pcollect.rows() if row["event"] == GETPPID]
+    assert rows[0]["status"] == "ok" and rows[-1]["total"] == calls
+
+
 def test_a_process_named_twice_is_counted_once(pcollect):
     process, thread = spawn(sys.executable, "-c", TWO_THREADS)
     watch(pcollect, process, "-p", f"{process.pid},{thread}")

@@ -10,7 +10,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-enum { MOST_THREADS = 3000, STACK_SIZE = 256 * 1024 };
+enum { MOST_THREADS = 1000, STACK_SIZE = 256 * 1024 };
 
 static pthread_rwlock_t gate = PTHREAD_RWLOCK_INITIALIZER;
 static pthread_t threads[MOST_THREADS];

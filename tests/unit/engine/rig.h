@@ -49,7 +49,7 @@ void rig_pmu(const char *pmu, const char *file, const char *text);
 void rig_make_hybrid(void);
 
 /* Besides the installed sources, "hwN" is raw event N on any machine, and "device32" a device. */
-int rig_try_start(const char *config);
+int rig_try_start(const char *text);
 void rig_start(const char *config);
 void rig_tick(void);
 
