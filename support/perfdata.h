@@ -10,6 +10,7 @@
 /* The records that a recorder writes, beside the kernel's. */
 enum pc_record_type {
     PC_RECORD_ATTR = 64,
+    PC_RECORD_EVENT_TYPE = 65,
     PC_RECORD_TRACING_DATA = 66,
     PC_RECORD_BUILD_ID = 67,
     PC_RECORD_AUXTRACE = 71,

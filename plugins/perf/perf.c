@@ -214,10 +214,19 @@ static void declare_new_events(struct recorder *recorder)
     recorder->declared += description.count - description.known;
 }
 
+/* Tells the file which of its events the new capture no longer has. */
+static void retire_events(struct recorder *recorder, const struct pcollect_capture *next)
+{
+    for (size_t i = 0; i < recorder->events.count; i++)
+        if (!pc_capture_find(next, recorder->events.items[i]->ids[0]))
+            pc_perf_put_note(&recorder->out, recorder->events.items[i]->ids[0], "replaced", "");
+}
+
 static int describe(void *state, const struct pcollect_capture *capture)
 {
     struct recorder *recorder = state;
     int result = flush(recorder);
+    retire_events(recorder, capture);
     recorder->capture = capture;
     recorder->events.count = recorder->dropped.count = 0;
     recorder->dropping = false;
@@ -226,11 +235,11 @@ static int describe(void *state, const struct pcollect_capture *capture)
         if (result == 0 && pc_map_get_text(&recorder->groups, capture->events[i]->group))
             result = PC_PUSH(&recorder->events, capture->events[i]);
     }
-    if (result < 0 || !recorder->events.count)
-        return result;
+    if (result == 0 && recorder->events.count) {
     qsort(recorder->events.items, recorder->events.count, sizeof(void *), compare_events);
     declare_new_events(recorder);
-    return send(recorder);
+    }
+    return send(recorder) ?: result;
 }
 
 static int begin(void *state)

@@ -1,0 +1,107 @@
+/* How many samples each event has, and how many it lost. */
+#include "cli/view/describe/describe.h"
+#include "support/error.h"
+#include "support/escape.h"
+#include "support/format.h"
+#include "support/tally.h"
+
+enum { NUMBER_WIDTH = 14 };
+
+struct summary {
+    const struct pcollect_capture *capture;
+    const char *damage;
+    struct pc_tally tally;
+    uint64_t undecoded;
+};
+
+static int add_records(struct summary *summary, const struct pcollect_records *records)
+{
+    const struct perf_event_header *record;
+    struct pcollect_sample sample;
+    struct pc_sideband sideband;
+    size_t offset = 0;
+    int result = 0;
+    while (result != -ENOMEM && (record = pc_record_next(records, &offset))) {
+        if (record->type == PERF_RECORD_SAMPLE)
+            result = pc_sample_decode(records->capture, record, &sample)
+                         ?: pc_tally_sample(&summary->tally, records->capture, &sample);
+        else
+            result = pc_sideband_decode(records->capture, record, &sideband)
+                         ?: pc_tally_sideband(&summary->tally, record, &sideband);
+        summary->undecoded += result == -EBADMSG;
+    }
+    return result == -ENOMEM ? result : 0;
+}
+
+static void put_json(struct pc_buffer *text, const struct summary *summary)
+{
+    const struct pcollect_capture *capture = summary->capture;
+    pc_buffer_printf(text, "{\"complete\":%s", summary->damage ? "false" : "true");
+    pc_json_member(text, "reason", summary->damage);
+    if (summary->tally.lost_sideband)
+        pc_buffer_printf(text, ",\"lost_other\":%llu", (unsigned long long)summary->tally.lost_sideband);
+    pc_buffer_text(text, ",\"events\":[");
+    for (size_t i = 0; i < capture->event_count; i++) {
+        const struct pcollect_capture_event *event = capture->events[i];
+        struct pc_event_tally sums = pc_tally_of(&summary->tally, event);
+        pc_buffer_text(text, i ? ",{\"name\":" : "{\"name\":");
+        pc_escape_json(text, event->name);
+        pc_json_member(text, "group", event->group);
+        pc_json_member(text, "leader", event->leader->member_count > 1 ? event->leader->name : NULL);
+        pc_buffer_printf(text, ",\"samples\":%llu,\"lost\":%llu,\"throttled\":%llu,\"period\":%llu}",
+                         (unsigned long long)sums.samples,
+                         (unsigned long long)pc_tally_lost(&summary->tally, event),
+                         (unsigned long long)sums.throttles, (unsigned long long)sums.period);
+    }
+    pc_buffer_text(text, "]}\n");
+}
+
+static void put_count(struct pc_buffer *text, uint64_t count)
+{
+    char digits[PC_NUMBER_SIZE];
+    int length = (int)(pc_format_thousands(digits, pc_format_u64(digits, count)) - digits);
+    pc_buffer_printf(text, "%*.*s ", NUMBER_WIDTH, length, digits);
+}
+
+static void put_table(struct pc_buffer *text, const struct summary *summary)
+{
+    pc_buffer_printf(text, "%*s %*s %*s  event (group)\n", NUMBER_WIDTH, "samples", NUMBER_WIDTH,
+                     "lost", NUMBER_WIDTH, "throttled");
+    for (size_t i = 0; i < summary->capture->event_count; i++) {
+        const struct pcollect_capture_event *event = summary->capture->events[i];
+        struct pc_event_tally sums = pc_tally_of(&summary->tally, event);
+        put_count(text, sums.samples);
+        put_count(text, pc_tally_lost(&summary->tally, event));
+        put_count(text, sums.throttles);
+        pc_buffer_text(text, event->member_count ? " " : "   ");
+        pc_escape_terminal(text, event->name);
+        pc_buffer_text(text, " (");
+        pc_escape_terminal(text, event->group);
+        pc_buffer_text(text, ")\n");
+    }
+    if (summary->tally.lost_sideband)
+        pc_buffer_printf(text, "%llu records of maps and process names were lost.\n",
+                         (unsigned long long)summary->tally.lost_sideband);
+    if (summary->undecoded)
+        pc_buffer_printf(text, "%llu records are damaged.\n", (unsigned long long)summary->undecoded);
+}
+
+int pc_print_summary(struct pcollect_reader *reader, bool json, FILE *file,
+                     struct pcollect_error *error)
+{
+    struct summary summary = {.capture = pcollect_reader_capture(reader)};
+    struct pcollect_records records;
+    struct pc_buffer text = {0};
+    int result;
+    while ((result = pcollect_reader_next(reader, &records, error)) > 0 &&
+           (result = add_records(&summary, &records)) == 0)
+        continue;
+    summary.damage = pcollect_reader_state(reader)->damage
+                         ?: summary.undecoded ? "some of its records are damaged" : NULL;
+    if (result == 0) {
+        (json ? put_json : put_table)(&text, &summary);
+        result = pc_print_text(&text, file, error);
+    }
+    pc_tally_free(&summary.tally);
+    return result == -ENOMEM ? pc_no_memory(error) : result;
+}

@@ -1,0 +1,43 @@
+#include "core/recording/reading.h"
+
+const void *pc_take_bytes(struct pc_bytes *bytes, uint64_t size)
+{
+    const char *taken = bytes->next;
+    if (size > bytes->left || bytes->overrun) {
+        bytes->overrun = true;
+        bytes->left = 0;
+        return NULL;
+    }
+    bytes->next += size;
+    bytes->left -= (size_t)size;
+    return taken;
+}
+
+struct pc_bytes pc_take_part(struct pc_bytes *bytes, uint64_t size)
+{
+    const char *part = pc_take_bytes(bytes, size);
+    return part ? (struct pc_bytes){part, (size_t)size, false} : (struct pc_bytes){"", 0, true};
+}
+
+uint32_t pc_take_u32(struct pc_bytes *bytes)
+{
+    uint32_t number = 0;
+    const void *taken = pc_take_bytes(bytes, sizeof number);
+    if (taken)
+        memcpy(&number, taken, sizeof number);
+    return number;
+}
+
+uint64_t pc_take_u64(struct pc_bytes *bytes)
+{
+    uint64_t number = 0;
+    const void *taken = pc_take_bytes(bytes, sizeof number);
+    if (taken)
+        memcpy(&number, taken, sizeof number);
+    return number;
+}
+
+const char *pc_take_text(struct pc_bytes *bytes)
+{
+    return pc_take_bytes(bytes, strnlen(bytes->next, bytes->left) + 1) ?: "";
+}

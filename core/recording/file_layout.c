@@ -1,0 +1,120 @@
+/* perf's file layout: a header that points to the attrs and the records, and features after those.
+ */
+#include "core/recording/reading.h"
+#include "support/error.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+struct section {
+    uint64_t offset, size;
+};
+
+struct file_header {
+    uint64_t magic, size, attr_size;
+    struct section attrs, records, unused;
+    uint64_t features; /* the first 64 of 256 bits; none after them has a meaning yet */
+};
+
+/* The bytes last until the buffer's next use. Gives 0, -EBADMSG, -E2BIG or the read's failure. */
+static int load(struct pcollect_reader *reader, struct section section, struct pc_buffer *buffer,
+                struct pc_bytes *bytes)
+{
+    uint64_t total = reader->state.bytes_total;
+    if (section.offset > total || section.size > total - section.offset)
+        return -EBADMSG;
+    if (section.size > PC_LARGEST_SECTION)
+        return -E2BIG;
+    char *data = pc_buffer_reserve(buffer, (size_t)section.size);
+    if (!data)
+        return -ENOMEM;
+    ssize_t length = pread(reader->fd, data, (size_t)section.size, (off_t)section.offset);
+    *bytes = (struct pc_bytes){data, (size_t)section.size, false};
+    return length < 0 ? -errno : (uint64_t)length == section.size ? 0 : -EBADMSG;
+}
+
+static struct section take_section(struct pc_bytes *bytes)
+{
+    uint64_t offset = pc_take_u64(bytes);
+    return (struct section){offset, pc_take_u64(bytes)};
+}
+
+static int read_events(struct pcollect_reader *reader, const struct file_header *header,
+                       struct pc_buffer buffers[2])
+{
+    struct pc_bytes attrs, ids;
+    if (header->attr_size < PERF_ATTR_SIZE_VER0 + sizeof(struct section))
+        return -EBADMSG;
+    int result = load(reader, header->attrs, &buffers[0], &attrs);
+    while (result == 0 && attrs.left >= header->attr_size) {
+        struct pc_bytes attr = pc_take_part(&attrs, header->attr_size - sizeof(struct section));
+        result = load(reader, take_section(&attrs), &buffers[1], &ids)
+                     ?: pc_description_add_event(&reader->description, attr, ids);
+    }
+    return result;
+}
+
+static int read_features(struct pcollect_reader *reader, const struct file_header *header,
+                         struct pc_buffer buffers[2], struct pcollect_error *error)
+{
+    struct section index = {header->records.offset + header->records.size,
+                            (uint64_t)__builtin_popcountll(header->features) * sizeof index};
+    struct pc_bytes sections, content;
+    int result = load(reader, index, &buffers[0], &sections);
+    if (result == -EBADMSG)
+        pc_reader_blame(reader, "it is cut off, and lacks the description at its end");
+    if (result < 0)
+        return pc_reader_check(reader, result, "description", error);
+    for (unsigned feature = 0; result == 0 && feature <= PC_FEATURE_CLOCK_ANCHOR; feature++)
+        if (header->features >> feature & 1)
+            result = pc_reader_check(
+                reader,
+                load(reader, take_section(&sections), &buffers[1], &content)
+                    ?: pc_description_add_feature(&reader->description, feature, content),
+                "description", error);
+    return result;
+}
+
+static int read_description(struct pcollect_reader *reader, const struct file_header *header,
+                            struct pcollect_error *error)
+{
+    struct pc_buffer buffers[2] = {0};
+    int result = read_events(reader, header, buffers);
+    reader->over = result < 0;
+    result = pc_reader_check(reader, result, "list of events", error);
+    if (!header->records.size)
+        pc_reader_blame(reader, "perf did not finish it");
+    else if (result == 0 && !reader->over)
+        result = read_features(reader, header, buffers, error);
+    pc_buffer_free(&buffers[0]);
+    pc_buffer_free(&buffers[1]);
+    return result;
+}
+
+int pc_read_file_layout(struct pcollect_reader *reader, struct pcollect_error *error)
+{
+    struct file_header header;
+    if (!reader->state.bytes_total)
+        return pc_fail(error, -ESPIPE,
+                       "%s has perf's file layout, which cannot be read from a pipe; name the file",
+                       reader->name);
+    if (reader->input.end < sizeof header)
+        return pc_fail(error, -EBADMSG, "%s is cut off within its header", reader->name);
+    memcpy(&header, reader->input.data, sizeof header);
+    if (header.features >> PC_FEATURE_DIRECTORY & 1)
+        return pc_fail(error, -ENOTSUP,
+                       "%s is part of a directory of perf record --threads, which is not supported",
+                       reader->name);
+    int result = read_description(reader, &header, error);
+    reader->input.start = reader->input.end = 0;
+    reader->exhausted = false;
+    reader->offset = header.records.offset;
+    reader->remaining = header.records.size ?: UINT64_MAX;
+    if (reader->offset > reader->state.bytes_total) {
+        pc_reader_blame(reader, "it is cut off before its records");
+        reader->over = true;
+    } else if (result == 0 && lseek(reader->fd, (off_t)reader->offset, SEEK_SET) < 0) {
+        return pc_fail_system(error, -errno, "cannot read %s", reader->name);
+    }
+    return result;
+}

@@ -1,0 +1,26 @@
+/* Samples as JSON objects, with their tracepoint fields decoded. */
+#ifndef SUPPORT_SAMPLE_JSON_H
+#define SUPPORT_SAMPLE_JSON_H
+
+#include "support/buffer.h"
+#include "support/tally.h"
+
+/* Each event's constant text. A zeroed one is ready, and freeing it makes it ready again. */
+struct pc_sample_json {
+    const struct pcollect_capture *capture;
+    uint64_t revision;
+    PC_VECTOR(const struct pc_json_event *) events;
+    struct pc_arena arena;
+};
+
+/* Appends the object without its closing brace, so that the caller can add to it. If memory runs
+ * out, out->failed is set. */
+void pc_sample_json_open(struct pc_sample_json *json, struct pc_buffer *out,
+                         const struct pcollect_capture *capture,
+                         const struct pcollect_sample *sample, const struct pc_share *share);
+void pc_sample_json_free(struct pc_sample_json *json);
+
+/* Appends an address as a string such as "0x1f": JSON readers round large numbers. */
+void pc_json_address(struct pc_buffer *out, uint64_t address);
+
+#endif
