@@ -25,7 +25,8 @@ struct pc_json_event {
 
 static struct piece keep(struct pc_sample_json *json, struct pc_buffer *text)
 {
-    struct piece piece = {pc_arena_strndup(&json->arena, text->data ?: "", text->length), text->length};
+    struct piece piece = {pc_arena_strndup(&json->arena, text->data ?: "", text->length),
+                          text->length};
     text->failed |= !piece.text;
     text->length = 0;
     return piece;
@@ -44,7 +45,8 @@ static void prepare_fields(struct pc_sample_json *json, struct pc_json_event *pr
             continue;
         pc_escape_json(text, format.fields[i].name);
         pc_buffer_char(text, ':');
-        prepared->fields[prepared->field_count++] = (struct json_field){&format.fields[i], keep(json, text)};
+        prepared->fields[prepared->field_count++] =
+            (struct json_field){&format.fields[i], keep(json, text)};
     }
 }
 
@@ -155,7 +157,9 @@ void pc_sample_json_open(struct pc_sample_json *json, struct pc_buffer *out,
 {
     const struct pc_json_event *prepared = prepared_for(json, capture, share->event);
     uint64_t type = sample->event->attr->sample_type;
-    char *at = prepared ? pc_buffer_reserve(out, prepared->names.length + 8 * (size_t)PC_NUMBER_SIZE) : NULL;
+    char *at = prepared
+                   ? pc_buffer_reserve(out, prepared->names.length + 8 * (size_t)PC_NUMBER_SIZE)
+                   : NULL;
     if (!at) {
         out->failed = true;
         return;
@@ -163,7 +167,8 @@ void pc_sample_json_open(struct pc_sample_json *json, struct pc_buffer *out,
     /* Without an anchor the samples' own clock is all there is. */
     uint64_t shift = capture->clock_ns ? capture->wall_ns - capture->clock_ns : 0;
     at = PUT(at, "{\"time\":");
-    at = type & PERF_SAMPLE_TIME ? pc_format_seconds(at, sample->time_ns + shift, 9) : PUT(at, "null");
+    at = type & PERF_SAMPLE_TIME ? pc_format_seconds(at, sample->time_ns + shift, 9)
+                                 : PUT(at, "null");
     at = mempcpy(at, prepared->names.text, prepared->names.length);
     if (type & PERF_SAMPLE_TID) {
         at = pc_format_i64(PUT(at, ",\"pid\":"), sample->pid);

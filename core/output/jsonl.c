@@ -1,5 +1,6 @@
-/* JSON Lines: one object for each reading. */
+/* JSON Lines: one object for each reading or sample. */
 #include "core/output/formats.h"
+#include "core/output/jsonl_samples.h"
 #include "core/output/rows.h"
 #include "core/output/scope.h"
 #include "support/escape.h"
@@ -9,6 +10,7 @@
 
 struct jsonl {
     struct pc_sheet sheet;
+    struct pc_jsonl_samples *samples;
 };
 
 static void put_head(void *context, struct pc_buffer *text, const struct pcollect_counts *counts,
@@ -95,12 +97,25 @@ static int write_counts(void *state, const struct pcollect_counts *counts)
     return pc_rows_write(&jsonl->sheet, &dialect, NULL, counts);
 }
 
+static int describe(void *state, const struct pcollect_capture *capture)
+{
+    struct jsonl *jsonl = state;
+    return pc_jsonl_samples_describe(&jsonl->samples, jsonl->sheet.stream, capture);
+}
+
+static int write_records(void *state, const struct pcollect_records *records)
+{
+    struct jsonl *jsonl = state;
+    return pc_jsonl_samples_add(jsonl->samples, records);
+}
+
 static int close_jsonl(void *state)
 {
     struct jsonl *jsonl = state;
+    int result = pc_jsonl_samples_close(jsonl->samples);
     pc_sheet_free(&jsonl->sheet);
     free(jsonl);
-    return 0;
+    return result;
 }
 
 const struct pcollect_output pc_jsonl_output = {.size = sizeof(pc_jsonl_output),
@@ -108,4 +123,6 @@ const struct pcollect_output pc_jsonl_output = {.size = sizeof(pc_jsonl_output),
                                                 .flags = PCOLLECT_OUTPUT_STREAM,
                                                 .open = open_jsonl,
                                                 .counts = write_counts,
+                                                .describe = describe,
+                                                .records = write_records,
                                                 .close = close_jsonl};

@@ -41,8 +41,8 @@ static const char *check(struct rebuild *rebuild, const char *text)
 static void set(struct rebuild *rebuild, const char *section, const char *key, const char *value)
 {
     if (value && rebuild->result == 0)
-        rebuild->result =
-            pcollect_config_set(rebuild->config, section, key, value, "the recording", rebuild->error);
+        rebuild->result = pcollect_config_set(rebuild->config, section, key, value, "the recording",
+                                              rebuild->error);
 }
 
 static void remember(struct rebuild *rebuild, struct pc_map *map, const char *key, void *value)
@@ -60,14 +60,16 @@ static const char *breakpoint_name(struct rebuild *rebuild, const struct perf_ev
 {
     return TEXT(rebuild, "mem:0x%llx/%llu:%s%s%s", (unsigned long long)attr->bp_addr,
                 (unsigned long long)attr->bp_len, attr->bp_type & HW_BREAKPOINT_R ? "r" : "",
-                attr->bp_type & HW_BREAKPOINT_W ? "w" : "", attr->bp_type & HW_BREAKPOINT_X ? "x" : "");
+                attr->bp_type & HW_BREAKPOINT_W ? "w" : "",
+                attr->bp_type & HW_BREAKPOINT_X ? "x" : "");
 }
 
 /* A probe's attr has an offset into one build of a file. Its spec has the function. */
 static const char *probe_name(struct rebuild *rebuild, const char *spec)
 {
     struct pc_parsed_spec parsed;
-    rebuild->result = rebuild->result ?: pc_spec_parse(&rebuild->arena, spec, &parsed, rebuild->error);
+    rebuild->result =
+        rebuild->result ?: pc_spec_parse(&rebuild->arena, spec, &parsed, rebuild->error);
     if (rebuild->result < 0)
         return "";
     const char *colon = strchr(parsed.spec.name, ':');
@@ -154,7 +156,8 @@ static const struct section *section_of(struct rebuild *rebuild,
         set(rebuild, section->header, "cpus", event->cpus);
         set(rebuild, section->header, "packages", event->packages);
         set(rebuild, section->header, attr->sample_period ? rate_key(attr) : "sample",
-            attr->sample_period ? TEXT(rebuild, "%llu", (unsigned long long)attr->sample_period) : "yes");
+            attr->sample_period ? TEXT(rebuild, "%llu", (unsigned long long)attr->sample_period)
+                                : "yes");
         set(rebuild, section->header, "stack", stack_of(attr));
     }
     /* Not every event of a group can have user stacks. */
@@ -200,9 +203,10 @@ static void add_item(struct rebuild *rebuild, const struct section *section,
     const char *base = base_name(rebuild, event);
     bool declared = event->filter || event->functions;
     if (!base) {
-        rebuild->result = rebuild->result ?: pc_fail(rebuild->error, -ENODATA,
-                                                     "the recording does not say what kind of event '%s' is",
-                                                     event->name);
+        rebuild->result =
+            rebuild->result
+                ?: pc_fail(rebuild->error, -ENODATA,
+                           "the recording does not say what kind of event '%s' is", event->name);
         return;
     }
     if (attr->sample_period &&
@@ -211,10 +215,10 @@ static void add_item(struct rebuild *rebuild, const struct section *section,
                                (unsigned long long)attr->sample_period));
     if (!declared && has_own_name(event, base))
         add_term(rebuild, TEXT(rebuild, "name=%s", event->name));
-    const char *spec =
-        rebuild->terms.length
-            ? TEXT(rebuild, "%s/%s/%s", base, check(rebuild, pc_buffer_string(&rebuild->terms)), letters)
-            : TEXT(rebuild, "%s%s%s", base, *letters ? ":" : "", letters);
+    const char *spec = rebuild->terms.length
+                           ? TEXT(rebuild, "%s/%s/%s", base,
+                                  check(rebuild, pc_buffer_string(&rebuild->terms)), letters)
+                           : TEXT(rebuild, "%s%s%s", base, *letters ? ":" : "", letters);
     pc_buffer_text(&rebuild->list, declared ? declare(rebuild, event, base, spec) : spec);
 }
 
@@ -271,7 +275,8 @@ int pcollect_capture_config(const struct pcollect_capture *capture, struct pcoll
         set(&rebuild, "labels", capture->labels[i].name, capture->labels[i].value);
     for (size_t i = 0; rebuild.result == 0 && i < capture->event_count; i++) {
         const struct pcollect_capture_event *event = capture->events[i];
-        if (event->member_count && !event->replaced && !is_tracker(event) && !repeats_probe(capture, i))
+        if (event->member_count && !event->replaced && !is_tracker(event) &&
+            !repeats_probe(capture, i))
             add_kernel_group(&rebuild, event);
     }
     if (rebuild.result == 0 && !rebuild.sections.count)

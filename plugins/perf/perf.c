@@ -236,8 +236,8 @@ static int describe(void *state, const struct pcollect_capture *capture)
             result = PC_PUSH(&recorder->events, capture->events[i]);
     }
     if (result == 0 && recorder->events.count) {
-    qsort(recorder->events.items, recorder->events.count, sizeof(void *), compare_events);
-    declare_new_events(recorder);
+        qsort(recorder->events.items, recorder->events.count, sizeof(void *), compare_events);
+        declare_new_events(recorder);
     }
     return send(recorder) ?: result;
 }

@@ -52,7 +52,8 @@ int pc_print_header(struct pcollect_reader *reader, bool json, FILE *file,
     return pc_print_text(&text, file, error);
 }
 
-int pc_print_capture_config(struct pcollect_reader *reader, FILE *file, struct pcollect_error *error)
+int pc_print_capture_config(struct pcollect_reader *reader, FILE *file,
+                            struct pcollect_error *error)
 {
     struct pcollect_config *config = NULL;
     struct pc_buffer text = {0};

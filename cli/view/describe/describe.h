@@ -18,7 +18,8 @@ int pc_print_header(struct pcollect_reader *reader, bool json, FILE *file,
                     struct pcollect_error *error);
 int pc_print_summary(struct pcollect_reader *reader, bool json, FILE *file,
                      struct pcollect_error *error);
-int pc_print_capture_config(struct pcollect_reader *reader, FILE *file, struct pcollect_error *error);
+int pc_print_capture_config(struct pcollect_reader *reader, FILE *file,
+                            struct pcollect_error *error);
 
 /* Within this folder. */
 int pc_read_to_end(struct pcollect_reader *reader, struct pcollect_error *error);

@@ -33,7 +33,8 @@ static void emit_time(struct header *header)
     time_t seconds = (time_t)(header->capture->wall_ns / PC_SECOND);
     struct tm parts;
     char date[64];
-    if (!seconds || !gmtime_r(&seconds, &parts) || !strftime(date, sizeof date, "%F %T UTC", &parts))
+    if (!seconds || !gmtime_r(&seconds, &parts) ||
+        !strftime(date, sizeof date, "%F %T UTC", &parts))
         return;
     pc_buffer_printf(&header->text, "%s%s", date,
                      header->capture->clock_ns ? "" : " (when the file was last changed)");
@@ -113,7 +114,8 @@ static void emit_machine(struct header *header)
     emit_places(header, false);
     emit_places(header, true);
     for (size_t i = 0; i < capture->pmu_count; i++)
-        pc_buffer_printf(text, "%s%s=%u", i ? " " : "", capture->pmus[i].name, capture->pmus[i].type);
+        pc_buffer_printf(text, "%s%s=%u", i ? " " : "", capture->pmus[i].name,
+                         capture->pmus[i].type);
     emit(header, "pmus");
     for (size_t i = 0; i < capture->build_id_count; i++)
         if (strcmp(capture->build_ids[i].path, PC_KERNEL_NAME) == 0 && !text->length)
@@ -135,7 +137,8 @@ static void emit_event(struct header *header, const struct pcollect_capture_even
     if (event->packages)
         pc_buffer_printf(text, ", packages %s", event->packages);
     emit(header, "  in group");
-    emit_text(header, "  spec", event->spec && strcmp(event->spec, event->name) != 0 ? event->spec : NULL);
+    emit_text(header, "  spec",
+              event->spec && strcmp(event->spec, event->name) != 0 ? event->spec : NULL);
     emit_text(header, "  filter", event->filter);
     emit_text(header, "  functions", event->functions);
     emit_text(header, "  probe", event->probe);

@@ -65,7 +65,8 @@ static void put_machine(struct pc_buffer *text, const struct pcollect_capture *c
 void pc_header_json(struct pc_buffer *text, const struct pcollect_capture *capture)
 {
     if (capture->wall_ns)
-        pc_buffer_printf(text, "{\"time\":%llu.%06u", (unsigned long long)(capture->wall_ns / PC_SECOND),
+        pc_buffer_printf(text, "{\"time\":%llu.%06u",
+                         (unsigned long long)(capture->wall_ns / PC_SECOND),
                          (unsigned)(capture->wall_ns % PC_SECOND / 1000));
     else
         pc_buffer_text(text, "{\"time\":null");

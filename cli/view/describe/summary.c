@@ -39,7 +39,8 @@ static void put_json(struct pc_buffer *text, const struct summary *summary)
     pc_buffer_printf(text, "{\"complete\":%s", summary->damage ? "false" : "true");
     pc_json_member(text, "reason", summary->damage);
     if (summary->tally.lost_sideband)
-        pc_buffer_printf(text, ",\"lost_other\":%llu", (unsigned long long)summary->tally.lost_sideband);
+        pc_buffer_printf(text, ",\"lost_other\":%llu",
+                         (unsigned long long)summary->tally.lost_sideband);
     pc_buffer_text(text, ",\"events\":[");
     for (size_t i = 0; i < capture->event_count; i++) {
         const struct pcollect_capture_event *event = capture->events[i];
@@ -47,8 +48,10 @@ static void put_json(struct pc_buffer *text, const struct summary *summary)
         pc_buffer_text(text, i ? ",{\"name\":" : "{\"name\":");
         pc_escape_json(text, event->name);
         pc_json_member(text, "group", event->group);
-        pc_json_member(text, "leader", event->leader->member_count > 1 ? event->leader->name : NULL);
-        pc_buffer_printf(text, ",\"samples\":%llu,\"lost\":%llu,\"throttled\":%llu,\"period\":%llu}",
+        pc_json_member(text, "leader",
+                       event->leader->member_count > 1 ? event->leader->name : NULL);
+        pc_buffer_printf(text,
+                         ",\"samples\":%llu,\"lost\":%llu,\"throttled\":%llu,\"period\":%llu}",
                          (unsigned long long)sums.samples,
                          (unsigned long long)pc_tally_lost(&summary->tally, event),
                          (unsigned long long)sums.throttles, (unsigned long long)sums.period);
@@ -83,7 +86,8 @@ static void put_table(struct pc_buffer *text, const struct summary *summary)
         pc_buffer_printf(text, "%llu records of maps and process names were lost.\n",
                          (unsigned long long)summary->tally.lost_sideband);
     if (summary->undecoded)
-        pc_buffer_printf(text, "%llu records are damaged.\n", (unsigned long long)summary->undecoded);
+        pc_buffer_printf(text, "%llu records are damaged.\n",
+                         (unsigned long long)summary->undecoded);
 }
 
 int pc_print_summary(struct pcollect_reader *reader, bool json, FILE *file,
@@ -97,7 +101,8 @@ int pc_print_summary(struct pcollect_reader *reader, bool json, FILE *file,
            (result = add_records(&summary, &records)) == 0)
         continue;
     summary.damage = pcollect_reader_state(reader)->damage
-                         ?: summary.undecoded ? "some of its records are damaged" : NULL;
+                         ?: summary.undecoded ? "some of its records are damaged"
+                                              : NULL;
     if (result == 0) {
         (json ? put_json : put_table)(&text, &summary);
         result = pc_print_text(&text, file, error);

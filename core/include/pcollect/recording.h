@@ -34,7 +34,7 @@ struct pcollect_capture_event {
     const char *probe;           /* the function or file that attr.config1 pointed to */
     const char *target;          /* of its group, as in the config */
     const char *cpus, *packages; /* lists, if its group is limited to some */
-    bool replaced; /* a reload ended it before the recording ended */
+    bool replaced;               /* a reload ended it before the recording ended */
 };
 
 struct pcollect_capture_id {
