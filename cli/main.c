@@ -1,5 +1,6 @@
 #include "cli/inspect.h"
 #include "cli/process.h"
+#include "cli/record.h"
 #include "cli/run.h"
 #include "support/error.h"
 #include "support/suggest.h"
@@ -21,7 +22,8 @@ static int collect(const struct pc_arguments *arguments)
     struct pcollect_options options = pc_engine_options(arguments);
     options.default_output = true;
     options.writer_threads = true;
-    return pc_run(arguments, &options, NULL);
+    return arguments->subcommand->samples ? pc_record(arguments, &options)
+                                          : pc_run(arguments, &options, NULL);
 }
 
 static int collect_config(const struct pc_arguments *arguments)

@@ -74,6 +74,7 @@ static int enqueue(struct pc_stream *stream, const void *data, size_t length)
         return drop(stream, length, "out of memory");
     stream->file_size += length;
     stream->unflushed += length;
+    stream->context->health.written_bytes += length;
     return 0;
 }
 
@@ -278,6 +279,7 @@ int pc_stream_close(struct pc_stream *stream, struct pc_patience patience,
     pc_buffer_free(&stream->header);
     pc_buffer_free(&stream->next_header);
     count_dropped(stream, state.backlog);
+    stream->context->health.written_bytes -= state.backlog;
     int code = state.last_error == -EINVAL ? -EIO : state.last_error;
     if (code < 0 && state.faults != stream->faults_told)
         return pc_fail_system(error, state.last_error, "cannot write %s", stream->name);

@@ -137,6 +137,7 @@ struct pcollect_health {
     uint64_t dropped_bytes; /* that an output's file or pipe could not take */
     uint64_t reloads, failed_reloads;
     bool last_reload_failed;
+    uint64_t written_bytes; /* to the outputs' files and pipes, or queued for them */
 };
 
 /* Samples and their description: see <pcollect/recording.h>. */
