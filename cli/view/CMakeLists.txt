@@ -1,0 +1,38 @@
+# pcollect-view has `report` and `top`. pcollect runs it, and so never loads its libraries.
+pcollect_dependency(VIEW "report and top" MODULES libdw libelf zlib ncursesw libprotobuf-c)
+pcollect_dependency(IBERTY "report and top" HEADER libiberty/demangle.h LIBRARY iberty)
+if(NOT TARGET pcollect_dependency_VIEW OR NOT TARGET pcollect_dependency_IBERTY)
+  return()
+endif()
+
+find_program(PCOLLECT_PROTOC_C protoc-c)
+if(NOT PCOLLECT_PROTOC_C)
+  if(PCOLLECT_WITH STREQUAL "ON" OR PCOLLECT_WITH_VIEW STREQUAL "ON")
+    message(FATAL_ERROR "PCOLLECT_WITH_VIEW needs protoc-c")
+  endif()
+  message(STATUS "Building without report and top: no protoc-c")
+  return()
+endif()
+
+set(exports ${CMAKE_CURRENT_SOURCE_DIR}/export)
+add_custom_command(
+  OUTPUT pprof.pb-c.c pprof.pb-c.h
+  COMMAND ${PCOLLECT_PROTOC_C} --proto_path=${exports} --c_out=. pprof.proto
+  DEPENDS export/pprof.proto)
+set_source_files_properties(
+  export/html.c PROPERTIES COMPILE_DEFINITIONS PAGE_DIRECTORY="${exports}" OBJECT_DEPENDS
+                           "${exports}/page.html;${exports}/page.css;${exports}/page.js")
+
+find_package(Threads REQUIRED)
+file(GLOB sources CONFIGURE_DEPENDS */*.c)
+add_library(pcollect_viewer STATIC ${sources} memory.c ../attr.c pprof.pb-c.c)
+target_include_directories(pcollect_viewer SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+target_link_libraries(pcollect_viewer PUBLIC pcollect_cli pcollect_dependency_VIEW
+                                             pcollect_dependency_IBERTY Threads::Threads)
+
+add_executable(pcollect_view main.c)
+target_link_libraries(pcollect_view PRIVATE pcollect_viewer)
+set_target_properties(
+  pcollect_view PROPERTIES OUTPUT_NAME pcollect-view RUNTIME_OUTPUT_DIRECTORY
+                                                     ${PROJECT_BINARY_DIR}/${PCOLLECT_PLUGIN_DIR})
+install(TARGETS pcollect_view DESTINATION ${PCOLLECT_PLUGIN_DIR})

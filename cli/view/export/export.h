@@ -1,0 +1,16 @@
+/* A whole profile in other tools' formats. Folded stacks and the page need it sorted. */
+#ifndef CLI_VIEW_EXPORT_EXPORT_H
+#define CLI_VIEW_EXPORT_EXPORT_H
+
+#include "cli/view/profile/analysis.h"
+#include "cli/view/text/sink.h"
+
+/* One event's stacks, each with its samples or, `by_weight`, the events that they stand for. */
+void pc_export_folded(const struct pc_analysis *analysis, uint32_t event, bool by_weight,
+                      struct pc_sink *sink);
+void pc_export_pprof(const struct pc_analysis *analysis, struct pc_sink *sink);
+/* `damage` is why the recording is incomplete, or NULL. */
+void pc_export_html(const struct pc_analysis *analysis, const char *title, const char *damage,
+                    struct pc_sink *sink);
+
+#endif

@@ -1,0 +1,202 @@
+#include "cli/view/profile/analysis.h"
+
+#include "support/escape.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+static void add_to_profile(struct pc_analysis *analysis, const struct pcollect_sample *sample,
+                           const struct pc_share *share, const struct pc_thread *thread)
+{
+    struct pc_stack *stack = analysis->stack;
+    struct pc_origin origin = {share->event->index, sample->pid, sample->tid, sample->cpu, {0}};
+    memcpy(origin.comm, thread->comm, sizeof(origin.comm));
+    stack->origin = pc_origin_keep(&origin, analysis->key_bits);
+    stack->amount = (struct pc_amount){1, share->period};
+    stack->depth = (uint32_t)analysis->resolver.depth;
+    for (size_t i = 0; i < stack->depth; i++)
+        stack->frames[i] = analysis->resolver.frames[i].place.frame;
+    pc_profile_add(&analysis->profile, stack);
+}
+
+static void take_sample(struct pc_analysis *analysis, const struct pcollect_sample *sample,
+                        unsigned cpu_mode)
+{
+    if (!analysis->started) {
+        analysis->started = true;
+        analysis->first_time = sample->time_ns;
+        pc_filter_start(analysis->filter, analysis->capture, sample->time_ns);
+    }
+    if (sample->time_ns > analysis->last_time)
+        analysis->last_time = sample->time_ns;
+    pc_must_grow(pc_tally_sample(&analysis->tally, analysis->capture, sample));
+    const struct pc_thread *thread =
+        pc_census_thread(&analysis->resolver.tasks, sample->pid, sample->tid);
+    if (!pc_filter_has_sample(analysis->filter, sample, thread))
+        return;
+    bool resolved = false;
+    for (size_t i = 0; i < analysis->tally.shares.count; i++) {
+        struct pc_share share = analysis->tally.shares.items[i];
+        struct pc_event_view *event = &analysis->events.items[share.event->index];
+        if (!event->selected)
+            continue;
+        if (!resolved)
+            pc_resolve(&analysis->resolver, thread, sample, cpu_mode, analysis->callers);
+        resolved = true;
+        share.period += !share.period;
+        pc_amount_add(&event->passed, (struct pc_amount){1, share.period});
+        if (analysis->on_sample)
+            analysis->on_sample(analysis->context, sample, &share, thread);
+        else
+            add_to_profile(analysis, sample, &share, thread);
+    }
+}
+
+static void take_record(void *context, const struct perf_event_header *record)
+{
+    struct pc_analysis *analysis = context;
+    struct pcollect_sample sample;
+    struct pc_sideband sideband;
+    if (record->type == PERF_RECORD_SAMPLE) {
+        if (pc_sample_decode(analysis->capture, record, &sample) == 0)
+            take_sample(analysis, &sample, record->misc & PERF_RECORD_MISC_CPUMODE_MASK);
+        else
+            analysis->damaged++;
+    } else if (pc_sideband_decode(analysis->capture, record, &sideband) == 0) {
+        pc_must_grow(pc_tally_sideband(&analysis->tally, record, &sideband));
+        pc_resolver_apply(&analysis->resolver, &sideband);
+    } else {
+        analysis->damaged++;
+    }
+}
+
+void pc_analysis_init(struct pc_analysis *analysis, const struct pc_symbol_sources *sources,
+                      struct pc_filter *filter)
+{
+    *analysis = (struct pc_analysis){
+        .filter = filter,
+        .order = {.deliver = take_record, .context = analysis},
+        .stack = pc_must(calloc(1, sizeof(struct pc_stack) + PC_DEEPEST_STACK * sizeof(uint32_t))),
+    };
+    pc_resolver_init(&analysis->resolver, sources);
+}
+
+void pc_analysis_forget_events(struct pc_analysis *analysis)
+{
+    while (analysis->events.count)
+        free(analysis->events.items[--analysis->events.count].name);
+    pc_tally_free(&analysis->tally);
+    pc_profile_free(&analysis->profile);
+    analysis->resolver.build_ids_seen = 0;
+}
+
+void pc_analysis_free(struct pc_analysis *analysis)
+{
+    pc_analysis_forget_events(analysis);
+    free(analysis->events.items);
+    pc_order_free(&analysis->order);
+    pc_resolver_free(&analysis->resolver);
+    free(analysis->stack);
+}
+
+static bool is_software(const struct pcollect_capture_event *event, uint64_t config)
+{
+    return event->attr->type == PERF_TYPE_SOFTWARE && event->attr->config == config;
+}
+
+const char *pc_event_unit(const struct pcollect_capture_event *event)
+{
+    return is_software(event, PERF_COUNT_SW_CPU_CLOCK) ||
+                   is_software(event, PERF_COUNT_SW_TASK_CLOCK)
+               ? "nanoseconds"
+               : "count";
+}
+
+void pc_analysis_describe(struct pc_analysis *analysis, const struct pcollect_capture *capture)
+{
+    analysis->capture = capture;
+    pc_resolver_describe(&analysis->resolver, capture);
+    while (analysis->events.count < capture->event_count) {
+        const struct pcollect_capture_event *event = capture->events[analysis->events.count];
+        struct pc_buffer name = {0};
+        pc_escape_terminal(&name, event->name);
+        PC_APPEND(
+            &analysis->events,
+            (struct pc_event_view){.name = pc_must_string(&name),
+                                   .selected = !is_software(event, PERF_COUNT_SW_DUMMY) &&
+                                               pc_filter_has_event(analysis->filter, event->name)});
+    }
+}
+
+void pc_analysis_feed(struct pc_analysis *analysis, const struct pcollect_records *records)
+{
+    pc_analysis_describe(analysis, records->capture);
+    size_t offset = 0;
+    for (const struct perf_event_header *record; (record = pc_record_next(records, &offset));) {
+        uint64_t time = pc_record_time(records->capture, record);
+        if (record->type == PCOLLECT_RECORD_ROUND)
+            pc_order_end_round(&analysis->order);
+        else if (time)
+            pc_must_grow(pc_order_add(&analysis->order, record, time));
+        else
+            take_record(analysis, record);
+    }
+}
+
+void pc_analysis_flush(struct pc_analysis *analysis)
+{
+    pc_order_flush(&analysis->order);
+}
+
+bool pc_analysis_has_stacks(const struct pc_analysis *analysis)
+{
+    for (size_t i = 0; i < analysis->events.count; i++)
+        if (analysis->capture->events[i]->attr->sample_type &
+            (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER))
+            return true;
+    return false;
+}
+
+struct listener {
+    void (*visit)(void *context, const char *text);
+    void *context;
+};
+
+static void tell(const struct listener *listener, const char *format, ...) PCOLLECT_PRINTF(2, 3);
+
+static void tell(const struct listener *listener, const char *format, ...)
+{
+    char text[2048];
+    va_list args;
+    va_start(args, format);
+    vsnprintf(text, sizeof(text), format, args);
+    va_end(args);
+    listener->visit(listener->context, text);
+}
+
+void pc_analysis_notices(const struct pc_analysis *analysis,
+                         void (*visit)(void *context, const char *text), void *context)
+{
+    enum { MOST_BINARIES = 10 };
+    const struct listener listener = {visit, context};
+    const struct pc_binaries *binaries = &analysis->resolver.binaries;
+    size_t nameless = 0;
+    for (size_t i = 0; i < binaries->list.count; i++) {
+        const struct pc_binary *binary = binaries->list.items[i];
+        if (binary->notice && ++nameless <= MOST_BINARIES)
+            tell(&listener, "no symbols for %s: %s", binary->path, binary->notice);
+    }
+    if (nameless > MOST_BINARIES)
+        tell(&listener, "no symbols for %zu more files", nameless - MOST_BINARIES);
+    if (analysis->tally.lost_sideband)
+        tell(&listener, "%" PRIu64 " records of maps and names were lost",
+             analysis->tally.lost_sideband);
+    if (analysis->damaged)
+        tell(&listener, "the recording is incomplete: %" PRIu64 " damaged records were skipped",
+             analysis->damaged);
+    if (analysis->resolver.not_unwound)
+        tell(&listener,
+             "%" PRIu64 " stack copies were not unwound: that takes x86-64 or arm64 code",
+             analysis->resolver.not_unwound);
+}

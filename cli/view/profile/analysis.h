@@ -1,0 +1,61 @@
+/* From records, live or recorded, to a profile: orders, filters, resolves and adds them up. */
+#ifndef CLI_VIEW_PROFILE_ANALYSIS_H
+#define CLI_VIEW_PROFILE_ANALYSIS_H
+
+#include "cli/view/profile/filter.h"
+#include "cli/view/profile/profile.h"
+#include "cli/view/profile/resolver.h"
+#include "support/order.h"
+#include "support/tally.h"
+
+struct pc_event_view {
+    char *name; /* safe to print */
+    bool selected;
+    struct pc_amount passed; /* what the filter let through */
+};
+
+struct pc_analysis {
+    /* Set these after pc_analysis_init. */
+    unsigned key_bits; /* the parts of an origin to keep */
+    bool callers;
+    /* Takes the place of the profile. The sample's frames are in the resolver. */
+    void (*on_sample)(void *context, const struct pcollect_sample *sample,
+                      const struct pc_share *share, const struct pc_thread *thread);
+    void *context;
+
+    const struct pcollect_capture *capture;
+    struct pc_filter *filter;
+    struct pc_resolver resolver;
+    struct pc_profile profile;
+    struct pc_tally tally;
+    PC_VECTOR(struct pc_event_view) events; /* like the capture's */
+    uint64_t first_time, last_time;         /* of all samples */
+    uint64_t damaged;                       /* records that could not be decoded */
+    bool started;
+    struct pc_order order;
+    struct pc_stack *stack;
+};
+
+void pc_analysis_init(struct pc_analysis *analysis, const struct pc_symbol_sources *sources,
+                      struct pc_filter *filter);
+void pc_analysis_free(struct pc_analysis *analysis);
+
+/* Call it before the first records. It picks up events that the capture has gained. */
+void pc_analysis_describe(struct pc_analysis *analysis, const struct pcollect_capture *capture);
+/* For a live capture whose events have been replaced. */
+void pc_analysis_forget_events(struct pc_analysis *analysis);
+
+void pc_analysis_feed(struct pc_analysis *analysis, const struct pcollect_records *records);
+/* Takes in the records that were held back in case older ones came. */
+void pc_analysis_flush(struct pc_analysis *analysis);
+
+bool pc_analysis_has_stacks(const struct pc_analysis *analysis);
+
+/* Visits each reason why the results may be incomplete. */
+void pc_analysis_notices(const struct pc_analysis *analysis,
+                         void (*visit)(void *context, const char *text), void *context);
+
+/* "nanoseconds" for a clock, else "count". */
+const char *pc_event_unit(const struct pcollect_capture_event *event);
+
+#endif

@@ -1,0 +1,46 @@
+/* Follows a capture's maps and names, and turns a sample's addresses into frames. */
+#ifndef CLI_VIEW_PROFILE_RESOLVER_H
+#define CLI_VIEW_PROFILE_RESOLVER_H
+
+#include "cli/view/profile/tasks.h"
+#include "cli/view/symbols/kernel.h"
+#include "cli/view/symbols/unwind.h"
+#include "support/record.h"
+
+enum { PC_DEEPEST_STACK = 8192 }; /* more than a record can hold */
+
+struct pc_resolved_frame {
+    uint64_t address;
+    struct pc_place place;
+};
+
+struct pc_resolver {
+    struct pc_binaries binaries;
+    struct pc_kernel kernel;
+    struct pc_census tasks;
+    const struct pc_unwind_machine *machine;
+    struct pc_map build_ids; /* by path */
+    size_t build_ids_seen;
+    struct pc_cached_place *cache;
+    uint32_t unknown_frame, guest_frame;
+    uint64_t not_unwound; /* stack copies from a machine that there are no rules for */
+
+    struct pc_resolved_frame *frames; /* of the latest sample, innermost first */
+    size_t depth;
+};
+
+void pc_resolver_init(struct pc_resolver *resolver, const struct pc_symbol_sources *sources);
+void pc_resolver_free(struct pc_resolver *resolver);
+
+/* Call it before any record, and again whenever the capture may have grown. */
+void pc_resolver_describe(struct pc_resolver *resolver, const struct pcollect_capture *capture);
+void pc_resolver_apply(struct pc_resolver *resolver, const struct pc_sideband *sideband);
+
+/* Fills `frames`: where the sample was taken and, with `callers`, what led there. */
+void pc_resolve(struct pc_resolver *resolver, const struct pc_thread *thread,
+                const struct pcollect_sample *sample, unsigned cpu_mode, bool callers);
+
+/* For a live run: starts a new epoch, and forgets what has been gone for `kept` of them. */
+void pc_resolver_sweep(struct pc_resolver *resolver, uint64_t time, uint64_t kept);
+
+#endif

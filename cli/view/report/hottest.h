@@ -1,0 +1,12 @@
+#ifndef CLI_VIEW_REPORT_HOTTEST_H
+#define CLI_VIEW_REPORT_HOTTEST_H
+
+#include "cli/view/profile/analysis.h"
+#include "cli/view/report/request.h"
+#include "cli/view/text/sink.h"
+
+/* A table for each group of events, or its rows as JSON lines. */
+void pc_print_hottest(const struct pc_analysis *analysis, const struct pc_request *request,
+                      struct pc_sink *sink);
+
+#endif

@@ -1,0 +1,213 @@
+#include "cli/process.h"
+#include "cli/view/commands.h"
+#include "cli/view/describe/describe.h"
+#include "cli/view/export/export.h"
+#include "cli/view/report/hottest.h"
+#include "cli/view/report/listing.h"
+#include "cli/view/report/progress.h"
+#include "support/error.h"
+
+#include <inttypes.h>
+#include <unistd.h>
+
+struct report {
+    struct pc_request request;
+    struct pcollect_reader *reader;
+    struct pc_analysis analysis;
+    struct pc_sink sink;
+    struct pcollect_error error;
+};
+
+/* Samples hold addresses and payloads, so a list of them is as private as the recording. */
+static int open_sink(struct report *report)
+{
+    return pc_sink_open(&report->sink, report->request.output,
+                        report->request.form == PC_FORM_SAMPLES ? 0600 : 0666, &report->error);
+}
+
+static int describe(struct report *report)
+{
+    const struct pc_request *request = &report->request;
+    int result = open_sink(report);
+    if (result < 0)
+        return result;
+    if (request->form == PC_FORM_HEADER)
+        return pc_print_header(report->reader, request->json, report->sink.file, &report->error);
+    if (request->form == PC_FORM_SUMMARY)
+        return pc_print_summary(report->reader, request->json, report->sink.file, &report->error);
+    return pc_print_capture_config(report->reader, report->sink.file, &report->error);
+}
+
+static int check_event_names(struct report *report)
+{
+    const struct pcollect_capture *capture = report->analysis.capture;
+    const struct pc_filter *filter = &report->request.filter;
+    struct pc_buffer names = {0};
+    int result = 0;
+    for (size_t i = 0; i < filter->events.count && result == 0; i++) {
+        bool found = false;
+        names.length = 0;
+        for (size_t e = 0; e < capture->event_count; e++) {
+            found |= pc_event_is_named(capture->events[e]->name, filter->events.items[i]);
+            pc_buffer_printf(&names, "%s%s", e ? ", " : "", capture->events[e]->name);
+        }
+        if (!found)
+            result =
+                pc_fail(&report->error, -EINVAL, "-e: %s has no event '%s', only %s",
+                        report->request.input, filter->events.items[i], pc_must_string(&names));
+    }
+    pc_buffer_free(&names);
+    return result;
+}
+
+static int check_cpus_recorded(struct report *report)
+{
+    const struct pcollect_capture *capture = report->analysis.capture;
+    for (size_t i = 0; i < capture->event_count; i++)
+        if (capture->events[i]->attr->sample_type & PERF_SAMPLE_CPU)
+            return 0;
+    if (report->request.filter.has_cpus)
+        return pc_fail(&report->error, -EINVAL, "--cpu: the samples in %s do not say their CPU",
+                       report->request.input);
+    return 0;
+}
+
+static int read_all(struct report *report)
+{
+    struct pcollect_records records;
+    struct pc_progress progress;
+    int result = 0;
+    /* Progress would land among samples that go to the terminal, or to a pager. */
+    struct stat output;
+    pc_progress_start(
+        &progress, !report->sink.file ||
+                       (fstat(fileno(report->sink.file), &output) == 0 && S_ISREG(output.st_mode)));
+    while (!report->sink.error &&
+           (result = pcollect_reader_next(report->reader, &records, &report->error)) > 0) {
+        pc_analysis_feed(&report->analysis, &records);
+        pc_progress_update(&progress, pcollect_reader_state(report->reader));
+    }
+    pc_analysis_describe(&report->analysis, pcollect_reader_capture(report->reader));
+    pc_analysis_flush(&report->analysis);
+    pc_progress_end(&progress);
+    return result < 0 ? result : 0;
+}
+
+static int list_samples(struct report *report)
+{
+    struct pc_listing listing = {.analysis = &report->analysis, .sink = &report->sink};
+    report->analysis.on_sample = report->request.json ? pc_list_as_json : pc_list_as_text;
+    report->analysis.context = &listing;
+    int result = open_sink(report) ?: read_all(report);
+    pc_listing_free(&listing);
+    return result;
+}
+
+/* The format has one number a line, and different events must not be added up. */
+static void export_folded(struct report *report)
+{
+    const struct pc_analysis *analysis = &report->analysis;
+    const char *chosen = NULL;
+    for (uint32_t i = 0; i < analysis->events.count; i++) {
+        if (!analysis->events.items[i].passed.samples)
+            continue;
+        if (chosen) {
+            pc_say("these are the stacks of %s; choose another event with -e", chosen);
+            return;
+        }
+        chosen = analysis->events.items[i].name;
+        pc_export_folded(analysis, i, report->request.by_weight, &report->sink);
+    }
+}
+
+static int aggregate(struct report *report)
+{
+    struct pc_analysis *analysis = &report->analysis;
+    const struct pc_request *request = &report->request;
+    int result = read_all(report) ?: open_sink(report);
+    if (result < 0)
+        return result;
+    if (request->form == PC_FORM_FOLDED || request->form == PC_FORM_HTML)
+        pc_profile_sort(&analysis->profile, &analysis->resolver.binaries);
+    if (request->form == PC_FORM_HOTTEST)
+        pc_print_hottest(analysis, request, &report->sink);
+    else if (request->form == PC_FORM_FOLDED)
+        export_folded(report);
+    else if (request->form == PC_FORM_PPROF)
+        pc_export_pprof(analysis, &report->sink);
+    else
+        pc_export_html(analysis, basename(request->input),
+                       pcollect_reader_state(report->reader)->damage, &report->sink);
+    return 0;
+}
+
+static void say_notice(void *context, const char *text)
+{
+    (void)context;
+    pc_say("%s", text);
+}
+
+static void say_shortcomings(const struct report *report)
+{
+    const struct pc_analysis *analysis = &report->analysis;
+    const struct pc_request *request = &report->request;
+    bool in_table = request->form == PC_FORM_HOTTEST && !request->json, any = false;
+    pc_analysis_notices(analysis, say_notice, NULL);
+    for (size_t i = 0; i < analysis->events.count; i++) {
+        const struct pcollect_capture_event *event = analysis->capture->events[i];
+        uint64_t lost = pc_tally_lost(&analysis->tally, event);
+        uint64_t throttles = pc_tally_of(&analysis->tally, event).throttles;
+        bool shown = in_table && analysis->events.items[i].selected;
+        any |= analysis->events.items[i].passed.samples > 0;
+        if (lost && !shown)
+            pc_say("%s: %" PRIu64 " samples were lost", event->name, lost);
+        if (throttles && !shown)
+            pc_say("%s: sampling was throttled %" PRIu64 " times", event->name, throttles);
+    }
+    if (request->form == PC_FORM_SAMPLES && analysis->order.late)
+        pc_say("%" PRIu64 " records came too late to be put in order", analysis->order.late);
+    if (!any)
+        pc_say(analysis->started ? "no sample matches" : "the recording has no samples");
+    else if (request->form != PC_FORM_SAMPLES && analysis->callers &&
+             !pc_analysis_has_stacks(analysis))
+        pc_say("the recording has no stacks; record with -g or --call-graph dwarf");
+}
+
+static int analyse(struct report *report)
+{
+    struct pc_analysis *analysis = &report->analysis;
+    struct pc_request *request = &report->request;
+    pc_analysis_init(analysis, &request->sources, &request->filter);
+    analysis->key_bits = request->sort.bits;
+    analysis->callers = request->form == PC_FORM_HOTTEST ? request->graph : !request->hide_stacks;
+    pc_analysis_describe(analysis, pcollect_reader_capture(report->reader));
+    int result = check_event_names(report)
+                     ?: check_cpus_recorded(report)
+                     ?: request->form == PC_FORM_SAMPLES ? list_samples(report) : aggregate(report);
+    if (result == 0)
+        pc_sink_flush(&report->sink);
+    if (result == 0 && !report->sink.error)
+        say_shortcomings(report);
+    pc_analysis_free(analysis);
+    return result;
+}
+
+int pc_run_report(const struct pc_arguments *arguments)
+{
+    struct report report = {0};
+    struct pcollect_options options = pc_engine_options(arguments);
+    int result =
+        pc_request_parse(&report.request, arguments, &report.error)
+            ?: pcollect_reader_open(&report.reader, report.request.input, &options, &report.error);
+    if (result >= 0)
+        result = report.request.form >= PC_FORM_HEADER ? describe(&report) : analyse(&report);
+    int closed = pc_sink_close(&report.sink, result < 0 ? NULL : &report.error);
+    if (result >= 0 && pcollect_reader_state(report.reader)->damage)
+        pc_say("the recording is incomplete: %s", pcollect_reader_state(report.reader)->damage);
+    pcollect_reader_free(report.reader);
+    pc_filter_free(&report.request.filter);
+    /* A reader such as `head` has seen all that it wants. */
+    if (result >= 0 && closed == -EPIPE)
+        return PC_EXIT_FAILURE;
+    return result < 0 || closed < 0 ? pc_report(&report.error) : 0;
+}

@@ -1,0 +1,36 @@
+/* What a `report` command line asks for. */
+#ifndef CLI_VIEW_REPORT_REQUEST_H
+#define CLI_VIEW_REPORT_REQUEST_H
+
+#include "cli/arguments.h"
+#include "cli/view/profile/filter.h"
+#include "cli/view/profile/rows.h"
+
+enum pc_form {
+    PC_FORM_HOTTEST,
+    PC_FORM_SAMPLES,
+    PC_FORM_FOLDED,
+    PC_FORM_HTML,
+    PC_FORM_PPROF,
+    PC_FORM_HEADER, /* from here on no symbols are needed */
+    PC_FORM_SUMMARY,
+    PC_FORM_CONFIG
+};
+
+struct pc_request {
+    const char *input, *output;
+    enum pc_form form;
+    bool json, by_weight, hide_stacks;
+    struct pc_sort_keys sort;
+    enum pc_graph graph;
+    double least_percent; /* of a branch in a graph */
+    size_t limit;         /* rows for each table */
+    struct pc_filter filter;
+    struct pc_symbol_sources sources;
+};
+
+/* Free the filter afterwards, even after a failure. */
+int pc_request_parse(struct pc_request *request, const struct pc_arguments *arguments,
+                     struct pcollect_error *error);
+
+#endif

@@ -1,0 +1,44 @@
+/* Symbols sorted by address. A zeroed table is empty. */
+#ifndef CLI_VIEW_SYMBOLS_TABLE_H
+#define CLI_VIEW_SYMBOLS_TABLE_H
+
+#include "cli/view/memory.h"
+
+#include <stdint.h>
+
+struct pc_symbol {
+    uint64_t start;
+    uint32_t size;
+    uint32_t name; /* offset in `names`, after a byte that holds the rank */
+};
+
+struct pc_symbols {
+    PC_VECTOR(struct pc_symbol) list;
+    struct pc_buffer names;
+};
+
+/* Of several names for one address the highest rank stays; with PC_RANK_LATEST, the last added. */
+enum pc_rank {
+    PC_RANK_LATEST = 0,
+    PC_RANK_PRESENT = 1 << 0,
+    PC_RANK_GLOBAL = 1 << 1,
+    PC_RANK_STRONG = 1 << 2,
+    PC_RANK_SIZED = 1 << 3
+};
+
+void pc_symbols_add(struct pc_symbols *table, uint64_t start, uint64_t size, unsigned rank,
+                    const char *name, size_t length);
+
+/* Sorts, drops aliases, and ends each symbol without PC_RANK_SIZED where the next one starts. */
+void pc_symbols_sort(struct pc_symbols *table);
+
+const struct pc_symbol *pc_symbols_find(const struct pc_symbols *table, uint64_t address);
+void pc_symbols_free(struct pc_symbols *table);
+
+static inline const char *pc_symbol_name(const struct pc_symbols *table,
+                                         const struct pc_symbol *symbol)
+{
+    return table->names.data + symbol->name;
+}
+
+#endif

@@ -1,0 +1,60 @@
+#include "cli/view/text/columns.h"
+
+#include "support/escape.h"
+#include "support/format.h"
+
+void pc_put_spaces(struct pc_buffer *out, size_t count)
+{
+    memset(pc_must(pc_buffer_reserve(out, count)), ' ', count);
+    out->length += count;
+}
+
+size_t pc_text_width(const char *text)
+{
+    return pc_display_width(text, strlen(text));
+}
+
+static void pad(struct pc_buffer *out, const char *text, size_t width)
+{
+    size_t used = width ? pc_text_width(text) : 0;
+    pc_put_spaces(out, width > used ? width - used : 0);
+}
+
+void pc_put_left(struct pc_buffer *out, const char *text, size_t width)
+{
+    pc_buffer_text(out, text);
+    pad(out, text, width);
+}
+
+void pc_put_right(struct pc_buffer *out, const char *text, size_t width)
+{
+    pad(out, text, width);
+    pc_buffer_text(out, text);
+}
+
+static size_t format_count(char text[PC_NUMBER_SIZE], uint64_t count)
+{
+    char *end = pc_format_thousands(text, pc_format_u64(text, count));
+    *end = '\0';
+    return (size_t)(end - text);
+}
+
+size_t pc_count_width(uint64_t count)
+{
+    char text[PC_NUMBER_SIZE];
+    return format_count(text, count);
+}
+
+void pc_put_count(struct pc_buffer *out, uint64_t count, size_t width)
+{
+    char text[PC_NUMBER_SIZE];
+    format_count(text, count);
+    pc_put_right(out, text, width);
+}
+
+void pc_put_percent(struct pc_buffer *out, uint64_t part, uint64_t whole, size_t width)
+{
+    char text[PC_NUMBER_SIZE];
+    memcpy(pc_format_fixed(text, whole ? 100.0 * (double)part / (double)whole : 0, 2), "%", 2);
+    pc_put_right(out, text, width);
+}

@@ -1,0 +1,19 @@
+/* Lining up text that is already safe to print. */
+#ifndef CLI_VIEW_TEXT_COLUMNS_H
+#define CLI_VIEW_TEXT_COLUMNS_H
+
+#include "cli/view/memory.h"
+
+#include <stdint.h>
+
+enum { PC_PERCENT_WIDTH = 7 };
+
+void pc_put_spaces(struct pc_buffer *out, size_t count);
+void pc_put_left(struct pc_buffer *out, const char *text, size_t width);
+void pc_put_right(struct pc_buffer *out, const char *text, size_t width);
+void pc_put_count(struct pc_buffer *out, uint64_t count, size_t width); /* with commas */
+void pc_put_percent(struct pc_buffer *out, uint64_t part, uint64_t whole, size_t width);
+size_t pc_text_width(const char *text);
+size_t pc_count_width(uint64_t count);
+
+#endif

@@ -1,0 +1,222 @@
+#include "cli/view/top/counters.h"
+
+#include "cli/view/text/columns.h"
+#include "support/clock.h"
+#include "support/escape.h"
+#include "support/format.h"
+
+#include <math.h>
+
+enum { VALUE_WIDTH = 17, TOTAL_WIDTH = 18 };
+
+static void put_scope(struct pc_buffer *text, const struct pcollect_scope *scope)
+{
+    const struct {
+        unsigned key;
+        const char *name;
+        int number;
+    } places[] = {{PCOLLECT_PER_NODE, "node", scope->node},
+                  {PCOLLECT_PER_PACKAGE, "package", scope->package},
+                  {PCOLLECT_PER_DIE, "die", scope->die},
+                  {PCOLLECT_PER_CORE, "core", scope->core},
+                  {PCOLLECT_PER_CPU, "cpu", scope->cpu}};
+    for (size_t i = 0; i < PC_COUNT(places); i++)
+        if (scope->keys & places[i].key)
+            pc_buffer_printf(text, " %s%d", places[i].name, places[i].number);
+    if (scope->keys & PCOLLECT_PER_PMU)
+        pc_buffer_printf(text, " %s", scope->pmu ?: "");
+    if (scope->keys & PCOLLECT_PER_THREAD)
+        pc_buffer_printf(text, " %s-%d", scope->comm ?: "", scope->thread);
+    if (scope->keys & PCOLLECT_PER_CGROUP)
+        pc_buffer_printf(text, " %s", scope->cgroup ?: "");
+}
+
+static char *printable_copy(const char *text)
+{
+    struct pc_buffer escaped = {0};
+    pc_escape_terminal(&escaped, text);
+    return pc_must_string(&escaped);
+}
+
+static void free_series(struct pc_counted_group *group)
+{
+    for (size_t i = 0; i < group->series.count; i++) {
+        free(group->series.items[i].label);
+        free(group->series.items[i].unit);
+    }
+    free(group->series.items);
+}
+
+/* Series come and go with threads and cgroups. Those that stay keep their history. */
+static void lay_out(struct pc_counted_group *group, const struct pcollect_counts *counts)
+{
+    struct pc_counted_group old = *group;
+    struct pc_map by_label = {0};
+    struct pc_buffer text = {0};
+    for (size_t i = 0; i < old.series.count; i++)
+        pc_must_grow(pc_map_put_text(&by_label, old.series.items[i].label, &old.series.items[i]));
+    *group = (struct pc_counted_group){.name = old.name, .layout = counts->layout};
+    for (size_t i = 0; i < counts->reading_count; i++) {
+        const struct pcollect_quantity *quantity = counts->readings[i].quantity;
+        text.length = 0;
+        pc_buffer_printf(&text, "%s: %s", group->name, quantity->name);
+        put_scope(&text, counts->readings[i].scope);
+        char *label = printable_copy(pc_must_string(&text));
+        const struct pc_series *known = pc_map_get_text(&by_label, label);
+        struct pc_series series = known ? *known : (struct pc_series){0};
+        series.label = label;
+        series.unit = printable_copy(quantity->unit);
+        series.kind = quantity->kind;
+        series.integer = pcollect_quantity_is_integer(quantity);
+        PC_APPEND(&group->series, series);
+    }
+    pc_buffer_free(&text);
+    pc_map_free(&by_label);
+    free_series(&old);
+}
+
+static struct pc_counted_group *group_named(struct pc_counters *counters, const char *name)
+{
+    for (size_t i = 0; i < counters->groups.count; i++)
+        if (strcmp(counters->groups.items[i].name, name) == 0)
+            return &counters->groups.items[i];
+    PC_APPEND(&counters->groups, (struct pc_counted_group){.name = pc_must(strdup(name))});
+    return &counters->groups.items[counters->groups.count - 1];
+}
+
+void pc_counters_update(struct pc_counters *counters, const struct pcollect_counts *counts)
+{
+    struct pc_counted_group *group = group_named(counters, counts->group->name);
+    if (group->layout != counts->layout)
+        lay_out(group, counts);
+    group->ended = counts->last;
+    double seconds = (double)(counts->duration_ns ?: 1) / (double)PC_SECOND;
+    for (size_t i = 0; i < group->series.count; i++) {
+        const struct pcollect_reading *reading = &counts->readings[i];
+        struct pc_series *series = &group->series.items[i];
+        series->status = reading->status;
+        series->value = reading->value / (series->kind == PCOLLECT_KIND_COUNTER ? seconds : 1);
+        series->total = reading->total;
+        series->total_count = reading->total_count;
+        series->history[series->readings++ % PC_HISTORY] =
+            pcollect_status_has_value(reading->status) ? (float)series->value : NAN;
+    }
+}
+
+void pc_counters_drop_ended(struct pc_counters *counters)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < counters->groups.count; i++) {
+        struct pc_counted_group *group = &counters->groups.items[i];
+        if (group->ended) {
+            free_series(group);
+            free(group->name);
+        } else {
+            counters->groups.items[kept++] = *group;
+        }
+    }
+    counters->groups.count = kept;
+}
+
+void pc_counters_free(struct pc_counters *counters)
+{
+    for (size_t i = 0; i < counters->groups.count; i++)
+        counters->groups.items[i].ended = true;
+    pc_counters_drop_ended(counters);
+    free(counters->groups.items);
+}
+
+void pc_counters_select(const struct pc_counters *counters, const char *search,
+                        struct pc_series_list *list)
+{
+    for (size_t g = 0; g < counters->groups.count; g++) {
+        const struct pc_counted_group *group = &counters->groups.items[g];
+        for (size_t i = 0; i < group->series.count; i++)
+            if (strcasestr(group->series.items[i].label, search))
+                PC_APPEND(list, &group->series.items[i]);
+    }
+}
+
+static void put_number(struct pc_buffer *out, double number, const char *suffix, size_t width)
+{
+    char text[PC_NUMBER_SIZE + 2];
+    int decimals = fabs(number) >= 1000 || number == 0 ? 0 : fabs(number) >= 10 ? 1 : 3;
+    char *end = pc_format_thousands(text, pc_format_fixed(text, number, decimals));
+    memcpy(end, suffix, strlen(suffix) + 1);
+    pc_put_right(out, text, width);
+}
+
+/* Bars rise from zero, or from the lowest value if that is below it. */
+static void put_history(struct pc_buffer *out, const struct pc_series *series, size_t room,
+                        bool unicode)
+{
+    static const char *const bars[2][8] = {
+        {"_", ".", "-", "~", "=", "+", "*", "#"},
+        {"\u2581", "\u2582", "\u2583", "\u2584", "\u2585", "\u2586", "\u2587", "\u2588"}};
+    room = room < PC_HISTORY ? room : PC_HISTORY;
+    uint64_t first = series->readings > room ? series->readings - room : 0;
+    double low = 0, high = 0;
+    for (uint64_t i = first; i < series->readings; i++) {
+        double value = series->history[i % PC_HISTORY];
+        low = isfinite(value) && value < low ? value : low;
+        high = isfinite(value) && value > high ? value : high;
+    }
+    for (uint64_t i = first; i < series->readings; i++) {
+        double value = series->history[i % PC_HISTORY];
+        double height = high > low ? (value - low) / (high - low) : 0;
+        pc_buffer_text(out, isfinite(value) ? bars[unicode][(int)(height * 7.999)] : " ");
+    }
+}
+
+static void put_values(struct pc_buffer *out, const struct pc_series *series)
+{
+    bool counter = series->kind == PCOLLECT_KIND_COUNTER;
+    if (pcollect_status_has_value(series->status))
+        put_number(out, series->value, counter ? "/s" : "  ", VALUE_WIDTH);
+    else
+        pc_put_right(out, "-  ", VALUE_WIDTH);
+    if (!counter || (!pcollect_status_has_value(series->status) && !series->total_count))
+        pc_put_spaces(out, TOTAL_WIDTH);
+    else if (series->integer)
+        pc_put_count(out, series->total_count, TOTAL_WIDTH);
+    else
+        put_number(out, series->total, "", TOTAL_WIDTH);
+}
+
+static const char *status_of(const struct pc_series *series)
+{
+    return series->status == PCOLLECT_STATUS_OK ? "" : pcollect_status_name(series->status);
+}
+
+static size_t widen(size_t width, const char *text)
+{
+    size_t needed = *text ? pc_text_width(text) + 1 : 0;
+    return needed > width ? needed : width;
+}
+
+void pc_counters_print(const struct pc_series *const *list, size_t count, size_t width,
+                       bool unicode, struct pc_buffer *out)
+{
+    size_t labels = widen(0, "Counter"), units = 0, statuses = 0;
+    for (size_t i = 0; i < count; i++) {
+        labels = widen(labels, list[i]->label);
+        units = widen(units, list[i]->unit);
+        statuses = widen(statuses, status_of(list[i]));
+    }
+    size_t used = 1 + labels + VALUE_WIDTH + TOTAL_WIDTH + 1 + units + statuses + 1;
+    pc_put_left(out, " Counter", 1 + labels);
+    pc_put_right(out, "Now  ", VALUE_WIDTH);
+    pc_put_right(out, "Total", TOTAL_WIDTH);
+    pc_put_spaces(out, 1 + units + statuses + 1);
+    pc_buffer_text(out, "History\n");
+    for (size_t i = 0; i < count; i++) {
+        pc_buffer_char(out, ' ');
+        pc_put_left(out, list[i]->label, labels);
+        put_values(out, list[i]);
+        pc_buffer_char(out, ' ');
+        pc_put_left(out, list[i]->unit, units);
+        pc_put_left(out, status_of(list[i]), statuses + 1);
+        put_history(out, list[i], width > used ? width - used : 0, unicode);
+        pc_buffer_char(out, '\n');
+    }
+}

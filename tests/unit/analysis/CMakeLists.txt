@@ -1,0 +1,5 @@
+pcollect_unit_test(order)
+if(TARGET pcollect_viewer)
+  pcollect_unit_test(address_spaces LIBRARIES pcollect_viewer)
+  pcollect_unit_test(kernel_symbols LIBRARIES pcollect_viewer)
+endif()

@@ -1,0 +1,115 @@
+#include "cli/view/profile/resolver.h"
+#include "support/path.h"
+
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <cmocka.h>
+
+#define BASE UINT64_C(0xffffffff81000000)
+
+static const char list[] = "ffffffff81000000 T _text\n"
+                           "ffffffff81000100 t alias\n"
+                           "ffffffff81000100 T vfs_read\n"
+                           "ffffffff81000200 T vfs_write\n"
+                           "ffffffff82000000 D some_data\n"
+                           "ffffffffc0001080 t second\t[snd_pcm]\n"
+                           "ffffffffc0001000 t first\t[snd_pcm]\n";
+
+struct fixture {
+    struct pc_resolver resolver;
+    char path[32];
+    int fd;
+};
+
+static void start(struct fixture *fixture, const char *text)
+{
+    fixture->fd = memfd_create("kallsyms", MFD_CLOEXEC);
+    assert_int_equal(pc_write_all(fixture->fd, text ?: "", strlen(text ?: "")), 0);
+    snprintf(fixture->path, sizeof(fixture->path), "/proc/self/fd/%d", fixture->fd);
+    pc_resolver_init(&fixture->resolver,
+                     &(struct pc_symbol_sources){.kallsyms = text ? fixture->path : NULL,
+                                                 .release = "0.1-elsewhere"});
+}
+
+static void end(struct fixture *fixture)
+{
+    pc_resolver_free(&fixture->resolver);
+    close(fixture->fd);
+}
+
+static void map(struct fixture *fixture, const char *path, uint64_t start)
+{
+    struct pc_sideband record = {
+        .kind = PC_SIDEBAND_MAP,
+        .map = {.start = start, .length = 0x1000, .offset = start, .path = path, .kernel = true}};
+    pc_resolver_apply(&fixture->resolver, &record);
+}
+
+static void expect(struct fixture *fixture, uint64_t address, const char *object, const char *name)
+{
+    struct pc_place place = pc_kernel_place(&fixture->resolver.kernel, address);
+    const struct pc_frame *frame = fixture->resolver.binaries.frames.items[place.frame];
+    assert_string_equal(frame->name, name);
+    assert_string_equal(frame->binary->name, object);
+}
+
+static void modules_and_programs_have_their_own_names(void **state)
+{
+    (void)state;
+    struct fixture fixture;
+    start(&fixture, list);
+    map(&fixture, "[kernel.kallsyms]_text", BASE);
+    expect(&fixture, BASE + 0x1ff, "[kernel]", "vfs_read");
+    expect(&fixture, BASE + 0x1000010, "[kernel]", "[kernel]+0xffffffff82000010");
+    expect(&fixture, 0xffffffffc0001010, "[snd_pcm]", "first");
+    map(&fixture, "/lib/modules/0.1/snd-pcm.ko.xz", 0xffffffffc0001000);
+    expect(&fixture, 0xffffffffc0001090, "[snd_pcm]", "second");
+    map(&fixture, "[gone]", 0xffffffffc0001000);
+    expect(&fixture, 0xffffffffc0001090, "[gone]", "[gone]+0x90");
+
+    struct pc_sideband program = {.kind = PC_SIDEBAND_SYMBOL,
+                                  .symbol = {0xffffffffc0009000, 0x40, "bpf_prog_1_filter", false}};
+    pc_resolver_apply(&fixture.resolver, &program);
+    expect(&fixture, 0xffffffffc0009020, "[bpf]", "bpf_prog_1_filter");
+    end(&fixture);
+}
+
+static void another_boot_is_shifted_back(void **state)
+{
+    (void)state;
+    struct fixture fixture;
+    start(&fixture, list);
+    map(&fixture, "[kernel.kallsyms]_text", BASE + 0x200000);
+    expect(&fixture, BASE + 0x200210, "[kernel]", "vfs_write");
+    expect(&fixture, 0xffffffffc0001010, "[kernel]", "[kernel]+0xffffffffc0001010");
+    end(&fixture);
+}
+
+static void without_the_right_list_there_are_addresses_and_a_notice(void **state)
+{
+    (void)state;
+    const char *const cases[][2] = {{NULL, "another kernel (0.1-elsewhere)"},
+                                    {"0000000000000000 T _text\n", "hides its addresses"}};
+    for (size_t i = 0; i < PC_COUNT(cases); i++) {
+        struct fixture fixture;
+        start(&fixture, cases[i][0]);
+        map(&fixture, "[kernel.kallsyms]_text", BASE);
+        expect(&fixture, BASE + 0x210, "[kernel]", "[kernel]+0xffffffff81000210");
+        assert_non_null(strstr(fixture.resolver.kernel.image->notice, cases[i][1]));
+        end(&fixture);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(modules_and_programs_have_their_own_names),
+        cmocka_unit_test(another_boot_is_shifted_back),
+        cmocka_unit_test(without_the_right_list_there_are_addresses_and_a_notice),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
