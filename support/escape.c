@@ -34,6 +34,17 @@ static struct character decode(const char *text, size_t length)
     return (struct character){code, size};
 }
 
+bool pc_is_utf8(const char *text)
+{
+    for (const char *end = text + strlen(text); text < end;) {
+        struct character character = decode(text, (size_t)(end - text));
+        if (character.code == NOT_UTF8)
+            return false;
+        text += character.size;
+    }
+    return true;
+}
+
 static bool is_control(uint32_t code)
 {
     return code < 0x20 || (code >= 0x7f && code < 0xa0) || (code >= 0x2028 && code <= 0x202e) ||

@@ -11,6 +11,8 @@ void pc_escape_json_bytes(struct pc_buffer *buffer, const char *text, size_t len
 /* Only that replacement, for a format that needs UTF-8 and escapes the rest itself. */
 void pc_escape_utf8(struct pc_buffer *buffer, const char *text);
 
+bool pc_is_utf8(const char *text);
+
 /* An RFC 4180 field. What a spreadsheet would run as a formula gets a leading apostrophe. Controls
  * other than tab and line ends are escaped as for a terminal. */
 void pc_escape_csv(struct pc_buffer *buffer, const char *text);

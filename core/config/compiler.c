@@ -1,8 +1,11 @@
 #include "core/config/compiler.h"
 
 #include "support/clock.h"
+#include "support/escape.h"
 
 #define SHORTEST_INTERVAL (PC_MILLISECOND / 10)
+
+enum { LONGEST_SHOWN = 65536 }; /* every row repeats it */
 
 const char *pc_keep(struct pc_compiler *compiler, const char *text)
 {
@@ -53,6 +56,21 @@ int pc_compile_text(struct pc_compiler *compiler, const struct pc_value *value, 
         return 0;
     *text = pc_keep(compiler, value->text);
     return value->text[0] ? 0 : no_value(compiler, value);
+}
+
+int pc_compile_shown(struct pc_compiler *compiler, const struct pc_value *value, const char **text)
+{
+    if (!value)
+        return 0;
+    if (strlen(value->text) > LONGEST_SHOWN)
+        return pc_fail(compiler->error, -EINVAL, "%s: '%s' is longer than the limit of %d bytes",
+                       value->origin, value->key, LONGEST_SHOWN);
+    if (!pc_is_utf8(value->text))
+        return pc_fail(compiler->error, -EINVAL,
+                       "%s: the value of '%s' is not UTF-8; save the config in that encoding",
+                       value->origin, value->key);
+    *text = pc_keep(compiler, value->text);
+    return 0;
 }
 
 int pc_compile_words(struct pc_compiler *compiler, const struct pc_value *value, const char *text,

@@ -32,6 +32,8 @@ int pc_compile_positive(struct pc_compiler *compiler, const struct pc_value *val
 int pc_compile_interval(struct pc_compiler *compiler, const struct pc_value *value,
                         uint64_t *interval_ns);
 int pc_compile_text(struct pc_compiler *compiler, const struct pc_value *value, const char **text);
+/* Text that goes into outputs, and may be empty. */
+int pc_compile_shown(struct pc_compiler *compiler, const struct pc_value *value, const char **text);
 
 /* The items of a list that must not be empty, kept in the settings. */
 int pc_compile_words(struct pc_compiler *compiler, const struct pc_value *value, const char *text,

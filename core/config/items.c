@@ -100,7 +100,7 @@ static int compile_scale(struct pc_compiler *compiler, const struct pc_section *
                          struct pc_item *item)
 {
     const struct pc_value *scale = pc_section_value(section, "scale");
-    if (pc_compile_text(compiler, pc_section_value(section, "unit"), &item->unit) < 0)
+    if (pc_compile_shown(compiler, pc_section_value(section, "unit"), &item->unit) < 0)
         return -EINVAL;
     if (!scale)
         return 0;
@@ -111,7 +111,7 @@ static int compile_scale(struct pc_compiler *compiler, const struct pc_section *
         return pc_fail(compiler->error, -EINVAL,
                        "%s: bad scale '%.200s': it must be a number above 0, such as 64 or 0.5",
                        scale->origin, scale->text);
-    if (!item->unit)
+    if (!item->unit || !item->unit[0])
         return pc_fail(compiler->error, -EINVAL, "%s: a scale needs a unit", scale->origin);
     return 0;
 }

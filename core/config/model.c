@@ -64,6 +64,14 @@ const struct pc_value *pc_section_value(const struct pc_section *section, const 
     return value;
 }
 
+/* A group costs kilobytes, and an output a queue and perhaps a thread. */
+static size_t most_sections(enum pc_section_kind kind)
+{
+    return kind == PC_SECTION_GROUP                                ? 10000
+           : kind == PC_SECTION_EVENT || kind == PC_SECTION_METRIC ? 50000
+                                                                   : 256;
+}
+
 int pc_config_section(struct pcollect_config *config, enum pc_section_kind kind, const char *name,
                       const char *origin, struct pc_section **section, struct pcollect_error *error)
 {
@@ -76,8 +84,9 @@ int pc_config_section(struct pcollect_config *config, enum pc_section_kind kind,
                        LONGEST_NAME);
     if (!name[0] && kind > PC_SECTION_LABELS)
         return pc_fail(error, -EINVAL, "the name is empty");
-    if (config->section_count == PC_MAX_SECTIONS)
-        return pc_fail(error, -EINVAL, "more than the limit of %d sections", PC_MAX_SECTIONS);
+    if (sections->all.count == most_sections(kind))
+        return pc_fail(error, -EINVAL, "more than the limit of %zu [%s] sections",
+                       most_sections(kind), pc_section_kind_name(kind));
     struct pc_section added = {.kind = kind,
                                .name = pc_arena_strdup(&config->arena, name),
                                .origin = origin,
@@ -87,7 +96,6 @@ int pc_config_section(struct pcollect_config *config, enum pc_section_kind kind,
         pc_map_put_text(&sections->by_name, added.name, *section) < 0)
         return pc_no_memory(error);
     sections->all.items[sections->all.count++] = *section;
-    config->section_count++;
     return 0;
 }
 

@@ -13,7 +13,6 @@
 
 enum {
     PC_MAX_CONFIG_BYTES = 16 << 20,
-    PC_MAX_SECTIONS = 50000,
     PC_MAX_VALUES = 200000,
     PC_MAX_SECTION_KEYS = 256,
     PC_LONGEST_KEY = 128
@@ -51,7 +50,7 @@ struct pc_sections {
 struct pcollect_config {
     struct pc_arena arena;
     struct pc_sections sections[PC_SECTION_KINDS];
-    size_t section_count, value_count, bytes;
+    size_t value_count, bytes;
     const char *(*lookup)(void *context, const char *name);
     void *lookup_context;
     /* For naming generated events: see events.c. */

@@ -49,7 +49,7 @@ static const struct key {
 /* The fields that outputs put beside the labels. */
 static const char field_names[] =
     "time group event metric cpu core die package node pmu thread comm cgroup value total unit raw "
-    "enabled_ns running_ns status labels container_id pod_uid";
+    "enabled_ns running_ns status reason labels container_id pod_uid";
 
 const char *pc_section_kind_name(enum pc_section_kind kind)
 {

@@ -59,9 +59,12 @@ static int compile_labels(struct pc_compiler *compiler)
     if (!labels)
         return pc_no_memory(compiler->error);
     compiler->settings->labels = labels;
-    for (const struct pc_value *value = section->values; value; value = value->next_key)
-        labels[compiler->settings->label_count++] =
-            (struct pcollect_label){pc_keep(compiler, value->key), pc_keep(compiler, value->text)};
+    for (const struct pc_value *value = section->values; value; value = value->next_key) {
+        struct pcollect_label *label = &labels[compiler->settings->label_count++];
+        label->name = pc_keep(compiler, value->key);
+        if (pc_compile_shown(compiler, value, &label->value) < 0)
+            return -EINVAL;
+    }
     return 0;
 }
 
@@ -122,8 +125,9 @@ static int compile_metric(struct pc_compiler *compiler, const struct pc_section 
                        section->name);
     metric->name = pc_keep(compiler, section->name);
     metric->origin = pc_keep(compiler, expression->origin);
-    metric->unit = unit ? pc_keep(compiler, unit->text) : "";
-    return pc_compile_text(compiler, expression, &metric->expression);
+    metric->unit = "";
+    return pc_compile_shown(compiler, unit, &metric->unit)
+               ?: pc_compile_text(compiler, expression, &metric->expression);
 }
 
 static int compile_metrics(struct pc_compiler *compiler, struct pc_group_settings *groups)

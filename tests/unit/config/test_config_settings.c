@@ -202,6 +202,7 @@ TEST(faults_name_the_line_and_the_cause)
         {"[collect]\nduration = 0s", "more than 0"},
         {"[collect]\nduration = 99999999999999999999d", "too large"},
         {"[labels]\nNode = x", "config:2: a label cannot be called 'Node'"},
+        {"[labels]\nsite = Z\xfcrich", "config:2: the value of 'site' is not UTF-8"},
         {"[labels]\na-b = x", "bad label name"},
         {"[labels]\n__name__ = x", "bad label name"},
         {"[group g]\nper = cpu", "config:1: [group g] has no events"},

@@ -1,0 +1,36 @@
+"""The shipped configs that need cgroups or a hardware PMU."""
+
+import pytest
+
+ID = "0123456789abcdef" * 4
+CONTAINERS = [
+    f"system.slice/docker-{ID}.scope",
+    f"docker/{ID}",
+    f"machine.slice/libpod-{ID}.scope",
+    f"kubepods.slice/kubepods-pod1.slice/cri-containerd-{ID}.scope",
+    f"kubepods.slice/kubepods-burstable.slice/kubepods-burstable-pod2.slice/crio-{ID}.scope",
+    f"kubepods/pod3/{ID}",
+    f"kubepods/besteffort/pod4/{ID}",
+]
+OTHERS = ["system.slice/ssh.service", f"machine.slice/libpod-conmon-{ID}.scope"]
+
+
+def test_each_container_and_nothing_else_gets_a_series(x86, source):
+    everything = " ".join(CONTAINERS + OTHERS)
+    x86.write("visit", f"cd /sys/fs/cgroup; for group in {everything}; do "
+                       "sh -c \"echo 0 >$group/cgroup.procs; exec true\"; done")
+    x86.run(f"cd /sys/fs/cgroup; echo +pids >cgroup.subtree_control; mkdir -p {everything}")
+    try:
+        x86.run(f"pcollect -c {source}/config/containers.ini -o counts.jsonl -- sh visit")
+    finally:
+        x86.run(f"cd /sys/fs/cgroup; rmdir -p --ignore-fail-on-non-empty {everything}")
+    busy = {row["cgroup"] for row in x86.rows() if row.get("metric") == "cpus_used" and row["value"]}
+    assert busy == {f"/{name}" for name in CONTAINERS}
+    assert {row["cgroup"] for row in x86.rows() if "cgroup" in row} == busy
+
+
+def test_the_first_run_shows_the_ipc_where_there_is_a_pmu(arm64, source):
+    arm64.run(f"pcollect -c {source}/config/events.ini -o counts.jsonl -- ls")
+    values = {row.get("event") or row["metric"]: row["value"] for row in arm64.rows()}
+    assert values["ipc"] == pytest.approx(values["instructions"] / values["cycles"])
+    assert values["instructions"] > 0
