@@ -7,6 +7,7 @@
 
 /* A sample's size is 16 bits, and the kernel copies whole words. */
 enum { LARGEST_STACK = 65528 };
+enum { LARGEST_RING = 1 << 30 };
 
 static int bad_value(struct pc_compiler *compiler, const struct pc_value *value, const char *text,
                      const char *cause)
@@ -219,6 +220,8 @@ static int compile_samples(struct pc_compiler *compiler, const struct pc_section
     if (stack_size && group->stack_size > LARGEST_STACK)
         return bad_value(compiler, stack_size, stack_size->text,
                          "the kernel copies at most 65528 bytes");
+    if (ring_size && group->ring_size > LARGEST_RING)
+        return bad_value(compiler, ring_size, ring_size->text, "the limit is 1G");
     return 0;
 }
 

@@ -20,6 +20,7 @@
 struct reader {
     struct pcollect_config *config;
     const char *path, *file; /* the file is what messages call the text */
+    const char *base;        /* its directory, once a path has needed that */
     const char *next, *end;
     struct pc_buffer clean;
     const char *line; /* the current one, within `clean` and without its indent; NULL at the end */
@@ -208,15 +209,15 @@ int pc_fail_unreadable(struct pcollect_error *error, int code, const char *what)
     return -EINVAL;
 }
 
-static int find_base(struct reader *reader, const char **base)
+static int find_base(struct reader *reader)
 {
     char resolved[PATH_MAX], *path = pc_arena_strdup(&reader->config->arena, reader->path);
     if (!path)
         return pc_no_memory(reader->error);
     if (!realpath(dirname(path), resolved))
         return pc_fail_unreadable(reader->error, -errno, "the directory of this file");
-    *base = pc_arena_strdup(&reader->config->arena, resolved);
-    return *base ? 0 : pc_no_memory(reader->error);
+    reader->base = pc_arena_strdup(&reader->config->arena, resolved);
+    return reader->base ? 0 : pc_no_memory(reader->error);
 }
 
 static int store(struct reader *reader, const char *key)
@@ -235,8 +236,10 @@ static int store(struct reader *reader, const char *key)
         value.written = value.text;
         value.text = reader->expanded.data;
     }
-    if (result == 0 && (reader->key_flags & PC_KEY_PATHS) && reader->path)
-        result = find_base(reader, &value.base);
+    if (result == 0 && (reader->key_flags & PC_KEY_PATHS) && reader->path) {
+        result = reader->base ? 0 : find_base(reader);
+        value.base = reader->base;
+    }
     return result ?: pc_config_add(reader->config, reader->section, &value, reader->error);
 }
 

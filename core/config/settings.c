@@ -212,13 +212,15 @@ static int compile_routes(struct pc_compiler *compiler, const struct pc_value *v
 static int compile_output(struct pc_compiler *compiler, const struct pc_section *section,
                           struct pc_output_settings *output)
 {
+    const struct pc_value *named = pc_section_value(section, "format");
     const char *path = "", *format = NULL;
     if (pc_compile_text(compiler, pc_section_value(section, "path"), &path) < 0 ||
-        pc_compile_text(compiler, pc_section_value(section, "format"), &format) < 0)
+        pc_compile_text(compiler, named, &format) < 0)
         return -EINVAL;
     output->name = pc_keep(compiler, section->name);
     output->origin = pc_keep(compiler, section->origin);
     output->format = format ? pc_lower_copy(compiler->arena, format) : guess_format(section, path);
+    output->format_origin = named ? pc_keep(compiler, named->origin) : NULL;
     if (!output->format)
         return pc_no_memory(compiler->error);
     return compile_routes(compiler, pc_section_value(section, "groups"), output)

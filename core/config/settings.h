@@ -90,6 +90,7 @@ struct pc_output_settings {
     const char *name, *origin;
     const char *signature;
     const char *format;        /* in lower case; guessed from `path` if not given */
+    const char *format_origin; /* NULL if it was guessed */
     const char *const *groups; /* existing names; NULL: every group that the format can take */
     size_t group_count;
     struct pc_options options; /* every other key, `path` included */

@@ -32,13 +32,14 @@ static int find_format(struct pc_registry *registry, const struct pc_output_sett
     }
     for (size_t i = 0; i < PC_COUNT(built_in); i++)
         pc_suggest(&suggestion, built_in[i]->format);
+    const char *origin = settings->format_origin ?: settings->origin;
     const struct pc_plugin *plugin;
     int result = pc_registry_find_output(registry, settings->format, &plugin, &suggestion, error);
     if (result == -ENOENT)
         return pc_fail(error, -EINVAL, "%s: no output format '%s' is built in or installed%s",
-                       settings->origin, settings->format, pc_suggestion_hint(&suggestion));
+                       origin, settings->format, pc_suggestion_hint(&suggestion));
     if (result < 0)
-        return pc_fail_at(error, result, "%s", settings->origin);
+        return pc_fail_at(error, result, "%s", origin);
     *format = &plugin->output;
     return 0;
 }

@@ -223,6 +223,7 @@ TEST(faults_name_the_line_and_the_cause)
         {GROUP "stack = fp", "for a group that samples"},
         {GROUP "period = 1\nstack_size = 8K", "needs stack = dwarf"},
         {GROUP "period = 1\nstack = dwarf\nstack_size = 64K", "at most 65528"},
+        {GROUP "period = 1\nring_size = 2G", "the limit is 1G"},
         {GROUP "[event a]\nfilter = x", "config:3: [event a] has no spec"},
         {GROUP "[event a]\nspec = b\nscale = 64", "config:5: a scale needs a unit"},
         {GROUP "[event a]\nspec = b\nscale = 0,5\nunit = B", "bad scale '0,5'"},
