@@ -48,6 +48,7 @@ struct claim {
     struct pcollect_event_sink *sink;
     struct pc_terms own_terms;
     const struct pc_names *only; /* the PMUs that the spec names, or NULL */
+    bool one_box;                /* of each family is enough to tell that the name resolves */
     const struct pc_table_event *event;
     struct pc_map counted; /* PMUs: a name that the tables repeat must not count twice */
 };
@@ -96,9 +97,13 @@ static int claim_namesakes(struct claim *claim, const struct pc_table_event *fir
     for (claim->event = first; result >= 0 && claim->event; claim->event = claim->event->namesake) {
         const char *unit = pc_table_unit(pmus, claim->event);
         struct pc_names found = unit ? pc_pmus_match(pmus, unit) : pc_pmus_cores(pmus);
-        for (size_t i = 0; result >= 0 && i < found.count; i++)
-            if (applies_to(claim, found.items[i]))
-                result = claim_on(claim, found.items[i]);
+        for (size_t i = 0; result >= 0 && i < found.count; i++) {
+            if (!applies_to(claim, found.items[i]))
+                continue;
+            result = claim_on(claim, found.items[i]);
+            if (unit && claim->one_box)
+                break;
+        }
     }
     pc_map_free(&claim->counted);
     if (result)
@@ -180,7 +185,8 @@ static int list_event(struct tables *tables, const struct pc_table_event *event,
     if (!sink->wants(sink, event->name))
         return 0;
     struct pc_trial trial = pc_trial();
-    struct claim claim = {.scaler.emit = emit_scaled, .tables = tables, .sink = &trial.sink};
+    struct claim claim = {
+        .scaler.emit = emit_scaled, .tables = tables, .sink = &trial.sink, .one_box = true};
     int result = claim_namesakes(&claim, event);
     if (result < 0)
         return result == -ENOMEM ? result : 0;
