@@ -7,12 +7,19 @@ import pytest
 import harness
 
 DD = "dd if=/dev/zero of=/dev/null bs=1 count=1000 status=none"
+RANDOMIZE = "/proc/sys/kernel/randomize_va_space"
 TICK = "sh -c 'echo 16384 >/sys/module/test_pmu/parameters/tick'"
 
 
 def values(rows, *keys):
     assert {row["status"] for row in rows} == {"ok"}
     return [(*(row[key] for key in keys), row["value"]) if keys else row["value"] for row in rows]
+
+
+def allow_cgroups(guest):
+    """A freshly booted kernel gives new cgroups no perf_event state until this is done."""
+    guest.run("cd /sys/fs/cgroup; grep -q . cgroup.subtree_control ||"
+              "{ echo +pids >cgroup.subtree_control; echo -pids >cgroup.subtree_control; }")
 
 
 def test_raw_and_named_uncore_events(each_x86):
@@ -52,12 +59,14 @@ def test_an_uncore_event_on_a_task_is_refused_with_the_fix(x86):
 
 
 def test_ftrace_counts_what_passes_both_also_in_children(each_x86):
+    allow_cgroups(each_x86)
     flags = '-e ftrace:function --filter "ip == sys_write" --ftrace "sys_write sys_read"'
     assert values(each_x86.stat(f"{flags} -- {DD}")) == [1000]
     assert values(each_x86.stat(f"{flags} -- sh -c '{DD}; {DD}'")) == [2000]
 
 
 def test_kprobes_count_in_children_and_leave_nothing(each_x86):
+    allow_cgroups(each_x86)
     specs = "kprobe:vfs_write,kretprobe:vfs_write,kprobe:sys_write"
     assert values(each_x86.stat(f"-e {specs} -- sh -c '{DD}; {DD}'")) == [2000] * 3
     assert each_x86.run("cat /sys/kernel/tracing/dynamic_events").stdout == ""
@@ -69,12 +78,18 @@ def test_an_unknown_kernel_function_gets_a_suggestion(x86):
 
 
 def test_a_uprobe_in_a_library_counts_in_children(x86):
+    allow_cgroups(x86)
     assert values(x86.stat(f"-e uprobe:libc:write -- sh -c '{DD}; {DD}'")) == [2000]
 
 
 @pytest.mark.parametrize("spec", ["r08:u", "instructions:u", "inst_retired:u"])
 def test_two_instructions_for_each_turn(arm64, spec):
     spin = arm64.compile(Path(__file__).parent / "programs/spin.c")
-    few, many = (values(arm64.stat(f"-e {spec} -- {spin} {turns}"))[0]
-                 for turns in (1000000, 3000000))
+    # The work around the loop must be the same each time: the same addresses, and a warm cache.
+    arm64.run(f"echo 0 >{RANDOMIZE}; {spin} 1")
+    try:
+        few, many = (values(arm64.stat(f"-e {spec} -- {spin} {turns}"))[0]
+                     for turns in (1000000, 3000000))
+    finally:
+        arm64.run(f"echo 2 >{RANDOMIZE}")
     assert many - few == 2 * 2000000
