@@ -3,6 +3,7 @@
 #define SUPPORT_PERFDATA_H
 
 #include <stdint.h>
+#include <string.h>
 
 #define PC_FILE_MAGIC UINT64_C(0x32454c4946524550) /* "PERFILE2" on a little-endian machine */
 #define PC_TRACING_MAGIC "\027\010Dtracing"
@@ -47,14 +48,29 @@ enum pc_feature {
 
 enum {
     PC_UPDATE_NAME = 2,
-    PC_BUILD_ID_HAS_LENGTH = 1 << 15, /* in the header's misc */
-    /* A compressed record of this size is followed by more of its frame. */
-    PC_FULL_COMPRESSED_RECORD = 65528
+    PC_BUILD_ID_HAS_LENGTH = 1 << 15 /* in the header's misc */
 };
 
 /* A note is an event update of this type, which perf passes over, with a key and a value. */
 #define PC_UPDATE_NOTE UINT64_C(0x7463656c6c6f6370) /* "pcollect" */
 #define PC_NOTES_VERSION "1"
+
+/* What the header of each of our compressed records has in `misc`. Without it damage would turn
+ * into samples that never were, and zstd's own checksum covers forty times the bytes. */
+static inline uint16_t pc_checksum(const char *data, size_t size)
+{
+    uint64_t sum = size;
+    for (size_t at = 0; at < size; at += sizeof sum) {
+        uint64_t word = 0;
+        if (size - at >= sizeof word)
+            memcpy(&word, data + at, sizeof word);
+        else
+            memcpy(&word, data + at, size - at);
+        sum = (sum ^ word) * UINT64_C(0x9e3779b97f4a7c15);
+        sum ^= sum >> 32;
+    }
+    return (uint16_t)(sum * UINT64_C(0x9e3779b97f4a7c15) >> 48);
+}
 
 /* The notes about an event, each named like its field in a pcollect_capture_event. */
 #define PC_EVENT_NOTES(NOTE)                                                                       \

@@ -25,6 +25,7 @@ struct rebuild {
     struct pcollect_error *error;
     struct pc_arena arena;
     struct pc_map sections, names;
+    struct pc_map only_uses; /* by type and config: the event, unless there are several */
     struct pc_buffer terms, list;
     int result;
 };
@@ -178,16 +179,21 @@ static bool has_own_name(const struct pcollect_capture_event *event, const char 
            !name[pc_word_length(name, "-.")] && strlen(name) <= LONGEST_NAME;
 }
 
-/* Declares an [event], as a filter needs, and returns its name. */
+static const char *identity_of(struct rebuild *rebuild, const struct perf_event_attr *attr)
+{
+    return TEXT(rebuild, "%u %llx", attr->type, (unsigned long long)attr->config);
+}
+
+/* Declares an [event], as a filter needs, and returns its name. One that is named like its spec
+ * would hide other uses of that spec, so where there may be any it gets a number. */
 static const char *declare(struct rebuild *rebuild, const struct pcollect_capture_event *event,
                            const char *base, const char *spec)
 {
-    const char *colon = strrchr(base, ':');
-    const char *stem = has_own_name(event, base) ? event->name : colon ? colon + 1 : "event";
-    const char *name = stem = TEXT(rebuild, "%.*s", (int)pc_word_length(stem, "-."), stem);
-    struct pc_generic generic;
-    if (!*name || pc_map_get_text(&rebuild->names, name) || pc_generic_find(name, &generic))
-        name = TEXT(rebuild, "%s_%zu", stem, event->index + 1);
+    const char *name = has_own_name(event, base) ? event->name : spec;
+    if (pc_map_get_text(&rebuild->names, name) ||
+        (name == spec &&
+         pc_map_get_text(&rebuild->only_uses, identity_of(rebuild, event->attr)) != event))
+        name = TEXT(rebuild, "%s#%zu", name, event->index + 1);
     remember(rebuild, &rebuild->names, name, rebuild);
     const char *header = TEXT(rebuild, "event %s", name);
     set(rebuild, header, "spec", spec);
@@ -273,6 +279,12 @@ int pcollect_capture_config(const struct pcollect_capture *capture, struct pcoll
     struct rebuild rebuild = {.capture = capture, .config = config, .error = error};
     for (size_t i = 0; i < capture->label_count; i++)
         set(&rebuild, "labels", capture->labels[i].name, capture->labels[i].value);
+    for (size_t i = 0; i < capture->event_count; i++) {
+        const char *identity = identity_of(&rebuild, capture->events[i]->attr);
+        remember(&rebuild, &rebuild.only_uses, identity,
+                 pc_map_get_text(&rebuild.only_uses, identity) ? (void *)&rebuild
+                                                               : (void *)capture->events[i]);
+    }
     for (size_t i = 0; rebuild.result == 0 && i < capture->event_count; i++) {
         const struct pcollect_capture_event *event = capture->events[i];
         if (event->member_count && !event->replaced && !is_tracker(event) &&
@@ -285,6 +297,7 @@ int pcollect_capture_config(const struct pcollect_capture *capture, struct pcoll
     pc_buffer_free(&rebuild.list);
     pc_map_free(&rebuild.sections);
     pc_map_free(&rebuild.names);
+    pc_map_free(&rebuild.only_uses);
     pc_arena_free(&rebuild.arena);
     return rebuild.result;
 }

@@ -95,7 +95,6 @@ static int advance(struct pcollect_reader *reader, struct pcollect_records *reco
         reader->over = true;
         reader->unpacking = false;
         reader->plain.start = reader->plain.end;
-        reader->unchecked = 0;
         return 0;
     }
     return found;

@@ -112,10 +112,9 @@ struct pcollect_reader {
 
     struct pc_decompressor decompressor;
     struct pc_window plain; /* decompressed */
-    size_t unchecked;       /* bytes after plain.end whose frame is yet to end */
     const void *packed;     /* what the decompressor has not taken of a record in the input */
     size_t packed_size;
-    bool unpacking, frame_goes_on;
+    bool unpacking;
 
     struct pcollect_records first; /* found while opening */
 };

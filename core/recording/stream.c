@@ -30,9 +30,9 @@ static bool is_sound(struct perf_event_header header)
            (header.size % 8 == 0 || !is_handed_out(header));
 }
 
-static void slide(struct pc_window *window, size_t beyond)
+static void slide(struct pc_window *window)
 {
-    memmove(window->data, window->data + window->start, window->end - window->start + beyond);
+    memmove(window->data, window->data + window->start, window->end - window->start );
     window->end -= window->start;
     window->start = 0;
 }
@@ -48,7 +48,7 @@ int pc_reader_need(struct pcollect_reader *reader, size_t size, struct pcollect_
     if (!input->data && !(input->data = malloc(INPUT_SIZE)))
         return pc_no_memory(error);
     while (input->end - input->start < size && !reader->exhausted) {
-        slide(input, 0);
+        slide(input);
         size_t room = INPUT_SIZE - input->end;
         ssize_t length = read(reader->fd, input->data + input->end,
                               room < reader->remaining ? room : (size_t)reader->remaining);
@@ -86,7 +86,6 @@ static void stop_at_damage(struct pcollect_reader *reader, const char *what)
     pc_reader_blame(reader, "%s near byte %llu", what, position(reader));
     reader->over = true;
     reader->unpacking = false;
-    reader->unchecked = 0;
 }
 
 static void stop_at_cut(struct pcollect_reader *reader)
@@ -115,40 +114,33 @@ static bool take_plain(struct pcollect_reader *reader, struct pcollect_records *
     return false;
 }
 
-static void accept_unchecked(struct pcollect_reader *reader)
-{
-    reader->plain.end += reader->unchecked;
-    reader->unchecked = 0;
-}
-
-/* A frame's checksum comes at its end, so its records are held back until then if they fit. */
 static int unpack(struct pcollect_reader *reader, struct pcollect_error *error)
 {
     struct pc_window *plain = &reader->plain;
-    if (plain->start)
-        slide(plain, reader->unchecked);
-    size_t used = plain->end + reader->unchecked, before = reader->packed_size;
+    slide(plain);
+    size_t room = PLAIN_SIZE - plain->end, before = reader->packed_size;
     ptrdiff_t made = reader->decompressor.plugin.codec.decode(
-        reader->decompressor.state, &reader->packed, &reader->packed_size, plain->data + used,
-        PLAIN_SIZE - used);
+        reader->decompressor.state, &reader->packed, &reader->packed_size, plain->data + plain->end,
+        room);
     if (made == -ENOMEM)
         return pc_no_memory(error);
-    if (made < 0 || (size_t)made > PLAIN_SIZE - used ||
-        (!made && before && before == reader->packed_size)) {
+    if (made < 0 || (size_t)made > room || (!made && before && before == reader->packed_size)) {
         stop_at_damage(reader, "its compressed data is damaged");
         return 0;
     }
-    bool full = used + (size_t)made == PLAIN_SIZE;
-    reader->unchecked += (size_t)made;
-    reader->unpacking = full || reader->packed_size;
-    if (full || (!reader->unpacking && !reader->frame_goes_on))
-        accept_unchecked(reader);
+    plain->end += (size_t)made;
+    reader->unpacking = plain->end == PLAIN_SIZE || reader->packed_size;
     return 0;
 }
 
 static int begin_unpacking(struct pcollect_reader *reader, struct perf_event_header header,
                            struct pc_bytes body, struct pcollect_error *error)
 {
+    if (reader->description.ours && body.left == header.size - sizeof header &&
+        pc_checksum(body.next, body.left) != header.misc) {
+        stop_at_damage(reader, "its compressed data is damaged");
+        return 0;
+    }
     if (!reader->plain.data) {
         int result = pc_decompressor_open(&reader->decompressor, error);
         if (result < 0)
@@ -159,7 +151,6 @@ static int begin_unpacking(struct pcollect_reader *reader, struct perf_event_hea
     uint64_t size = header.type == PC_RECORD_COMPRESSED_ALIGNED ? pc_take_u64(&body) : body.left;
     reader->packed = body.next;
     reader->packed_size = size < body.left ? (size_t)size : body.left;
-    reader->frame_goes_on = header.size == PC_FULL_COMPRESSED_RECORD;
     reader->unpacking = reader->state.compressed = true;
     reader->description.ended = false;
     return 0;
@@ -266,9 +257,7 @@ static int take_input(struct pcollect_reader *reader, struct pcollect_records *r
         return more;
     if (more)
         header = header_at(&reader->input, reader->input.start);
-    if (reader->unchecked && !is_compressed(header))
-        accept_unchecked(reader);
-    else if (!more)
+    if (!more)
         reach_end(reader);
     else if (!is_sound(header))
         stop_at_damage(reader, "a record is damaged");
@@ -288,10 +277,7 @@ int pc_reader_advance(struct pcollect_reader *reader, struct pcollect_records *r
             result = unpack(reader, error);
         else if (!reader->over)
             result = take_input(reader, records, error);
-        else if (reader->unchecked)
-            accept_unchecked(reader);
-        else
-            break;
+        else break;
     }
     reader->state.bytes_read = result ? position(reader) : reader->offset;
     return result;

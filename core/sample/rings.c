@@ -17,7 +17,8 @@ enum {
     KIB = 1024,
     MIB = 1024 * KIB,
     SMALL_RING = 256 * KIB, /* also for a CPU that only reports maps and names */
-    LARGE_RING = 16 * MIB,
+    BURST_RING = 8 * MIB, /* for events whose rate is unknown */
+ LARGE_RING = 16 * MIB,
     LARGEST_RING = 1024 * MIB,
     ALL_RINGS = 256 * MIB,
     SHARE_OF_MEMORY = 64,
@@ -102,7 +103,7 @@ static void choose_default_size(struct pc_sampler *sampler)
 {
     uint64_t rate = pc_sampler_byte_rate(sampler), budget = ALL_RINGS;
     struct sysinfo machine;
-    sampler->ring_size = rate ? power_of_two_from(rate / 2, SMALL_RING, LARGE_RING) : LARGE_RING;
+    sampler->ring_size = rate ? power_of_two_from(rate / 2, SMALL_RING, LARGE_RING) : BURST_RING;
     if (sampler->context->sysfs.live && sysinfo(&machine) == 0 &&
         (uint64_t)machine.totalram * machine.mem_unit / SHARE_OF_MEMORY < budget)
         budget = (uint64_t)machine.totalram * machine.mem_unit / SHARE_OF_MEMORY;

@@ -99,6 +99,13 @@ static bool is_occurrence(const struct pc_counter *counter)
            counter->source.config1_text;
 }
 
+/* As sched:sched_stat_runtime does. System calls are known not to, and are the busiest. */
+static bool may_add_many(const struct pc_counter *counter)
+{
+    return counter->attr.fields.type == PERF_TYPE_TRACEPOINT &&
+           !strstr(counter->source.tracepoint ?: "", "syscalls:");
+}
+
 static void set_rate(const struct pc_sampler *sampler, const struct pc_counter *counter,
                      struct perf_event_attr *attr)
 {
@@ -136,7 +143,7 @@ static void set_samples(const struct pc_sampler *sampler, const struct pc_counte
     attr->sample_type |= PERF_SAMPLE_IP;
     /* With this field a software event ignores a fixed period and samples every hit. Without it,
      * one that adds nanoseconds or bytes would give a sample for each of them. */
-    if (attr->freq || (attr->sample_period == 1 && attr->type == PERF_TYPE_TRACEPOINT))
+    if (attr->freq || (attr->sample_period == 1 && may_add_many(counter)))
         attr->sample_type |= PERF_SAMPLE_PERIOD;
     if (attr->type == PERF_TYPE_TRACEPOINT)
         attr->sample_type |= PERF_SAMPLE_RAW;

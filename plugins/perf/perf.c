@@ -12,7 +12,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
-enum { MOST_HELD_BACK = 16 << 20 };
+enum { MOST_HELD_BACK = 16 << 20, WORTH_A_FRAME = 192 << 10 /* so it need not be copied to join others */ };
 
 struct recorder {
     const struct pcollect_host *host;
@@ -179,7 +179,7 @@ static int take_records(void *state, const struct pcollect_records *records)
     int result = recorder->rotates ? pc_perf_history_add(&recorder->history, records) : 0;
     if (frame->length + records->size > PC_PERF_FRAME_SIZE)
         result = flush(recorder) ?: result;
-    if (records->size > PC_PERF_FRAME_SIZE || !pc_buffer_reserve(frame, records->size)) {
+    if (records->size >= WORTH_A_FRAME || !pc_buffer_reserve(frame, records->size)) {
         frame->failed = false;
         result = flush(recorder) ?: result;
         return write_records(recorder, records->data, records->size) ?: result;
