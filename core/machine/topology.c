@@ -8,7 +8,7 @@
 
 enum { LONGEST_CPU_LIST = 5 * PC_MAX_CPUS };
 
-static int read_cpus(struct pc_topology *topology, const char *path, struct pc_cpuset *cpus)
+int pc_topology_read_cpus(struct pc_topology *topology, const char *path, struct pc_cpuset *cpus)
 {
     struct pc_buffer text = {0};
     int result = pc_sysfs_read_file(topology->sysfs, path, &text, LONGEST_CPU_LIST);
@@ -21,7 +21,7 @@ static int read_cpus(struct pc_topology *topology, const char *path, struct pc_c
 int pc_topology_refresh(struct pc_topology *topology)
 {
     struct pc_cpuset online;
-    int result = read_cpus(topology, "devices/system/cpu/online", &online);
+    int result = pc_topology_read_cpus(topology, "devices/system/cpu/online", &online);
     if (result < 0)
         return result;
     topology->online = online;
@@ -52,7 +52,7 @@ static int note_node(void *context, const char *name)
     if (strncmp(name, "node", 4) != 0 || pc_parse_u64(name + 4, &node) < 0)
         return 0;
     snprintf(path, sizeof(path), "devices/system/node/node%d/cpulist", (int)node);
-    int result = read_cpus(topology, path, &cpus);
+    int result = pc_topology_read_cpus(topology, path, &cpus);
     if (result < 0)
         return result == -ENOENT ? 0 : result;
     PC_EACH_CPU (cpu, &cpus) {

@@ -32,6 +32,9 @@ struct pc_topology {
 int pc_topology_load(struct pc_topology *topology);
 int pc_topology_refresh(struct pc_topology *topology);
 
+/* Reads a file under sysfs that lists CPUs. */
+int pc_topology_read_cpus(struct pc_topology *topology, const char *path, struct pc_cpuset *cpus);
+
 /* The CPU's id at a level: 0 where the machine does not say, or a negative errno. */
 int pc_topology_id(struct pc_topology *topology, int cpu, enum pc_level level);
 void pc_topology_free(struct pc_topology *topology);

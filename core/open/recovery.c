@@ -18,6 +18,44 @@ static bool has_ended(struct pc_collection *collection, struct pc_subject *subje
     return instance->ended || (instance->enabled_ns == enabled_ns && !instance->interrupted);
 }
 
+/* The index of the instance whose unit is now read through `cpu` instead, or SIZE_MAX. */
+static size_t find_superseded(const struct pc_plan *plan, const struct pc_subject *subject,
+                              size_t batch, int cpu)
+{
+    size_t found = SIZE_MAX;
+    int best = 0;
+    for (size_t i = 0; i < subject->instances.count; i++) {
+        const struct pc_instance *instance = subject->instances.items[i];
+        if (instance->batch != batch)
+            continue;
+        if (instance->cpu == cpu)
+            return SIZE_MAX;
+        if (pc_cpuset_has(&plan->batches.items[batch].sites, instance->cpu))
+            continue;
+        int closeness = pc_cpu_closeness(&plan->context->topology, cpu, instance->cpu);
+        if (closeness > best) {
+            best = closeness;
+            found = i;
+        }
+    }
+    return found;
+}
+
+/* Left open, one that the driver has moved would count its unit a second time. */
+static void drop_superseded(struct pc_collection *collection, struct pc_subject *subject)
+{
+    const struct pc_plan *plan = collection->plan;
+    for (size_t batch = 0; batch < plan->batches.count; batch++) {
+        if (!pc_batch_is_shared(&plan->batches.items[batch]))
+            continue;
+        PC_EACH_CPU (cpu, &plan->batches.items[batch].sites) {
+            size_t index = find_superseded(plan, subject, batch, cpu);
+            if (index != SIZE_MAX)
+                pc_collection_drop_instance(collection, subject, index);
+        }
+    }
+}
+
 static void reopen(struct pc_collection *collection, struct pc_subject *subject)
 {
     struct pcollect_error error;
@@ -44,6 +82,7 @@ static bool covers_all_sites(const struct pc_plan *plan, const struct pc_subject
 void pc_collection_follow_cpus(struct pc_collection *collection, const struct pc_cpuset *lost)
 {
     struct pcollect_error error;
+    pc_plan_reread_pmu_cpus(collection->plan);
     if (pc_plan_sites(collection->plan, &error) < 0)
         pc_log(collection->plan->context, PCOLLECT_LOG_ERROR, "%s", error.message);
     pc_collection_read(collection, false);
@@ -53,6 +92,7 @@ void pc_collection_follow_cpus(struct pc_collection *collection, const struct pc
             subject->incomplete |= !covers_all_sites(collection->plan, subject);
         if (subject->site.pid >= 0 || subject->home == PC_HOME_MACHINE)
             continue;
+        drop_superseded(collection, subject);
         for (size_t j = 0; j < subject->instances.count; j++) {
             struct pc_instance *instance = subject->instances.items[j];
             if (instance->open && has_ended(collection, subject, instance, lost)) {

@@ -28,13 +28,6 @@ int pc_check_descriptors(size_t events, size_t others, struct pcollect_error *er
                    needed, events, limit);
 }
 
-static bool cpu_has_gone(struct pc_plan *plan, const struct pc_site *site)
-{
-    struct pc_topology now = {.sysfs = &plan->context->sysfs};
-    return site->cpu >= 0 && pc_topology_refresh(&now) == 0 &&
-           !pc_cpuset_has(&now.online, site->cpu);
-}
-
 /* True if the site takes no event at all, so that the fault is not the counter's. */
 static bool site_refuses(const struct pc_site *site, int code)
 {
@@ -90,7 +83,8 @@ int pc_explain_refusal(struct pc_plan *plan, struct pc_counter *counter, const s
                        bool user_only, int code, struct pcollect_error *error)
 {
     struct pc_plugin *plugin = counter->plugin;
-    if (code == -ESRCH || (code == -ENODEV && cpu_has_gone(plan, site)))
+    /* A CPU that is leaving refuses events before sysfs shows it as offline. */
+    if (code == -ESRCH || (code == -ENODEV && site->cpu >= 0 && site_refuses(site, code)))
         return pc_fail(error, -ESRCH, "its target has gone");
     if (code == -EMFILE)
         return pc_fail(error, code,

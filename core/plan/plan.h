@@ -42,7 +42,7 @@ struct pc_counter {
     struct pcollect_event source; /* as the plugin gave it */
     union pc_attr attr;           /* with the spec's modifiers, period and frequency */
     struct pc_modifiers modifiers;
-    const struct pc_cpuset *cpus; /* where it can count; NULL: anywhere */
+    struct pc_cpuset *cpus; /* where it can count; NULL: anywhere */
     size_t batch;
     bool proven;        /* it has been opened at least once */
     bool refused;       /* it cannot be opened here, and the group goes on without it */

@@ -2,6 +2,8 @@
 
 #include "support/error.h"
 
+#include <limits.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 static int fail_topology(int code, struct pcollect_error *error)
@@ -64,8 +66,23 @@ int pc_check_wanted_cpus(const struct pc_plan *plan, struct pcollect_error *erro
     return result;
 }
 
-/* How much two CPUs share: more for a smaller unit, 0 for nothing, or a negative errno. */
-static int closeness(struct pc_topology *topology, int a, int b)
+void pc_plan_reread_pmu_cpus(struct pc_plan *plan)
+{
+    for (size_t i = 0; i < plan->counters.count; i++) {
+        struct pc_counter *counter = plan->counters.items[i];
+        const struct pcollect_event *source = &counter->source;
+        struct pc_cpuset cpus;
+        char path[PATH_MAX];
+        if (!(source->flags & PCOLLECT_EVENT_PMU_CPUS) || !source->pmu || !counter->cpus)
+            continue;
+        snprintf(path, sizeof(path), "bus/event_source/devices/%s/%s", source->pmu,
+                 source->flags & PCOLLECT_EVENT_SHARED_UNIT ? "cpumask" : "cpus");
+        if (pc_topology_read_cpus(&plan->context->topology, path, &cpus) == 0)
+            *counter->cpus = cpus;
+    }
+}
+
+int pc_cpu_closeness(struct pc_topology *topology, int a, int b)
 {
     static const enum pc_level outside_in[] = {PC_LEVEL_PACKAGE, PC_LEVEL_DIE, PC_LEVEL_CACHE,
                                                PC_LEVEL_CORE};
@@ -90,7 +107,7 @@ static int choose_units(struct pc_topology *topology, const struct pc_cpuset *cp
         struct pc_cpuset closest = {{0}};
         int best = 0;
         PC_EACH_CPU (unit, cpumask) {
-            int shared = closeness(topology, cpu, unit);
+            int shared = pc_cpu_closeness(topology, cpu, unit);
             if (shared < 0)
                 return shared;
             if (shared > best)
@@ -139,6 +156,7 @@ static int place(struct pc_plan *plan, struct pc_batch *batch, const struct pc_c
         if (batch->cpus)
             pc_cpuset_intersect(&batch->sites, batch->cpus);
     }
+    pc_cpuset_intersect(&earlier, &batch->sites);
     if (result == 0 && (batch->flags & PCOLLECT_EVENT_PER_PACKAGE))
         result = keep_one_per_package(topology, &batch->sites, &earlier);
     return result;

@@ -13,6 +13,12 @@ int pc_wanted_cpus(const struct pc_plan *plan, struct pc_cpuset *wanted);
 /* Fills in each batch's home, pooled, per_cpu and sites. Call it again when CPUs come or go. */
 int pc_plan_sites(struct pc_plan *plan, struct pcollect_error *error);
 
+/* A PMU lists only CPUs that are online, and picks another when one leaves. */
+void pc_plan_reread_pmu_cpus(struct pc_plan *plan);
+
+/* How much two CPUs share: more for a smaller unit, 0 for nothing, or a negative errno. */
+int pc_cpu_closeness(struct pc_topology *topology, int a, int b);
+
 /* A hardware event bound to one CPU of a task also waits while the task runs elsewhere. A software
  * event opened beside it tells that time apart from the time lost to multiplexing. */
 bool pc_batch_needs_reference(const struct pc_plan *plan, const struct pc_batch *batch);

@@ -35,6 +35,9 @@ static int post_sentinel(struct pc_hotplug *hotplug, int cpu)
             (struct pc_sentinel){cpu, leader, member};
     else if (leader >= 0)
         pc_perf_close(leader);
+    /* It is on its way out, though sysfs still lists it. */
+    if (member == -ENODEV)
+        pc_cpuset_remove(&hotplug->online, cpu);
     /* Where the kernel refuses these, it refuses the events too, with a better explanation. */
     return member == -ENOMEM || member == -EMFILE ? member : 0;
 }
@@ -57,11 +60,10 @@ static void log_cpus(struct pc_hotplug *hotplug, const struct pc_cpuset *cpus, c
         pc_log(hotplug->engine, PCOLLECT_LOG_INFO, "CPU %d %s", cpu, news);
 }
 
-void pc_hotplug_look(struct pc_hotplug *hotplug, uint64_t now_ns, bool now)
+/* Drivers are done with a CPU only when it is `announced`, which a look may have forestalled. */
+static void look(struct pc_hotplug *hotplug, uint64_t now_ns, bool announced)
 {
     struct pc_topology *topology = &hotplug->engine->topology;
-    if (!hotplug->started || (!now && now_ns < hotplug->next_look_ns))
-        return;
     hotplug->next_look_ns = now_ns + LOOK_INTERVAL_NS;
     struct pc_cpuset lost = hotplug->online;
     pc_topology_refresh(topology);
@@ -74,16 +76,24 @@ void pc_hotplug_look(struct pc_hotplug *hotplug, uint64_t now_ns, bool now)
             drop_sentinel(hotplug, i);
         }
     }
-    struct pc_cpuset arrived = topology->online;
-    pc_cpuset_subtract(&hotplug->online, &lost);
-    pc_cpuset_subtract(&arrived, &hotplug->online);
+    struct pc_cpuset stayed = hotplug->online;
+    pc_cpuset_subtract(&stayed, &lost);
     hotplug->online = topology->online;
-    if (pc_cpuset_count(&lost) == 0 && pc_cpuset_count(&arrived) == 0)
+    if (memcmp(&stayed, &hotplug->online, sizeof(stayed)) != 0)
+        post_sentinels(hotplug);
+    struct pc_cpuset arrived = hotplug->online;
+    pc_cpuset_subtract(&arrived, &stayed);
+    if (!announced && pc_cpuset_count(&lost) == 0 && pc_cpuset_count(&arrived) == 0)
         return;
-    post_sentinels(hotplug);
     hotplug->changed(hotplug->context, &lost);
     log_cpus(hotplug, &lost, "went offline");
     log_cpus(hotplug, &arrived, "came online");
+}
+
+void pc_hotplug_look(struct pc_hotplug *hotplug, uint64_t now_ns, bool now)
+{
+    if (hotplug->started && (now || now_ns >= hotplug->next_look_ns))
+        look(hotplug, now_ns, false);
 }
 
 /* A notice is only a reason to look, so nothing in it has to be trusted. */
@@ -98,7 +108,7 @@ static void on_uevents(void *context, uint32_t events)
         about_cpus |= strstr(subject, "@/devices/system/cpu/") != NULL;
     }
     if (about_cpus)
-        pc_hotplug_look(hotplug, pc_clock_ns(CLOCK_MONOTONIC), true);
+        look(hotplug, pc_clock_ns(CLOCK_MONOTONIC), true);
 }
 
 /* Without notices, the intervals still find every change. */

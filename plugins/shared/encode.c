@@ -256,6 +256,8 @@ static void describe_pmu(struct pc_pmus *pmus, struct pcollect_event *event)
     else if (pc_pmu_is_shared(pmus, pmu))
         event->flags |= PCOLLECT_EVENT_SHARED_UNIT;
     event->cpus = pc_pmu_cpus(pmus, pmu);
+    if (event->cpus)
+        event->flags |= PCOLLECT_EVENT_PMU_CPUS;
 }
 
 static int claim_encoding(struct encoding *encoding, const char *name,

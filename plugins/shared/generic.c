@@ -21,6 +21,7 @@ int pc_claim_on_core(struct pc_pmus *pmus, const char *pmu, struct pc_generic ge
         int result = pc_pmu_type(pmus, pmu, &type);
         if (result < 0)
             return result;
+        event.flags |= PCOLLECT_EVENT_PMU_CPUS;
         if (generic.type == PERF_TYPE_RAW)
             attr.type = type;
         else

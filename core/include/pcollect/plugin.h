@@ -77,7 +77,9 @@ enum pcollect_event_flag {
     /* The plugin applies the spec's filter, or functions. Otherwise giving one is an error. */
     PCOLLECT_EVENT_TAKES_FILTER = 1 << 6,
     PCOLLECT_EVENT_TAKES_FUNCTIONS = 1 << 7,
-    PCOLLECT_EVENT_NO_USER_STACK = 1 << 8 /* the kernel refuses user stacks in its samples */
+    PCOLLECT_EVENT_NO_USER_STACK = 1 << 8, /* the kernel refuses user stacks in its samples */
+    /* `cpus` is the PMU's own list in sysfs, which is read again when CPUs come and go. */
+    PCOLLECT_EVENT_PMU_CPUS = 1 << 9
 };
 
 /* What a spec resolves to. The core copies all of it. */

@@ -78,14 +78,16 @@ def arm64_build(host_build: Path, sysroot: Path) -> Path:
     return build
 
 
-def arm64(host_build: Path, kernel: str = "6.12", boot_options: str = "", cpus: int = 1) -> Machine:
-    """A Cortex-A57 whose PMU counts instructions exactly. It runs busybox and a cross build."""
+def arm64(host_build: Path, kernel: str = "6.12", boot_options: str = "", cpus: int = 1,
+          shift: int = 0) -> Machine:
+    """A Cortex-A57 whose PMU counts instructions exactly, each as 2 ** `shift` cycles and
+    nanoseconds. It runs busybox and a cross build."""
     require("qemu-system-aarch64", ARM64_COMPILER)
     folder = kernels.kernel(kernel, "arm64")
     sysroot = unpacked("sysroot", "arm64", ARM64_PACKAGES)
     build = arm64_build(host_build, sysroot)
     qemu = ["qemu-system-aarch64", "-M", "virt", "-cpu", "cortex-a57", "-m", "512",
-            "-smp", str(cpus), "-icount", "shift=0", "-kernel", str(folder / "image")]
+            "-smp", str(cpus), "-icount", f"shift={shift}", "-kernel", str(folder / "image")]
     files = boot_files(folder, "arm64", ARM64_COMPILER)
     for name in "ld-linux-aarch64.so.1", "libc.so.6", "libm.so.6":
         files[f"usr/lib/{name}"] = Path(call(ARM64_COMPILER, f"-print-file-name={name}").strip())
