@@ -75,6 +75,8 @@ const struct pc_flag pc_shared_flags[] = {
      "plugins", NULL},
     {"set", 0, "SECTION.KEY=VALUE", "set any key of the config", PC_FLAGS_CONFIG, ANY_KEY, NULL,
      NULL},
+    {"drop-admin", 0, NULL, "give up CAP_SYS_ADMIN if this kernel counts without it",
+     PC_FLAGS_OUTPUT, NONE, NULL, NULL},
     {"print-config", 0, NULL, "print the config as INI and exit", PC_FLAGS_CONFIG, NONE, NULL,
      NULL},
     {0}};

@@ -245,6 +245,11 @@ int pc_run(const struct pc_arguments *arguments, const struct pcollect_options *
     if (hooks)
         run.hooks = *hooks;
 
+    int dropped = pc_argument(arguments, "drop-admin") ? pc_service_drop_admin() : 0;
+    if (dropped < 0) {
+        pc_fail_system(&error, dropped, "cannot give up CAP_SYS_ADMIN");
+        return pc_report(&error);
+    }
     int status = make_config(&run, &config, &error) < 0 ? pc_report(&error) : 0;
     if (status == 0 && pc_argument(arguments, "print-config"))
         status = pc_print_config(config);

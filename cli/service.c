@@ -4,9 +4,15 @@
 #include "support/file.h"
 #include "support/number.h"
 
+#include <errno.h>
 #include <inttypes.h>
+#include <linux/capability.h>
+#include <linux/perf_event.h>
+#include <sched.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 enum { MICROSECOND = 1000 };
@@ -69,4 +75,36 @@ uint64_t pc_service_keep_alive(struct pc_service *service)
         service->watchdog_due_ns = now + service->watchdog_ns;
     }
     return service->watchdog_due_ns;
+}
+
+/* Only trying tells: distributions patch what the paranoid levels above 2 demand. */
+static bool may_watch_system(void)
+{
+    struct perf_event_attr attr = {.size = sizeof(attr),
+                                   .type = PERF_TYPE_SOFTWARE,
+                                   .config = PERF_COUNT_SW_DUMMY,
+                                   .disabled = 1};
+    int fd = (int)syscall(SYS_perf_event_open, &attr, -1, sched_getcpu(), -1, PERF_FLAG_FD_CLOEXEC);
+    bool allowed = fd >= 0;
+    pc_close(&fd);
+    return allowed;
+}
+
+int pc_service_drop_admin(void)
+{
+    struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
+    struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = {0};
+    if (syscall(SYS_capget, &header, sets) < 0)
+        return -errno;
+    struct __user_cap_data_struct *set = &sets[CAP_TO_INDEX(CAP_SYS_ADMIN)], held = *set;
+    set->effective &= ~CAP_TO_MASK(CAP_SYS_ADMIN);
+    if (syscall(SYS_capset, &header, sets) < 0)
+        return -errno;
+    if (may_watch_system()) {
+        set->permitted &= ~CAP_TO_MASK(CAP_SYS_ADMIN);
+        set->inheritable &= ~CAP_TO_MASK(CAP_SYS_ADMIN);
+    } else {
+        *set = held;
+    }
+    return syscall(SYS_capset, &header, sets) < 0 ? -errno : 0;
 }

@@ -1,4 +1,4 @@
-/* Telling systemd how a run is doing, by the protocol of sd_notify(3). */
+/* Running as a service: its privilege, and telling systemd how it is doing by sd_notify(3). */
 #ifndef CLI_SERVICE_H
 #define CLI_SERVICE_H
 
@@ -23,5 +23,9 @@ void pc_service_notify_reloading(const struct pc_service *service);
 
 /* Gives a sign of life if one is due. Returns when the next is due, or UINT64_MAX. */
 uint64_t pc_service_keep_alive(struct pc_service *service);
+
+/* Gives up CAP_SYS_ADMIN for good, unless the kernel would then refuse system-wide events. Call it
+ * before any thread starts. Returns 0 in both cases, or a negative errno. */
+int pc_service_drop_admin(void);
 
 #endif

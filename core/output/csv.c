@@ -1,8 +1,8 @@
 /* CSV: one row for each reading. The columns depend on the config alone, never on what is found. */
 #include "core/output/formats.h"
 #include "core/output/rows.h"
-#include "core/output/scope.h"
 #include "support/escape.h"
+#include "support/scope.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -2,8 +2,8 @@
 #include "core/output/formats.h"
 #include "core/output/jsonl_samples.h"
 #include "core/output/rows.h"
-#include "core/output/scope.h"
 #include "support/escape.h"
+#include "support/scope.h"
 
 #include <errno.h>
 #include <stdlib.h>

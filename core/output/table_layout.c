@@ -1,8 +1,8 @@
 #include "core/output/table_layout.h"
 
 #include "core/output/cells.h"
-#include "core/output/scope.h"
 #include "support/escape.h"
+#include "support/scope.h"
 
 #include <errno.h>
 

@@ -2,6 +2,7 @@
 
 #include "support/ascii.h"
 #include "support/map.h"
+#include "support/scope.h"
 #include "support/vector.h"
 
 #include <errno.h>
@@ -95,14 +96,18 @@ struct checker {
     struct pc_map owners, labels;
 };
 
+static bool is_among(const char *name, const char *const *names)
+{
+    while (*names && strcmp(name, *names) != 0)
+        names++;
+    return *names != NULL;
+}
+
 static bool is_reserved(const char *name)
 {
     static const char *const names[] = {PC_SERIES_STATUS, PC_SERIES_COVERAGE, PC_SERIES_INCOMPLETE,
-                                        PC_SERIES_READ_TIME};
-    for (size_t i = 0; i < PC_COUNT(names); i++)
-        if (strcmp(name, names[i]) == 0)
-            return true;
-    return strncmp(name, PC_SERIES_AGENT, strlen(PC_SERIES_AGENT)) == 0;
+                                        PC_SERIES_READ_TIME, NULL};
+    return is_among(name, names) || strncmp(name, PC_SERIES_AGENT, strlen(PC_SERIES_AGENT)) == 0;
 }
 
 /* One event may stand in several groups: the `group` label tells them apart. */
@@ -142,30 +147,12 @@ static int check_quantity(struct checker *checker, const struct pcollect_group *
 
 static bool is_own_label(const char *name, unsigned per)
 {
-    static const struct {
-        const char *name;
-        unsigned per; /* 0: always */
-    } own[] = {
-        {"group", 0},
-        {"event", 0},
-        {"status", 0},
-        {"cpu", PCOLLECT_PER_CPU},
-        {"core", PCOLLECT_PER_CORE},
-        {"die", PCOLLECT_PER_DIE},
-        {"package", PCOLLECT_PER_PACKAGE},
-        {"node", PCOLLECT_PER_NODE},
-        {"pmu", PCOLLECT_PER_PMU},
-        {"thread", PCOLLECT_PER_THREAD},
-        {"comm", PCOLLECT_PER_THREAD},
-        {"cgroup", PCOLLECT_PER_CGROUP},
-        {"unit", PCOLLECT_PER_CGROUP},
-        {"container_id", PCOLLECT_PER_CGROUP},
-        {"pod_uid", PCOLLECT_PER_CGROUP},
-    };
-    for (size_t i = 0; i < PC_COUNT(own); i++)
-        if (strcmp(name, own[i].name) == 0)
-            return !own[i].per || (own[i].per & per);
-    return false;
+    static const char *const always[] = {"group", "event", "status", NULL};
+    static const char *const of_cgroups[] = {"unit", "container_id", "pod_uid", NULL};
+    for (int i = 0; i < PC_SCOPE_FIELDS; i++)
+        if ((per & pc_scope_fields[i].key) && strcmp(name, pc_scope_fields[i].name) == 0)
+            return true;
+    return is_among(name, always) || ((per & PCOLLECT_PER_CGROUP) && is_among(name, of_cgroups));
 }
 
 static int check_label(struct checker *checker, const char *typed, unsigned per)

@@ -4,11 +4,11 @@
 #include "support/clock.h"
 #include "support/format.h"
 #include "support/map.h"
+#include "support/scope.h"
 
 enum {
     STATUSES = PCOLLECT_STATUS_DENIED + 1,
-    INCOMPLETE_STATUSES = PCOLLECT_STATUS_NOT_COUNTED - PCOLLECT_STATUS_OK,
-    SCOPE_NUMBERS = 6
+    INCOMPLETE_STATUSES = PCOLLECT_STATUS_NOT_COUNTED - PCOLLECT_STATUS_OK
 };
 
 /* One event or metric, over all of its scopes. Series are made when they first have a value. */
@@ -111,30 +111,19 @@ struct pc_reading_series *pc_reading_series_new(struct pc_table *table,
 static struct pc_series *add_scoped(struct pc_table *table, struct pc_family *family,
                                     const struct pcollect_scope *scope)
 {
-    static const struct {
-        const char *name;
-        unsigned key;
-    } keys[SCOPE_NUMBERS] = {{"cpu", PCOLLECT_PER_CPU},   {"core", PCOLLECT_PER_CORE},
-                             {"die", PCOLLECT_PER_DIE},   {"package", PCOLLECT_PER_PACKAGE},
-                             {"node", PCOLLECT_PER_NODE}, {"thread", PCOLLECT_PER_THREAD}};
-    const int numbers[SCOPE_NUMBERS] = {scope->cpu,     scope->core, scope->die,
-                                        scope->package, scope->node, scope->thread};
-    char texts[SCOPE_NUMBERS][PC_NUMBER_SIZE];
-    for (int i = 0; i < SCOPE_NUMBERS; i++) {
-        if (scope->keys & keys[i].key) {
-            *pc_format_i64(texts[i], numbers[i]) = '\0';
-            pc_table_label(table, keys[i].name, texts[i]);
-        }
+    char numbers[PC_SCOPE_FIELDS][PC_NUMBER_SIZE];
+    for (int i = 0; i < PC_SCOPE_FIELDS; i++) {
+        const struct pc_scope_field *field = &pc_scope_fields[i];
+        const void *value = (const char *)scope + field->offset;
+        if (!(scope->keys & field->key))
+            continue;
+        if (!field->is_text)
+            *pc_format_i64(numbers[i], *(const int *)value) = '\0';
+        pc_table_label(table, field->name,
+                       field->is_text ? *(const char *const *)value ?: "" : numbers[i]);
     }
-    if (scope->keys & PCOLLECT_PER_PMU)
-        pc_table_label(table, "pmu", scope->pmu ?: "");
-    if (scope->keys & PCOLLECT_PER_THREAD)
-        pc_table_label(table, "comm", scope->comm ?: "");
-    if (scope->keys & PCOLLECT_PER_CGROUP) {
-        pc_table_label(table, "cgroup", scope->cgroup);
-        for (size_t i = 0; i < scope->label_count; i++)
-            pc_table_label(table, scope->labels[i].name, scope->labels[i].value);
-    }
+    for (size_t i = 0; (scope->keys & PCOLLECT_PER_CGROUP) && i < scope->label_count; i++)
+        pc_table_label(table, scope->labels[i].name, scope->labels[i].value);
     return pc_table_add_series(table, family);
 }
 

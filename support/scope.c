@@ -1,4 +1,4 @@
-#include "core/output/scope.h"
+#include "support/scope.h"
 
 #include "support/format.h"
 

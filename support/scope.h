@@ -1,6 +1,6 @@
 /* The fields of a scope, in the order that every format shows them. */
-#ifndef CORE_OUTPUT_SCOPE_H
-#define CORE_OUTPUT_SCOPE_H
+#ifndef SUPPORT_SCOPE_H
+#define SUPPORT_SCOPE_H
 
 #include "support/buffer.h"
 

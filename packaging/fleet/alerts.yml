@@ -1,0 +1,62 @@
+groups:
+  - name: pcollect
+    rules:
+      - alert: PcollectDown
+        expr: up{job="pcollect"} == 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} cannot be scraped."
+
+      - alert: PcollectReloadFailed
+        expr: pcollect_agent_last_reload_successful == 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} refused its new config, and runs the old one."
+
+      - alert: PcollectGroupNotRead
+        expr: time() - pcollect_last_read_timestamp_seconds > 300
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "Group {{ $labels.group }} on {{ $labels.instance }} has stopped reporting."
+
+      - alert: PcollectEventNotCounted
+        expr: pcollect_status{status=~"denied|not_counted"} > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.event }} on {{ $labels.instance }} is {{ $labels.status }}."
+
+      - alert: PcollectLowCoverage
+        expr: pcollect_coverage_ratio > 0 < 0.1
+        for: 15m
+        labels: {severity: info}
+        annotations:
+          summary: "{{ $labels.event }} on {{ $labels.instance }} is estimated from under 10% of the time."
+
+      - alert: PcollectLosingSamples
+        expr: increase(pcollect_agent_lost_samples_total[10m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "The kernel drops samples on {{ $labels.instance }}: the ring is too small."
+
+      - alert: PcollectLosingOutput
+        expr: increase(pcollect_agent_dropped_bytes_total[10m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "A file or pipe on {{ $labels.instance }} does not take the output."
+
+      - alert: PcollectDroppingPushes
+        expr: increase(pcollect_agent_remote_write_dropped_samples_total[10m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "Samples from {{ $labels.instance }} were rejected or did not fit its queue."
+
+      - alert: PcollectNearDescriptorLimit
+        expr: pcollect_agent_open_fds / pcollect_agent_max_fds > 0.9
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} is running out of descriptors."
