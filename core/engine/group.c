@@ -146,7 +146,10 @@ static int open_command_cgroup(struct pc_group *group, struct pcollect_error *er
         struct pc_subject model = {.home = PC_HOME_COMMAND_CGROUP,
                                    .site = {.pid = -1, .cgroup = true},
                                    .directory = cgroup->directory};
-        return pc_collection_add(&group->collection, &model, NULL, error);
+        result = pc_collection_add(&group->collection, &model, NULL, error);
+        if (result == -ENOLINK && pc_command_cgroup_awaken())
+            result = pc_collection_add(&group->collection, &model, NULL, error);
+        return result;
     }
     if (result == -EROFS || result == -EPERM)
         error->code = -EACCES;

@@ -100,35 +100,62 @@ static int sort_counter(struct sorting *sorting, struct pc_counter *counter)
     return PC_PUSH(&bucket->counters, counter);
 }
 
-static bool has_item_on_pmu(const struct bucket *bucket, const struct pc_item *item,
-                            const char *pmu)
+static bool must_share_pmu(const struct pc_counter *counter)
 {
-    for (size_t i = 0; i < bucket->counters.count; i++) {
-        const struct pc_counter *counter = bucket->counters.items[i];
-        if (counter->event->item == item && strcmp(counter->source.pmu ?: "", pmu ?: "") == 0)
-            return true;
+    const struct pc_item *item = counter->event->item;
+    return item->brace && is_hardware(counter) && !counter->refused &&
+           !(item->modifiers.flags & PC_MODIFIER_WEAK);
+}
+
+/* The index after the counters of the item that has the one at `start`. */
+static size_t end_of_item(const struct pc_plan *plan, size_t start)
+{
+    size_t end = start;
+    while (end < plan->counters.count &&
+           plan->counters.items[end]->event->item == plan->counters.items[start]->event->item)
+        end++;
+    return end;
+}
+
+/* A counter of the item at `start` on a PMU where the item at `other` has none, or NULL. */
+static const struct pc_counter *stray_counter(const struct pc_plan *plan, size_t start,
+                                              size_t other)
+{
+    struct pc_counter *const *counters = plan->counters.items;
+    size_t end = end_of_item(plan, start), other_end = end_of_item(plan, other);
+    for (size_t i = start; i < end; i++) {
+        size_t twin = other;
+        while (twin < other_end &&
+               strcmp(counters[i]->source.pmu ?: "", counters[twin]->source.pmu ?: "") != 0)
+            twin++;
+        if (twin == other_end)
+            return counters[i];
     }
-    return false;
+    return NULL;
 }
 
 /* Braces become one kernel group on each box or kind of core, so every member must be on each. */
-static int check_one_pmu(const struct pc_plan *plan, const struct bucket *bucket,
-                         struct pcollect_error *error)
+static int check_braces(const struct pc_plan *plan, struct pcollect_error *error)
 {
-    struct pc_counter *const *first = bucket->counters.items;
-    while (!is_hardware(*first))
-        first++;
-    for (size_t i = 0; i < plan->counters.count; i++) {
-        const struct pc_counter *other = plan->counters.items[i];
-        const struct pc_item *item = other->event->item;
-        if (item->brace == bucket->brace && is_hardware(other) && !other->refused &&
-            !(item->modifiers.flags & PC_MODIFIER_WEAK) &&
-            !has_item_on_pmu(bucket, item, (*first)->source.pmu))
+    const struct pc_counter *leader = NULL;
+    for (size_t start = 0, first = 0; start < plan->counters.count;
+         start = end_of_item(plan, start)) {
+        const struct pc_counter *member = plan->counters.items[start];
+        if (!must_share_pmu(member))
+            continue;
+        if (!leader || leader->event->item->brace != member->event->item->brace) {
+            leader = member;
+            first = start;
+            continue;
+        }
+        const struct pc_counter *stray =
+            stray_counter(plan, start, first) ?: stray_counter(plan, first, start);
+        if (stray)
             return pc_fail(error, -EINVAL,
-                           "%s: %s (PMU %s) and %s (PMU %s) cannot be in the same braces: a kernel "
-                           "group has one hardware PMU",
-                           item->origin, (*first)->event->key, (*first)->source.pmu ?: "?",
-                           other->event->key, other->source.pmu ?: "?");
+                           "%s: %s and %s cannot be in the same braces: a kernel group has one "
+                           "hardware PMU, and only %s is on %s",
+                           member->event->item->origin, leader->event->key, member->event->key,
+                           stray->event->key, stray->source.pmu ?: "its PMU");
     }
     return 0;
 }
@@ -210,14 +237,11 @@ int pc_plan_batches(struct pc_plan *plan, const struct pc_prober *prober,
                     struct pcollect_error *error)
 {
     struct sorting sorting = {.plan = plan, .prober = prober};
-    int result = 0;
+    int result = check_braces(plan, error);
     for (size_t i = 0; result == 0 && i < plan->counters.count; i++)
         if (!plan->counters.items[i]->refused &&
             sort_counter(&sorting, plan->counters.items[i]) < 0)
             result = pc_no_memory(error);
-    for (size_t i = 0; result == 0 && i < sorting.buckets.count; i++)
-        if (sorting.buckets.items[i]->brace && sorting.buckets.items[i]->hardware)
-            result = check_one_pmu(plan, sorting.buckets.items[i], error);
     for (size_t i = 0; i < sorting.buckets.count; i++) {
         if (result == 0)
             result = add_bucket(&sorting, sorting.buckets.items[i], error);

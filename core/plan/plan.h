@@ -91,6 +91,7 @@ struct pc_plan {
     PC_VECTOR(struct pc_counter *) counters;
     PC_VECTOR(struct pc_batch) batches;
     struct pc_metric *metrics; /* as many as in the settings */
+    size_t suggestions;        /* made for unknown names in an optional group */
     bool placed;
 };
 

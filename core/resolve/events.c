@@ -10,7 +10,7 @@
 /* An [event] of this name goes by the spec that is chosen for it. */
 #define NAMELESS_EVENT "default"
 
-enum { MOST_COUNTERS_IN_A_GROUP = 262144, LONGEST_MODIFIERS = 8 };
+enum { MOST_COUNTERS_IN_A_GROUP = 262144, LONGEST_MODIFIERS = 8, MOST_SUGGESTIONS = 3 };
 
 /* One spec of an item, on its way to becoming events. */
 struct candidate {
@@ -204,6 +204,17 @@ static bool blame_modifiers(struct pc_plan *plan, struct pc_parsed_spec parsed,
            pc_modifiers_parse(colon + 1, strlen(colon + 1), &parsed.modifiers, error) < 0;
 }
 
+static void suggest_if_unknown(struct pc_plan *plan, const struct candidate *candidate,
+                               struct pcollect_error *error)
+{
+    struct pc_suggestion suggestion = {.typed = candidate->parsed.spec.name};
+    if (!candidate->claim.unknown)
+        return;
+    pc_suggest_event(plan->registry, &suggestion);
+    pc_fail(error, error->code, "%s%s", error->message,
+            suggestion.best[0] ? pc_suggestion_hint(&suggestion) : "; see 'pcollect list'");
+}
+
 static int fail_candidate(struct pc_plan *plan, const struct candidate *candidate, int code,
                           struct pcollect_error *error)
 {
@@ -215,11 +226,8 @@ static int fail_candidate(struct pc_plan *plan, const struct candidate *candidat
         origin = item->filter_origin;
     } else if (blame_modifiers(plan, candidate->parsed, error)) {
         code = -EINVAL;
-    } else if (candidate->claim.unknown) {
-        struct pc_suggestion suggestion = {.typed = candidate->parsed.spec.name};
-        pc_suggest_event(plan->registry, &suggestion);
-        pc_fail(error, code, "%s%s", error->message,
-                suggestion.best[0] ? pc_suggestion_hint(&suggestion) : "; see 'pcollect list'");
+    } else {
+        suggest_if_unknown(plan, candidate, error);
     }
     return pc_fail_at(error, code == -ENOENT ? -EINVAL : code, "%s: %s", origin,
                       candidate->alternative->text);
@@ -233,6 +241,25 @@ static int add_absent_event(struct pc_plan *plan, const struct candidate *candid
         return -ENOMEM;
     event->status = denied ? PCOLLECT_STATUS_DENIED : PCOLLECT_STATUS_UNSUPPORTED;
     return 0;
+}
+
+/* Among several specs, a name that is simply not here needs no words, and no cause is given twice.
+ */
+static void add_reason(struct pc_plan *plan, const struct candidate *candidate,
+                       struct pcollect_error *reasons, struct pcollect_error *error)
+{
+    if (candidate->item->alternative_count == 1) {
+        /* Each suggestion goes through every event there is. */
+        if (candidate->claim.unknown && plan->suggestions++ < MOST_SUGGESTIONS)
+            suggest_if_unknown(plan, candidate, error);
+        *reasons = *error;
+        return;
+    }
+    pc_fail(reasons, error->code, "%s%s%s", reasons->message,
+            reasons->code ? ", " : "this machine gives none of its specs: ",
+            candidate->alternative->text);
+    if (error->code != -ENOENT && !strstr(reasons->message, error->message))
+        pc_fail(reasons, error->code, "%s (%s)", reasons->message, error->message);
 }
 
 static int resolve_item(struct pc_plan *plan, struct candidate *candidate,
@@ -251,12 +278,7 @@ static int resolve_item(struct pc_plan *plan, struct candidate *candidate,
         if (!is_absence(result) || (item->alternative_count == 1 && !plan->settings->optional))
             return fail_candidate(plan, candidate, result, error);
         denied |= result == -EACCES;
-        if (item->alternative_count == 1)
-            reasons = *error;
-        else
-            pc_fail(&reasons, result, "%s%s%s (%s)", reasons.message,
-                    i ? ", " : "this machine gives none of its specs: ",
-                    candidate->alternative->text, error->message);
+        add_reason(plan, candidate, &reasons, error);
     }
     if (!plan->settings->optional)
         return pc_fail(error, denied ? -EACCES : -ENODEV, "%s: event %s: %s",

@@ -66,6 +66,25 @@ int pc_command_cgroup_make(struct pc_command_cgroup *cgroup, struct pcollect_err
                       : 0;
 }
 
+bool pc_command_cgroup_awaken(void)
+{
+    struct pc_hierarchy hierarchy;
+    char names[256];
+    if (pc_hierarchy_find(&hierarchy, NULL) < 0 || hierarchy.v1)
+        return false;
+    int root = open(hierarchy.root, O_PATH | O_CLOEXEC), control = -1;
+    if (root >= 0 && pc_read_text(root, "cgroup.subtree_control", names, sizeof(names)) == 0 &&
+        pc_read_text(root, "cgroup.controllers", names, sizeof(names)) > 0)
+        control = openat(root, "cgroup.subtree_control", O_WRONLY | O_CLOEXEC);
+    /* The last is the newest, and the least likely to be wanted by anyone just now. */
+    const char *space = control < 0 ? NULL : strrchr(names, ' '), *name = space ? space + 1 : names;
+    bool done =
+        control >= 0 && dprintf(control, "+%s", name) > 0 && dprintf(control, "-%s", name) > 0;
+    pc_close(&control);
+    pc_close(&root);
+    return done;
+}
+
 int pc_command_cgroup_enter(const struct pc_command_cgroup *cgroup)
 {
     return cgroup->directory && write(cgroup->procs, "0", 1) < 0 ? -errno : 0;

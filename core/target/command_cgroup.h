@@ -13,6 +13,11 @@ struct pc_command_cgroup {
 /* Makes it below this process's own, so that the limits of that one still apply. */
 int pc_command_cgroup_make(struct pc_command_cgroup *cgroup, struct pcollect_error *error);
 
+/* Until a controller has once been enabled in the root of cgroup v2, the kernel refuses events on
+ * all other cgroups. In just that state, this enables one and disables it again, and returns true.
+ */
+bool pc_command_cgroup_awaken(void);
+
 /* Moves the calling process in, if it has been made. Async-signal-safe. */
 int pc_command_cgroup_enter(const struct pc_command_cgroup *cgroup);
 
