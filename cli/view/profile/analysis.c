@@ -15,9 +15,33 @@ static void add_to_profile(struct pc_analysis *analysis, const struct pcollect_s
     stack->origin = pc_origin_keep(&origin, analysis->key_bits);
     stack->amount = (struct pc_amount){1, share->period};
     stack->depth = (uint32_t)analysis->resolver.depth;
-    for (size_t i = 0; i < stack->depth; i++)
+    uint32_t marks = 0;
+    for (size_t i = 0; i < stack->depth; i++) {
         stack->frames[i] = analysis->resolver.frames[i].place.frame;
-    pc_profile_add(&analysis->profile, stack);
+        marks |= stack->frames[i];
+    }
+    pc_profile_add(marks & PC_FRAME_PENDING ? &analysis->waiting : &analysis->profile, stack);
+}
+
+static void settle(struct pc_analysis *analysis)
+{
+    pc_resolver_settle(&analysis->resolver);
+    for (size_t i = 0; i < analysis->waiting.stacks.count; i++) {
+        struct pc_stack *stack = analysis->waiting.stacks.items[i];
+        for (uint32_t *frame = stack->frames; frame < stack->frames + stack->depth; frame++)
+            if (*frame & PC_FRAME_PENDING)
+                *frame = analysis->resolver.pending.items[*frame & ~PC_FRAME_PENDING]->frame;
+        pc_profile_add(&analysis->profile, stack);
+    }
+    pc_profile_free(&analysis->waiting);
+}
+
+/* A traced function is found in its stack by name, which a stand-in does not have. */
+void pc_analysis_overlap(struct pc_analysis *analysis)
+{
+    analysis->resolver.may_defer = pc_kernel_is_busy(&analysis->resolver.kernel);
+    for (size_t i = 0; i < analysis->events.count; i++)
+        analysis->resolver.may_defer &= !pc_traces_functions(analysis->capture->events[i]);
 }
 
 static void take_sample(struct pc_analysis *analysis, const struct pcollect_sample *sample,
@@ -132,6 +156,8 @@ void pc_analysis_describe(struct pc_analysis *analysis, const struct pcollect_ca
 void pc_analysis_feed(struct pc_analysis *analysis, const struct pcollect_records *records)
 {
     pc_analysis_describe(analysis, records->capture);
+    if (analysis->resolver.may_defer && !pc_kernel_is_busy(&analysis->resolver.kernel))
+        settle(analysis);
     size_t offset = 0;
     for (const struct perf_event_header *record; (record = pc_record_next(records, &offset));) {
         uint64_t time = pc_record_time(records->capture, record);
@@ -147,6 +173,8 @@ void pc_analysis_feed(struct pc_analysis *analysis, const struct pcollect_record
 void pc_analysis_flush(struct pc_analysis *analysis)
 {
     pc_order_flush(&analysis->order);
+    if (analysis->resolver.may_defer)
+        settle(analysis);
 }
 
 bool pc_analysis_has_stacks(const struct pc_analysis *analysis)

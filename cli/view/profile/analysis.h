@@ -34,6 +34,7 @@ struct pc_analysis {
     bool started;
     struct pc_order order;
     struct pc_stack *stack;
+    struct pc_profile waiting; /* stacks with stand-ins for kernel frames */
 };
 
 void pc_analysis_init(struct pc_analysis *analysis, const struct pc_symbol_sources *sources,
@@ -42,6 +43,9 @@ void pc_analysis_free(struct pc_analysis *analysis);
 
 /* Call it before the first records. It picks up events that the capture has gained. */
 void pc_analysis_describe(struct pc_analysis *analysis, const struct pcollect_capture *capture);
+/* After that: lets a profile be built while the kernel's symbols are still being read. It is whole
+ * only after pc_analysis_flush. */
+void pc_analysis_overlap(struct pc_analysis *analysis);
 /* For a live capture whose events have been replaced. */
 void pc_analysis_forget_events(struct pc_analysis *analysis);
 

@@ -35,8 +35,16 @@ void pc_resolver_free(struct pc_resolver *resolver)
     pc_kernel_free(&resolver->kernel);
     pc_binaries_free(&resolver->binaries);
     pc_map_free(&resolver->build_ids);
+    pc_map_free(&resolver->pending_by_address);
+    free(resolver->pending.items);
+    pc_arena_free(&resolver->pending_arena);
     free(resolver->cache);
     free(resolver->frames);
+}
+
+static void clear_cache(struct pc_resolver *resolver)
+{
+    memset(resolver->cache, 0, sizeof(*resolver->cache) << CACHE_BITS);
 }
 
 void pc_resolver_sweep(struct pc_resolver *resolver, uint64_t time, uint64_t kept)
@@ -46,19 +54,47 @@ void pc_resolver_sweep(struct pc_resolver *resolver, uint64_t time, uint64_t kep
     if (epoch > kept)
         pc_binaries_forget(&resolver->binaries, epoch - kept);
     /* Frames may have gone, and a JIT may have named more code. */
-    memset(resolver->cache, 0, sizeof(*resolver->cache) << CACHE_BITS);
+    clear_cache(resolver);
+}
+
+static uint32_t defer(struct pc_resolver *resolver, const struct pc_mapping *mapping,
+                      uint64_t address)
+{
+    struct pc_pending_frame wanted = {address, resolver->kernel.space->version,
+                                      mapping ? *mapping : (struct pc_mapping){0},
+                                      PC_FRAME_PENDING | (uint32_t)resolver->pending.count};
+    size_t key = offsetof(struct pc_pending_frame, mapping);
+    struct pc_pending_frame *pending = pc_map_get(&resolver->pending_by_address, &wanted, key);
+    if (!pending) {
+        pending = pc_must(pc_arena_copy(&resolver->pending_arena, &wanted, sizeof(wanted)));
+        pc_must_grow(pc_map_put(&resolver->pending_by_address, pending, key, pending));
+        PC_APPEND(&resolver->pending, pending);
+    }
+    return pending->frame;
+}
+
+void pc_resolver_settle(struct pc_resolver *resolver)
+{
+    for (size_t i = 0; i < resolver->pending.count; i++) {
+        struct pc_pending_frame *pending = resolver->pending.items[i];
+        const struct pc_mapping *mapping = pending->mapping.binary ? &pending->mapping : NULL;
+        pending->frame = pc_kernel_place(&resolver->kernel, mapping, pending->address).frame;
+    }
+    resolver->may_defer = false;
+    clear_cache(resolver);
 }
 
 static void fill(struct pc_resolver *resolver, const struct pc_space *space, uint64_t address,
                  struct pc_cached_place *entry)
 {
     *entry = (struct pc_cached_place){address, 0, {resolver->unknown_frame, 0}, space->version};
-    if (space == resolver->kernel.space) {
-        entry->place = pc_kernel_place(&resolver->kernel, address);
-        return;
-    }
     const struct pc_mapping *mapping = pc_space_find(space, address);
-    if (mapping) {
+    if (space == resolver->kernel.space) {
+        if (resolver->may_defer)
+            entry->place.frame = defer(resolver, mapping, address);
+        else
+            entry->place = pc_kernel_place(&resolver->kernel, mapping, address);
+    } else if (mapping) {
         struct pc_binary *binary = pc_binary_load(&resolver->binaries, mapping->binary);
         entry->binary_address =
             pc_binary_address(binary, address - mapping->start + mapping->offset);
@@ -76,7 +112,9 @@ push(struct pc_resolver *resolver, const struct pc_space *space, uint64_t addres
     if (entry->address != inside || entry->version != space->version)
         fill(resolver, space, inside, entry);
     resolver->frames[resolver->depth++] =
-        (struct pc_resolved_frame){address, {entry->place.frame, entry->place.offset + !exact}};
+        (struct pc_resolved_frame){address,
+                                   {entry->place.frame, entry->place.offset + !exact},
+                                   space == resolver->kernel.space};
     return entry;
 }
 
@@ -128,25 +166,36 @@ static void push_unwound(struct pc_resolver *resolver, const struct pc_space *sp
     }
 }
 
-/* A stack starts with the sampled function again, or with the tracer that it called. */
-static void drop_repeated_leaf(struct pc_resolver *resolver, size_t reach)
+static void drop_callers(struct pc_resolver *resolver, size_t count)
 {
-    for (size_t i = 1; i <= reach && i < resolver->depth; i++) {
+    resolver->depth -= count;
+    memmove(resolver->frames + 1, resolver->frames + count + 1,
+            (resolver->depth - 1) * sizeof(*resolver->frames));
+}
+
+/* The stack runs through the tracer before it comes to the traced function. */
+static void drop_tracer(struct pc_resolver *resolver)
+{
+    for (size_t i = 1; i <= TRACER_FRAMES && i < resolver->depth; i++) {
         if (frame_at(resolver, i) == frame_at(resolver, 0)) {
-            resolver->depth -= i;
-            memmove(resolver->frames + 1, resolver->frames + i + 1,
-                    (resolver->depth - 1) * sizeof(*resolver->frames));
+            drop_callers(resolver, i);
             return;
         }
     }
+}
+
+/* A stack starts at the sample's place again, or for a precise event a few instructions on. The
+ * exception is a user stack under a kernel sample, or the reverse. */
+static bool repeats_leaf(const struct pc_resolver *resolver)
+{
+    return resolver->depth > 1 && resolver->frames[0].in_kernel == resolver->frames[1].in_kernel;
 }
 
 /* The function tracer's samples point into the tracer. The function is their first field. */
 static bool traced_function(const struct pcollect_sample *sample, uint64_t *address)
 {
     enum { COMMON_FIELDS = 8 };
-    if (sample->raw_size < COMMON_FIELDS + sizeof(*address) || !sample->event->tracepoint ||
-        strcmp(sample->event->tracepoint, "ftrace:function") != 0)
+    if (sample->raw_size < COMMON_FIELDS + sizeof(*address) || !pc_traces_functions(sample->event))
         return false;
     memcpy(address, (const char *)sample->raw + COMMON_FIELDS, sizeof(*address));
     return true;
@@ -166,7 +215,7 @@ void pc_resolve(struct pc_resolver *resolver, const struct pc_thread *thread,
     resolver->depth = 0;
     if (cpu_mode == PERF_RECORD_MISC_GUEST_KERNEL || cpu_mode == PERF_RECORD_MISC_GUEST_USER) {
         resolver->frames[resolver->depth++] =
-            (struct pc_resolved_frame){address, {resolver->guest_frame, 0}};
+            (struct pc_resolved_frame){address, {resolver->guest_frame, 0}, false};
         return;
     }
     push(resolver, sample->kernel || traced ? resolver->kernel.space : user, address, true);
@@ -175,5 +224,8 @@ void pc_resolve(struct pc_resolver *resolver, const struct pc_thread *thread,
     push_chain(resolver, user, sample);
     if (sample->user_registers && sample->user_stack && !has_user_chain(sample))
         push_unwound(resolver, user, sample);
-    drop_repeated_leaf(resolver, traced ? TRACER_FRAMES : 1);
+    if (traced)
+        drop_tracer(resolver);
+    else if (repeats_leaf(resolver))
+        drop_callers(resolver, 1);
 }

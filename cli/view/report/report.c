@@ -124,6 +124,7 @@ static int aggregate(struct report *report)
 {
     struct pc_analysis *analysis = &report->analysis;
     const struct pc_request *request = &report->request;
+    pc_analysis_overlap(analysis);
     int result = read_all(report) ?: open_sink(report);
     if (result < 0)
         return result;

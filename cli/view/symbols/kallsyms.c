@@ -20,8 +20,11 @@ static struct pc_symbols *table_of(struct pc_kallsyms *list, const char *module)
 /* "ADDRESS TYPE NAME", then a tab and "[MODULE]" if there is one. */
 static void parse_line(struct pc_kallsyms *list, char *line)
 {
-    char *rest;
-    uint64_t address = strtoull(line, &rest, 16);
+    /* strtoull would add a sixth to the time of the whole list, which reports wait for. */
+    char *rest = line;
+    uint64_t address = 0;
+    for (; *rest > ' '; rest++)
+        address = address << 4 | (uint64_t)((*rest & 0xf) + (*rest >> 6) * 9);
     if (!address || rest[0] != ' ' || !rest[1] || !strchr("tTwW", rest[1]) || rest[2] != ' ')
         return;
     char *name = rest + 3, *module = NULL;

@@ -206,12 +206,17 @@ static struct pc_binary *listed_owner(struct pc_kernel *kernel, uint64_t address
     return NULL;
 }
 
-struct pc_place pc_kernel_place(struct pc_kernel *kernel, uint64_t address)
+bool pc_kernel_is_busy(const struct pc_kernel *kernel)
+{
+    return kernel->kallsyms.reading && !kernel->kallsyms.finished;
+}
+
+struct pc_place pc_kernel_place(struct pc_kernel *kernel, const struct pc_mapping *mapping,
+                                uint64_t address)
 {
     struct pc_binaries *binaries = kernel->binaries;
     if (!kernel->image->loaded)
         load_image(kernel);
-    const struct pc_mapping *mapping = pc_space_find(kernel->space, address);
     if (mapping) {
         struct pc_binary *module = mapping->binary;
         if (!module->loaded)

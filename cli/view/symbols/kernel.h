@@ -31,6 +31,11 @@ struct pc_binary *pc_kernel_describe(struct pc_kernel *kernel, const char *path,
 /* A binary for generated code, such as a BPF program, whose name is at offset 0. */
 struct pc_binary *pc_kernel_program(struct pc_kernel *kernel, const char *name);
 
-struct pc_place pc_kernel_place(struct pc_kernel *kernel, uint64_t address);
+/* Whether pc_kernel_place would have to wait for the background reading. */
+bool pc_kernel_is_busy(const struct pc_kernel *kernel);
+
+/* `mapping` is what `space` had at the address, or NULL. */
+struct pc_place pc_kernel_place(struct pc_kernel *kernel, const struct pc_mapping *mapping,
+                                uint64_t address);
 
 #endif

@@ -37,7 +37,8 @@ static long movement(int key)
 /* Drawing brings a position that is too far back in. */
 static void move_by(struct pc_screen *screen, long lines)
 {
-    size_t *position = screen->page == PC_PAGE_MAIN ? &screen->cursor : &screen->page_scroll;
+    bool on_rows = screen->page == PC_PAGE_MAIN && screen->live->analysis.events.count;
+    size_t *position = on_rows ? &screen->cursor : &screen->page_scroll;
     *position = lines < 0 && (size_t)-lines > *position ? 0 : *position + (size_t)lines;
 }
 

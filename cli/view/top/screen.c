@@ -239,8 +239,6 @@ void pc_screen_draw(struct pc_screen *screen)
     init_pair(HOT, COLOR_RED, -1);
     init_pair(WARM, COLOR_YELLOW, -1);
     init_pair(QUIET, COLOR_CYAN, -1);
-    if (!sampling && screen->page != PC_PAGE_HELP)
-        screen->page = PC_PAGE_COUNTERS;
     erase();
     draw_title(&canvas);
     draw_footer(&canvas);
@@ -248,7 +246,7 @@ void pc_screen_draw(struct pc_screen *screen)
         pc_buffer_text(&canvas.text, help);
         put_notices(screen, &canvas.text);
         draw_scrolled(&canvas);
-    } else if (screen->page == PC_PAGE_COUNTERS) {
+    } else if (screen->page == PC_PAGE_COUNTERS || !sampling) {
         draw_counters(&canvas, room(&canvas), &screen->page_scroll);
     } else {
         if (screen->page == PC_PAGE_MAIN)

@@ -102,7 +102,7 @@ __attribute__((section("copied"), used, optimize("O2"))) static void store(volat
 }
 
 /* Runs a copy of `store` as generated code. The file's first entry is a stale one. */
-static int run_generated(long rounds)
+SEPARATE static int run_generated(long rounds)
 {
     size_t size = (size_t)(__stop_copied - __start_copied);
     char path[64], *code = mmap(NULL, size, PROT_READ | PROT_WRITE | PROT_EXEC,

@@ -51,7 +51,8 @@ static void map(struct fixture *fixture, const char *path, uint64_t start)
 
 static void expect(struct fixture *fixture, uint64_t address, const char *object, const char *name)
 {
-    struct pc_place place = pc_kernel_place(&fixture->resolver.kernel, address);
+    struct pc_kernel *kernel = &fixture->resolver.kernel;
+    struct pc_place place = pc_kernel_place(kernel, pc_space_find(kernel->space, address), address);
     const struct pc_frame *frame = fixture->resolver.binaries.frames.items[place.frame];
     assert_string_equal(frame->name, name);
     assert_string_equal(frame->binary->name, object);
