@@ -48,13 +48,19 @@ static const char *with_absolute_paths(struct pc_arena *arena, const struct pc_v
     return pc_buffer_string(list);
 }
 
-/* No output takes a password in a URL, but the config can be printed before one has said so. */
-static const char *without_credentials(struct pc_arena *arena, const char *text)
+/* No output takes a secret in the config, but that can be printed before one has said so. */
+static const char *without_credentials(struct pc_arena *arena, const char *output_key,
+                                       const char *text)
 {
+    if (pc_find_word("password token bearer_token", output_key) >= 0)
+        return "***";
     const char *host = text + pc_word_length(text, "+-.");
-    if (strncmp(host, "://", 3) != 0)
+    if (strncmp(host, "://", 3) == 0)
+        host += 3;
+    else if (pc_find_word("url proxy", output_key) >= 0)
+        host = text;
+    else
         return text;
-    host += 3;
     const char *at = strrchr(host, '@');
     /* A password may hold a '/', but with no ':' before it the '@' is in the path. */
     if (!at || (memchr(host, '/', (size_t)(at - host)) && host[strcspn(host, ":/")] == '/'))
@@ -62,7 +68,8 @@ static const char *without_credentials(struct pc_arena *arena, const char *text)
     return pc_arena_printf(arena, "%.*s***%s", (int)(host - text), text, at);
 }
 
-static void write_value(struct pc_buffer *out, const struct pc_value *value, unsigned flags)
+static void write_value(struct pc_buffer *out, const struct pc_value *value, unsigned flags,
+                        bool of_output)
 {
     struct pc_arena arena = {0};
     struct pc_buffer paths = {0}, literal = {0};
@@ -72,7 +79,7 @@ static void write_value(struct pc_buffer *out, const struct pc_value *value, uns
         pc_ini_escape_variables(&literal, text ? text : "");
         text = text ? pc_buffer_string(&literal) : NULL;
     }
-    text = text ? without_credentials(&arena, text) : NULL;
+    text = text ? without_credentials(&arena, of_output ? value->key : "", text) : NULL;
     pc_buffer_printf(out, "%s = ", value->key);
     if (!text)
         out->failed = true;
@@ -97,7 +104,7 @@ static void write_section(struct pc_buffer *out, const struct pc_section *sectio
     for (const struct pc_value *first = section->values; first; first = first->next_key) {
         unsigned flags = pc_key_flags(section->kind, first->key, strlen(first->key));
         for (const struct pc_value *value = first; value; value = value->more)
-            write_value(out, value, flags);
+            write_value(out, value, flags, section->kind == PC_SECTION_OUTPUT);
     }
 }
 

@@ -2,7 +2,6 @@
 
 #include "support/ascii.h"
 #include "support/map.h"
-#include "support/scope.h"
 #include "support/vector.h"
 
 #include <errno.h>
@@ -22,15 +21,6 @@ const char *pc_series_name(struct pc_arena *arena, const struct pcollect_quantit
     }
     end[end[-1] == '_' ? -1 : 0] = '\0';
     return name;
-}
-
-const char *pc_series_label_name(struct pc_arena *arena, const char *name)
-{
-    char *label = pc_arena_printf(arena, "%s%s", pc_is_digit(name[0]) ? "_" : "", name);
-    for (char *next = label; next && *next; next++)
-        if (!pc_is_word(*next))
-            *next = '_';
-    return label;
 }
 
 static struct pc_base_unit simple_base_unit(const char *unit, size_t length)
@@ -93,21 +83,17 @@ struct owner {
 struct checker {
     const struct pcollect_host *host;
     struct pc_arena arena;
-    struct pc_map owners, labels;
+    struct pc_map owners;
 };
-
-static bool is_among(const char *name, const char *const *names)
-{
-    while (*names && strcmp(name, *names) != 0)
-        names++;
-    return *names != NULL;
-}
 
 static bool is_reserved(const char *name)
 {
     static const char *const names[] = {PC_SERIES_STATUS, PC_SERIES_COVERAGE, PC_SERIES_INCOMPLETE,
-                                        PC_SERIES_READ_TIME, NULL};
-    return is_among(name, names) || strncmp(name, PC_SERIES_AGENT, strlen(PC_SERIES_AGENT)) == 0;
+                                        PC_SERIES_READ_TIME};
+    for (size_t i = 0; i < PC_COUNT(names); i++)
+        if (strcmp(name, names[i]) == 0)
+            return true;
+    return strncmp(name, PC_SERIES_AGENT, strlen(PC_SERIES_AGENT)) == 0;
 }
 
 /* One event may stand in several groups: the `group` label tells them apart. */
@@ -145,52 +131,16 @@ static int check_quantity(struct checker *checker, const struct pcollect_group *
     return pc_map_put_text(&checker->owners, name, owner);
 }
 
-static bool is_own_label(const char *name, unsigned per)
-{
-    static const char *const always[] = {"group", "event", "status", NULL};
-    static const char *const of_cgroups[] = {"unit", "container_id", "pod_uid", NULL};
-    for (int i = 0; i < PC_SCOPE_FIELDS; i++)
-        if ((per & pc_scope_fields[i].key) && strcmp(name, pc_scope_fields[i].name) == 0)
-            return true;
-    return is_among(name, always) || ((per & PCOLLECT_PER_CGROUP) && is_among(name, of_cgroups));
-}
-
-static int check_label(struct checker *checker, const char *typed, unsigned per)
-{
-    const struct pcollect_host *host = checker->host;
-    const char *name = pc_series_label_name(&checker->arena, typed);
-    if (!name)
-        return -ENOMEM;
-    if (strncmp(name, "__", 2) == 0)
-        return host->fail(host, -EINVAL,
-                          "label '%s' starts with '__', which Prometheus keeps for itself; rename "
-                          "it in [labels]",
-                          typed);
-    if (is_own_label(name, per))
-        return host->fail(host, -EINVAL,
-                          "the series already have a label '%s'; rename the one in [labels]", name);
-    const char *other = pc_map_get_text(&checker->labels, name);
-    if (other)
-        return host->fail(host, -EINVAL, "labels '%s' and '%s' would both be '%s'; rename one",
-                          other, typed, name);
-    return pc_map_put_text(&checker->labels, name, (void *)typed);
-}
-
 int pc_series_check(const struct pcollect_host *host, const struct pcollect_run *run)
 {
     struct checker checker = {.host = host};
-    unsigned per = 0;
     int result = 0;
     for (size_t i = 0; i < run->group_count; i++) {
         const struct pcollect_group *group = run->groups[i];
-        per |= group->per;
         for (size_t j = 0; result == 0 && j < group->quantity_count; j++)
             result = check_quantity(&checker, group, group->quantities[j]);
     }
-    for (size_t i = 0; result == 0 && i < run->label_count; i++)
-        result = check_label(&checker, run->labels[i].name, per);
     pc_map_free(&checker.owners);
-    pc_map_free(&checker.labels);
     pc_arena_free(&checker.arena);
     return result;
 }

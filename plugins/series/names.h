@@ -1,4 +1,4 @@
-/* What events, metrics and labels are called in Prometheus, and the units that they get there. */
+/* What events and metrics are called in Prometheus, and the units that they get there. */
 #ifndef PLUGINS_SERIES_NAMES_H
 #define PLUGINS_SERIES_NAMES_H
 
@@ -20,10 +20,10 @@ struct pc_base_unit {
 
 /* Each gives NULL, or a NULL name, if memory ran out. */
 const char *pc_series_name(struct pc_arena *arena, const struct pcollect_quantity *quantity);
-const char *pc_series_label_name(struct pc_arena *arena, const char *name);
 struct pc_base_unit pc_series_base_unit(struct pc_arena *arena, const char *unit);
 
-/* Fails with -EINVAL if two different things would get one name. */
+/* Fails with -EINVAL if two different things would get one name. Labels cannot collide: the
+ * config takes only names that Prometheus does, and none that a reading has. */
 int pc_series_check(const struct pcollect_host *host, const struct pcollect_run *run);
 
 #endif

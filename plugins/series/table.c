@@ -1,6 +1,5 @@
 #include "plugins/series/table.h"
 
-#include "plugins/series/names.h"
 #include "support/escape.h"
 
 #include <stdlib.h>
@@ -38,7 +37,7 @@ static void add_constant(struct pc_table *table, const struct pcollect_label *la
     for (size_t i = 0; i < table->labels.count; i++)
         if (strcmp(table->labels.items[i].name, label->name) == 0)
             return;
-    pc_table_label(table, pc_series_label_name(&table->arena, label->name),
+    pc_table_label(table, pc_arena_strdup(&table->arena, label->name),
                    pc_arena_strdup(&table->arena, label->value));
 }
 

@@ -1,0 +1,198 @@
+"""The agent beside node_exporter's perf collector: scrapes, pushes, reloads, many series."""
+
+import http.client
+import os
+import re
+import shutil
+import signal
+import socket
+import subprocess
+import time
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Callable, Iterator
+
+from bench.cases.counting import CPUS, syscall_tracepoints
+from bench.framework import PCOLLECT, TRACEFS, Bench, Command, Unavailable, case, require
+from bench.table import BYTES, FACTOR, SECONDS, SHARE, Limit, Row, Times
+
+PEER = "node_exporter"
+SOFTWARE = ["page-faults", "context-switches", "cpu-migrations", "minor-faults", "major-faults"]
+READS_PER_SCRAPE = 3  # the default interval of 5 s, scraped every 15 s
+
+
+class Server:
+    """A process that serves /metrics, scraped over one connection as Prometheus does."""
+
+    def __init__(self, pid: int, port: int):
+        self.pid = pid
+        self.connection = http.client.HTTPConnection("127.0.0.1", port)
+
+    def scrape(self) -> str:
+        try:
+            self.connection.request("GET", "/metrics")
+            return self.connection.getresponse().read().decode()
+        except ConnectionRefusedError:
+            self.connection.close()
+            return ""
+
+    def await_page(self, wanted: Callable[[str], object]) -> str:
+        deadline = time.monotonic() + 30
+        while not wanted(page := self.scrape()):
+            require(time.monotonic() < deadline, "the series did not appear")
+            time.sleep(0.02)
+        return page
+
+    def cpu(self) -> float:
+        return sum(int(path.read_text().split()[0])
+                   for path in Path(f"/proc/{self.pid}/task").glob("*/schedstat")) / 1e9
+
+    def cpu_per_scrape(self, scrapes: int, spacing: float) -> float:
+        """All of its CPU time, so with what it does between scrapes."""
+        before, start = self.cpu(), time.monotonic()
+        for number in range(1, scrapes + 1):
+            self.scrape()
+            time.sleep(max(0, start + number * spacing - time.monotonic()))
+        return (self.cpu() - before) / scrapes
+
+    def peak_memory(self) -> float:
+        status = Path(f"/proc/{self.pid}/status").read_text()
+        return int(status.split("VmHWM:")[1].split()[0]) * 1024
+
+
+def figure(page: str, name: str) -> float:
+    found = re.search(rf"^pcollect_agent_{name} (\S+)", page, re.MULTILINE)
+    return float(found[1]) if found else 0
+
+
+def installed(name: str) -> str:
+    if not (path := shutil.which(name)):
+        raise Unavailable(f"{name} is not installed")
+    return path
+
+
+@contextmanager
+def serving(bench: Bench, command: Callable[[int], Command]) -> Iterator[Server]:
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    with subprocess.Popen([str(word) for word in command(port)], cwd=bench.directory,
+                          stderr=subprocess.DEVNULL) as process:
+        try:
+            yield Server(process.pid, port)
+        finally:
+            process.kill()
+
+
+def agent(bench: Bench, config: str) -> Callable[[int], Command]:
+    return lambda port: [bench.pcollect, "-c", bench.write(
+        f"{port}.ini", f"{config}\n[output scrape]\nformat = prometheus\nlisten = {port}\n")]
+
+
+def node_exporter(tracepoints: list[str]) -> Callable[[int], Command]:
+    """It looks for tracefs under debugfs only, so it gets a mount namespace that has it there."""
+    debugfs = "/sys/kernel/debug"
+    script = (f"mount -t tmpfs none {debugfs} && mkdir {debugfs}/tracing && "
+              f'mount --bind {TRACEFS} {debugfs}/tracing && exec "$@"')
+    return lambda port: [
+        "unshare", "--mount", "sh", "-c", script, "sh", installed("prometheus-node-exporter"),
+        f"--web.listen-address=127.0.0.1:{port}", "--web.disable-exporter-metrics",
+        "--collector.disable-defaults", "--collector.perf",
+        *(f"--collector.perf.tracepoint={name}" for name in tracepoints)]
+
+
+def totals(page: str) -> int:
+    return len(re.findall(r'^(node_perf_\w+|pcollect_\w+_total){cpu="', page, re.MULTILINE))
+
+
+@case
+def scrape(bench: Bench) -> Iterator[Row]:
+    tracepoints, spacing = syscall_tracepoints(), 0.09
+    series = len(tracepoints + SOFTWARE) * CPUS
+    config = (f"[group main]\ninterval = {spacing / READS_PER_SCRAPE:.3f}s\nper = cpu\n"
+              f"events = {','.join(tracepoints + SOFTWARE)}\n")
+    cpu, memory = {}, {}
+    # One after the other, because each would count the other's system calls.
+    for name, command in (PEER, node_exporter(tracepoints)), (PCOLLECT, agent(bench, config)):
+        with serving(bench, command) as server:
+            server.await_page(lambda page: totals(page) >= series)
+            cpu[name], memory[name] = server.cpu_per_scrape(60, spacing), server.peak_memory()
+    yield Row(f"Serve {series} series to Prometheus: own CPU for a scrape and the "
+              f"{READS_PER_SCRAPE} reads before it", SECONDS, cpu.pop(PCOLLECT), Times(3), cpu)
+    yield Row("The same, peak memory", BYTES, memory.pop(PCOLLECT), Limit(7e6), memory)
+
+
+@contextmanager
+def many_series(bench: Bench, series: int, more: str = "") -> Iterator[Server]:
+    """100 for each thread, mostly metrics: as events they would need too many descriptors."""
+    with bench.background([bench.program("idle_threads"), series // 100]) as process:
+        require(process.stdout and process.stdout.readline(), "the threads did not start")
+        config = (f"[group main]\ninterval = 200ms\ntarget = pid:{process.pid}\nper = thread\n"
+                  "events = task-clock, faults\n"
+                  + "".join(f"[metric m{n}]\nexpr = (faults + {n}) / seconds\n" for n in range(98)))
+        with serving(bench, agent(bench, config + more)) as server:
+            server.await_page(lambda page: page.count('thread="') >= series)
+            yield server
+
+
+@case
+def scrape_scaling(bench: Bench) -> Iterator[Row]:
+    cpu = {}
+    for series in 10_000, 100_000:
+        with many_series(bench, series) as server:
+            cpu[series], memory = server.cpu_per_scrape(12, 0.2), server.peak_memory()
+    yield Row("Read and serve 100,000 series, own CPU", SECONDS, cpu[100_000], None)
+    yield Row("The same, peak memory", BYTES, memory, None)
+    yield Row("The same, cost of a series against that among 10,000", FACTOR,
+              cpu[100_000] / cpu[10_000] / 10, Limit(1.5))
+
+
+@case
+def push(bench: Bench) -> Iterator[Row]:
+    def victoria_metrics(port: int) -> Command:
+        return [installed("victoria-metrics"), f"-httpListenAddr=127.0.0.1:{port}"]
+
+    with serving(bench, victoria_metrics) as receiver:
+        receiver.await_page(bool)
+        url = f"http://127.0.0.1:{receiver.connection.port}/api/v1/write"
+        output = f"[output push]\nformat = remote_write\nurl = {url}"
+        with many_series(bench, 10_000, output) as ours:
+            before = ours.cpu()
+            time.sleep(3)
+            cpu = (ours.cpu() - before) / (3 / 0.2)
+        receiver.await_page(lambda page: re.search(
+            r'vm_rows_inserted_total{type="promremotewrite"} \d{6}', page))
+    yield Row("Read and push 10,000 series, own CPU", SECONDS, cpu, None)
+
+
+@case
+def stalled_scrapers(bench: Bench) -> Iterator[Row]:
+    events = ",".join(f"faults/name=e{n}/" for n in range(1000))
+    config = (f"[labels]\nlong = {'x' * 200}\n"
+              f"[group main]\ninterval = 20ms\ncpus = 0\nevents = {events}")
+    with serving(bench, agent(bench, config)) as server:
+        first, clients = server.await_page(lambda page: "pcollect_e0_total" in page), []
+        for _ in range(500):
+            clients.append(socket.create_connection(("127.0.0.1", server.connection.port)))
+            clients[-1].sendall(b"GET /metrics HTTP/1.1\r\nHost: x\r\n\r\n")
+            time.sleep(0.004)
+        server.connection.close()
+        last = server.scrape()
+        for client in clients:
+            client.close()
+    read, missed = (figure(last, name) - figure(first, name)
+                    for name in (r"intervals_total\S*", r"missed_intervals_total\S*"))
+    yield Row("20 ms intervals delivered beside 500 clients that never read", SHARE,
+              read / (read + missed), Limit(1))
+
+
+@case
+def reload(bench: Bench) -> Iterator[Row]:
+    config = f"[group main]\nper = cpu\nevents = {','.join(syscall_tracepoints()[:8] + SOFTWARE)}"
+    with serving(bench, agent(bench, config)) as server:
+        server.await_page(bool)
+        before = server.cpu()
+        for number in range(1, 51):
+            os.kill(server.pid, signal.SIGHUP)
+            server.await_page(lambda page: figure(page, "reloads_total") == number)
+        cpu = (server.cpu() - before) / 50
+    yield Row("Reload a config of 13 events and scrape, own CPU", SECONDS, cpu, None)

@@ -1,0 +1,168 @@
+"""Agents with real servers, through outages and reloads, and the shipped examples."""
+
+import json
+import re
+import shutil
+import subprocess
+import time
+
+import pytest
+import yaml
+from fleet_support import get, lint, tool, wait_for
+
+pytestmark = pytest.mark.root
+
+LISTEN = "[output scrape]\nformat = prometheus\nlisten = {port}\n"
+AWKWARD = ['say "hi"', "C:\\new\\", "two\nlines, é"]
+
+
+def push(name, server):
+    return f"[output {name}]\nformat = remote_write\nurl = {server.url}\n"
+
+
+def scraping(ports):
+    targets = [f"127.0.0.1:{port}" for port in ports]
+    return {"global": {"scrape_interval": "200ms"},
+            "scrape_configs": [{"job_name": "scraped", "static_configs": [{"targets": targets}]}]}
+
+
+def test_three_agents_add_up_exactly_scraped_and_pushed(fleet):
+    ports = [fleet.port() for _ in AWKWARD]
+    prometheus, victoria = fleet.prometheus(scraping(ports)), fleet.victoria_metrics()
+    writers, agents = [fleet.writer() for _ in AWKWARD], []
+    for port, writer, note in zip(ports, writers, AWKWARD):
+        agents.append(fleet.agent(
+            "[collect]\ninterval = 200ms\n[labels]\nnote = ${NOTE}\nhost = ${HOSTNAME}\n"
+            + writer.group + LISTEN + push("prometheus", prometheus) + push("victoria", victoria),
+            port=port, env={"NOTE": note}))
+    for writer, count in zip(writers, (1000, 200, 34)):
+        writer.write(count)
+
+    def adds_up(server, job):
+        if server is victoria:
+            get(server.port, "/internal/force_flush")
+        return server.value(f'sum(pcollect_writes_total{{job="{job}"}})') == 1234
+
+    for server, job in (victoria, "pcollect"), (prometheus, "pcollect"), (prometheus, "scraped"):
+        wait_for(lambda: adds_up(server, job))
+        series = server.query(f'pcollect_writes_total{{job="{job}"}}')
+        assert {one["metric"]["note"] for one in series} == set(AWKWARD)
+    for agent in agents:
+        lint(agent.scrape().text)
+        agent.stop()
+    wait_for(lambda: prometheus.value('sum(pcollect_writes_total{job="pcollect"})') is None)
+
+
+def test_nothing_is_lost_while_the_receiver_is_down(fleet):
+    prometheus, writer = fleet.prometheus({}), fleet.writer()
+    agent = fleet.agent("[collect]\ninterval = 20ms\n[output log]\npath = counts.jsonl\n"
+                        + writer.group + LISTEN + push("push", prometheus))
+    wait_for(lambda: prometheus.value("pcollect_writes_total") == 0)
+    prometheus.stop()
+    for _ in range(10):
+        writer.write(100)
+        agent.await_intervals(2)
+    assert "cannot send" in agent.log
+    prometheus.start()
+    wait_for(lambda: prometheus.value("pcollect_writes_total") == 1000)
+    agent.stop()
+    stored = prometheus.query("pcollect_writes_total[1h]", time=time.time() + 1)[0]["values"]
+    assert [int(value) for _, value in stored] == [row["total"] for row in fleet.pcollect.rows()]
+
+
+def test_a_thousand_reloads_leak_nothing_and_no_total_falls(fleet):
+    writer, receiver = fleet.writer(), fleet.receiver()
+    base = ("[collect]\ninterval = 10ms\n" + writer.group + push("push", receiver) + "{}\n"
+            "[output file]\nformat = prometheus\npath = agent.prom\n" + LISTEN + "{}\n"
+            "[group changing]\nevents = cpu-clock{}\n").replace("{port}", "{{port}}")
+    good = [base.format("", "", ""), base.format("", "", ", cs\n[group extra]\nevents = faults"),
+            base.format("timeout = 9s", "timeout = 9s", "")]
+    bad = [base.format("", "", "\n[grop"), base.format("", "", ", no-such-event"),
+           base.format("", "", ", cs/name=cpu_clock/"),
+           good[1] + f"[output busy]\nformat = prometheus\nlisten = {receiver.server_port}\n"]
+    agent = fleet.agent(good[0])
+    totals, marks = [], {}
+    for turn in range(1, 1001):
+        agent.reload(bad[turn // 2 % len(bad)] if turn % 2 else good[turn // 2 % len(good)])
+        writer.write(3)
+        if turn % 7 == 0:
+            page = agent.scrape_with("pcollect_cpu_clock_total")
+            totals.append((page.sum("pcollect_writes_total"), page.sum("pcollect_cpu_clock_total")))
+        if turn in (244, 1000):
+            wait_for(lambda: agent.scrape().sum("pcollect_writes_total") == writer.total)
+            marks[turn] = agent.descriptors(), agent.memory()
+    page = agent.scrape()
+    assert page.sum("pcollect_agent_reloads_total") == 1000
+    assert page.sum("pcollect_agent_failed_reloads_total") == 500
+    assert page.sum("pcollect_status", event="writes", status="ok") == 1
+    for column in zip(*totals):
+        assert list(column) == sorted(column)
+    assert marks[1000][0] <= marks[244][0] + 3  # connections and the textfile come and go
+    assert agent.sanitized() or marks[1000][1] < marks[244][1] + 400e3
+    agent.stop()
+
+
+# ---- The shipped files ----
+
+@pytest.fixture
+def examples(source):
+    return source / "packaging/fleet"
+
+
+def test_the_unit_verifies(source, build, tmp_path):
+    unit = tmp_path / "pcollect.service"
+    unit.write_text((source / "packaging/pcollect.service").read_text().replace(
+        "ExecStart=pcollect", f'ExecStart="{build}/bin/pcollect"'))
+    done = subprocess.run([tool("systemd-analyze"), "verify", "--man=no", unit], text=True,
+                          capture_output=True)
+    assert done.returncode == 0 and "pcollect" not in done.stdout + done.stderr, done.stderr
+
+
+def test_every_query_of_the_examples_finds_series(fleet, examples):
+    """Software events stand in for the PMU's, and the whole system for the services."""
+    agent_port = fleet.port()
+    config = yaml.safe_load((examples / "prometheus.yml").read_text().replace(
+        "19464", str(agent_port)).replace("15s", "200ms"))
+    shutil.copy(examples / "alerts.yml", fleet.directory)
+    prometheus = fleet.prometheus(config)
+    fleet.agent("[collect]\ninterval = 100ms\n[event cycles]\nspec = cpu-clock\n"
+                "[event instructions]\nspec = cpu-clock\n[group services]\ntarget = system\n"
+                + LISTEN + push("push", prometheus), port=agent_port, first=examples / "agent.ini")
+
+    dashboard = json.loads((examples / "dashboard.json").read_text())
+    queries = [target["expr"].replace("$__rate_interval", "1m").replace("$instance", ".*")
+               for panel in dashboard["panels"] for target in panel["targets"]]
+    queries.append(dashboard["templating"]["list"][1]["query"].split("(")[1].split(",")[0])
+    rules = json.loads(get(prometheus.port, "/api/v1/rules")[1])["data"]["groups"][0]["rules"]
+    # Without its condition, the query of each alert must find the agent's series.
+    queries += [re.split(r" [=<>]+ |{status", rule["query"])[0] for rule in rules]
+    assert len(queries) > 20
+    for query in queries:
+        wait_for(lambda: prometheus.query(query))
+    assert [rule["name"] for rule in rules if prometheus.query(rule["query"])] == []
+
+
+def test_each_alert_fires(examples, tmp_path):
+    trouble = {
+        "PcollectDown": {'up{job="pcollect"}': "0x20"},
+        "PcollectReloadFailed": {"pcollect_agent_last_reload_successful": "0x20"},
+        "PcollectGroupNotRead": {"pcollect_last_read_timestamp_seconds": "60x20"},
+        "PcollectEventNotCounted": {'pcollect_status{status="denied"}': "1x20"},
+        "PcollectLowCoverage": {"pcollect_coverage_ratio": "0.05x20"},
+        "PcollectLosingSamples": {"pcollect_agent_lost_samples_total": "0+1x20"},
+        "PcollectLosingOutput": {"pcollect_agent_dropped_bytes_total": "0+1x20"},
+        "PcollectDroppingPushes": {"pcollect_agent_remote_write_dropped_samples_total": "0+1x20"},
+        "PcollectNearDescriptorLimit": {"pcollect_agent_open_fds": "99x20",
+                                        "pcollect_agent_max_fds": "100x20"}}
+    rules = yaml.safe_load((examples / "alerts.yml").read_text())["groups"][0]["rules"]
+    assert [rule["alert"] for rule in rules] == list(trouble)
+    tests = [{"interval": "1m",
+              "input_series": [{"series": name, "values": given[name]} for name in given],
+              "promql_expr_test": [{
+                  "expr": 'count by (alertname) (ALERTS{alertstate="firing"})', "eval_time": "20m",
+                  "exp_samples": [{"labels": f'{{alertname="{alert}"}}', "value": 1}]}]}
+             for alert, given in trouble.items()]
+    path = tmp_path / "tests.yml"
+    path.write_text(json.dumps({"rule_files": [str(examples / "alerts.yml")], "tests": tests}))
+    subprocess.run([tool("promtool"), "test", "rules", path], check=True)
+    subprocess.run([tool("promtool"), "check", "config", examples / "prometheus.yml"], check=True)
