@@ -1,10 +1,8 @@
-"""The agent beside node_exporter's perf collector: scrapes, pushes, reloads, many series."""
+"""The agent beside node_exporter's perf collector: scrapes, pushes, many series."""
 
 import http.client
-import os
 import re
 import shutil
-import signal
 import socket
 import subprocess
 import time
@@ -183,16 +181,3 @@ def stalled_scrapers(bench: Bench) -> Iterator[Row]:
                     for name in (r"intervals_total\S*", r"missed_intervals_total\S*"))
     yield Row("20 ms intervals delivered beside 500 clients that never read", SHARE,
               read / (read + missed), Limit(1))
-
-
-@case
-def reload(bench: Bench) -> Iterator[Row]:
-    config = f"[group main]\nper = cpu\nevents = {','.join(syscall_tracepoints()[:8] + SOFTWARE)}"
-    with serving(bench, agent(bench, config)) as server:
-        server.await_page(bool)
-        before = server.cpu()
-        for number in range(1, 51):
-            os.kill(server.pid, signal.SIGHUP)
-            server.await_page(lambda page: figure(page, "reloads_total") == number)
-        cpu = (server.cpu() - before) / 50
-    yield Row("Reload a config of 13 events and scrape, own CPU", SECONDS, cpu, None)
