@@ -64,6 +64,23 @@ def test_a_changed_binary_gives_addresses_and_a_notice(pcollect, places, build):
     assert samples_by(pcollect, "symbol", "--symfs", "root")["core::fmt::write"] == FAULTS
 
 
+@pytest.mark.root
+def test_a_replaced_library_is_read_from_the_process_that_still_has_it(pcollect, build):
+    library = Path(shutil.copy(build / "tests/libtouch_first.so", pcollect.directory))
+    with subprocess.Popen([build / "tests/places", "resident", library],
+                          stdout=subprocess.PIPE) as process:
+        try:
+            process.stdout.readline()
+            library.unlink()
+            shutil.copy(build / "tests/libtouch_other.so", library)
+            pcollect.run("record", "-e", "page-faults:u", "--period", 10, "-p", process.pid,
+                         "--duration", "200ms")
+            counts = samples_by(pcollect, "symbol")
+        finally:
+            process.kill()
+    assert counts["first_touch"] and "other_touch" not in counts
+
+
 def test_a_changed_binary_without_a_build_id(pcollect, places):
     objcopy("--remove-section", ".note.gnu.build-id", places)
     pcollect.run("record", *EVERY_FAULT, "--", places)

@@ -127,6 +127,25 @@ def test_counters_and_metrics_from_a_config(terminal, busy):
     assert re.search(r"load: cycles\S* +(- +(unsupported|denied)|[\d,]+/s)", terminal.screen)
 
 
+def test_a_reload_changes_what_is_shown(terminal, busy):
+    def write(*events, sample="yes"):
+        terminal.pcollect.write("top.ini", "".join(
+            f"[group {name}]\nevents = {name}:u\nsample = {sample}\ntarget = pid:{busy}\n"
+            for name in events))
+
+    write("page-faults", "cpu-clock")
+    pid = terminal.start_top("-c", "top.ini")
+    terminal.wait_for("page-faults:u: 0 samples")
+    terminal.press("Tab")
+    terminal.wait_for("cpu-clock:u: (?s:.*)half")
+    write("task-clock")
+    os.kill(pid, signal.SIGHUP)
+    terminal.wait_for("task-clock:u: (?s:.*)half", without="reloaded")
+    write("minor-faults", sample="no")
+    os.kill(pid, signal.SIGHUP)
+    terminal.wait_for("minor-faults: minor-faults:u", without="half")
+
+
 def test_snapshots_add_up_exactly(pcollect, build):
     with subprocess.Popen(["sh", "-c", 'read go; exec "$0" tasks', build / "tests/places"],
                           stdin=subprocess.PIPE) as target:

@@ -95,6 +95,8 @@ static void fill(struct pc_resolver *resolver, const struct pc_space *space, uin
         else
             entry->place = pc_kernel_place(&resolver->kernel, mapping, address);
     } else if (mapping) {
+        mapping->binary->holders[1] =
+            (struct pc_holder){resolver->pid, mapping->start, mapping->end};
         struct pc_binary *binary = pc_binary_load(&resolver->binaries, mapping->binary);
         entry->binary_address =
             pc_binary_address(binary, address - mapping->start + mapping->offset);
@@ -213,6 +215,7 @@ void pc_resolve(struct pc_resolver *resolver, const struct pc_thread *thread,
     uint64_t address = sample->ip;
     bool traced = traced_function(sample, &address);
     resolver->depth = 0;
+    resolver->pid = thread->process->pid;
     if (cpu_mode == PERF_RECORD_MISC_GUEST_KERNEL || cpu_mode == PERF_RECORD_MISC_GUEST_USER) {
         resolver->frames[resolver->depth++] =
             (struct pc_resolved_frame){address, {resolver->guest_frame, 0}, false};

@@ -41,6 +41,7 @@ struct pc_resolver {
 
     struct pc_resolved_frame *frames; /* of the latest sample, innermost first */
     size_t depth;
+    int pid;
 };
 
 void pc_resolver_init(struct pc_resolver *resolver, const struct pc_symbol_sources *sources);

@@ -82,7 +82,9 @@ static struct pc_binary *user_binary(struct pc_resolver *resolver,
         path[length] = '\0';
     }
     struct pc_binary *binary = pc_binary_get(&resolver->binaries, &identity, path);
-    binary->pid = sideband->pid;
+    if (!binary->holders[0].pid)
+        binary->holders[0] = (struct pc_holder){sideband->pid, sideband->map.start,
+                                                sideband->map.start + sideband->map.length};
     return binary;
 }
 

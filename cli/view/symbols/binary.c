@@ -84,13 +84,18 @@ static void load_file(struct pc_binaries *binaries, struct pc_binary *binary)
     struct pc_elf file;
     if (!pc_locate_binary(&binaries->sources, binary, &file))
         return;
+    if (binary->notice) {
+        binary->notice = NULL;
+        pc_unwind_tables_free(binary->unwind);
+        binary->unwind = NULL;
+    }
     if (!binary->identity->build_id.size && file.build_id.size) {
         struct pc_identity known = {.kind = binary->identity->kind, .build_id = file.build_id};
         binary->same = pc_binary_get(binaries, &known, binary->path);
-        binary->same->pid = binary->pid;
+        memcpy(binary->same->holders, binary->holders, sizeof(binary->holders));
         binary = binary->same;
     }
-    if (!binary->loaded) {
+    if (!binary->segments.count) {
         binary->loaded = true;
         read_segments(binary, file.elf);
         read_symbols(&binaries->sources, binary, &file);
@@ -98,19 +103,21 @@ static void load_file(struct pc_binaries *binaries, struct pc_binary *binary)
     pc_elf_close(&file);
 }
 
+/* In a live run a JIT's map grows, and a file that was out of reach may get a living holder. */
 struct pc_binary *pc_binary_load(struct pc_binaries *binaries, struct pc_binary *binary)
 {
     enum pc_binary_kind kind = binary->identity->kind;
-    if (kind == PC_BINARY_JIT && (!binary->loaded || binary->source_epoch != binaries->epoch)) {
-        binary->source_epoch = binaries->epoch;
-        if (pc_jit_load(&binaries->sources, binary)) {
+    bool may_change = kind == PC_BINARY_JIT || binary->notice;
+    if (!binary->loaded || (may_change && binary->tried != binaries->epoch)) {
+        if (kind == PC_BINARY_FILE || kind == PC_BINARY_VDSO) {
+            load_file(binaries, binary);
+        } else if (kind == PC_BINARY_JIT && pc_jit_load(&binaries->sources, binary)) {
             free(binary->symbol_frames);
             binary->symbol_frames = NULL;
         }
-    } else if (!binary->loaded && (kind == PC_BINARY_FILE || kind == PC_BINARY_VDSO)) {
-        load_file(binaries, binary);
+        binary->loaded = true;
+        binary->tried = binaries->epoch;
     }
-    binary->loaded = true;
     return binary->same ?: binary;
 }
 

@@ -26,21 +26,28 @@ struct pc_segment {
     uint64_t offset, size, address;
 };
 
+/* A process through which a file may be reached, and where it has it. */
+struct pc_holder {
+    int pid;
+    uint64_t start, end;
+};
+
 struct pc_binary {
     const struct pc_identity *identity;
     const char *path;
-    const char *name;       /* short, and safe to print */
-    const char *notice;     /* why it has no symbols, or NULL */
-    int pid;                /* the last process that mapped it */
-    struct pc_binary *same; /* its twin that has the build id, or NULL */
+    const char *name;            /* short, and safe to print */
+    const char *notice;          /* why it has no symbols, or NULL */
+    struct pc_holder holders[2]; /* the first process that mapped it, and the one being sampled */
+    struct pc_binary *same;      /* its twin that has the build id, or NULL */
     bool loaded;
     bool replaced; /* a module: the running kernel has another build of it */
     uint64_t used; /* the last epoch in which it was mapped */
     struct pc_symbols symbols;
     PC_VECTOR(struct pc_segment) segments;
-    uint64_t source_size, source_epoch; /* of a JIT's map file, which grows */
-    uint32_t *symbol_frames;            /* like symbols.list; 0 until the first hit */
-    struct pc_map frames;               /* by name */
+    uint64_t source_size;    /* of a JIT's map file, which grows */
+    uint64_t tried;          /* the epoch in which loading was last tried */
+    uint32_t *symbol_frames; /* like symbols.list; 0 until the first hit */
+    struct pc_map frames;    /* by name */
     struct pc_unwind_tables *unwind;
     struct pc_arena arena;
 };

@@ -2,6 +2,7 @@
 
 #include <elfutils/libdwelf.h>
 #include <errno.h>
+#include <inttypes.h>
 #include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -88,7 +89,7 @@ static const char *difference(const struct pc_symbol_sources *sources,
     return NULL;
 }
 
-/* A process's own view finds a container's files, and a program that has been replaced on disk.
+/* A process's own view finds a container's files, and those that an upgrade has replaced.
  * The pid may have been reused, so this needs something to check the file against. */
 static bool locate_through_process(const struct pc_symbol_sources *sources,
                                    const struct pc_binary *binary, struct pc_elf *file)
@@ -96,10 +97,18 @@ static bool locate_through_process(const struct pc_symbol_sources *sources,
     const struct pc_identity *identity = binary->identity;
     if (sources->symfs || !(identity->build_id.size || identity->inode))
         return false;
-    return (open_named(file, "/proc/%d/root%s", binary->pid, binary->path) == 0 &&
-            keep_if(file, !difference(sources, identity, file))) ||
-           (open_named(file, "/proc/%d/exe", binary->pid) == 0 &&
-            keep_if(file, !difference(sources, identity, file)));
+    for (size_t i = 0; i < PC_COUNT(binary->holders); i++) {
+        const struct pc_holder *holder = &binary->holders[i];
+        if ((open_named(file, "/proc/%d/root%s", holder->pid, binary->path) == 0 &&
+             keep_if(file, !difference(sources, identity, file))) ||
+            (open_named(file, "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, holder->pid, holder->start,
+                        holder->end) == 0 &&
+             keep_if(file, !difference(sources, identity, file))) ||
+            (open_named(file, "/proc/%d/exe", holder->pid) == 0 &&
+             keep_if(file, !difference(sources, identity, file))))
+            return true;
+    }
+    return false;
 }
 
 bool pc_locate_binary(const struct pc_symbol_sources *sources, struct pc_binary *binary,
@@ -156,7 +165,7 @@ bool pc_locate_debug_file(const struct pc_symbol_sources *sources, const struct 
                           const struct pc_elf *file, struct pc_elf *debug)
 {
     char process_root[32];
-    snprintf(process_root, sizeof(process_root), "/proc/%d/root", binary->pid);
+    snprintf(process_root, sizeof(process_root), "/proc/%d/root", binary->holders[1].pid);
     const char *roots[] = {sources->symfs ?: "", sources->symfs ? "" : process_root};
     for (size_t i = 0; i < PC_COUNT(roots); i++)
         if (open_by_id(debug, roots[i], "/usr/lib/debug", &file->build_id, ".debug") ||

@@ -26,6 +26,17 @@ void pc_put_left(struct pc_buffer *out, const char *text, size_t width)
     pad(out, text, width);
 }
 
+void pc_put_clipped(struct pc_buffer *out, const char *text, size_t width)
+{
+    if (pc_text_width(text) <= width) {
+        pc_put_left(out, text, width);
+        return;
+    }
+    size_t length = pc_display_prefix(text, strlen(text), width - 1);
+    pc_buffer_append(out, text, length);
+    pc_put_left(out, "~", width - pc_display_width(text, length));
+}
+
 void pc_put_right(struct pc_buffer *out, const char *text, size_t width)
 {
     pad(out, text, width);

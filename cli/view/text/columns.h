@@ -10,6 +10,7 @@ enum { PC_PERCENT_WIDTH = 7 };
 
 void pc_put_spaces(struct pc_buffer *out, size_t count);
 void pc_put_left(struct pc_buffer *out, const char *text, size_t width);
+void pc_put_clipped(struct pc_buffer *out, const char *text, size_t width); /* "~" marks a cut */
 void pc_put_right(struct pc_buffer *out, const char *text, size_t width);
 void pc_put_count(struct pc_buffer *out, uint64_t count, size_t width); /* with commas */
 void pc_put_percent(struct pc_buffer *out, uint64_t part, uint64_t whole, size_t width);

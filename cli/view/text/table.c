@@ -51,6 +51,14 @@ void pc_ranking_init(struct pc_ranking *table, const struct pc_analysis *analysi
     }
 }
 
+void pc_ranking_clip(struct pc_ranking *table, size_t width)
+{
+    table->clip = larger(width, strlen(titles[PC_KEY_COMM]));
+    for (size_t k = 0; k < PC_KEY_COUNT; k++)
+        table->key_widths[k] =
+            table->key_widths[k] < table->clip ? table->key_widths[k] : table->clip;
+}
+
 void pc_ranking_free(struct pc_ranking *table)
 {
     pc_buffer_free(&table->cell);
@@ -86,7 +94,11 @@ void pc_ranking_row(struct pc_ranking *table, const struct pc_row *row, struct p
     }
     for (size_t k = 0; k < rows->sort.count; k++) {
         pc_put_spaces(out, GAP);
-        pc_put_left(out, key_text(table, row, rows->sort.keys[k]), table->key_widths[k]);
+        const char *text = key_text(table, row, rows->sort.keys[k]);
+        if (table->clip && k + 1 < rows->sort.count)
+            pc_put_clipped(out, text, table->key_widths[k]);
+        else
+            pc_put_left(out, text, table->key_widths[k]);
     }
     pc_buffer_char(out, '\n');
 }

@@ -10,12 +10,14 @@ struct pc_ranking {
     const char *events[PC_MOST_COLUMNS];
     size_t share_widths[PC_MOST_COLUMNS], count_widths[PC_MOST_COLUMNS];
     size_t key_widths[PC_KEY_COUNT];
+    size_t clip; /* cuts all cells but the last to this width; 0: none */
     struct pc_buffer cell;
 };
 
 /* Sizes the columns for the first `count` rows. */
 void pc_ranking_init(struct pc_ranking *table, const struct pc_analysis *analysis,
                      const struct pc_rows *rows, size_t count);
+void pc_ranking_clip(struct pc_ranking *table, size_t width);
 void pc_ranking_free(struct pc_ranking *table);
 
 void pc_ranking_heading(const struct pc_ranking *table, struct pc_buffer *out);

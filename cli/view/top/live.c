@@ -26,14 +26,11 @@ void pc_live_free(struct pc_live *live)
     pc_counters_free(&live->counters);
 }
 
-void pc_live_describe(struct pc_live *live, const struct pcollect_capture *capture)
+void pc_live_forget_capture(struct pc_live *live)
 {
-    if (live->analysis.capture && capture->revision != live->revision) {
-        pc_analysis_forget_events(&live->analysis);
-        pc_live_clear(live);
-    }
-    live->revision = capture->revision;
-    pc_analysis_describe(&live->analysis, capture);
+    pc_analysis_flush(&live->analysis);
+    pc_analysis_forget_events(&live->analysis);
+    pc_live_clear(live);
 }
 
 void pc_live_turn(struct pc_live *live)
@@ -65,7 +62,7 @@ bool pc_live_rows(const struct pc_live *live, size_t *next, const struct pc_sort
                              .sort = *sort,
                              .graph = graph};
     size_t first = *next;
-    if (!live->analysis.capture ||
+    if (!live->analysis.events.count ||
         !pc_ranking_next_events(&live->analysis, next, PC_MOST_COLUMNS, rows))
         return false;
     if (!rows->columns)

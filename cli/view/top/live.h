@@ -12,8 +12,7 @@ struct pc_live {
     struct pc_filter filter;
     struct pc_analysis analysis; /* its profile is the interval under way */
     struct pc_counters counters;
-    uint64_t revision; /* of the capture */
-    size_t window;     /* how many finished intervals are shown */
+    size_t window; /* how many finished intervals are shown */
     struct pc_profile profiles[PC_LONGEST_WINDOW];
     uint64_t durations_ns[PC_LONGEST_WINDOW];
     uint64_t turns, turned_ns;
@@ -22,7 +21,8 @@ struct pc_live {
 
 void pc_live_init(struct pc_live *live, size_t window, unsigned key_bits);
 void pc_live_free(struct pc_live *live);
-void pc_live_describe(struct pc_live *live, const struct pcollect_capture *capture);
+/* For a reload, which replaces the events. */
+void pc_live_forget_capture(struct pc_live *live);
 
 /* Ends the interval under way, and lets the oldest go. */
 void pc_live_turn(struct pc_live *live);

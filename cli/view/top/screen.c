@@ -9,6 +9,7 @@
 enum { HOT = 1, WARM, QUIET };
 
 static const double hot_share = 0.1, warm_share = 0.02;
+static const double least_branch = 0.01; /* of the chosen row */
 
 static const char help[] = " Up, Down, PgUp, PgDn, Home, End   move\n"
                            " Enter    the paths that lead to the chosen row (run with -g)\n"
@@ -130,6 +131,7 @@ static void draw_rows(struct canvas *canvas, struct pc_rows *rows)
     size_t end =
         screen->scroll + shown < rows->list.count ? screen->scroll + shown : rows->list.count;
     pc_ranking_init(&table, &screen->live->analysis, rows, end);
+    pc_ranking_clip(&table, (size_t)COLS / 6);
     pc_ranking_heading(&table, &canvas->text);
     draw(canvas, A_BOLD);
     for (size_t i = screen->scroll; i < end; i++) {
@@ -151,6 +153,7 @@ static void draw_graph(struct canvas *canvas, struct pc_rows *rows)
     }
     struct pc_ranking table;
     pc_ranking_init(&table, &screen->live->analysis, rows, rows->list.count);
+    pc_ranking_clip(&table, (size_t)COLS / 8);
     pc_ranking_heading(&table, &canvas->text);
     pc_ranking_row(&table, row, &canvas->text);
     draw(canvas, A_BOLD);
@@ -160,7 +163,12 @@ static void draw_graph(struct canvas *canvas, struct pc_rows *rows)
         pc_buffer_text(&canvas->text,
                        " Start top with -g or --call-graph dwarf to see call paths.");
     else
-        pc_ranking_graph(rows, row, PC_USUAL_LEAST_PERCENT, &canvas->text);
+        pc_ranking_graph(rows, row,
+                         least_branch * (double)pc_row_weight(rows, row) * 100 /
+                             (double)(rows->sums[0].weight ?: 1),
+                         &canvas->text);
+    if (!canvas->text.length)
+        pc_buffer_text(&canvas->text, " Its stacks go no further.");
     draw_scrolled(canvas);
     pc_ranking_free(&table);
 }

@@ -50,6 +50,8 @@ struct top {
     uint64_t interval_ns, limit;
     int timer, resizes;
     bool full_screen, drawing, due, fresh_counts;
+    bool overwritten; /* by what a reload says */
+    bool reloading;   /* the capture that records come with is about to go */
 };
 
 static void on_log(void *context, enum pcollect_log_level level, const char *message)
@@ -75,14 +77,17 @@ static void on_counts(void *context, const struct pcollect_counts *counts)
 
 static void on_capture(void *context, const struct pcollect_capture *capture)
 {
-    pc_live_describe(&((struct top *)context)->live, capture);
+    struct top *top = context;
+    top->reloading = false;
+    pc_analysis_describe(&top->live.analysis, capture);
 }
 
 static void on_records(void *context, const struct pcollect_records *records)
 {
-    struct pc_live *live = &((struct top *)context)->live;
-    pc_live_describe(live, records->capture);
-    pc_analysis_feed(&live->analysis, records);
+    struct top *top = context;
+    pc_analysis_feed(&top->live.analysis, records);
+    if (top->reloading)
+        pc_live_forget_capture(&top->live);
 }
 
 static void on_timer(void *context, uint32_t events)
@@ -109,14 +114,6 @@ static void on_keys(void *context, uint32_t events)
     struct top *top = context;
     top->screen.quit |= (events & (EPOLLHUP | EPOLLERR)) != 0;
     pc_screen_read_keys(&top->screen);
-}
-
-static int configure(void *context, struct pcollect_config *config, struct pcollect_error *error)
-{
-    struct top *top = context;
-    /* A reload is about to replace the events that the held records belong to. */
-    pc_analysis_flush(&top->live.analysis);
-    return pc_top_complete_config(config, top->arguments, &top->interval_ns, error);
 }
 
 static int take_terminal(struct top *top, struct pcollect_error *error)
@@ -167,9 +164,24 @@ static void show_interval(struct top *top)
     top->due = top->fresh_counts = false;
 }
 
+static int configure(void *context, struct pcollect_config *config, struct pcollect_error *error)
+{
+    struct top *top = context;
+    top->reloading = top->overwritten = top->engine;
+    if (top->reloading) {
+        show_interval(top);
+        pc_live_forget_capture(&top->live);
+    }
+    return pc_top_complete_config(config, top->arguments, &top->interval_ns, error);
+}
+
 static bool finished(void *context)
 {
     struct top *top = context;
+    if (top->drawing && top->overwritten)
+        pc_terminal_resize();
+    top->overwritten = false;
+    top->reloading = false;
     if (top->due)
         show_interval(top);
     return top->screen.quit || top->sink.error;

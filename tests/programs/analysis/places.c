@@ -78,17 +78,28 @@ SEPARATE static int interrupted(void)
     return sigaction(SIGUSR1, &action, NULL) != 0 || raise(SIGUSR1) != 0;
 }
 
+/* A negative number of rounds never ends. */
+__attribute__((always_inline)) static inline void fault_in(void (*function)(volatile char *),
+                                                           long rounds)
+{
+    fflush(stdout);
+    while (rounds-- != 0) {
+        volatile char *page = fresh_page();
+        function(page);
+        munmap((void *)page, 1);
+    }
+}
+
 /* The libraries are alike, so each is mapped where the one before it was. */
-static int run_libraries(char **paths)
+static int run_libraries(char **paths, long rounds)
 {
     for (; *paths; paths++) {
         void *library = dlopen(*paths, RTLD_NOW);
-        void (*touch)(volatile char *) = library ? dlsym(library, "touch") : NULL;
+        void *touch = library ? dlsym(library, "touch") : NULL;
         if (!touch)
             return 1;
-        printf("%p\n", (void *)touch);
-        for (int i = 0; i < FAULTS; i++)
-            touch(fresh_page());
+        printf("%p\n", touch);
+        fault_in((void (*)(volatile char *))touch, rounds);
         dlclose(library);
     }
     return 0;
@@ -117,12 +128,7 @@ SEPARATE static int run_generated(long rounds)
             (unsigned long)code, size);
     fclose(map);
     puts(path);
-    fflush(stdout);
-    while (rounds-- != 0) {
-        volatile char *page = fresh_page();
-        ((void (*)(volatile char *))code)(page);
-        munmap((void *)page, 1);
-    }
+    fault_in((void (*)(volatile char *))code, rounds);
     return 0;
 }
 
@@ -142,7 +148,9 @@ int main(int argc, char **argv)
     if (strcmp(what, "signal") == 0)
         return interrupted() != 0;
     if (strcmp(what, "libraries") == 0)
-        return run_libraries(argv + 2);
+        return run_libraries(argv + 2, FAULTS);
+    if (strcmp(what, "resident") == 0)
+        return run_libraries(argv + 2, -1);
     if (strcmp(what, "generated") == 0)
         return run_generated(argc > 2 ? -1 : FAULTS);
     if (strcmp(what, "clocks") == 0)

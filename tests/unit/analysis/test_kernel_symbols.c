@@ -105,11 +105,42 @@ static void without_the_right_list_there_are_addresses_and_a_notice(void **state
     }
 }
 
+/* This program stands in for a vmlinux. */
+__asm__(
+    ".pushsection .text\n_text: .fill 16\n.type start_kernel, %function\nstart_kernel: .fill 16\n"
+    ".size start_kernel, 16\n.popsection");
+
+static void another_kernel_is_named_from_its_debug_file(void **state)
+{
+    (void)state;
+    char root[] = "/tmp/pcollect-test-XXXXXX", boot[64], image[96];
+    assert_non_null(mkdtemp(root));
+    snprintf(boot, sizeof(boot), "%s/boot", root);
+    snprintf(image, sizeof(image), "%s/vmlinux-0.1-elsewhere", boot);
+    assert_int_equal(mkdir(boot, 0700) | symlink("/proc/self/exe", image), 0);
+    struct pc_elf self;
+    assert_int_equal(pc_elf_open(&self, image), 0);
+    for (uint8_t changed = 0; changed < 2; changed++) {
+        struct fixture fixture;
+        start(&fixture, NULL);
+        fixture.resolver.binaries.sources.symfs = root;
+        fixture.resolver.kernel.build_id = self.build_id;
+        fixture.resolver.kernel.build_id.bytes[0] ^= changed;
+        map(&fixture, "[kernel.kallsyms]_text", BASE);
+        expect(&fixture, BASE + 20, "[kernel]",
+               changed ? "[kernel]+0xffffffff81000014" : "start_kernel");
+        end(&fixture);
+    }
+    pc_elf_close(&self);
+    assert_int_equal(unlink(image) | rmdir(boot) | rmdir(root), 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(modules_and_programs_have_their_own_names),
         cmocka_unit_test(another_boot_is_shifted_back),
+        cmocka_unit_test(another_kernel_is_named_from_its_debug_file),
         cmocka_unit_test(without_the_right_list_there_are_addresses_and_a_notice),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
