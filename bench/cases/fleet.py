@@ -11,12 +11,11 @@ from pathlib import Path
 from typing import Callable, Iterator
 
 from bench.cases.counting import CPUS, syscall_tracepoints
-from bench.framework import PCOLLECT, TRACEFS, Bench, Command, Unavailable, case, require
+from bench.framework import PCOLLECT, TRACEFS, Bench, Command, Unavailable, Usage, case, require
 from bench.table import BYTES, FACTOR, SECONDS, SHARE, Limit, Row, Times
 
 PEER = "node_exporter"
 SOFTWARE = ["page-faults", "context-switches", "cpu-migrations", "minor-faults", "major-faults"]
-READS_PER_SCRAPE = 3  # the default interval of 5 s, scraped every 15 s
 
 
 class Server:
@@ -104,19 +103,26 @@ def totals(page: str) -> int:
 
 @case
 def scrape(bench: Bench) -> Iterator[Row]:
-    tracepoints, spacing = syscall_tracepoints(), 0.09
+    """Scrapes come faster than usual, so an interval of a third of theirs stands for 5 s."""
+    tracepoints, spacing = syscall_tracepoints(), 0.15
     series = len(tracepoints + SOFTWARE) * CPUS
-    config = (f"[group main]\ninterval = {spacing / READS_PER_SCRAPE:.3f}s\nper = cpu\n"
-              f"events = {','.join(tracepoints + SOFTWARE)}\n")
-    cpu, memory = {}, {}
-    # One after the other, because each would count the other's system calls.
-    for name, command in (PEER, node_exporter(tracepoints)), (PCOLLECT, agent(bench, config)):
-        with serving(bench, command) as server:
-            server.await_page(lambda page: totals(page) >= series)
-            cpu[name], memory[name] = server.cpu_per_scrape(60, spacing), server.peak_memory()
-    yield Row(f"Serve {series} series to Prometheus: own CPU for a scrape and the "
-              f"{READS_PER_SCRAPE} reads before it", SECONDS, cpu.pop(PCOLLECT), Times(3), cpu)
-    yield Row("The same, peak memory", BYTES, memory.pop(PCOLLECT), Limit(7e6), memory)
+    config = f"[group main]\nper = cpu\nevents = {','.join(tracepoints + SOFTWARE)}\n"
+
+    def contender(command: Callable[[int], Command]) -> Callable[[], Usage]:
+        def run() -> Usage:
+            with serving(bench, command) as server:
+                server.await_page(lambda page: totals(page) >= series)
+                return Usage(cpu=server.cpu_per_scrape(40, spacing), rss=server.peak_memory())
+        return run
+
+    runs = bench.compare({
+        PEER: contender(node_exporter(tracepoints)), PCOLLECT: contender(agent(bench, config)),
+        "pcollect timed": contender(agent(bench, f"{config}interval = {spacing / 3:.3f}s"))},
+        rounds=1)
+    yield runs.cpu(f"Read {series} series and serve them to Prometheus", Times(3))
+    yield runs.rss("The same", Limit(7e6))
+    yield runs.cpu("The same with an `interval`, read three times for each scrape", None,
+                   "pcollect timed")
 
 
 @contextmanager

@@ -17,6 +17,7 @@ struct pc_context {
     struct pc_loop loop;
     struct pcollect_health health;
     uint64_t layouts; /* the last layout number given out */
+    void (*read_group)(struct pc_context *context, const char *name); /* NULL without an engine */
 };
 
 /* `options` may be NULL. The context must not move. Close it even after a failure. */

@@ -48,6 +48,7 @@ int pcollect_engine_new(struct pcollect_engine **made, const struct pcollect_con
     engine->duration = (struct pc_timer){.fire = on_duration, .context = engine};
     int result = pc_context_open(&engine->context, options, error)
                      ?: pc_setup_plan(&engine->setup, engine, config, error);
+    engine->context.read_group = pc_group_read_on_demand;
     if (result < 0)
         pcollect_engine_free(engine);
     else

@@ -14,7 +14,7 @@ enum pc_phase {
 };
 
 struct pcollect_engine {
-    struct pc_context context;
+    struct pc_context context; /* first, so that it leads back here */
     struct pc_setup setup;
     enum pc_phase phase;
     struct pc_hotplug hotplug;

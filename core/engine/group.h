@@ -41,4 +41,7 @@ int pc_group_start(struct pc_group *group, struct pcollect_error *error);
 /* Gives the engine's outputs the readings so far, or stops sampling. `last` is as in the counts. */
 void pc_group_end(struct pc_group *group, bool last);
 
+/* The host table's `read_group`. `context` is an engine's. */
+void pc_group_read_on_demand(struct pc_context *context, const char *name);
+
 #endif

@@ -71,6 +71,20 @@ static void on_tick(void *context, uint64_t now_ns)
         engine->context.health.missed_intervals += group->ticks - due - 1;
 }
 
+/* The clock is put off by a whole interval, so that it never ticks while the demands keep coming.
+ */
+void pc_group_read_on_demand(struct pc_context *context, const char *name)
+{
+    struct pcollect_engine *engine = (struct pcollect_engine *)context;
+    struct pc_group *group = pc_setup_find(&engine->setup, name);
+    uint64_t now = pc_clock_ns(CLOCK_MONOTONIC);
+    if (!group || !group->tick.due_ns || group->plan.settings->interval_ns ||
+        now - group->interval_started_ns < FIRST_GLANCE_NS)
+        return;
+    report(group, now, false);
+    schedule_tick(group, now + group->plan.description.interval_ns);
+}
+
 static void on_checkup(void *context, uint64_t now_ns)
 {
     struct pc_group *group = context;

@@ -99,6 +99,13 @@ static const struct pcollect_health *host_health(const struct pcollect_host *tab
     return &owner(table)->context->health;
 }
 
+static void host_read_group(const struct pcollect_host *table, const char *name)
+{
+    struct pc_context *context = owner(table)->context;
+    if (context->read_group)
+        context->read_group(context, name);
+}
+
 void pc_host_init(struct pc_host *host, struct pc_context *context, struct pc_registry *registry,
                   const char *name)
 {
@@ -118,6 +125,7 @@ void pc_host_init(struct pc_host *host, struct pc_context *context, struct pc_re
         .watch = host_watch,
         .unwatch = host_unwatch,
         .health = host_health,
+        .read_group = host_read_group,
         .writer_threads = context->options.writer_threads,
     };
 }

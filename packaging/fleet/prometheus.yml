@@ -1,4 +1,4 @@
-# Scrapes the agents. Keep the interval a multiple of theirs, so that rates are even.
+# Scrapes the agents. If their groups have an interval, keep this one a multiple of it.
 global:
   scrape_interval: 15s
 

@@ -117,7 +117,7 @@ static int take_counts(void *state, const struct pcollect_counts *counts)
 static const struct pcollect_output format = {.size = sizeof(format),
                                               .format = "prometheus",
                                               .options = options,
-                                              .default_interval_ns = 5 * PC_SECOND,
+                                              .default_interval_ns = 15 * PC_SECOND,
                                               .check = check,
                                               .open = open_output,
                                               .reopen = reopen,

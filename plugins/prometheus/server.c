@@ -153,6 +153,10 @@ static struct page *current_page(struct pc_server *server, uint64_t now_ns)
     struct pc_exposition *exposition = server->exposition;
     const struct pcollect_health *health = server->host->health(server->host);
     pc_catalog_drop_ended(&exposition->catalog);
+    /* Only if the page has room: a stream of requests must not cut off a slow reader. */
+    if (spare_page(server, false))
+        for (size_t i = 0; i < exposition->catalog.groups.count; i++)
+            server->host->read_group(server->host, exposition->catalog.groups.items[i].name);
     uint64_t version =
         exposition->intervals + exposition->catalog.tables_version + health->failed_reloads;
     struct page *page = server->newest;

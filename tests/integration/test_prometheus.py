@@ -5,6 +5,7 @@ import os
 import select
 import socket
 import stat
+import time
 
 import pytest
 from fleet_support import Page, get, lint, wait_for
@@ -73,8 +74,15 @@ def test_series_have_base_units_scopes_and_statuses(fleet):
     assert final.sum("pcollect_busy", cpu="0") == pytest.approx(last["busy"]["value"] / 100)
 
 
-def test_a_group_without_an_interval_is_served(fleet):
-    assert fleet.agent(CLOCK + LISTEN).scrape_with("pcollect_cpu_clock_total")
+def test_a_group_without_an_interval_is_read_by_the_scrape(fleet):
+    writer = fleet.writer()
+    agent = fleet.agent(writer.group + "[group timed]\nevents = cs\ninterval = 1h\n" + LISTEN)
+    agent.scrape_with("pcollect_writes_total")
+    for _ in range(3):
+        writer.write(10)
+        time.sleep(0.1)  # the least time between two reads
+        assert agent.scrape().sum("pcollect_writes_total") == writer.total
+    assert agent.scrape().sum("pcollect_cs_total") is None
 
 
 @pytest.mark.parametrize("output", ["prometheus\npath = a.prom",

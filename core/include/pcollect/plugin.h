@@ -263,6 +263,10 @@ struct pcollect_host {
     const struct pcollect_health *(*health)(const struct pcollect_host *host);
     /* How long an output's `close` may wait for its reader. Short in a reload, which it delays. */
     uint64_t patience_ns;
+    /* For an output that is asked for readings: ends a group's interval now, if the config gives
+     * it none and it has lasted 100 ms. `counts` is called before this returns, so call it only
+     * from a `ready` function. */
+    void (*read_group)(const struct pcollect_host *host, const char *name);
 };
 
 /* ---- The descriptor ---- */
