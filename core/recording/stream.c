@@ -32,7 +32,7 @@ static bool is_sound(struct perf_event_header header)
 
 static void slide(struct pc_window *window)
 {
-    memmove(window->data, window->data + window->start, window->end - window->start );
+    memmove(window->data, window->data + window->start, window->end - window->start);
     window->end -= window->start;
     window->start = 0;
 }
@@ -119,9 +119,9 @@ static int unpack(struct pcollect_reader *reader, struct pcollect_error *error)
     struct pc_window *plain = &reader->plain;
     slide(plain);
     size_t room = PLAIN_SIZE - plain->end, before = reader->packed_size;
-    ptrdiff_t made = reader->decompressor.plugin.codec.decode(
-        reader->decompressor.state, &reader->packed, &reader->packed_size, plain->data + plain->end,
-        room);
+    ptrdiff_t made = reader->decompressor.plugin.codec.decode(reader->decompressor.state,
+                                                              &reader->packed, &reader->packed_size,
+                                                              plain->data + plain->end, room);
     if (made == -ENOMEM)
         return pc_no_memory(error);
     if (made < 0 || (size_t)made > room || (!made && before && before == reader->packed_size)) {
@@ -277,7 +277,8 @@ int pc_reader_advance(struct pcollect_reader *reader, struct pcollect_records *r
             result = unpack(reader, error);
         else if (!reader->over)
             result = take_input(reader, records, error);
-        else break;
+        else
+            break;
     }
     reader->state.bytes_read = result ? position(reader) : reader->offset;
     return result;

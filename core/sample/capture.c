@@ -60,14 +60,6 @@ static bool is_set_off_by_outputs(const struct pc_sampler *sampler,
             strcmp(tracepoint, "ftrace:function") == 0);
 }
 
-static bool carries_values(const struct pc_batch *batch)
-{
-    for (size_t i = 0; i < batch->count; i++)
-        if (batch->counters[i]->modifiers.flags & PC_MODIFIER_SAMPLE_READ)
-            return true;
-    return false;
-}
-
 /* A counter keeps its ids through reloads, and no other ever gets them. */
 static int give_ids(struct description *description, struct pc_sampler *sampler,
                     struct pc_sampled_counter *sampled, struct pcollect_capture_event *event)
@@ -102,7 +94,7 @@ static void describe_attr(struct pc_sampler *sampler, const struct pc_counter *c
         pc_sampler_shape(sampler, counter, leader, attr);
     *described = sampled->attr;
     sampled->ours = is_set_off_by_outputs(sampler, counter);
-    sampled->read = carries_values(&sampler->plan->batches.items[counter->batch]);
+    sampled->read = pc_batch_carries_values(&sampler->plan->batches.items[counter->batch]);
     sampled->rewritten = attr->sample_type & (PERF_SAMPLE_READ | PERF_SAMPLE_STACK_USER);
     attr->disabled = leader;
     attr->enable_on_exec = leader && target == PC_TARGET_COMMAND;

@@ -144,6 +144,13 @@ static bool is_own(const struct pass *pass, const uint64_t *words)
             pc_outputs_owns_thread(pass->sampling->outputs, task[1]));
 }
 
+static bool is_file_map(const struct pass *pass, const struct perf_event_header *record)
+{
+    struct pc_sideband map;
+    return pc_sideband_decode(pass->sampling->capture, record, &map) == 0 &&
+           (map.map.build_id_length || map.map.inode);
+}
+
 /* These return false for a record that is to be left out. */
 static bool take_sample(struct pass *pass, struct perf_event_header *record)
 {
@@ -178,6 +185,8 @@ static bool take_other(struct pass *pass, struct perf_event_header *record)
     struct pc_feed *feed = feed_with(pass->ring, *id);
     *id = lasting_id(pass->ring, feed);
     switch (record->type) {
+    case PERF_RECORD_MMAP2: /* of data, only an ELF file's can matter to an unwinder */
+        return !(record->misc & PERF_RECORD_MISC_MMAP_DATA) || is_file_map(pass, record);
     case PERF_RECORD_LOST:
         pass->lost += words[2];
         pass->loser = feed && feed->counter ? feed : pass->loser;

@@ -101,17 +101,17 @@ static int put_thread(void *context, const struct dirent *entry)
                                       : 0;
 }
 
-/* "START-END r-xp OFFSET MAJOR:MINOR INODE   PATH". False unless it is executable. */
-static bool parse_mapping(char *line, struct mapping *mapping)
+/* "START-END r-xp OFFSET MAJOR:MINOR INODE   PATH". False for one that is of no use. */
+static bool parse_mapping(char *line, bool data_too, struct mapping *mapping)
 {
     const char *access = strchr(line, ' ');
     char *at;
-    if (!access || strnlen(access, 6) < 6 || access[3] != 'x')
+    if (!access || strnlen(access, 6) < 6 || (access[3] != 'x' && !data_too))
         return false;
     *mapping = (struct mapping){.start = strtoull(line, &at, 16)};
     mapping->end = strtoull(at + 1, NULL, 16);
-    mapping->protection =
-        PROT_EXEC | (access[1] == 'r' ? PROT_READ : 0) | (access[2] == 'w' ? PROT_WRITE : 0);
+    mapping->protection = (access[3] == 'x' ? PROT_EXEC : 0) | (access[1] == 'r' ? PROT_READ : 0) |
+                          (access[2] == 'w' ? PROT_WRITE : 0);
     mapping->flags = access[4] == 's' ? MAP_SHARED : MAP_PRIVATE;
     mapping->offset = strtoull(access + 5, &at, 16);
     mapping->file.place.major = (uint32_t)strtoul(at, &at, 16);
@@ -119,7 +119,8 @@ static bool parse_mapping(char *line, struct mapping *mapping)
     mapping->file.place.inode = strtoull(at, &at, 10);
     at += strspn(at, " ");
     mapping->path = *at ? at : "//anon";
-    return true;
+    return (mapping->protection & PROT_EXEC) ||
+           (mapping->file.place.inode && mapping->flags == MAP_PRIVATE);
 }
 
 /* The path is another user's to replace, so nothing but the mapped file itself is ever opened. */
@@ -168,9 +169,10 @@ static int put_mapping(struct scan *scan, const struct mapping *mapping)
     const struct known_file *file = identify(scan, mapping);
     if (!file)
         return -ENOMEM;
-    size_t start = pc_record_begin(scan->out, PERF_RECORD_MMAP2,
-                                   PERF_RECORD_MISC_USER |
-                                       (file->has_build_id ? PERF_RECORD_MISC_MMAP_BUILD_ID : 0));
+    size_t start = pc_record_begin(
+        scan->out, PERF_RECORD_MMAP2,
+        PERF_RECORD_MISC_USER | (mapping->protection & PROT_EXEC ? 0 : PERF_RECORD_MISC_MMAP_DATA) |
+            (file->has_build_id ? PERF_RECORD_MISC_MMAP_BUILD_ID : 0));
     pc_put_u32(scan->out, (uint32_t)scan->pid);
     pc_put_u32(scan->out, (uint32_t)scan->pid);
     pc_put_u64(scan->out, mapping->start);
@@ -194,7 +196,7 @@ static int put_mappings(struct scan *scan)
     int result = rest ? 0 : -ENOMEM;
     struct mapping mapping;
     while (result == 0 && rest)
-        if (parse_mapping(strsep(&rest, "\n"), &mapping))
+        if (parse_mapping(strsep(&rest, "\n"), pc_sampler_wants_data_maps(scan->sampler), &mapping))
             result = put_mapping(scan, &mapping);
     return result;
 }

@@ -17,8 +17,8 @@ enum {
     KIB = 1024,
     MIB = 1024 * KIB,
     SMALL_RING = 256 * KIB, /* also for a CPU that only reports maps and names */
-    BURST_RING = 8 * MIB, /* for events whose rate is unknown */
- LARGE_RING = 16 * MIB,
+    BURST_RING = 8 * MIB,   /* for events whose rate is unknown */
+    LARGE_RING = 16 * MIB,
     LARGEST_RING = 1024 * MIB,
     ALL_RINGS = 256 * MIB,
     SHARE_OF_MEMORY = 64,

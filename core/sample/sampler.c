@@ -1,5 +1,6 @@
 /* A sampler's life, and the descriptors that the open stage hands it. */
 #include "core/kernel/calls.h"
+#include "core/plan/sites.h"
 #include "core/sample/state.h"
 #include "support/error.h"
 #include "support/file.h"
@@ -44,6 +45,30 @@ static void read_rate_limit(struct pc_sampler *sampler)
                settings->name, limit, (unsigned long long)asked);
 }
 
+/* Before Linux 6.12, new threads and children cannot inherit samples that carry values. */
+static int place_value_carriers(struct pc_sampler *sampler, struct pcollect_error *error)
+{
+    struct pc_plan *plan = sampler->plan;
+    enum pc_target target = plan->settings->target;
+    bool moved = false;
+    for (size_t i = 0; i < plan->batches.count; i++) {
+        struct pc_batch *batch = &plan->batches.items[i];
+        if ((target != PC_TARGET_COMMAND && target != PC_TARGET_PROCESSES) ||
+            !pc_batch_carries_values(batch))
+            continue;
+        if (!moved && pc_sampler_can_inherit_values(sampler))
+            return 0;
+        if (target == PC_TARGET_PROCESSES)
+            return pc_fail(error, -ENODEV,
+                           "%s: before Linux 6.12 the modifier S cannot follow a process's new "
+                           "threads and children; watch its cgroup (-G) or single threads (-t)",
+                           batch->counters[0]->event->item->origin);
+        batch->flags |= PCOLLECT_EVENT_NO_INHERIT;
+        moved = true;
+    }
+    return moved ? pc_plan_sites(plan, error) : 0;
+}
+
 int pc_sampler_new(struct pc_sampler **sampler, struct pc_plan *plan, struct pcollect_error *error)
 {
     struct pc_sampler *made = calloc(1, sizeof *made);
@@ -53,9 +78,11 @@ int pc_sampler_new(struct pc_sampler **sampler, struct pc_plan *plan, struct pco
     made->plan = plan;
     made->context = plan->context;
     int result = pc_topology_load(&plan->context->topology) ?: index_counters(made);
+    result = result < 0 ? pc_fail_system(error, result, "cannot prepare sampling")
+                        : place_value_carriers(made, error);
     if (result < 0) {
         pc_sampler_free(made);
-        return pc_fail_system(error, result, "cannot prepare sampling");
+        return result;
     }
     read_rate_limit(made);
     pc_rings_choose_size(made);

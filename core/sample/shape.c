@@ -62,6 +62,7 @@ void pc_sampler_dummy(struct pc_sampler *sampler, bool tracks, struct perf_event
         .exclude_hv = 1,
         .mmap = tracks,
         .mmap2 = tracks,
+        .mmap_data = tracks && pc_sampler_wants_data_maps(sampler),
         .comm = tracks,
         .comm_exec = tracks,
         .task = tracks,
@@ -70,10 +71,12 @@ void pc_sampler_dummy(struct pc_sampler *sampler, bool tracks, struct perf_event
     set_common(attr);
 }
 
-static bool kernel_takes_dummy(struct pc_sampler *sampler)
+static bool kernel_takes_dummy(struct pc_sampler *sampler, bool inheriting_values)
 {
     struct perf_event_attr attr;
     pc_sampler_dummy(sampler, true, &attr);
+    attr.inherit = inheriting_values;
+    attr.sample_type |= inheriting_values ? PERF_SAMPLE_READ : 0;
     int fd = pc_perf_open(&attr, 0, -1, -1, 0);
     if (fd >= 0)
         pc_perf_close(fd);
@@ -85,10 +88,25 @@ static bool kernel_takes_dummy(struct pc_sampler *sampler)
 static void probe_kernel(struct pc_sampler *sampler)
 {
     sampler->probed = sampler->counts_losses = sampler->has_build_ids = true;
-    if (!sampler->context->sysfs.live || kernel_takes_dummy(sampler))
+    if (!sampler->context->sysfs.live || kernel_takes_dummy(sampler, false))
         return;
     sampler->counts_losses = false;
-    sampler->has_build_ids = kernel_takes_dummy(sampler);
+    sampler->has_build_ids = kernel_takes_dummy(sampler, false);
+}
+
+bool pc_sampler_can_inherit_values(struct pc_sampler *sampler)
+{
+    if (!sampler->probed)
+        probe_kernel(sampler);
+    return !sampler->context->sysfs.live || kernel_takes_dummy(sampler, true);
+}
+
+bool pc_batch_carries_values(const struct pc_batch *batch)
+{
+    for (size_t i = 0; i < batch->count; i++)
+        if (batch->counters[i]->modifiers.flags & PC_MODIFIER_SAMPLE_READ)
+            return true;
+    return false;
 }
 
 /* Each hit of these matters, while the others are only good for statistics. */

@@ -82,12 +82,21 @@ struct pc_sampling {
     pid_t pid, tid;
 };
 
+/* perf finds a file's unwind tables through the map that holds them, which is not executable. */
+static inline bool pc_sampler_wants_data_maps(const struct pc_sampler *sampler)
+{
+    return sampler->plan->settings->stack == PC_STACK_DWARF;
+}
+
 /* ---- shape.c ---- */
 
 struct pc_sampled_counter *pc_sampler_counter(const struct pc_sampler *sampler,
                                               const struct pc_counter *counter);
 /* The attr of a descriptor that only owns a ring, or with `tracks`, reports maps and names. */
 void pc_sampler_dummy(struct pc_sampler *sampler, bool tracks, struct perf_event_attr *attr);
+/* Both are about the modifier S. */
+bool pc_batch_carries_values(const struct pc_batch *batch);
+bool pc_sampler_can_inherit_values(struct pc_sampler *sampler);
 /* Roughly what one CPU gives in a second, or 0 if that cannot be known. */
 uint64_t pc_sampler_byte_rate(struct pc_sampler *sampler);
 

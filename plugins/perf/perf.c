@@ -12,7 +12,10 @@
 #include <errno.h>
 #include <stdlib.h>
 
-enum { MOST_HELD_BACK = 16 << 20, WORTH_A_FRAME = 192 << 10 /* so it need not be copied to join others */ };
+enum {
+    MOST_HELD_BACK = 16 << 20,
+    WORTH_A_FRAME = 192 << 10 /* so it need not be copied to join others */
+};
 
 struct recorder {
     const struct pcollect_host *host;

@@ -6,12 +6,7 @@
 #include <zstd.h>
 #include <zstd_errors.h>
 
-enum {
-    HEADER_SIZE = sizeof(struct perf_event_header),
-    PIECE = UINT16_MAX / 8 * 8 - HEADER_SIZE
-};
-
-
+enum { HEADER_SIZE = sizeof(struct perf_event_header), PIECE = UINT16_MAX / 8 * 8 - HEADER_SIZE };
 
 /* The frame lies far enough behind `into` for a header to fit before each of its pieces. */
 static size_t cut_into_records(char *into, const char *frame, size_t size)
@@ -19,7 +14,8 @@ static size_t cut_into_records(char *into, const char *frame, size_t size)
     char *end = into;
     for (size_t piece; size; frame += piece, size -= piece) {
         piece = size < PIECE ? size : PIECE;
-        struct perf_event_header header = {.type = PC_RECORD_COMPRESSED, .misc = pc_checksum(frame, piece),
+        struct perf_event_header header = {.type = PC_RECORD_COMPRESSED,
+                                           .misc = pc_checksum(frame, piece),
                                            .size = (uint16_t)(HEADER_SIZE + piece)};
         memmove(end + HEADER_SIZE, frame, piece);
         memcpy(end, &header, HEADER_SIZE);
@@ -34,11 +30,12 @@ void pc_perf_compress(struct pc_perf_compressor *compressor, const void *data, s
     size_t bound = ZSTD_compressBound(size), headers = (bound / PIECE + 1) * HEADER_SIZE;
     char *room = pc_buffer_reserve(out, headers + bound);
     compressor->context = compressor->context ?: ZSTD_createCCtx();
- if (!room || !compressor->context) {
+    if (!room || !compressor->context) {
         out->failed = true;
         return;
     }
-    size_t length = ZSTD_compressCCtx(compressor->context, room + headers, bound, data, size, PC_PERF_LEVEL);
+    size_t length =
+        ZSTD_compressCCtx(compressor->context, room + headers, bound, data, size, PC_PERF_LEVEL);
     if (ZSTD_isError(length))
         out->failed = true;
     else

@@ -1,10 +1,13 @@
 """Fixtures that several of these files share."""
 
 import contextlib
+import os
+import shutil
+import subprocess
 
 import pytest
 
-pytest.register_assert_rewrite("fleet_support")
+pytest.register_assert_rewrite("fleet_support", "recording_support")
 
 
 @pytest.fixture
@@ -12,3 +15,46 @@ def fleet(pcollect):
     from fleet_support import Fleet
     with contextlib.ExitStack() as stack:
         yield Fleet(pcollect, stack)
+
+
+class Perf:
+    """Runs in a mount namespace of its own, because it mounts tracefs where there is none."""
+
+    def __init__(self, program, directory):
+        self.program, self.directory = program, directory
+
+    def run(self, *args, check=True, **options):
+        private = ["unshare", "-m"] if os.geteuid() == 0 else []
+        options = {"text": True, **options}
+        done = subprocess.run([*private, self.program, *map(str, args)], cwd=self.directory,
+                              env={**os.environ, "HOME": str(self.directory)},
+                              capture_output=True, timeout=120, **options)
+        assert not check or done.returncode == 0, done.stderr
+        return done.stdout
+
+    def script(self, fields, path="perf.data", **options):
+        """The words of each line."""
+        text = self.run("script", "-i", path, "-F", fields, **options)
+        return [line.split() for line in text.splitlines() if line.strip()]
+
+
+@pytest.fixture(scope="session", params=["system", "newer"])
+def perf_program(request, source):
+    if not shutil.which("perf"):
+        pytest.skip("needs perf")
+    if request.param == "system":
+        return "perf"
+    done = subprocess.run([source / "scripts/newer-perf"], capture_output=True, text=True)
+    if done.returncode != 0:
+        pytest.skip(f"no newer perf: {done.stderr}")
+    return done.stdout.strip()
+
+
+@pytest.fixture
+def perf(perf_program, tmp_path):
+    return Perf(perf_program, tmp_path)
+
+
+@pytest.fixture(scope="session")
+def writer(build):
+    return build / "tests/writer"
