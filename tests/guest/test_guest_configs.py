@@ -24,7 +24,8 @@ def test_each_container_and_nothing_else_gets_a_series(x86, source):
         x86.run(f"pcollect -c {source}/config/containers.ini -o counts.jsonl -- sh visit")
     finally:
         x86.run(f"cd /sys/fs/cgroup; rmdir -p --ignore-fail-on-non-empty {everything}")
-    busy = {row["cgroup"] for row in x86.rows() if row.get("metric") == "cpus_used" and row["value"]}
+    busy = {row["cgroup"] for row in x86.rows()
+            if row.get("metric") == "cpus_used" and row["value"]}
     assert busy == {f"/{name}" for name in CONTAINERS}
     assert {row["cgroup"] for row in x86.rows() if "cgroup" in row} == busy
 

@@ -1,4 +1,4 @@
-"""Each limit of a config: what is at it works, and what is past it is refused under a memory cap."""
+"""What is at a limit of a config works, and what is past it is refused under a memory cap."""
 
 import resource
 

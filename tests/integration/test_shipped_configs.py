@@ -1,4 +1,4 @@
-"""The configs in config/: on this kernel where it has their events, else on other machines' trees."""
+"""The configs in config/: on this kernel where it has their events, else on fixture machines."""
 
 import signal
 import subprocess
