@@ -18,12 +18,10 @@ static bool can_wrap(const char *text)
 
 static void write_wrapped(struct pc_buffer *out, const char *text, size_t indent)
 {
-    while (*text) {
-        size_t length = strcspn(text, "\n");
-        pc_buffer_append(out, text, length);
-        text += length + strspn(text + length, "\n");
-        if (*text)
-            pc_buffer_printf(out, "\n%*s", (int)indent, "");
+    for (; *text; text++) {
+        pc_buffer_char(out, *text);
+        if (text[0] == '\n' && text[1] != '\n')
+            pc_buffer_printf(out, "%*s", (int)indent, "");
     }
 }
 
