@@ -150,6 +150,14 @@ def test_unwinding_through_a_signal_handler(pcollect, places):
     assert count == FAULTS and stack[-2] == "handle" and {"main", "interrupted"} <= set(stack)
 
 
+def test_a_copy_that_is_too_small_says_so(pcollect, build):
+    pcollect.run("record", *USER_TIME, "--call-graph", "dwarf,16", "--",
+                 build / "tests/shares_frameless", 30)
+    stacks = folded(pcollect)
+    assert max(stacks, key=stacks.get)[1] == "[truncated]"
+    assert "go deeper than their copies" in pcollect.run("report", "-g").stderr
+
+
 def test_generated_code(pcollect, places):
     map_file = Path(pcollect.run("record", *EVERY_FAULT, "--", places, "generated").stdout.strip())
     try:

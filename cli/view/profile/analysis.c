@@ -223,6 +223,12 @@ void pc_analysis_notices(const struct pc_analysis *analysis,
     if (analysis->damaged)
         tell(&listener, "the recording is incomplete: %" PRIu64 " damaged records were skipped",
              analysis->damaged);
+    /* A few always are, such as those taken while the stack grows. */
+    if (analysis->resolver.cut_short > analysis->resolver.unwound / 20)
+        tell(&listener,
+             "%" PRIu64 " of %" PRIu64
+             " stacks go deeper than their copies; --call-graph dwarf,SIZE copies more",
+             analysis->resolver.cut_short, analysis->resolver.unwound);
     if (analysis->resolver.not_unwound)
         tell(&listener,
              "%" PRIu64 " stack copies were not unwound: that takes x86-64 or arm64 code",

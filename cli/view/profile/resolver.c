@@ -27,6 +27,7 @@ void pc_resolver_init(struct pc_resolver *resolver, const struct pc_symbol_sourc
     pc_kernel_init(&resolver->kernel, &resolver->binaries, &resolver->tasks.versions);
     resolver->unknown_frame = bare_frame(&resolver->binaries, "[unknown]");
     resolver->guest_frame = bare_frame(&resolver->binaries, "[guest]");
+    resolver->cut_frame = bare_frame(&resolver->binaries, "[truncated]");
 }
 
 void pc_resolver_free(struct pc_resolver *resolver)
@@ -164,8 +165,13 @@ static void push_unwound(struct pc_resolver *resolver, const struct pc_space *sp
             !pc_unwind_step(&unwinder, &resolver->binaries.sources,
                             resolver->binaries.frames.items[at->place.frame]->binary,
                             at->binary_address))
-            return;
+            break;
     }
+    resolver->unwound++;
+    resolver->cut_short += unwinder.ran_out;
+    if (unwinder.ran_out && resolver->depth < PC_DEEPEST_STACK)
+        resolver->frames[resolver->depth++] =
+            (struct pc_resolved_frame){0, {resolver->cut_frame, 0}, false};
 }
 
 static void drop_callers(struct pc_resolver *resolver, size_t count)

@@ -6,7 +6,6 @@
 #include "support/escape.h"
 
 #include <inttypes.h>
-#include <libiberty/demangle.h>
 #include <stdarg.h>
 #include <stdio.h>
 
@@ -165,24 +164,6 @@ uint32_t pc_binary_address_frame(struct pc_binaries *binaries, struct pc_binary 
     return pc_binary_frame(binaries, binary, name, false);
 }
 
-/* A version or "@plt" may follow the mangled part. Rust goes first: its old form is valid C++. */
-static uint32_t named_frame(struct pc_binaries *binaries, struct pc_binary *binary,
-                            const char *name)
-{
-    if (strncmp(name, "_Z", 2) != 0 && strncmp(name, "_R", 2) != 0)
-        return pc_binary_frame(binaries, binary, name, true);
-    size_t length = strcspn(name, "@");
-    char *mangled = pc_must(strndup(name, length));
-    char *plain = rust_demangle(mangled, DMGL_NO_OPTS) ?: cplus_demangle_v3(mangled, DMGL_NO_OPTS);
-    struct pc_buffer whole = {0};
-    pc_buffer_printf(&whole, "%s%s", plain ?: mangled, name + length);
-    uint32_t frame = pc_binary_frame(binaries, binary, pc_must_string(&whole), true);
-    pc_buffer_free(&whole);
-    free(plain);
-    free(mangled);
-    return frame;
-}
-
 struct pc_place pc_binary_place(struct pc_binaries *binaries, struct pc_binary *binary,
                                 uint64_t address)
 {
@@ -193,9 +174,10 @@ struct pc_place pc_binary_place(struct pc_binaries *binaries, struct pc_binary *
         binary->symbol_frames = PC_ALLOCATE(uint32_t, binary->symbols.list.count);
     uint32_t *frame = &binary->symbol_frames[symbol - binary->symbols.list.items];
     if (!*frame) {
-        const char *name = pc_symbol_name(&binary->symbols, symbol);
-        *frame = *name ? named_frame(binaries, binary, name)
+        char *name = pc_symbol_readable_name(&binary->symbols, symbol);
+        *frame = *name ? pc_binary_frame(binaries, binary, name, true)
                        : pc_binary_address_frame(binaries, binary, symbol->start);
+        free(name);
     }
     return (struct pc_place){*frame, (uint32_t)(address - symbol->start)};
 }

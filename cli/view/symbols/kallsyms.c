@@ -4,7 +4,7 @@
 #include <signal.h>
 #include <stdio.h>
 
-enum { PAGE = 4096, LARGEST_FUNCTION = 1 << 17 };
+enum { PAGE = 4096, READ_SIZE = 1 << 16, LARGEST_FUNCTION = 1 << 17 };
 
 static struct pc_symbols *table_of(struct pc_kallsyms *list, const char *module)
 {
@@ -58,15 +58,16 @@ static void finish(struct pc_symbols *table)
 static void *read_list(void *context)
 {
     struct pc_kallsyms *list = context;
-    char line[1024], buffer[1 << 16];
+    char line[1024], *buffer = pc_must(malloc(READ_SIZE));
     FILE *file = fopen(list->path, "re");
     list->error = file ? 0 : -errno;
     if (file) {
-        setvbuf(file, buffer, _IOFBF, sizeof(buffer));
+        setvbuf(file, buffer, _IOFBF, READ_SIZE);
         while (!list->abandoned && fgets_unlocked(line, sizeof(line), file))
             parse_line(list, line);
         fclose(file);
     }
+    free(buffer);
     finish(&list->core);
     for (size_t i = 0; i < list->modules.count; i++)
         finish(&list->modules.items[i].symbols);

@@ -40,9 +40,10 @@ static void collect_slots(Elf *elf, const char *section_name, const struct pc_sy
     for (int i = 0; gelf_getrela(relocations, i, &relocation); i++) {
         uint64_t type = GELF_R_TYPE(relocation.r_info), index = GELF_R_SYM(relocation.r_info);
         const char *name = NULL;
+        char *chosen = NULL;
         if (type == R_X86_64_IRELATIVE || type == R_AARCH64_IRELATIVE) {
             const struct pc_symbol *chooser = pc_symbols_find(table, relocation.r_addend);
-            name = chooser ? pc_symbol_name(table, chooser) : NULL;
+            name = chosen = chooser ? pc_symbol_readable_name(table, chooser) : NULL;
         } else if (index && gelf_getsym(symbol_data, (int)index, &symbol)) {
             name = elf_strptr(elf, symbols_header.sh_link, symbol.st_name);
         }
@@ -50,6 +51,7 @@ static void collect_slots(Elf *elf, const char *section_name, const struct pc_sy
             PC_APPEND(&slots->list,
                       (struct slot){relocation.r_offset,
                                     pc_must(pc_arena_printf(&slots->names, "%s@plt", name))});
+        free(chosen);
     }
 }
 

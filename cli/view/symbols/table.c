@@ -1,5 +1,7 @@
 #include "cli/view/symbols/table.h"
 
+#include <libiberty/demangle.h>
+
 void pc_symbols_add(struct pc_symbols *table, uint64_t start, uint64_t size, unsigned rank,
                     const char *name, size_t length)
 {
@@ -15,9 +17,14 @@ void pc_symbols_add(struct pc_symbols *table, uint64_t start, uint64_t size, uns
               (struct pc_symbol){start, size < UINT32_MAX ? size : UINT32_MAX, offset});
 }
 
+static const char *name_of(const struct pc_symbols *table, const struct pc_symbol *symbol)
+{
+    return table->names.data + symbol->name;
+}
+
 static unsigned rank_of(const struct pc_symbols *table, const struct pc_symbol *symbol)
 {
-    return (unsigned char)pc_symbol_name(table, symbol)[-1];
+    return (unsigned char)name_of(table, symbol)[-1];
 }
 
 static int by_address(const void *left, const void *right)
@@ -26,41 +33,45 @@ static int by_address(const void *left, const void *right)
     return PC_COMPARE(a->start, b->start) ?: PC_COMPARE(a->name, b->name);
 }
 
-/* Among equals the public spelling is the one with fewer leading underscores. */
-static bool replaces(const struct pc_symbols *table, const struct pc_symbol *later,
-                     const struct pc_symbol *earlier)
+/* Often only a few symbols follow many that are in order, so only those are sorted and merged. */
+static void put_in_order(struct pc_symbols *table)
 {
-    unsigned rank = rank_of(table, later);
-    if (rank == PC_RANK_LATEST || rank != rank_of(table, earlier))
-        return rank >= rank_of(table, earlier);
-    const char *a = pc_symbol_name(table, later), *b = pc_symbol_name(table, earlier);
-    return (PC_COMPARE(strspn(b, "_"), strspn(a, "_")) ?: PC_COMPARE(strlen(a), strlen(b))) > 0;
-}
-
-static bool is_sorted(const struct pc_symbols *table)
-{
-    for (size_t i = 1; i < table->list.count; i++)
-        if (table->list.items[i].start < table->list.items[i - 1].start)
-            return false;
-    return true;
+    struct pc_symbol *symbols = table->list.items;
+    size_t count = table->list.count, head = count ? 1 : 0;
+    while (head < count && symbols[head - 1].start <= symbols[head].start)
+        head++;
+    size_t tail = count - head;
+    if (!tail)
+        return;
+    struct pc_symbol *rest =
+        memcpy(PC_ALLOCATE(struct pc_symbol, tail), symbols + head, tail * sizeof(*rest));
+    pc_sort(rest, tail, sizeof(*rest), by_address);
+    while (tail)
+        symbols[--count] =
+            head && symbols[head - 1].start > rest[tail - 1].start ? symbols[--head] : rest[--tail];
+    free(rest);
 }
 
 void pc_symbols_sort(struct pc_symbols *table)
 {
-    if (!is_sorted(table))
-        PC_SORT(&table->list, by_address);
+    put_in_order(table);
     struct pc_symbol *symbols = table->list.items;
     size_t kept = 0;
     for (size_t i = 0; i < table->list.count; i++) {
         struct pc_symbol *last = kept ? &symbols[kept - 1] : NULL;
         if (last && last->start == symbols[i].start) {
-            if (replaces(table, &symbols[i], last))
-                *last = symbols[i];
-            continue;
-        }
-        if (last && !(rank_of(table, last) & PC_RANK_SIZED) &&
-            last->size > symbols[i].start - last->start)
+            unsigned rank = rank_of(table, &symbols[i]), best = rank_of(table, last);
+            if (rank < best)
+                continue;
+            if (rank == best && symbols[i].size < last->size)
+                symbols[i].size = last->size;
+            while ((rank > best || rank == PC_RANK_LATEST) && kept &&
+                   symbols[kept - 1].start == symbols[i].start)
+                kept--;
+        } else if (last && !(rank_of(table, last) & PC_RANK_SIZED) &&
+                   last->size > symbols[i].start - last->start) {
             last->size = (uint32_t)(symbols[i].start - last->start);
+        }
         symbols[kept++] = symbols[i];
     }
     table->list.count = kept;
@@ -74,6 +85,39 @@ const struct pc_symbol *pc_symbols_find(const struct pc_symbols *table, uint64_t
     for (size_t count = table->list.count; count > 1; count -= count / 2)
         symbol += symbol[count / 2].start <= address ? count / 2 : 0;
     return address - symbol->start < symbol->size ? symbol : NULL;
+}
+
+/* A version or "@plt" may follow the mangled part. Rust goes first: its old form is valid C++. */
+static char *demangle(const char *name)
+{
+    if (strncmp(name, "_Z", 2) != 0 && strncmp(name, "_R", 2) != 0)
+        return pc_must(strdup(name));
+    size_t length = strcspn(name, "@");
+    char *mangled = pc_must(strndup(name, length));
+    char *plain = rust_demangle(mangled, DMGL_NO_OPTS) ?: cplus_demangle_v3(mangled, DMGL_NO_OPTS);
+    struct pc_buffer whole = {0};
+    pc_buffer_printf(&whole, "%s%s", plain ?: mangled, name + length);
+    free(plain);
+    free(mangled);
+    return pc_must_string(&whole);
+}
+
+/* The public spelling has fewer leading underscores. Past that, the longer name says more. */
+static bool is_better(const char *a, const char *b)
+{
+    return (PC_COMPARE(strspn(b, "_"), strspn(a, "_")) ?: PC_COMPARE(strlen(a), strlen(b))) > 0;
+}
+
+char *pc_symbol_readable_name(const struct pc_symbols *table, const struct pc_symbol *symbol)
+{
+    char *best = demangle(name_of(table, symbol));
+    for (; symbol > table->list.items && symbol[-1].start == symbol->start; symbol--) {
+        char *alias = demangle(name_of(table, symbol - 1));
+        bool stays = is_better(best, alias);
+        free(stays ? alias : best);
+        best = stays ? best : alias;
+    }
+    return best;
 }
 
 void pc_symbols_free(struct pc_symbols *table)

@@ -29,16 +29,14 @@ enum pc_rank {
 void pc_symbols_add(struct pc_symbols *table, uint64_t start, uint64_t size, unsigned rank,
                     const char *name, size_t length);
 
-/* Sorts, drops aliases, and ends each symbol without PC_RANK_SIZED where the next one starts. */
+/* Sorts, drops lesser aliases, and ends each symbol without PC_RANK_SIZED where the next one
+ * starts. */
 void pc_symbols_sort(struct pc_symbols *table);
 
 const struct pc_symbol *pc_symbols_find(const struct pc_symbols *table, uint64_t address);
 void pc_symbols_free(struct pc_symbols *table);
 
-static inline const char *pc_symbol_name(const struct pc_symbols *table,
-                                         const struct pc_symbol *symbol)
-{
-    return table->names.data + symbol->name;
-}
+/* The best of the names at that address, demangled. The caller frees it. */
+char *pc_symbol_readable_name(const struct pc_symbols *table, const struct pc_symbol *symbol);
 
 #endif

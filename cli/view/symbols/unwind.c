@@ -156,8 +156,10 @@ static bool apply_rule(struct pc_unwinder *unwinder, const struct pc_unwind_rule
     for (unsigned i = 0; i < rule->count; i++) {
         if (restore(unwinder, &rule->saved[i], frame_address, &values[i]))
             continue;
-        if (rule->saved[i].target == rule->return_register)
+        if (rule->saved[i].target == rule->return_register) {
+            unwinder->ran_out = frame_address > unwinder->stack_start + unwinder->stack_size;
             return false;
+        }
         /* An epilogue has popped it already: its slot is below the copy, and the value is live. */
         values[i] = unwinder->registers[rule->saved[i].target];
     }

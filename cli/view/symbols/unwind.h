@@ -19,6 +19,7 @@ struct pc_unwinder {
     uint64_t registers[PC_UNWIND_REGISTERS]; /* by DWARF number */
     const unsigned char *stack;
     uint64_t stack_start, stack_size;
+    bool ran_out; /* the walk ended because the caller's frame lies beyond the copy */
 };
 
 /* `registers` has a value for each bit of the attr's `mask`. False without the needed ones. */
