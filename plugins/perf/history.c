@@ -21,7 +21,8 @@ struct future {
     int32_t tid;
     bool unneeded; /* it ends, or is replaced, before anything still to come needs it */
     bool renamed;
-    uint64_t era; /* changes at each fork that needs the maps of that moment */
+    struct perf_event_header *exit; /* that made it unneeded, or NULL */
+    uint64_t era;                   /* changes at each fork that needs the maps of that moment */
 };
 
 struct pruning {
@@ -59,6 +60,14 @@ static bool has_ended(const struct pc_sideband *exit)
     return exit->tid != exit->pid || (kill(exit->pid, 0) < 0 && errno == ESRCH);
 }
 
+/* Its exit stays too, so that it can be forgotten once its child no longer needs it. */
+static void need_again(struct future *parent)
+{
+    parent->unneeded = false;
+    if (parent->exit)
+        parent->exit->type = PERF_RECORD_EXIT;
+}
+
 static bool needs_fork(struct pruning *pruning, const struct pc_sideband *fork,
                        struct future *child)
 {
@@ -68,17 +77,20 @@ static bool needs_fork(struct pruning *pruning, const struct pc_sideband *fork,
         return false;
     struct future *thread = future_of(pruning, fork->parent.tid);
     struct future *process = future_of(pruning, fork->parent.pid);
-    if (thread && !child->renamed)
-        thread->unneeded = thread->renamed = false;
+    if (thread && !child->renamed) {
+        need_again(thread);
+        thread->renamed = false;
+    }
     if (process && fork->pid != fork->parent.pid) {
-        process->unneeded = false;
+        need_again(process);
         process->era++;
     }
     return true;
 }
 
 /* Is asked from the latest record back. Samples of a `recent` one's time may be yet to come. */
-static bool is_needed(struct pruning *pruning, const struct pc_sideband *record, bool recent)
+static bool is_needed(struct pruning *pruning, struct perf_event_header *header,
+                      const struct pc_sideband *record, bool recent)
 {
     struct future *thread = future_of(pruning, record->tid);
     struct future *process = future_of(pruning, record->pid);
@@ -90,6 +102,7 @@ static bool is_needed(struct pruning *pruning, const struct pc_sideband *record,
         if (recent || !has_ended(record))
             return true;
         thread->unneeded = true;
+        thread->exit = header;
         return false;
     case PC_SIDEBAND_FORK:
         return needs_fork(pruning, record, thread) || recent;
@@ -133,7 +146,8 @@ static int mark(struct pc_perf_history *history, const struct pcollect_capture *
         struct perf_event_header *header = (void *)(history->records.data + at);
         struct pc_sideband sideband;
         if (pc_sideband_decode(capture, header, &sideband) < 0 ||
-            (!is_needed(&pruning, &sideband, sideband.time_ns && at >= history->round_ends[0]) &&
+            (!is_needed(&pruning, header, &sideband,
+                        sideband.time_ns && at >= history->round_ends[0]) &&
              !pruning.failed))
             header->type = 0;
     }
