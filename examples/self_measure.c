@@ -7,9 +7,10 @@
 
 enum { PAGES = 100, LARGEST_PAGE = 64 * 1024 };
 
+static volatile char pages[PAGES + 1][LARGEST_PAGE];
+
 static void touch_pages(void)
 {
-    static volatile char pages[PAGES + 1][LARGEST_PAGE];
     for (int i = 1; i <= PAGES; i++)
         pages[i][0] = 1;
 }

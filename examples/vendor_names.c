@@ -3,18 +3,15 @@
  *
  *     pcollect stat --plugin ./acme.so -e acme.faults,acme.busy -- ls
  */
-#include <errno.h>
 #include <pcollect/plugin.h>
 #include <string.h>
-
-#define PREFIX "acme."
 
 static const struct name {
     const char *name, *spec, *description;
 } names[] = {
-    {PREFIX "busy", "software/config=1/", "Nanoseconds on a CPU"},
-    {PREFIX "faults", "software/config=2/", "Page faults"},
-    {PREFIX "faults.major", "software/config=6/", "Page faults that waited for a disk"},
+    {"acme.busy", "software/config=1/", "Nanoseconds on a CPU"},
+    {"acme.faults", "software/config=2/", "Page faults"},
+    {"acme.faults.major", "software/config=6/", "Page faults that waited for a disk"},
     {NULL, NULL, NULL},
 };
 
@@ -22,16 +19,14 @@ static const struct name {
 static int resolve(void *state, const struct pcollect_spec *spec, struct pcollect_event_sink *sink)
 {
     const struct pcollect_host *host = state;
-    if (spec->has_terms || strncmp(spec->name, PREFIX, strlen(PREFIX)) != 0)
-        return PCOLLECT_NOT_MINE;
-    for (const struct name *name = names; name->name; name++) {
+    for (const struct name *name = names; name->name && !spec->has_terms; name++) {
         if (strcmp(spec->name, name->name) == 0) {
             /* The plugin that knows sysfs finds the PMU's type, fields and CPUs. */
             int result = host->resolve(host, name->spec, sink);
             return result < 0 ? result : PCOLLECT_CLAIMED;
         }
     }
-    return host->fail(host, -ENOENT, "Acme has no such event");
+    return PCOLLECT_NOT_MINE; /* for a misspelt name, the core suggests one from `list` */
 }
 
 static int list(void *state, struct pcollect_list_sink *sink)

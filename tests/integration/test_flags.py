@@ -54,8 +54,8 @@ def test_flags_fill_the_config(pcollect, line, section, keys):
 
 def test_a_printed_config_plans_the_same(pcollect, machine):
     flags = ["-e", "{cycles,instructions}:u,r11", "-e", "sched:sched_switch", "--filter",
-             'prev_comm == "a ; b"', "-C", "1", "--per", "core"]
-    check = ["check", "--json", "--sysfs", machine("intel-server")]
+             'prev_comm == "a ; b"', "-C", "0", "--per", "core"]
+    check = ["check", "--json", "--sysfs", machine("generic")]
     pcollect.write("printed.ini", pcollect.run("check", "--print-config", *flags).stdout)
     planned = json.loads(pcollect.run(*check, *flags).stdout)
     assert [event.get("filter") for event in planned["events"]] == [None] * 3 + [flags[5]]
@@ -135,14 +135,21 @@ def test_check_alone_describes_the_machine(pcollect):
 
 
 def test_the_forms_of_list_agree(pcollect, machine):
-    flags = ["list", "--sysfs", machine("intel-server")]
+    flags = ["list", "--sysfs", machine("generic")]
     names = pcollect.run(*flags, "--names").stdout.splitlines()
     listed = json.loads(pcollect.run(*flags, "--json").stdout)
     assert [entry["spec"] for entry in listed] == names
     assert re.findall(r"^  (\S+)", pcollect.run(*flags).stdout, re.MULTILINE) == names
-    assert "prev_comm" in listed[names.index("sched:sched_switch")]["fields"]
+    assert listed[names.index("task-clock")]["unit"] == "ns"
     assert pcollect.run(*flags, "task-c*", "--names").stdout == "task-clock\n"
     assert json.loads(pcollect.run(*flags, "--json", "no-such-thing").stdout) == []
+
+
+@pytest.mark.root
+def test_list_has_the_fields_of_a_tracepoint(pcollect):
+    [entry] = json.loads(pcollect.run("list", "--json", "sched:sched_switch").stdout)
+    assert "prev_comm" in entry["fields"]
+    assert " ".join(entry["fields"]) in pcollect.run("list", "sched:sched_switch").stdout
 
 
 def test_a_full_standard_output_exits_1(pcollect):

@@ -1,0 +1,119 @@
+"""The library under faults, and on several threads at once."""
+
+import os
+import platform
+import re
+import subprocess
+
+import pytest
+
+CALLS = """
+[event calls]
+spec = syscalls:sys_enter_getppid
+filter = common_pid > 0
+"""
+
+# ${PATH} is the config's own path, and ${TID} the thread that loads it.
+CONFIGS = {
+    "run": CALLS + """
+        [labels]
+        rack = r12
+        [group thread]
+        events = calls, {task-clock, page-faults}:u, busy
+        target = tid:${TID}
+        per = thread
+        [event busy]
+        spec = no_such_pmu/event=1/
+        spec = software/config=0/
+        [metric twice]
+        group = thread
+        expr = calls * 2
+        [group machine]
+        events = context-switches
+        per = core
+        [output table]
+        path = ${PATH}.txt
+        append = no
+        [output csv]
+        path = ${PATH}.csv
+        append = no
+        [output jsonl]
+        path = ${PATH}.jsonl
+    """,
+    "replay": CALLS + """
+        [group profile]
+        events = calls
+        target = tid:${TID}
+        period = 1
+        ring_size = 16K
+        [output recording]
+        path = ${PATH}.data
+        format = perf
+        [output samples]
+        path = ${PATH}.jsonl
+    """,
+    "inspect": """
+        [group plan]
+        events = cycles, cpu/mem-loads,ldlat=30/, uncore_imc/cas_count_read/, power/energy-pkg/
+        per = package
+    """,
+    "self": CALLS + """
+        [group region]
+        events = calls, task-clock
+        [metric rate]
+        expr = calls / seconds
+    """,
+}
+
+
+@pytest.fixture(scope="module")
+def held_tracepoint(build):
+    """The kernel takes tens of milliseconds to close a tracepoint's last descriptor."""
+    command = [build / "bin/pcollect", "stat", "-e", "syscalls:sys_enter_getppid", "-o",
+               os.devnull, "cat"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE) as holder:
+        yield
+        holder.stdin.close()
+
+
+@pytest.fixture
+def write_config(pcollect, machine, held_tracepoint):
+    def write(scenario, name="test.ini"):
+        (pcollect.directory / f"{name}.sysfs").symlink_to(machine("intel-server"))
+        return pcollect.write(name, CONFIGS[scenario])
+
+    return write
+
+
+@pytest.mark.root
+@pytest.mark.parametrize("scenario", CONFIGS)
+@pytest.mark.parametrize("kind", ["allocations", "calls"])
+def test_each_fault_in_turn_is_handled(build, write_config, kind, scenario):
+    if kind == "calls" and platform.machine() != "x86_64":
+        pytest.skip("system calls are failed through x86-64's registers")
+    done = subprocess.run([build / "tests/faults", kind, scenario, write_config(scenario)],
+                          capture_output=True, text=True, timeout=120)
+    assert done.returncode == 0, done.stdout + done.stderr
+    faults, errors = map(int, re.fullmatch(r"faults (\d+) errors (\d+)\n", done.stdout).groups())
+    assert faults >= 10 and errors >= faults / 3
+
+
+@pytest.fixture(scope="module")
+def checked_for_races(source, tmp_path_factory):
+    tree = tmp_path_factory.mktemp("threads")
+    subprocess.run(["cmake", "-S", source, "-B", tree, "-G", "Ninja", "-DCMAKE_BUILD_TYPE=None",
+                    "-DPCOLLECT_TESTS=ON", "-DPCOLLECT_SANITIZE=thread", "-DPCOLLECT_WITH=OFF",
+                    "-DPCOLLECT_WITH_ZSTD=AUTO"], check=True)
+    subprocess.run(["cmake", "--build", tree, "--target", "two_engines", "pcollect"], check=True)
+    return tree / "tests/two_engines"
+
+
+@pytest.mark.root
+@pytest.mark.packaging
+def test_two_engines_on_two_threads_do_not_race(checked_for_races, write_config):
+    for scenario in CONFIGS:
+        configs = [write_config(scenario, f"{scenario}{number}.ini") for number in (1, 2)]
+        # ThreadSanitizer needs its memory at addresses that randomization may have taken.
+        done = subprocess.run(["setarch", "-R", checked_for_races, scenario, *configs],
+                              capture_output=True, text=True, timeout=300)
+        assert (done.returncode, done.stderr) == (0, "")

@@ -1,0 +1,115 @@
+"""libpcollect as a host meets it: headers, exports, size, self-measurement and the examples."""
+
+import os
+import re
+import subprocess
+
+import pytest
+
+CALLS = "[event calls]\nspec = syscalls:sys_enter_getppid\n"
+
+
+def output_of(*command, **options):
+    return subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True, **options).stdout
+
+
+@pytest.mark.parametrize("compiler", ["gcc -xc -std=c99", "g++ -xc++ -std=c++11"])
+def test_each_header_compiles_alone(source, compiler):
+    include = source / "core/include"
+    output_of(*compiler.split(), "-fsyntax-only", "-pedantic-errors", "-Wall", "-Wextra", "-Werror",
+              f"-I{include}", *include.glob("pcollect/*.h"))
+
+
+def test_the_library_exports_just_what_its_headers_declare(source, build):
+    headers = "".join(path.read_text() for path in source.glob("core/include/pcollect/*.h"))
+    declared = re.findall(r"^PCOLLECT_API [^(;]*\b(pcollect_\w+)\(", headers, re.MULTILINE)
+    library = build / "lib/libpcollect.so"
+    exported = output_of("nm", "-D", "--defined-only", "-j", library).split()
+    assert sorted(exported) == sorted(["PCOLLECT_0", *(f"{name}@@PCOLLECT_0" for name in declared)])
+    assert "soname: [libpcollect.so.0]" in output_of("readelf", "-d", library)
+
+
+@pytest.mark.packaging
+def test_the_library_fits_256_kb(build, tmp_path):
+    output_of("strip", "-o", tmp_path / "stripped", build / "lib/libpcollect.so")
+    assert (tmp_path / "stripped").stat().st_size <= 256 * 1024
+
+
+def test_the_library_calls_nothing_that_belongs_to_the_host(build):
+    imported = output_of("nm", "-D", "--undefined-only", "-j", build / "lib/libpcollect.so")
+    assert not {name.split("@")[0] for name in imported.split()} & {
+        "getenv", "setenv", "setlocale", "exit", "_exit", "abort", "sigaction", "signal",
+        "setrlimit", "setrlimit64", "printf", "puts", "perror", "stdout", "stderr", "strtok"}
+
+
+def regions(build, config):
+    lines = output_of(build / "tests/self_regions", config).splitlines()
+    return [tuple(line.split()) for line in lines]
+
+
+@pytest.mark.root
+def test_a_thread_counts_its_own_regions_exactly(build):
+    readings = regions(build, CALLS + "[group g]\nevents = calls\n[metric twice]\nexpr = 2 * calls")
+    assert readings[0::2] == [("calls", "ok", "0", "0"), ("calls", "ok", "10", "10"),
+                              ("calls", "ok", "10", "20"), ("calls", "ok", "1000", "1020")]
+    assert [reading[2] for reading in readings[1::2]] == ["0", "20", "20", "2000"]
+
+
+def test_an_optional_event_that_is_missing_has_a_status(build):
+    readings = regions(build, "[group g]\nevents = absent/event=1/, task-clock:u\noptional = yes")
+    assert [reading[1] for reading in readings] == ["unsupported", "ok"] * 4
+
+
+@pytest.mark.parametrize("config, message", [
+    ("", "one [group]"),
+    ("[group g]\nevents = task-clock\ntarget = system", "takes no target"),
+    ("[group g]\nevents = task-clock\nperiod = 100000", "does not sample"),
+    ("[group g]\nevents = task-clok", "task-clock")])
+def test_self_measurement_refuses_what_it_cannot_do(build, config, message):
+    done = subprocess.run([build / "tests/self_regions", config], capture_output=True, text=True)
+    assert done.returncode == 1 and message in done.stderr
+
+
+def test_a_read_is_one_system_call_for_a_group(build, tmp_path):
+    config = "[group g]\nevents = task-clock:u, page-faults:u, minor-faults:u"
+    output_of("strace", "-o", tmp_path / "trace", "-y", build / "tests/self_regions", config,
+              env={**os.environ, "ASAN_OPTIONS": "detect_leaks=0"})
+    trace = (tmp_path / "trace").read_text()
+    assert len(re.findall(r"^read\(\d+<anon_inode:\[perf_event\]>", trace, re.MULTILINE)) == 4
+
+
+def test_the_self_measuring_example_counts_its_page_faults(build):
+    name, count, status = output_of(build / "tests/self_measure", "page-faults:u").split()
+    assert (name, status) == ("page-faults:u", "ok") and 100 <= int(count) <= 250
+
+
+def test_the_epoll_example_counts_and_reloads(pcollect, build):
+    config = "[group {}]\nevents = task-clock:u\ninterval = 5ms\ntarget = pid:" + str(os.getpid())
+    with subprocess.Popen([build / "tests/epoll_host", pcollect.write("a.ini", config.format("a"))],
+                          stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as host:
+        assert re.fullmatch(r"a task-clock:u \d+\n", host.stdout.readline())
+        pcollect.write("a.ini", config.format("b"))
+        print(file=host.stdin, flush=True)
+        assert any(line.startswith("b task-clock:u ") for line in host.stdout)
+        host.communicate()
+    assert host.returncode == 0
+
+
+def test_each_example_is_short(source):
+    assert max(len(path.read_text().splitlines()) for path in source.glob("examples/*.c")) <= 100
+
+
+@pytest.mark.parametrize("line, expected", [
+    ("pcollect sn", ["snapshot"]),
+    ("pcollect stat --per-s", ["--per-socket"]),
+    ("pcollect -c a.ini --dur", ["--duration"]),
+    ("pcollect stat -e cs,task-c", ["cs,task-clock"]),
+    ("pcollect stat --per cpu,th", ["cpu,thread"]),
+    ("pcollect stat -- ls --per-s", []),
+    pytest.param("pcollect record -e cs,sched:sched_swi", ["sched_switch"], marks=pytest.mark.root)])
+def test_bash_completion(source, build, line, expected):
+    script = ('source "$0"; COMP_LINE=$1; COMP_POINT=${#1}; COMP_WORDBREAKS=" :="; _pcollect;'
+              'echo "${COMPREPLY[@]}"')
+    completed = output_of("bash", "-c", script, source / "packaging/pcollect.bash", line,
+                          env={"PATH": f"{build}/bin:/usr/bin"})
+    assert completed.split() == expected

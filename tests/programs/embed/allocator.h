@@ -1,0 +1,15 @@
+/* Stands in for malloc throughout the process, in plugins and libc too. */
+#ifndef TESTS_PROGRAMS_EMBED_ALLOCATOR_H
+#define TESTS_PROGRAMS_EMBED_ALLOCATOR_H
+
+#include <stdbool.h>
+
+/* Fails the allocation that comes after `successes` more, and takes note of what is in use. */
+void fail_allocation_after(long successes);
+
+/* Ends that, and says whether the allocation came. */
+bool allocation_failed(void);
+
+bool memory_leaked(void); /* since fail_allocation_after */
+
+#endif

@@ -1,0 +1,90 @@
+/* Syscall user dispatch turns each call into a signal, which is far quicker than a tracer. */
+#include "tests/programs/embed/calls.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+static volatile char selector = SYSCALL_DISPATCH_FILTER_ALLOW;
+static volatile long countdown, failed = -1;
+
+long failed_call(void)
+{
+    selector = SYSCALL_DISPATCH_FILTER_ALLOW;
+    return failed;
+}
+
+#if defined(__x86_64__)
+
+enum { SYSCALL_INSTRUCTION_BYTES = 2, RESTORER_BYTES = 16 };
+
+/* Calls that cannot fail, that free their resource even if they do, or that are the allocator's. */
+static bool is_spared(long number, const greg_t *registers)
+{
+    static const long spared[] = {SYS_close,   SYS_munmap,  SYS_brk,          SYS_futex,
+                                  SYS_getpid,  SYS_gettid,  SYS_getppid,      SYS_geteuid,
+                                  SYS_getuid,  SYS_getegid, SYS_getgid,       SYS_uname,
+                                  SYS_madvise, SYS_umask,   SYS_clock_gettime};
+    for (size_t i = 0; i < sizeof(spared) / sizeof(spared[0]); i++)
+        if (number == spared[i])
+            return true;
+    return number == SYS_mmap && (registers[REG_R10] & MAP_ANONYMOUS);
+}
+
+static void on_call(int signal, siginfo_t *call, void *context)
+{
+    greg_t *registers = ((ucontext_t *)context)->uc_mcontext.gregs;
+    long number = call->si_syscall;
+    int saved_errno = errno;
+    (void)signal;
+    selector = SYSCALL_DISPATCH_FILTER_ALLOW;
+    if (number == SYS_clone || number == SYS_clone3) {
+        /* A thread cannot be started from here, so the call is made again with no more traps. */
+        registers[REG_RIP] -= SYSCALL_INSTRUCTION_BYTES;
+        return;
+    }
+    if (number != SYS_rt_sigprocmask && !is_spared(number, registers) && countdown-- == 0) {
+        failed = number;
+        registers[REG_RAX] = -EIO;
+        return;
+    }
+    /* A change of the signal mask ends with this handler, which does no harm. */
+    long result = syscall(number, registers[REG_RDI], registers[REG_RSI], registers[REG_RDX],
+                          registers[REG_R10], registers[REG_R8], registers[REG_R9]);
+    registers[REG_RAX] = result == -1 ? -errno : result;
+    errno = saved_errno;
+    selector = SYSCALL_DISPATCH_FILTER_BLOCK;
+}
+
+bool fail_call_after(long successes)
+{
+    struct sigaction action = {.sa_sigaction = on_call, .sa_flags = SA_SIGINFO | SA_NODEFER};
+    struct {
+        void *handler;
+        unsigned long flags;
+        void *restorer;
+        unsigned long mask;
+    } installed;
+    countdown = successes;
+    /* The return from the handler is the one call that is never trapped. */
+    if (sigaction(SIGSYS, &action, NULL) < 0 ||
+        syscall(SYS_rt_sigaction, SIGSYS, NULL, &installed, sizeof(installed.mask)) < 0 ||
+        prctl(PR_SET_SYSCALL_USER_DISPATCH, PR_SYS_DISPATCH_ON, installed.restorer, RESTORER_BYTES,
+              &selector) < 0)
+        return false;
+    selector = SYSCALL_DISPATCH_FILTER_BLOCK;
+    return true;
+}
+
+#else
+
+bool fail_call_after(long successes)
+{
+    countdown = successes;
+    return false;
+}
+
+#endif

@@ -1,0 +1,139 @@
+/*
+ * faults allocations|calls SCENARIO CONFIG
+ *
+ * Plays the scenario again and again, each time in a new process and with the next allocation or
+ * system call failing. Prints a line for each fault that was mishandled, and then the totals.
+ */
+#include "support/file.h"
+#include "tests/programs/embed/allocator.h"
+#include "tests/programs/embed/calls.h"
+#include "tests/programs/embed/scenarios.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <glob.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { MOST_MISHANDLED = 100, SECONDS_EACH = 30 };
+
+/* Shared with the process that plays. */
+struct attempt {
+    struct outcome outcome;
+    bool untouched; /* the scenario ended before the fault was due */
+    bool leaked_memory;
+    int leaked_descriptors, leaked_rings;
+    long call; /* the number of the system call that failed */
+};
+
+static int count_entry(void *context, const struct dirent *entry)
+{
+    (void)entry;
+    ++*(int *)context;
+    return 0;
+}
+
+static int open_descriptors(void)
+{
+    int count = 0;
+    pc_list_directory(AT_FDCWD, "/proc/self/fd", count_entry, &count);
+    return count;
+}
+
+static int mapped_rings(void)
+{
+    struct pc_buffer maps = {0};
+    int count = 0;
+    pc_read_file(AT_FDCWD, "/proc/self/maps", &maps, SIZE_MAX / 2);
+    for (const char *at = maps.data; at && (at = strstr(at, "[perf_event]")); at++)
+        count++;
+    pc_buffer_free(&maps);
+    return count;
+}
+
+static _Noreturn void play_once(char **argv, bool calls, long index, struct attempt *attempt)
+{
+    int descriptors = open_descriptors();
+    alarm(SECONDS_EACH);
+    fail_allocation_after(calls ? -1 : index);
+    if (calls && !fail_call_after(index))
+        _exit(1);
+    play(argv[2], argv[3], &attempt->outcome);
+    attempt->call = failed_call();
+    attempt->untouched = !allocation_failed() && attempt->call < 0;
+    attempt->leaked_memory = memory_leaked();
+    attempt->leaked_descriptors = open_descriptors() - descriptors;
+    attempt->leaked_rings = mapped_rings();
+    _exit(0);
+}
+
+static const char *fault_in(const struct attempt *attempt, int status, const struct outcome *clean)
+{
+    const struct outcome *outcome = &attempt->outcome;
+    if (status != 0)
+        return "crashed or hung";
+    if (attempt->leaked_memory)
+        return "leaked memory";
+    if (attempt->leaked_descriptors || attempt->leaked_rings)
+        return "leaked a descriptor or a ring";
+    if (outcome->result < 0 &&
+        (outcome->error.code != outcome->result || !outcome->error.message[0]))
+        return "failed without saying why";
+    if (outcome->result == -EINVAL)
+        return "blamed the config";
+    if (outcome->result == 0 && outcome->doubts <= clean->doubts &&
+        outcome->digest != clean->digest)
+        return "gave another result without a word";
+    return NULL;
+}
+
+/* The dynamic linker has leaks of its own when it fails, so plugins stay loaded throughout. */
+static void pin_plugins(void)
+{
+    glob_t found;
+    if (glob(PLUGIN_DIRECTORY "/{sources/*,on-demand/*,outputs/perf}.so", GLOB_BRACE, NULL, &found))
+        return;
+    for (size_t i = 0; i < found.gl_pathc; i++)
+        dlopen(found.gl_pathv[i], RTLD_NOW | RTLD_LOCAL);
+    globfree(&found);
+}
+
+int main(int argc, char **argv)
+{
+    struct outcome clean;
+    struct attempt *attempt =
+        mmap(NULL, sizeof(*attempt), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (argc != 4 || attempt == MAP_FAILED)
+        return 2;
+    bool calls = strcmp(argv[1], "calls") == 0;
+    pin_plugins();
+    play(argv[2], argv[3], &clean);
+    if (clean.result < 0) {
+        printf("without faults: %s\n", clean.error.message);
+        return 1;
+    }
+
+    long index = 0, errors = 0, mishandled = 0;
+    do {
+        int status = -1;
+        *attempt = (struct attempt){0};
+        fflush(stdout);
+        pid_t pid = fork();
+        if (pid == 0)
+            play_once(argv, calls, index, attempt);
+        waitpid(pid, &status, 0);
+        const char *fault = fault_in(attempt, status, &clean);
+        if (fault)
+            printf("%s %ld (call %ld) %s: %s\n", argv[1], index, attempt->call, fault,
+                   attempt->outcome.error.message);
+        mishandled += fault != NULL;
+        errors += attempt->outcome.result < 0;
+        index++;
+    } while (!attempt->untouched && mishandled < MOST_MISHANDLED);
+    printf("faults %ld errors %ld\n", index - 1, errors);
+    return mishandled != 0;
+}

@@ -1,0 +1,24 @@
+/* Whole uses of the library, for tests that run them under faults or on several threads. */
+#ifndef TESTS_PROGRAMS_EMBED_SCENARIOS_H
+#define TESTS_PROGRAMS_EMBED_SCENARIOS_H
+
+#include <pcollect/pcollect.h>
+
+/* What a host saw. Two runs that both succeed without doubts must have the same digest. */
+struct outcome {
+    int result;
+    struct pcollect_error error;
+    uint64_t digest;
+    unsigned doubts; /* warnings, and readings that are not ok */
+};
+
+/*
+ * `name` is one of these, and `path` a config file:
+ *   run      starts, reloads and stops an engine; events named "calls" must count getppid()
+ *   replay   the same, and then reads the recording at PATH.data
+ *   inspect  checks the config and lists events, for the sysfs tree at PATH.sysfs
+ *   self     measures the calling thread
+ */
+void play(const char *name, const char *path, struct outcome *outcome);
+
+#endif
