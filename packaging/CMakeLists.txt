@@ -43,13 +43,26 @@ endfunction()
 
 if(PCOLLECT_LOWDOWN)
   add_custom_target(pcollect_manual ALL)
-  #PAGES
+  pcollect_man_page(pcollect 1 commands.md "count and sample Linux perf events")
+  pcollect_man_page(libpcollect 3 embedding.md "embed the perf_event collection engine")
+  pcollect_man_page(pcollect-config 5 config.md "the INI files of pcollect")
+  pcollect_man_page(pcollect-specs 7 specs.md "how pcollect names events")
+  pcollect_man_page(pcollect-plugins 7 plugins.md "write an event source or an output")
 else()
   message(STATUS "Building without man pages: no lowdown")
 endif()
 
 install(FILES ${PROJECT_SOURCE_DIR}/README.md TYPE DOC OPTIONAL)
-install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs ${PROJECT_SOURCE_DIR}/examples TYPE DOC OPTIONAL)
-install(DIRECTORY ${PROJECT_SOURCE_DIR}/config DESTINATION ${CMAKE_INSTALL_DATADIR}/pcollect OPTIONAL)
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs ${PROJECT_SOURCE_DIR}/examples TYPE DOC)
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/config DESTINATION ${CMAKE_INSTALL_DATADIR}/pcollect)
 install(FILES pcollect.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions
         RENAME pcollect)
+install(FILES fleet/agent.ini fleet/alerts.yml fleet/dashboard.json fleet/prometheus.yml
+        DESTINATION ${CMAKE_INSTALL_DATADIR}/pcollect/fleet)
+install(FILES pcollect.service DESTINATION lib/systemd/system)
+
+# ---- The Debian package. A project that includes ours has its own. ----
+
+if(CMAKE_SOURCE_DIR STREQUAL PROJECT_SOURCE_DIR)
+  include(Debian.cmake)
+endif()

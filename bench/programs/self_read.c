@@ -18,8 +18,8 @@ static const struct {
     const char *name, *papi_name;
     int config;
 } events[MOST_EVENTS] = {
-    {"task-clock", "perf::TASK-CLOCK", PERF_COUNT_SW_TASK_CLOCK},
     {"page-faults", "perf::PAGE-FAULTS", PERF_COUNT_SW_PAGE_FAULTS},
+    {"task-clock", "perf::TASK-CLOCK", PERF_COUNT_SW_TASK_CLOCK},
     {"context-switches", "perf::CONTEXT-SWITCHES", PERF_COUNT_SW_CONTEXT_SWITCHES},
     {"cpu-migrations", "perf::CPU-MIGRATIONS", PERF_COUNT_SW_CPU_MIGRATIONS},
     {"minor-faults", "perf::MINOR-FAULTS", PERF_COUNT_SW_PAGE_FAULTS_MIN},

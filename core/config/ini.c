@@ -204,6 +204,8 @@ int pc_fail_unreadable(struct pcollect_error *error, int code, const char *what)
     if (code == -ENOMEM)
         return pc_no_memory(error);
     pc_fail_system(error, code, "cannot read %s", what);
+    if (code == -EIO || code == -EMFILE || code == -ENFILE) /* no fault of the config */
+        return code;
     if (error)
         error->code = -EINVAL;
     return -EINVAL;

@@ -94,6 +94,9 @@ static int start_sampling(struct pcollect_engine *engine, struct pcollect_error 
     if (result == 0 && (samplers.count || engine->sampling))
         result = pc_sampling_start(&engine->sampling, &setup->generation->registry, samplers.items,
                                    samplers.count, setup->outputs, error);
+    else if (engine->sampling) /* it must let go of the outputs from before a reload */
+        pc_sampling_start(&engine->sampling, &setup->generation->registry, NULL, 0, setup->outputs,
+                          NULL);
     free(samplers.items);
     return result;
 }

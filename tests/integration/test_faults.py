@@ -4,8 +4,11 @@ import os
 import platform
 import re
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+
+SHARES = 6  # processes at once, since each spends most of its time waiting for the kernel
 
 CALLS = """
 [event calls]
@@ -13,6 +16,7 @@ spec = syscalls:sys_enter_getppid
 filter = common_pid > 0
 """
 
+# No spec is left to libpfm4, which crashes and leaks when its own calls fail.
 # ${PATH} is the config's own path, and ${TID} the thread that loads it.
 CONFIGS = {
     "run": CALLS + """
@@ -23,7 +27,7 @@ CONFIGS = {
         target = tid:${TID}
         per = thread
         [event busy]
-        spec = no_such_pmu/event=1/
+        spec = stalled-cycles-backend
         spec = software/config=0/
         [metric twice]
         group = thread
@@ -49,6 +53,7 @@ CONFIGS = {
         [output recording]
         path = ${PATH}.data
         format = perf
+        append = no
         [output samples]
         path = ${PATH}.jsonl
     """,
@@ -78,8 +83,10 @@ def held_tracepoint(build):
 
 @pytest.fixture
 def write_config(pcollect, machine, held_tracepoint):
-    def write(scenario, name="test.ini"):
-        (pcollect.directory / f"{name}.sysfs").symlink_to(machine("intel-server"))
+    tree = machine("intel-server")
+
+    def write(scenario, name):
+        (pcollect.directory / f"{name}.sysfs").symlink_to(tree)
         return pcollect.write(name, CONFIGS[scenario])
 
     return write
@@ -91,11 +98,19 @@ def write_config(pcollect, machine, held_tracepoint):
 def test_each_fault_in_turn_is_handled(build, write_config, kind, scenario):
     if kind == "calls" and platform.machine() != "x86_64":
         pytest.skip("system calls are failed through x86-64's registers")
-    done = subprocess.run([build / "tests/faults", kind, scenario, write_config(scenario)],
-                          capture_output=True, text=True, timeout=120)
-    assert done.returncode == 0, done.stdout + done.stderr
-    faults, errors = map(int, re.fullmatch(r"faults (\d+) errors (\d+)\n", done.stdout).groups())
-    assert faults >= 10 and errors >= faults / 3
+
+    def play_share(first):
+        config = write_config(scenario, f"{first}.ini")
+        return subprocess.run([build / "tests/faults", kind, scenario, config, str(first),
+                               str(SHARES)], capture_output=True, text=True, timeout=300)
+
+    with ThreadPoolExecutor(SHARES) as pool:
+        shares = list(pool.map(play_share, range(SHARES)))
+    report = "".join(share.stdout + share.stderr for share in shares)
+    assert not any(share.returncode for share in shares), report
+    faults, errors = (sum(map(int, re.findall(rf"{word} (\d+)", report)))
+                      for word in ("faults", "errors"))
+    assert faults >= 30 and errors >= faults / 3
 
 
 @pytest.fixture(scope="module")

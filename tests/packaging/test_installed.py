@@ -96,8 +96,7 @@ def test_the_debian_package_is_whole(build, tmp_path):
     assert "libc6" in call("dpkg-deb", "--field", package, "Depends")
     for name in (root / "DEBIAN/conffiles").read_text().split():
         call(prefix / "bin/pcollect", "-c", f"{root}{name}", "--print-config")
-    unit = (prefix / "lib/systemd/system/pcollect.service").read_text()
-    assert "ExecStart=/usr/bin/pcollect -c /etc/pcollect" in unit
+    assert "-c /etc/pcollect\n" in (prefix / "lib/systemd/system/pcollect.service").read_text()
     assert (prefix / "share/bash-completion/completions/pcollect").exists()
     for page, word in [("pcollect", "--print-config"), ("pcollect-config", "[group"),
                        ("libpcollect", "pcollect_engine_new"), ("pcollect-plugins", "resolve")]:

@@ -1,5 +1,5 @@
 /*
- * faults allocations|calls SCENARIO CONFIG
+ * faults allocations|calls SCENARIO CONFIG FIRST STEP
  *
  * Plays the scenario again and again, each time in a new process and with the next allocation or
  * system call failing. Prints a line for each fault that was mishandled, and then the totals.
@@ -107,7 +107,7 @@ int main(int argc, char **argv)
     struct outcome clean;
     struct attempt *attempt =
         mmap(NULL, sizeof(*attempt), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    if (argc != 4 || attempt == MAP_FAILED)
+    if (argc != 6 || attempt == MAP_FAILED)
         return 2;
     bool calls = strcmp(argv[1], "calls") == 0;
     pin_plugins();
@@ -117,7 +117,7 @@ int main(int argc, char **argv)
         return 1;
     }
 
-    long index = 0, errors = 0, mishandled = 0;
+    long index = strtol(argv[4], NULL, 10), tried = 0, errors = 0, mishandled = 0;
     do {
         int status = -1;
         *attempt = (struct attempt){0};
@@ -132,8 +132,9 @@ int main(int argc, char **argv)
                    attempt->outcome.error.message);
         mishandled += fault != NULL;
         errors += attempt->outcome.result < 0;
-        index++;
+        index += strtol(argv[5], NULL, 10);
+        tried++;
     } while (!attempt->untouched && mishandled < MOST_MISHANDLED);
-    printf("faults %ld errors %ld\n", index - 1, errors);
+    printf("faults %ld errors %ld\n", tried - 1, errors);
     return mishandled != 0;
 }
