@@ -20,7 +20,9 @@ static int open_resolved(struct pc_library *library, const char *path, size_t tr
     int result = pc_check_trust(path, trusted, error);
     if (result < 0)
         return result;
-    library->handle = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+    /* Never unloaded: a thread that a plugin or its libraries started may outlive its instance, and
+     * to ThreadSanitizer, unloading in one engine looks like a race with loading in another. */
+    library->handle = dlopen(path, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
     if (!library->handle)
         return pc_fail(error, -ENOEXEC, "cannot be loaded: %s", dlerror());
     const struct pcollect_plugin *(*entry)(void) = dlsym(library->handle, ENTRY_POINT);

@@ -27,5 +27,3 @@ target_compile_definitions(pcollect_write_request INTERFACE PCOLLECT_VERSION="${
 pcollect_bundled_plugin(remote_write KIND outputs
   SOURCES endpoint.c feed.c http.c queue.c remote_write.c sender.c
   LIBRARIES pcollect_series pcollect_write_request)
-# libcurl's resolver thread may outlive the output, so the libraries must stay loaded.
-target_link_options(pcollect_plugin_remote_write PRIVATE LINKER:-z,nodelete)
