@@ -53,7 +53,7 @@ static void release_block(struct pc_order *order, struct pc_order_block *block)
 static void close_run(struct pc_order *order)
 {
     struct pc_order_run *run = &order->open;
-    if (run->next == run->end)
+    if (!run->block || run->next == run->end)
         return;
     run->time = ((const struct entry *)run->next)->time;
     run->sequence = order->sequence++;

@@ -100,7 +100,8 @@ def test_the_page(two_events, browser):
     page.find("#reset").click()
     assert page.share("in_thread") == pytest.approx(FAULTS / total, abs=0.01)
 
-    for text, names in (("SCRIPT><", [MARKUP]), ("/^in_(child|thread)$/", ["in_child", "in_thread"])):
+    searches = {"SCRIPT><": [MARKUP], "/^in_(child|thread)$/": ["in_child", "in_thread"]}
+    for text, names in searches.items():
         page.find("#search").clear()
         page.find("#search").send_keys(text)
         assert sorted(page.texts(".frame.match")) == sorted(page.texts("td.symbol")) == names

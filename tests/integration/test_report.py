@@ -50,6 +50,11 @@ def test_call_graphs(pcollect, build):
     assert "fifth\n" not in pcollect.run("report", "--callees", "--min-percent", 30, "-n", 3).stdout
 
 
+def perf_record(pcollect, *args):
+    subprocess.run(["perf", "record", "-o", "perf.data", "-N", "--no-bpf-event", *args],
+                   cwd=pcollect.directory, check=True, capture_output=True)
+
+
 def perf_counts(pcollect):
     text = subprocess.run(["perf", "report", "--stdio", "--no-children", "-g", "none", "-t", "\t",
                            "-F", "sample,dso,sym"], cwd=pcollect.directory, check=True, text=True,
@@ -64,8 +69,7 @@ def perf_counts(pcollect):
 @pytest.mark.parametrize("flags", [["-g"], ["-z", "--buildid-mmap"]])
 def test_counts_equal_perfs(pcollect, build, flags):
     script = f"{build}/tests/shares 100; {build}/tests/places tasks; head -c 20M /dev/urandom | wc"
-    subprocess.run(["perf", "record", "-o", "perf.data", "-N", "--no-bpf-event", "-e", "cpu-clock", *flags, "--",
-                    "sh", "-c", script], cwd=pcollect.directory, check=True, capture_output=True)
+    perf_record(pcollect, "-e", "cpu-clock", *flags, "--", "sh", "-c", script)
     ours, theirs = samples_by(pcollect, "symbol"), perf_counts(pcollect)
     assert sum(ours.values()) == sum(theirs.values())
     # perf gives bare addresses where we give object+address, and misnames some linkage stubs.
@@ -89,9 +93,8 @@ def test_a_group_is_side_by_side(pcollect, build):
 
 @needs_perf
 def test_perfs_groups_are_found_without_a_flag(pcollect, build):
-    subprocess.run(["perf", "record", "-o", "perf.data", "-N", "-B", "--no-bpf-event", "-c", "1", "-e",
-                    "{page-faults:u,minor-faults:u},major-faults:u", build / "tests/places"],
-                   cwd=pcollect.directory, check=True, capture_output=True)
+    perf_record(pcollect, "-B", "-c", "1", "-e", "{page-faults:u,minor-faults:u},major-faults:u",
+                build / "tests/places")
     text = pcollect.run("report").stdout
     assert re.search(r"page-faults:u +Samples +minor-faults:u +Samples +Command", text)
     assert re.search(r"\n\nmajor-faults:u: \d+ samples?, 0 lost\n", text)

@@ -9,7 +9,8 @@ USER_TIME = ("-e", "cpu-clock:u", "-F", 2000)
 
 
 def json_lines(pcollect, *args):
-    return [json.loads(line) for line in pcollect.run("report", "--json", *args).stdout.splitlines()]
+    text = pcollect.run("report", "--json", *args).stdout
+    return [json.loads(line) for line in text.splitlines()]
 
 
 def samples_by(pcollect, key, *args):

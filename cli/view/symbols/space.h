@@ -19,7 +19,7 @@ struct pc_space *pc_space_new(uint32_t *versions);
 void pc_space_release(struct pc_space *space);
 
 /* Replaces whatever the mapping covers. */
-void pc_space_map(struct pc_space **space, uint32_t *versions, const struct pc_mapping *mapping);
+void pc_space_map(struct pc_space **owner, uint32_t *versions, const struct pc_mapping *mapping);
 const struct pc_mapping *pc_space_find(const struct pc_space *space, uint64_t address);
 
 #endif

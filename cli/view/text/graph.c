@@ -41,11 +41,14 @@ static void find_branches(const struct walk *walk, const struct pc_cursor *curso
     branches->count = 0;
     for (size_t i = 0; i < count; i++) {
         uint32_t frame = next_frame(walk, &cursors[i]);
-        if (!walk->branch_of[frame]) {
-            PC_APPEND(branches, (struct branch){frame, 0});
+        uint64_t weight = cursors[i].stack->amount.weight;
+        size_t index = (size_t)walk->branch_of[frame] - 1;
+        if (index < branches->count) {
+            branches->items[index].weight += weight;
+        } else {
+            PC_APPEND(branches, (struct branch){frame, weight});
             walk->branch_of[frame] = (uint32_t)branches->count;
         }
-        branches->items[walk->branch_of[frame] - 1].weight += cursors[i].stack->amount.weight;
     }
     size_t kept = 0;
     for (size_t i = 0; i < branches->count; i++) {

@@ -12,14 +12,14 @@ enum { VALUE_WIDTH = 17, TOTAL_WIDTH = 18 };
 static void put_scope(struct pc_buffer *text, const struct pcollect_scope *scope)
 {
     const struct {
-        unsigned key;
         const char *name;
+        unsigned key;
         int number;
-    } places[] = {{PCOLLECT_PER_NODE, "node", scope->node},
-                  {PCOLLECT_PER_PACKAGE, "package", scope->package},
-                  {PCOLLECT_PER_DIE, "die", scope->die},
-                  {PCOLLECT_PER_CORE, "core", scope->core},
-                  {PCOLLECT_PER_CPU, "cpu", scope->cpu}};
+    } places[] = {{"node", PCOLLECT_PER_NODE, scope->node},
+                  {"package", PCOLLECT_PER_PACKAGE, scope->package},
+                  {"die", PCOLLECT_PER_DIE, scope->die},
+                  {"core", PCOLLECT_PER_CORE, scope->core},
+                  {"cpu", PCOLLECT_PER_CPU, scope->cpu}};
     for (size_t i = 0; i < PC_COUNT(places); i++)
         if (scope->keys & places[i].key)
             pc_buffer_printf(text, " %s%d", places[i].name, places[i].number);

@@ -13,7 +13,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#define SEPARATE __attribute__((noipa))
+#define SEPARATE __attribute__((noinline))
 
 enum { FAULTS = 100 };
 
@@ -107,7 +107,7 @@ static int run_libraries(char **paths, long rounds)
 
 extern const char __start_copied[], __stop_copied[]; /* NOLINT: the linker chooses these names */
 
-__attribute__((section("copied"), used, optimize("O2"))) static void store(volatile char *page)
+__attribute__((section("copied"), used)) static void store(volatile char *page)
 {
     *page = 1;
 }

@@ -2,7 +2,7 @@
  * Usage: shares ROUNDS. A round takes about a millisecond; 0 rounds never end. */
 #include <stdlib.h>
 
-#define SEPARATE __attribute__((noipa, aligned(64)))
+#define SEPARATE __attribute__((noinline, aligned(64)))
 
 enum { TENTH = 40000 };
 

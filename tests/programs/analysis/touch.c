@@ -1,5 +1,5 @@
 /* Built twice, into libraries that differ in nothing but this function's name. */
-__attribute__((noipa)) static void INNER(volatile char *page)
+__attribute__((noinline)) static void INNER(volatile char *page)
 {
     *page = 1;
 }
