@@ -5,6 +5,7 @@ import re
 import shutil
 import subprocess
 import time
+from pathlib import Path
 
 import pytest
 import yaml
@@ -68,6 +69,26 @@ def test_nothing_is_lost_while_the_receiver_is_down(fleet):
     agent.stop()
     stored = prometheus.query("pcollect_writes_total[1h]", time=time.time() + 1)[0]["values"]
     assert [int(value) for _, value in stored] == [row["total"] for row in fleet.pcollect.rows()]
+
+
+@pytest.mark.parametrize("output, complaint", [
+    ("path = agent.prom", "does not answer"),
+    ("url = http://receiver.invalid/\ntimeout = 100ms", "did not reach")])
+def test_a_stuck_file_system_or_name_lookup_delays_nothing(fleet, build, output, complaint):
+    config = "[group main]\nevents = cs\ninterval = 20ms\n[output log]\npath = counts.jsonl\n"
+    stall = fleet.pcollect.write("stall", "")
+    agent = fleet.agent(f"{config}[output stuck]\n{output}\n", env={
+        "LD_PRELOAD": str(build / "tests/stall.so"), "ASAN_OPTIONS": "verify_asan_link_order=0"})
+    wait_for((fleet.directory / "stalled").exists)
+    rows = len(fleet.pcollect.rows())
+    wait_for(lambda: len(fleet.pcollect.rows()) > rows + 20)
+    agent.reload(config)
+    assert complaint in agent.log
+    threads = Path(f"/proc/{agent.process.pid}/task")
+    with_stuck_ones = len(list(threads.iterdir()))
+    stall.unlink()
+    wait_for(lambda: len(list(threads.iterdir())) < with_stuck_ones)
+    agent.stop(status=1)
 
 
 def test_a_thousand_reloads_leak_nothing_and_no_total_falls(fleet):

@@ -6,3 +6,17 @@ if(TARGET pcollect_write_request)
   pcollect_unit_test(push_feed SOURCES ${plugins}/remote-write/feed.c ${plugins}/remote-write/queue.c
                      LIBRARIES pcollect_series pcollect_write_request)
 endif()
+
+# The plugins are linked in, so that the wrappers reach their calls.
+if(TARGET pcollect_write_request AND TARGET pcollect_dependency_MICROHTTPD)
+  file(GLOB linked ${plugins}/prometheus/*.c ${plugins}/remote-write/*.c)
+  set_source_files_properties(${plugins}/prometheus/prometheus.c
+                              PROPERTIES COMPILE_DEFINITIONS PCOLLECT_PLUGIN_ENTRY=prometheus_entry)
+  set_source_files_properties(${plugins}/remote-write/remote_write.c
+                              PROPERTIES COMPILE_DEFINITIONS PCOLLECT_PLUGIN_ENTRY=remote_write_entry)
+  pcollect_unit_test(fleet_faults SOURCES ${linked}
+                     LIBRARIES pcollect_series pcollect_write_request pcollect_dependency_MICROHTTPD)
+  foreach(call malloc calloc reallocarray strdup socket timerfd_create epoll_create1)
+    target_link_options(test_fleet_faults PRIVATE LINKER:--wrap=${call})
+  endforeach()
+endif()
