@@ -3,11 +3,11 @@
 #include "support/error.h"
 #include "support/file.h"
 #include "support/number.h"
+#include "support/signals.h"
 #include "support/vector.h"
 
 #include <fcntl.h>
 #include <poll.h>
-#include <signal.h>
 #include <stdio.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -167,20 +167,14 @@ void pc_destination_wait(const struct pc_destination *destination, int timeout_m
     wait_for_room(destination->fd, timeout_ms);
 }
 
-/* The host's handling of SIGPIPE and SIGXFSZ is its own: those that this raises never reach it. */
 static ssize_t write_without_signals(int fd, const void *data, size_t length)
 {
-    sigset_t signals, before;
-    sigemptyset(&signals);
-    sigaddset(&signals, SIGPIPE);
-    sigaddset(&signals, SIGXFSZ);
-    pthread_sigmask(SIG_BLOCK, &signals, &before);
+    sigset_t before;
+    pc_hold_write_signals(&before);
     ssize_t written = TEMP_FAILURE_RETRY(write(fd, data, length));
     if (written < 0)
         written = -errno;
-    if (written != (ssize_t)length && written != -EAGAIN)
-        sigtimedwait(&signals, NULL, &(struct timespec){0});
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    pc_release_write_signals(&before, written != (ssize_t)length && written != -EAGAIN);
     return written ? written : -EIO;
 }
 

@@ -3,11 +3,11 @@
 #include "core/output/rotation.h"
 #include "support/clock.h"
 #include "support/file.h"
+#include "support/signals.h"
 #include "support/vector.h"
 
 #include <errno.h>
 #include <pthread.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
@@ -238,17 +238,13 @@ static void *run_thread(void *argument)
 int pc_writer_start_thread(struct pc_writer *writer)
 {
     pthread_attr_t attributes;
-    sigset_t all, before;
     writer->alarm_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     if (writer->alarm_fd < 0)
         return -errno;
     pthread_attr_init(&attributes);
     pthread_attr_setstacksize(&attributes, STACK_SIZE);
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
     writer->running = true;
-    int result = -pthread_create(&writer->thread, &attributes, run_thread, writer);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    int result = pc_start_thread(&writer->thread, &attributes, run_thread, writer);
     pthread_attr_destroy(&attributes);
     if (result < 0) {
         writer->running = false;

@@ -109,9 +109,9 @@ int pc_listener_open(const struct pcollect_host *host, int previous)
                           gai_strerror(result));
     /* Of a name's addresses, the IPv4 one is the one that every client can reach. */
     const struct addrinfo *chosen = found;
-    while (chosen && chosen->ai_family != AF_INET)
+    while (chosen->ai_family != AF_INET && chosen->ai_next)
         chosen = chosen->ai_next;
-    int fd = listen_on(chosen ?: found, previous);
+    int fd = listen_on(chosen, previous);
     freeaddrinfo(found);
     if (fd >= 0)
         return fd;

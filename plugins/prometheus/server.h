@@ -7,7 +7,7 @@
 struct pc_server;
 
 /* `previous` is the server being replaced, or NULL. Close it even after a failure. */
-int pc_server_open(struct pc_server **server, const struct pcollect_host *host,
+int pc_server_open(struct pc_server **opened, const struct pcollect_host *host,
                    struct pc_exposition *exposition, const struct pc_server *previous);
 void pc_server_close(struct pc_server *server);
 

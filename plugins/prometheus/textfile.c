@@ -3,9 +3,9 @@
 #include "support/clock.h"
 #include "support/error.h"
 #include "support/path.h"
+#include "support/signals.h"
 
 #include <pthread.h>
-#include <signal.h>
 #include <stdlib.h>
 
 struct pc_textfile {
@@ -99,18 +99,6 @@ static void *write_pages(void *context)
     return NULL;
 }
 
-/* The host's signals must not be delivered to it. */
-static int start_thread(struct pc_textfile *file)
-{
-    sigset_t all, kept;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &kept);
-    int result = -pthread_create(&file->thread, NULL, write_pages, file);
-    pthread_sigmask(SIG_SETMASK, &kept, NULL);
-    file->threaded = result == 0;
-    return result;
-}
-
 int pc_textfile_open(struct pc_textfile **opened, const struct pcollect_host *host,
                      struct pc_textfile *previous)
 {
@@ -125,9 +113,12 @@ int pc_textfile_open(struct pc_textfile **opened, const struct pcollect_host *ho
         return -ENOMEM;
     *file = (struct pc_textfile){.path = strdup(path),
                                  .users = 1,
+                                 .threaded = host->writer_threads,
                                  .lock = PTHREAD_MUTEX_INITIALIZER,
                                  .changed = PTHREAD_COND_INITIALIZER};
-    int result = !file->path ? -ENOMEM : host->writer_threads ? start_thread(file) : 0;
+    int result = file->path ? 0 : -ENOMEM;
+    if (result == 0 && file->threaded)
+        result = pc_start_thread(&file->thread, NULL, write_pages, file);
     if (result < 0)
         free_textfile(file);
     else
@@ -144,7 +135,10 @@ void pc_textfile_write(struct pc_textfile *file, const struct pcollect_host *hos
         file->waiting = true;
         pthread_cond_signal(&file->changed);
     } else {
+        sigset_t before;
+        pc_hold_write_signals(&before);
         replace(file->path, page, &file->outcome);
+        pc_release_write_signals(&before, file->outcome.code < 0);
     }
     struct pcollect_error outcome = file->outcome;
     pthread_mutex_unlock(&file->lock);

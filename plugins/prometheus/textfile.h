@@ -13,7 +13,7 @@ int pc_textfile_check(const struct pcollect_host *host);
 
 /* Shares `previous`, which may be NULL, if that has the same path: two writers could put an older
  * page over a newer one. */
-int pc_textfile_open(struct pc_textfile **file, const struct pcollect_host *host,
+int pc_textfile_open(struct pc_textfile **opened, const struct pcollect_host *host,
                      struct pc_textfile *previous);
 
 /* Takes the page, in place of one that still waits, and leaves another buffer to fill next time.

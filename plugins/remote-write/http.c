@@ -5,6 +5,7 @@
 #include "support/clock.h"
 #include "support/error.h"
 #include "support/file.h"
+#include "support/signals.h"
 
 #include <poll.h>
 #include <stdio.h>
@@ -93,6 +94,9 @@ static void make_progress(void *context, uint32_t unused)
     struct epoll_event events[EVENTS_AT_ONCE];
     int count = epoll_wait(http->epoll_fd, events, EVENTS_AT_ONCE, 0), left;
     (void)unused;
+    /* Before libcurl 7.87, OpenSSL writes to the socket itself, without MSG_NOSIGNAL. */
+    sigset_t before;
+    pc_hold_write_signals(&before);
     for (int i = 0; i < count; i++)
         curl_multi_socket_action(http->multi, events[i].data.fd, 0, &left);
     if (http->due_ns && http->due_ns <= pc_clock_ns(CLOCK_MONOTONIC)) {
@@ -105,6 +109,7 @@ static void make_progress(void *context, uint32_t unused)
     const CURLMsg *message = curl_multi_info_read(http->multi, &left);
     if (message && message->msg == CURLMSG_DONE)
         finish(http, message->data.result);
+    pc_release_write_signals(&before, true);
     if (http->due_ns)
         pc_alarm_ring_by(&http->alarm, http->due_ns);
 }
@@ -195,8 +200,11 @@ void pc_push_http_close(struct pc_push_http *http)
     if (!http)
         return;
     if (http->multi) {
+        sigset_t before;
+        pc_hold_write_signals(&before);
         curl_multi_remove_handle(http->multi, http->transfer);
         curl_multi_cleanup(http->multi);
+        pc_release_write_signals(&before, true);
     }
     curl_easy_cleanup(http->transfer);
     curl_slist_free_all(http->headers);

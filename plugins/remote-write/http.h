@@ -16,7 +16,7 @@ typedef void pc_push_reply_fn(void *context, const struct pc_push_reply *reply);
 struct pc_push_http;
 
 /* Close it even after a failure. That abandons a request without a reply. */
-int pc_push_http_open(struct pc_push_http **http, const struct pcollect_host *host,
+int pc_push_http_open(struct pc_push_http **opened, const struct pcollect_host *host,
                       pc_push_reply_fn *on_reply, void *context);
 void pc_push_http_close(struct pc_push_http *http);
 

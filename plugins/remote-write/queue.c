@@ -45,8 +45,12 @@ void pc_push_queue_remove_first(struct pc_push_queue *queue, bool delivered)
 static void trim(struct pc_push_queue *queue)
 {
     struct pc_push_request *kept = queue->first_in_flight ? queue->first : NULL;
-    while (queue->bytes > queue->limit && (kept ? kept->next : queue->first) != queue->last)
+    while (queue->bytes > queue->limit) {
+        const struct pc_push_request *oldest = kept ? kept->next : queue->first;
+        if (!oldest || !oldest->next)
+            return;
         remove_after(queue, kept, false);
+    }
 }
 
 static struct pc_push_request *compress_batch(struct pc_push_queue *queue)

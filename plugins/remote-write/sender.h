@@ -9,7 +9,7 @@
 struct pc_push_sender;
 
 /* Close it even after a failure. It leaves the queue alone until it is woken. */
-int pc_push_sender_open(struct pc_push_sender **sender, const struct pcollect_host *host,
+int pc_push_sender_open(struct pc_push_sender **opened, const struct pcollect_host *host,
                         struct pc_push_queue *queue);
 void pc_push_sender_close(struct pc_push_sender *sender);
 

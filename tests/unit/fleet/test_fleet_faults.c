@@ -100,7 +100,7 @@ static int run_output(const struct pcollect_output *output)
     const struct pcollect_reading readings[] = {
         {&cycles, &cpus[0], .total_count = 1},
         {&cycles, &cpus[1], .status = PCOLLECT_STATUS_SCALED}};
-    void *state, *next;
+    void *state = NULL, *next = NULL;
     int result = output->check(&host, &run) ?: output->open(&host, NULL, &state);
     if (result < 0)
         return result;
