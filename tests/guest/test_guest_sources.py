@@ -16,12 +16,6 @@ def values(rows, *keys):
     return [(*(row[key] for key in keys), row["value"]) if keys else row["value"] for row in rows]
 
 
-def allow_cgroups(guest):
-    """A freshly booted kernel gives new cgroups no perf_event state until this is done."""
-    guest.run("cd /sys/fs/cgroup; grep -q . cgroup.subtree_control ||"
-              "{ echo +pids >cgroup.subtree_control; echo -pids >cgroup.subtree_control; }")
-
-
 def test_raw_and_named_uncore_events(each_x86):
     assert values(each_x86.stat("-a -C 0 -e ru0101 -- ls")) == [257]
     assert values(each_x86.stat("-a -C 0 -e uncore:cycle,uncore:r0101 -- ls")) == [255, 257]
@@ -59,15 +53,13 @@ def test_an_uncore_event_on_a_task_is_refused_with_the_fix(x86):
 
 
 def test_ftrace_counts_what_passes_both_also_in_children(each_x86):
-    allow_cgroups(each_x86)
     flags = '-e ftrace:function --filter "ip == sys_write" --ftrace "sys_write sys_read"'
     assert values(each_x86.stat(f"{flags} -- {DD}")) == [1000]
     assert values(each_x86.stat(f"{flags} -- sh -c '{DD}; {DD}'")) == [2000]
 
 
 def test_kprobes_count_in_children_and_leave_nothing(each_x86):
-    allow_cgroups(each_x86)
-    specs = "kprobe:vfs_write,kretprobe:vfs_write,kprobe:sys_write"
+    specs = "kprobe:vfs_write,kretprobe:write_null,kprobe:sys_write"
     assert values(each_x86.stat(f"-e {specs} -- sh -c '{DD}; {DD}'")) == [2000] * 3
     assert each_x86.run("cat /sys/kernel/tracing/dynamic_events").stdout == ""
 
@@ -77,9 +69,12 @@ def test_an_unknown_kernel_function_gets_a_suggestion(x86):
     assert done.returncode and "did you mean 'vfs_write'?" in done.stderr
 
 
-def test_a_uprobe_in_a_library_counts_in_children(x86):
-    allow_cgroups(x86)
-    assert values(x86.stat(f"-e uprobe:libc:write -- sh -c '{DD}; {DD}'")) == [2000]
+def test_a_uprobe_in_a_library_counts_in_children_from_a_fresh_boot(own_guest):
+    """There, new cgroups have no perf_event state until some controller has been enabled."""
+    guest = own_guest(harness.x86)
+    assert values(guest.stat(f"-e uprobe:libc:write -- sh -c '{DD}; {DD}'")) == [2000]
+    left = guest.run("cd /sys/fs/cgroup; cat cgroup.subtree_control; find . -name 'pcollect*'")
+    assert not left.stdout.strip()
 
 
 @pytest.mark.parametrize("spec", ["r08:u", "instructions:u", "inst_retired:u"])
