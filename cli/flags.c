@@ -161,9 +161,7 @@ static void apply_event(struct builder *builder, const struct pc_given_flag *eve
             refuse(builder, "%s is given twice for '%s'", given->spelling, event->value);
         *value = given->value;
     }
-    /* A config's list may end with a comma, but on a command line that is a lost word. */
-    const char *comma = strrchr(event->value, ',');
-    if (filter || functions || (comma && !comma[1]))
+    if (filter || functions)
         add_events(builder, event->value, filter, functions);
     else
         set(builder, builder->group, "events", event->value, event->spelling);

@@ -5,20 +5,19 @@
  * name in `events` hides the spec that is written the same way, SPEC#2, SPEC#3 and so on keep
  * apart the uses of one spec with other filters or with none.
  */
-#include "core/config/model.h"
-#include "core/config/values.h"
+#include "core/config/events.h"
+
 #include "core/spec/list.h"
 #include "support/buffer.h"
+#include "support/error.h"
 
 #include <stdlib.h>
 
 struct addition {
     struct pcollect_config *config;
-    const char *filter, *functions;
+    const char *filter, *functions, *origin;
     struct pcollect_error *error;
 };
-
-static const char origin[] = "events";
 
 /* Notes what the groups list so far, with and without modifiers. */
 static int scan_lists(struct pcollect_config *config)
@@ -84,7 +83,7 @@ static int generate_event(struct addition *addition, const struct pc_listed_even
     *event = pc_map_get_text(&config->generated_names, key);
     if (*event)
         return pc_config_charge(config, strlen(key), addition->error);
-    const char *name = unused_name(config, spec);
+    const char *name = unused_name(config, spec), *origin = addition->origin;
     if (!name)
         return pc_no_memory(addition->error);
     int result = pc_config_section(config, PC_SECTION_EVENT, name, origin, event, addition->error)
@@ -129,13 +128,11 @@ static int check_list(const struct pc_event_list *list, struct pcollect_error *e
     return 0;
 }
 
-int pcollect_config_add_events(struct pcollect_config *config, const char *group, const char *specs,
-                               const char *filter, const char *functions,
-                               struct pcollect_error *error)
+int pc_config_add_events(struct pcollect_config *config, const char *group, const char *specs,
+                         const char *filter, const char *functions, const char *origin,
+                         struct pcollect_error *error)
 {
-    if (!group || !specs)
-        return pc_fail(error, -EINVAL, "pcollect_config_add_events needs a group and specs");
-    struct addition addition = {config, filter, functions, error};
+    struct addition addition = {config, filter, functions, origin, error};
     struct pc_event_list list = {0};
     struct pc_buffer text = {0};
     struct pc_section *section;
@@ -146,5 +143,5 @@ int pcollect_config_add_events(struct pcollect_config *config, const char *group
                      ?: add_key(&addition, section, "events", text.data, origin);
     free(list.events.items);
     pc_buffer_free(&text);
-    return result == -EINVAL ? pc_fail_at(error, result, "%s '%.200s'", origin, specs) : result;
+    return result == -EINVAL ? pc_fail_at(error, result, "%s: '%.200s'", origin, specs) : result;
 }

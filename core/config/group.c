@@ -99,7 +99,7 @@ static int compile_target(struct pc_compiler *compiler, const struct pc_value *v
     if (!value)
         return 0;
     struct pc_value keyword = *value;
-    size_t length = strcspn(value->text, ":");
+    size_t length = strcspn(value->text, ":,");
     uint64_t index;
     keyword.text =
         pc_arena_strndup(&compiler->scratch, value->text, pc_trimmed_length(value->text, length));
@@ -110,11 +110,12 @@ static int compile_target(struct pc_compiler *compiler, const struct pc_value *v
         return -EINVAL;
     group->target = (enum pc_target)index;
     group->target_text = kinds[index];
-    const char *colon = value->text + length;
+    const char *rest = value->text + length;
     if (group->target >= PC_TARGET_PROCESSES)
-        return compile_target_list(compiler, value, kinds[index], *colon ? colon + 1 : "", group);
-    if (*colon)
-        return bad_value(compiler, value, value->text, "only pid, tid and cgroup take a ':'");
+        return compile_target_list(compiler, value, kinds[index], *rest == ':' ? rest + 1 : "",
+                                   group);
+    if (*rest && strcmp(rest, ",") != 0)
+        return bad_value(compiler, value, value->text, "only pid, tid and cgroup take a list");
     if (group->target == PC_TARGET_COMMAND && !compiler->has_command)
         return pc_fail(compiler->error, -EINVAL,
                        "%s: target = command, but no command is given; put one after --",

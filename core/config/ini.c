@@ -108,12 +108,25 @@ static bool continues_terms(const struct reader *reader, size_t key_length)
            !pc_key_flags(reader->section->kind, reader->line, key_length);
 }
 
+static bool ends_with(const struct pc_buffer *text, char last)
+{
+    return text->length && text->data[text->length - 1] == last;
+}
+
+static int refuse_backslash(struct reader *reader)
+{
+    if ((reader->key_flags & PC_KEY_WRAPS) && ends_with(&reader->value, '\\'))
+        return pc_fail(reader->error, -EINVAL,
+                       "a backslash does not continue a line; just indent the next one");
+    return 0;
+}
+
 static bool continues_value(const struct reader *reader)
 {
     const struct pc_buffer *value = &reader->value;
     if (!reader->line || reader->line[0] == '[')
         return false;
-    bool after_comma = value->length && value->data[value->length - 1] == ',';
+    bool after_comma = ends_with(value, ',');
     size_t key_length = pc_ini_key_length(reader->line);
     if (key_length)
         return after_comma && continues_terms(reader, key_length);
@@ -130,7 +143,7 @@ static int read_value(struct reader *reader, const char *first)
     int result;
     value->length = 0;
     pc_buffer_text(value, first);
-    while ((result = advance(reader)) == 0 && continues_value(reader)) {
+    while ((result = refuse_backslash(reader) ?: advance(reader)) == 0 && continues_value(reader)) {
         if (!value->length)
             joined = reader->value_number = reader->number;
         else if (!(reader->key_flags & PC_KEY_LIST))
@@ -139,6 +152,9 @@ static int read_value(struct reader *reader, const char *first)
             pc_buffer_char(value, '\n');
         pc_buffer_text(value, reader->line);
     }
+    /* A list knows what to do with a comma at its end; no other value is meant to have one. */
+    if (ends_with(value, ',') && !(reader->key_flags & PC_KEY_LIST))
+        value->length = pc_trimmed_length(value->data, value->length - 1);
     return result ?: pc_buffer_string(value) ? 0 : pc_no_memory(reader->error);
 }
 

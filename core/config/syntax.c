@@ -100,7 +100,7 @@ int pc_ini_unquote(char *text, struct pcollect_error *error)
 
 bool pc_ini_is_plain(const char *text, size_t length)
 {
-    if (!length || text[0] == ' ' || text[length - 1] == ' ' || pc_is_quote(text[0]))
+    if (!length || text[0] == ' ' || strchr(" \\", text[length - 1]) || pc_is_quote(text[0]))
         return false;
     for (size_t i = 0; i < length; i++)
         if ((unsigned char)text[i] < ' ' || (unsigned char)text[i] > '~' ||
@@ -111,7 +111,8 @@ bool pc_ini_is_plain(const char *text, size_t length)
 
 void pc_ini_write(struct pc_buffer *out, const char *text)
 {
-    if (pc_ini_is_plain(text, strlen(text))) {
+    size_t length = strlen(text);
+    if (pc_ini_is_plain(text, length) && text[length - 1] != ',') {
         pc_buffer_text(out, text);
         return;
     }

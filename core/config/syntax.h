@@ -17,6 +17,8 @@ int pc_ini_unquote(char *text, struct pcollect_error *error);
 
 /* Appends the text, in quotes unless it would be read back the same without. */
 void pc_ini_write(struct pc_buffer *out, const char *text);
+
+/* Would it be read back the same as one line of a list? */
 bool pc_ini_is_plain(const char *text, size_t length);
 
 /* Appends the text with its variables replaced, or with "${" escaped so that none will be. */

@@ -208,9 +208,14 @@ static void suggest_if_unknown(struct pc_plan *plan, const struct candidate *can
                                struct pcollect_error *error)
 {
     struct pc_suggestion suggestion = {.typed = candidate->parsed.spec.name};
+    const struct pc_settings *all = plan->registry->settings;
     if (!candidate->claim.unknown)
         return;
     pc_suggest_event(plan->registry, &suggestion);
+    for (size_t i = 0; i < all->group_count; i++)
+        for (size_t j = 0; j < all->groups[i].item_count; j++)
+            if (all->groups[i].items[j].name && !candidate->item->name)
+                pc_suggest(&suggestion, all->groups[i].items[j].name);
     pc_fail(error, error->code, "%s%s", error->message,
             suggestion.best[0] ? pc_suggestion_hint(&suggestion) : "; see 'pcollect list'");
 }
@@ -276,6 +281,10 @@ static int resolve_item(struct pc_plan *plan, struct candidate *candidate,
         if (result == 0)
             return add_counters(plan, candidate) < 0 ? pc_no_memory(error) : 0;
         if (!is_absence(result) || (item->alternative_count == 1 && !plan->settings->optional))
+            return fail_candidate(plan, candidate, result, error);
+        /* Bad modifiers are wrong on every machine, so being optional does not excuse them. */
+        if (result == -ENOENT && !candidate->claim.plugin &&
+            blame_modifiers(plan, candidate->parsed, NULL))
             return fail_candidate(plan, candidate, result, error);
         denied |= result == -EACCES;
         add_reason(plan, candidate, &reasons, error);

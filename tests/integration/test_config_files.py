@@ -40,7 +40,7 @@ STYLES = {
     "indented keys": lambda text: each_entry(text, r"\t\1 = \2"),
     "capitals": capitals,
     "quotes": lambda text: each_entry(text, r'\1 = "\2"'),
-    "trailing commas": lambda text: re.sub(r"(?m)^(events|per|spec) .*", r"\g<0>,", text),
+    "trailing commas": lambda text: each_entry(text, r"\1 = \2,"),
     "long lines": lambda text: each_entry(text, r"\1 =" + " " * 5000 + r"\2 ; " + "a=b: " * 5000),
 }
 
@@ -112,6 +112,24 @@ def test_a_plugin_path_starts_from_the_config(pcollect):
     for path in config.relative_to(pcollect.directory), printed:
         done = pcollect.run("check", "-c", path, status=None)
         assert done.returncode and f"{config.parent}/lib/none.so" in done.stderr
+
+
+@pytest.mark.root
+def test_a_filter_stays_with_its_own_flag(pcollect):
+    spec = "syscalls:sys_enter_write"
+    rows = pcollect.stat("-e", spec, "--filter", "fd == 2", "-e", spec, "-e", f"{spec}:k", "--",
+                         *WRITES)
+    assert [(row["event"], row["value"]) for row in rows] == [
+        (spec, 0), (f"{spec}#2", 1000), (f"{spec}:k", 1000)]
+
+
+@pytest.mark.parametrize("events, message", [
+    ("fualts_k", "did you mean 'faults_k'?"), ("cs:uu\noptional = yes", "'u' is given twice")])
+def test_a_second_group_does_not_hide_a_mistake(pcollect, events, message):
+    pcollect.write("a.ini", f"[group b]\nevents = {events}\n"
+                            "[group a]\nevents = faults_k\n[event faults_k]\nspec = faults")
+    error = pcollect.run("check", "-c", "a.ini", "--", "true", status=2).stderr
+    assert "a.ini:2: " in error and message in error
 
 
 def test_a_scale_gives_a_plain_count_a_unit(pcollect):

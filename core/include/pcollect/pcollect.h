@@ -49,6 +49,7 @@ PCOLLECT_API int pcollect_config_parse(struct pcollect_config *config, const cha
                                        struct pcollect_error *error);
 
 /* Sets one key of a section such as "collect" or "group io". The value is taken literally.
+ * It replaces the key's, but is added to events, spec, plugins, groups and an earlier call's per.
  * Errors about it will start with `origin`, such as the flag that it came from, if not NULL. */
 PCOLLECT_API int pcollect_config_set(struct pcollect_config *config, const char *section,
                                      const char *key, const char *value, const char *origin,

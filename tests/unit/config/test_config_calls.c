@@ -63,7 +63,10 @@ TEST(a_filter_reaches_no_other_use_of_the_spec)
         const char *given[5];
         uint64_t seed = round;
         for (size_t i = 0; i < PC_COUNT(given); i++)
-            add(config, ANY(&seed, specs), given[i] = ANY(&seed, filters));
+            if ((given[i] = ANY(&seed, filters)) || pick(&seed, 2))
+                add(config, ANY(&seed, specs), given[i]);
+            else
+                set(config, "events", ANY(&seed, specs));
         const struct pc_item *items = compile(printed(config))->groups->items;
         for (size_t i = 0; i < PC_COUNT(given); i++)
             assert_string_equal(items[i].filter ?: "none", given[i] ?: "none");

@@ -21,7 +21,7 @@ TEST(files_as_people_write_them_give_the_clean_result)
         "[ GROUP  \"g\" ];x\nEvents=a,s:e,cpu/x=1,y=2/\nPER = CPU,Node\n",
         "[group g] # x\nevents: a, s:e, cpu/x=1,y=2/ ; it's\nper:cpu, node\t# x\n",
         "[group g]\nevents = \"a, s:e, cpu/x=1,y=2/\"\nper = 'cpu', \"node\"\n",
-        "[group g]\nevents = a, s:e, cpu/x=1,y=2/,\nper = cpu, node,\n",
+        "[group g]\nevents = a, s:e, cpu/x=1,y=2/,\nper = cpu, node,\ntarget = system,",
         "[group g]\nevents =\n  a ; x\n\n  ; b\n  s:e\n  cpu/x=1,y=2/\nper =\n cpu\n node\n",
         "[group g]\nevents = a,\ns:e,\ncpu/x=1,\n  y=2/\nper = cpu,\nnode\n",
         "[group g]\nevents = a\nper = node, cpu\nevents = s:e, cpu/x=1,y=2/\n",
@@ -59,6 +59,8 @@ TEST(comments_and_quotes)
     assert_string_equal(label("\"a-b\" / \"c-d\""), "\"a-b\" / \"c-d\"");
     assert_string_equal(label("comm == \"a ;b\""), "comm == \"a ;b\"");
     assert_string_equal(label(""), "");
+    assert_string_equal(label("a, b ,"), "a, b");
+    assert_string_equal(label("\"a,\","), "a,");
 }
 
 TEST(a_comparison_continues_a_filter)
@@ -121,6 +123,7 @@ TEST(faults_name_the_line_and_the_cause)
         {"[labels]\nx = ${A:-${B}}", "a variable is written"},
         {"[group g]\nevents = a,\n b,\n {c\n d", "config:4: a '{' has no closing '}'"},
         {"[group g]\nevents = cpu/a\n b/", "config:2: a comma or a '/' is missing before 'b/'"},
+        {"[group g]\nevents = a,\n b, \\\n c", "config:3: a backslash does not continue"},
         {"[group g]\nevents = a,\n b c", "config:3: bad event 'b c'"},
     };
     assert_each_refused(cases, PC_COUNT(cases));
