@@ -19,6 +19,13 @@ struct syntax {
 
 static const struct pc_flag help_flag = {.name = "help", .letter = 'h', .help = "show this help"};
 
+/* Flags of perf's whose work another does here. */
+static const char *const perf_flags[][2] = {{"-x", "--format csv"},
+                                            {"-j", "--format jsonl"},
+                                            {"--json", "--format jsonl"},
+                                            {"--timeout", "--duration"},
+                                            {"--no-merge", "--per pmu"}};
+
 static void add_flag(struct syntax *syntax, const struct pc_flag *flag)
 {
     for (size_t i = 0; i < syntax->count; i++)
@@ -72,6 +79,10 @@ static int fail_unknown(const struct syntax *syntax, const char *subcommand, int
         if (letter ? flag->letter == letter : strcmp(typed + 2, flag->name) == 0)
             return pc_fail(error, -EINVAL, "%s does not take %s; see 'pcollect %s --help'",
                            subcommand, typed, subcommand);
+
+    for (size_t i = 0; i < PC_COUNT(perf_flags); i++)
+        if (strcmp(typed, perf_flags[i][0]) == 0)
+            return pc_fail(error, -EINVAL, "unknown flag '%s'; use %s", typed, perf_flags[i][1]);
 
     struct pc_suggestion suggestion = {.typed = typed};
     for (size_t i = 0; !letter && i < syntax->count; i++) {

@@ -285,6 +285,7 @@ static void add_usual_events(struct builder *builder, bool whole_cpus)
     add_events(builder, whole_cpus ? "cpu-clock, " USUAL_EVENTS : "task-clock, " USUAL_EVENTS, NULL,
                NULL);
     set(builder, builder->group, "optional", "yes", NULL);
+    set(builder, "metric ipc", "expr", "instructions / cycles", NULL);
 }
 
 static void complete_group(struct builder *builder)

@@ -2,8 +2,8 @@
 
 #include "cli/flags.h"
 #include "cli/process.h"
-#include "cli/teardown.h"
 #include "cli/run.h"
+#include "cli/teardown.h"
 #include "support/error.h"
 #include "support/escape.h"
 

@@ -123,6 +123,7 @@ void pc_say(const char *format, ...)
     va_end(args);
 
     struct pc_buffer line = {0};
+    fflush(stdout); /* so that on one terminal or pipe, it follows what it is about */
     pc_escape_terminal(&line, said.message);
     const char *text = pc_buffer_string(&line);
     fprintf(stderr, "pcollect: %s\n", text ? text : "out of memory");

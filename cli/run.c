@@ -20,6 +20,8 @@
 
 #define NEVER UINT64_MAX
 #define GRACE_NS (2 * PC_SECOND) /* for a command to end after a signal */
+/* And after a second one, which timeout(1) sends straight after the first. */
+#define HURRY_NS (250 * PC_MILLISECOND)
 
 struct run {
     const struct pc_arguments *arguments;
@@ -69,7 +71,9 @@ static void begin_stopping(struct run *run, int number, bool from_terminal)
     /* A terminal signals its whole foreground group, but a hangup only the session's leader. */
     if (child && !(from_terminal && number != SIGHUP && getpgid(child) == getpgrp()))
         kill(child, number);
-    run->deadline_ns = child && !run->stop_signal ? pc_clock_ns(CLOCK_MONOTONIC) + GRACE_NS : 0;
+    uint64_t due_ns = pc_clock_ns(CLOCK_MONOTONIC) + (run->stop_signal ? HURRY_NS : GRACE_NS);
+    if (due_ns < run->deadline_ns)
+        run->deadline_ns = child ? due_ns : 0;
     if (!run->stop_signal)
         run->stop_signal = number;
 }

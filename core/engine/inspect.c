@@ -49,6 +49,11 @@ static struct pcollect_planned_event *add_event(struct survey *survey, const str
         .status = event->status,
         .reason = event->quantity.reason,
     };
+    if (event->fatal) {
+        entry->status =
+            event->fatal == -EACCES ? PCOLLECT_STATUS_DENIED : PCOLLECT_STATUS_UNSUPPORTED;
+        entry->reason = "the run would fail here";
+    }
     return entry;
 }
 

@@ -26,7 +26,7 @@ int pc_plan_refuse(struct pc_plan *plan, struct pc_counter *counter, struct pcol
     bool optional = plan->settings->optional && (denied || error->code == -ENODEV);
     /* One that counts elsewhere is not one that this machine lacks. */
     if (counter->proven || !(left_behind || optional))
-        return fail_event(event, error->code, error);
+        return fail_event(event, event->fatal = error->code, error);
     counter->refused = event->incomplete = true;
     if (--event->counter_count > 0) {
         pc_log(plan->context, PCOLLECT_LOG_WARNING, "%s lacks the share of PMU %s: %s", event->key,

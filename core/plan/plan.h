@@ -33,6 +33,7 @@ struct pc_event {
     size_t counter_count;        /* less those that were refused */
     enum pcollect_status status; /* ok, unsupported or denied */
     bool user_only;              /* the kernel's share was denied */
+    int fatal;                   /* the refusal that failed the group, or 0 */
     bool incomplete;             /* some of its counters were refused */
 };
 

@@ -74,7 +74,8 @@ def test_flags_and_variables_beside_a_config(pcollect):
     ("", "Usage:"),
     ("stta", "unknown subcommand 'stta'; did you mean 'stat'?"),
     ("stat --duraton=1s", "unknown flag '--duraton'; did you mean '--duration'?"),
-    ("stat -ax", "unknown flag '-x'"),
+    ("stat -ay", "unknown flag '-y'"),
+    ("stat -x,", "use --format csv"),
     ("stat -g", "stat does not take -g"),
     ("stat -e", "-e needs a value"),
     ("stat --optional=1", "--optional takes no value"),
@@ -126,6 +127,11 @@ def test_check_reports_the_plan(pcollect, machine):
 def test_check_gives_json_for_failures(pcollect, flags, problem):
     report = json.loads(pcollect.run("check", "--json", *flags, status=2).stdout)
     assert report["ok"] is False and problem in report["problems"][0]
+
+
+def test_check_marks_the_event_that_fails(pcollect):
+    done = pcollect.run("check", "--json", "-e", "task-clock,software/config=999/", "ls", status=1)
+    assert [event["status"] for event in json.loads(done.stdout)["events"]] == ["ok", "unsupported"]
 
 
 def test_check_alone_describes_the_machine(pcollect):
