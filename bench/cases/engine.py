@@ -79,9 +79,10 @@ def soak(bench: Bench) -> Iterator[Row]:
                      for n in range(64))
     outputs = "".join(f"[output {name}]\nformat = {name}\npath = out.{name}\n"
                       "rotate_size = 8M\nkeep = 1\n" for name in ("csv", "jsonl", "table"))
+    outputs += "[output textfile]\nformat = prometheus\npath = out.prom\n"
     config = bench.write("soak.ini", f"[collect]\ninterval = 1ms\n{groups}{outputs}")
     usage = bench.measure([bench.program("counting_host"), "soak", config, 1_000_000])
     early, late = (int(kilobytes) * 1024 for kilobytes in bench.read("stdout").split())
-    yield Row("A million intervals to three rotating files, memory growth after the first tenth",
-              BYTES, max(0, late - early), Limit(0.5e6))
+    yield Row("A million intervals to three rotating files and a textfile, memory growth after "
+              "the first tenth", BYTES, max(0, late - early), Limit(0.5e6))
     yield Row("The same, own CPU an interval", SECONDS, usage.cpu / 1e6, None)
