@@ -54,7 +54,8 @@ static void report_loss(struct pc_ring *ring, const struct pc_feed *feed, uint64
     pc_record_loss(&sampler->sampling->staging, samples, count, &id);
     pc_sampler_deliver(sampler);
     sampler->context->health.lost_samples += samples ? count : 0;
-    if (!sampler->warned_of_loss)
+    /* The kernel also discards the odd sample for reasons of its own. */
+    if (!ring->crowded || sampler->warned_of_loss) return;
         pc_log(sampler->context, PCOLLECT_LOG_WARNING,
                "group '%s' is losing %s: its rings of %zu KiB overflowed; raise ring_size or "
                "sample less",
@@ -82,10 +83,19 @@ void pc_feed_report_losses(struct pc_ring *ring, struct pc_feed *feed)
     }
 }
 
-void pc_ring_report_losses(struct pc_ring *ring)
-{
+static void report_losses(struct pc_ring *ring) {
     for (size_t i = 0; i < ring->feeds.count; i++)
         pc_feed_report_losses(ring, ring->feeds.items[i]);
+}
+
+void pc_ring_report_last_losses(struct pc_ring *ring)
+{
+    if (ring->sampler->counts_losses)
+        report_losses(ring);
+    else if (ring->crowded)
+        pc_log(ring->sampler->context, PCOLLECT_LOG_WARNING,
+               "group '%s' may have lost its last samples on CPU %d, which kernels before 6.0 do not count",
+               ring->sampler->plan->settings->name, ring->cpu);
 }
 
 static struct last_value *last_value_of(struct pc_feed *feed, uint32_t tid)
@@ -275,8 +285,9 @@ void pc_ring_drain(struct pc_ring *ring)
     if (pass.unusable)
         report_loss(ring, NULL, pass.unusable);
     /* The kernel's notice waits for the next record that fits, and none may ever come. */
-    if (ring->sampler->counts_losses && (pass.lost || head - tail > ring->size / 4 * 3))
-        pc_ring_report_losses(ring);
+    ring->crowded = pass.lost || head - tail > ring->size / 4 * 3;
+    if (ring->sampler->counts_losses && ring->crowded)
+        report_losses(ring);
     else if (pass.lost)
         report_loss(ring, pass.loser, pass.lost);
 }

@@ -71,6 +71,23 @@ static void describe_processor(struct facts *facts)
         capture->cpu_id = keep(facts, text);
 }
 
+/* The two clocks keep their distance unless the wall clock is set, or the machine sleeps. */
+void pc_capture_follow_clock(struct pcollect_capture *capture)
+{
+    enum { ATTEMPTS = 8, UNINTERRUPTED_NS = 20000 };
+    uint64_t wall, clock, took = UINT64_MAX;
+    for (int i = 0; i < ATTEMPTS && took > UNINTERRUPTED_NS; i++) {
+        clock = pc_clock_ns(capture->clock);
+        wall = pc_clock_ns(CLOCK_REALTIME);
+        took = pc_clock_ns(capture->clock) - clock;
+    }
+    int64_t step = (int64_t)((wall - clock) - (capture->wall_ns - capture->clock_ns));
+    if (!capture->clock_ns || (uint64_t)llabs(step) > took + PC_MILLISECOND) {
+        capture->wall_ns = wall;
+        capture->clock_ns = clock + took / 2;
+    }
+}
+
 static void describe_host(struct facts *facts)
 {
     struct pcollect_capture *capture = facts->capture;
@@ -85,8 +102,7 @@ static void describe_host(struct facts *facts)
     if (sysinfo(&machine) == 0)
         capture->memory_bytes = (uint64_t)machine.totalram * machine.mem_unit;
     capture->clock = CLOCK_MONOTONIC;
-    capture->wall_ns = pc_clock_ns(CLOCK_REALTIME);
-    capture->clock_ns = pc_clock_ns(CLOCK_MONOTONIC);
+    pc_capture_follow_clock(capture);
 }
 
 static int id_of(struct pc_topology *topology, int cpu, enum pc_level level)
@@ -167,17 +183,22 @@ static void describe_run(struct facts *facts, const struct pc_settings *settings
         capture->invocation_count++;
 }
 
-int pc_capture_describe_machine(struct pc_context *context, const struct pc_settings *settings,
-                                struct pc_arena *arena, struct pcollect_capture *capture)
+int pc_capture_describe_machine(struct pc_sampling *sampling, const struct pc_settings *settings)
 {
+    struct pc_context *context = sampling->context;
+    struct pc_arena *arena = &sampling->arena;
+    struct pcollect_capture *capture = sampling->capture;
     struct facts facts = {.context = context, .arena = arena, .capture = capture};
+    bool in_kernel = false;
+    for (size_t i = 0; i < sampling->samplers.count; i++)
+        in_kernel |= pc_sampler_sees_kernel(sampling->samplers.items[i]);
     describe_host(&facts);
     describe_processor(&facts);
     describe_cpus(&facts);
     describe_run(&facts, settings);
     pc_sysfs_list(&context->sysfs, PC_PMU_DIRECTORY, add_pmu, &facts);
     add_build_id(&facts, "kernel/notes", PC_KERNEL_NAME);
-    facts.failed |= pc_visit_modules(add_module_build_id, &facts) < 0;
+    facts.failed |= in_kernel && pc_visit_modules(add_module_build_id, &facts) < 0;
     if ((capture->pmu_count = facts.pmus.count))
         capture->pmus = check(&facts, PC_KEEP(arena, &facts.pmus));
     if ((capture->build_id_count = facts.build_ids.count))

@@ -97,10 +97,7 @@ static int stop_short_of_module(void *context, const char *name, uint64_t start,
 int pc_describe_kernel_maps(struct pc_sampler *sampler)
 {
     struct kernel kernel = {.sampler = sampler, .length = LONGEST_KERNEL};
-    bool sampled = false;
-    for (size_t i = 0; i < sampler->counter_count; i++)
-        sampled |= !sampler->counters[i].counter->attr.fields.exclude_kernel;
-    if (sampled)
+    if (pc_sampler_sees_kernel(sampler))
         find_text(&kernel);
     if (!kernel.start)
         return 0;

@@ -65,14 +65,14 @@ void pc_sampling_drain(struct pc_sampling *sampling, bool final)
             if (ring)
                 pc_ring_drain(ring);
             if (ring && final)
-                pc_ring_report_losses(ring);
+                pc_ring_report_last_losses(ring);
         }
     }
     if (sampling->rounds_owed)
         end_round(sampling);
 }
 
-/* The engine drains after every dispatch, so these two only have to wake it. */
+/* The engine drains after every dispatch, so a ring or the timer only has to wake it. */
 void pc_ring_ready(void *context, uint32_t events)
 {
     struct pc_ring *ring = context;
@@ -83,7 +83,8 @@ void pc_ring_ready(void *context, uint32_t events)
 static void keep_time(void *context, uint64_t now_ns)
 {
     struct pc_sampling *sampling = context;
-    pc_loop_set_timer(&sampling->context->loop, &sampling->timer,
+ if (sampling->samplers.count) pc_capture_follow_clock(sampling->capture);
+ pc_loop_set_timer(&sampling->context->loop, &sampling->timer,
                       sampling->samplers.count ? now_ns + DRAIN_INTERVAL : 0);
 }
 
@@ -113,8 +114,8 @@ static int describe(struct pc_sampling *sampling, const struct pc_settings *sett
         return -ENOMEM;
     capture->size = sizeof *capture;
     capture->revision = ++sampling->revision;
-    return pc_capture_describe_machine(sampling->context, settings, arena, capture)
-               ?: pc_capture_describe_events(sampling, arena, capture);
+    return pc_capture_describe_machine(sampling, settings)
+               ?: pc_capture_describe_events(sampling);
 }
 
 static int take_samplers(struct pc_sampling *sampling, const struct pc_settings *settings,

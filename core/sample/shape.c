@@ -204,6 +204,16 @@ void pc_sampler_shape(struct pc_sampler *sampler, const struct pc_counter *count
            attr->size < sizeof sampled->attr ? attr->size : sizeof sampled->attr);
 }
 
+bool pc_sampler_sees_kernel(const struct pc_sampler *sampler)
+{
+    for (size_t i = 0; i < sampler->counter_count; i++) {
+        const struct pc_counter *counter = sampler->counters[i].counter;
+        if (!counter->attr.fields.exclude_kernel && !counter->event->user_only)
+            return true;
+    }
+    return false;
+}
+
 uint64_t pc_sampler_byte_rate(struct pc_sampler *sampler)
 {
     uint64_t rate = 0;

@@ -43,6 +43,7 @@ struct pc_ring {
     size_t size;                       /* of the data, a power of two */
     PC_VECTOR(struct pc_feed *) feeds;
     struct pc_feed *cpu_tracker;
+    bool crowded; /* its latest records came with a notice of loss, or left little room */
 };
 
 struct pc_sampler {
@@ -97,6 +98,7 @@ void pc_sampler_dummy(struct pc_sampler *sampler, bool tracks, struct perf_event
 /* Both are about the modifier S. */
 bool pc_batch_carries_values(const struct pc_batch *batch);
 bool pc_sampler_can_inherit_values(struct pc_sampler *sampler);
+bool pc_sampler_sees_kernel(const struct pc_sampler *sampler);
 /* Roughly what one CPU gives in a second, or 0 if that cannot be known. */
 uint64_t pc_sampler_byte_rate(struct pc_sampler *sampler);
 
@@ -119,7 +121,8 @@ int pc_trackers_cover(struct pc_sampler *sampler, const struct pc_sampled_batch 
 /* ---- drain.c ---- */
 
 void pc_ring_drain(struct pc_ring *ring);
-void pc_ring_report_losses(struct pc_ring *ring);
+/* Once its events have been disabled. */
+void pc_ring_report_last_losses(struct pc_ring *ring);
 void pc_feed_report_losses(struct pc_ring *ring, struct pc_feed *feed);
 
 /* ---- sampling.c ---- */
@@ -133,10 +136,10 @@ void pc_ring_ready(void *ring, uint32_t events);
 
 /* ---- capture.c, facts.c, kernel_maps.c and processes.c: 0 or a negative errno ---- */
 
-int pc_capture_describe_events(struct pc_sampling *sampling, struct pc_arena *arena,
-                               struct pcollect_capture *capture);
-int pc_capture_describe_machine(struct pc_context *context, const struct pc_settings *settings,
-                                struct pc_arena *arena, struct pcollect_capture *capture);
+/* Both fill sampling->capture, the machine first. */
+int pc_capture_describe_machine(struct pc_sampling *sampling, const struct pc_settings *settings);
+int pc_capture_describe_events(struct pc_sampling *sampling);
+void pc_capture_follow_clock(struct pcollect_capture *capture);
 
 /* These add to the prologue the maps and names that the kernel will not report, being there
  * already. */

@@ -146,12 +146,12 @@ static void put_clock(struct pc_buffer *out, const struct pcollect_capture *capt
     struct timespec resolution = {0};
     clock_getres(capture->clock, &resolution);
     put_number_feature(out, PC_FEATURE_CLOCK_RESOLUTION, (uint64_t)resolution.tv_nsec);
-    /* Taken anew, since a rotated file may start months after the capture. */
+    /* A rotated file may start months after the capture. */
+    uint64_t now = pc_clock_ns(capture->clock);
     size_t start = pc_perf_begin_feature(out, PC_FEATURE_CLOCK_ANCHOR);
     pc_put_u32(out, 1); /* the version */
     pc_put_u32(out, (uint32_t)capture->clock);
-    pc_put_u64(out, pc_clock_ns(CLOCK_REALTIME));
-    pc_put_u64(out, pc_clock_ns(capture->clock));
+    pc_put_u64(out, capture->wall_ns + (now - capture->clock_ns)); pc_put_u64(out, now);
     pc_record_end(out, start, NULL);
 }
 

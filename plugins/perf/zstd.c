@@ -8,6 +8,18 @@
 
 enum { HEADER_SIZE = sizeof(struct perf_event_header), PIECE = UINT16_MAX / 8 * 8 - HEADER_SIZE };
 
+static bool prepare(struct pc_perf_compressor *compressor)
+{
+    if (compressor->context)
+        return true;
+    if (!(compressor->context = ZSTD_createCCtx()))
+        return false;
+    ZSTD_CCtx_setParameter(compressor->context, ZSTD_c_compressionLevel, PC_PERF_LEVEL);
+    /* Records repeat in whole words, so looking for shorter matches only costs time. */
+    ZSTD_CCtx_setParameter(compressor->context, ZSTD_c_minMatch, 7);
+    return true;
+}
+
 /* The frame lies far enough behind `into` for a header to fit before each of its pieces. */
 static size_t cut_into_records(char *into, const char *frame, size_t size)
 {
@@ -29,13 +41,12 @@ void pc_perf_compress(struct pc_perf_compressor *compressor, const void *data, s
 {
     size_t bound = ZSTD_compressBound(size), headers = (bound / PIECE + 1) * HEADER_SIZE;
     char *room = pc_buffer_reserve(out, headers + bound);
-    compressor->context = compressor->context ?: ZSTD_createCCtx();
-    if (!room || !compressor->context) {
+    if (!room || !prepare(compressor)) {
         out->failed = true;
         return;
     }
     size_t length =
-        ZSTD_compressCCtx(compressor->context, room + headers, bound, data, size, PC_PERF_LEVEL);
+        ZSTD_compress2(compressor->context, room + headers, bound, data, size);
     if (ZSTD_isError(length))
         out->failed = true;
     else
