@@ -223,6 +223,8 @@ static void reach_end(struct pcollect_reader *reader)
     if (reader->input.start < reader->input.end || reader->plain.start < reader->plain.end ||
         promised_more)
         stop_at_cut(reader);
+    else if (!description->events.count)
+        pc_reader_blame(reader, "it describes no events");
     else if (description->ours ? !description->ended : !reader->first.data && reader->remaining)
         pc_reader_blame(reader,
                         "it has no end: its recorder was killed, had no room, or still runs");

@@ -160,9 +160,10 @@ static int describe_batch(struct description *description, struct pc_sampler *sa
     return description->failed ? -ENOMEM : 0;
 }
 
-int pc_capture_describe_events(struct pc_sampling *sampling) {
- struct pc_arena *arena = &sampling->arena;
- struct pcollect_capture *capture = sampling->capture;
+int pc_capture_describe_events(struct pc_sampling *sampling)
+{
+    struct pc_arena *arena = &sampling->arena;
+    struct pcollect_capture *capture = sampling->capture;
     size_t most = 1;
     for (size_t i = 0; i < sampling->samplers.count; i++)
         most += sampling->samplers.items[i]->counter_count;

@@ -55,12 +55,13 @@ static void report_loss(struct pc_ring *ring, const struct pc_feed *feed, uint64
     pc_sampler_deliver(sampler);
     sampler->context->health.lost_samples += samples ? count : 0;
     /* The kernel also discards the odd sample for reasons of its own. */
-    if (!ring->crowded || sampler->warned_of_loss) return;
-        pc_log(sampler->context, PCOLLECT_LOG_WARNING,
-               "group '%s' is losing %s: its rings of %zu KiB overflowed; raise ring_size or "
-               "sample less",
-               sampler->plan->settings->name, samples ? "samples" : "maps and process names",
-               ring->size / 1024);
+    if (!ring->crowded || sampler->warned_of_loss)
+        return;
+    pc_log(sampler->context, PCOLLECT_LOG_WARNING,
+           "group '%s' is losing %s: its rings of %zu KiB overflowed; raise ring_size or "
+           "sample less",
+           sampler->plan->settings->name, samples ? "samples" : "maps and process names",
+           ring->size / 1024);
     sampler->warned_of_loss = true;
 }
 
@@ -83,7 +84,8 @@ void pc_feed_report_losses(struct pc_ring *ring, struct pc_feed *feed)
     }
 }
 
-static void report_losses(struct pc_ring *ring) {
+static void report_losses(struct pc_ring *ring)
+{
     for (size_t i = 0; i < ring->feeds.count; i++)
         pc_feed_report_losses(ring, ring->feeds.items[i]);
 }
@@ -94,7 +96,8 @@ void pc_ring_report_last_losses(struct pc_ring *ring)
         report_losses(ring);
     else if (ring->crowded)
         pc_log(ring->sampler->context, PCOLLECT_LOG_WARNING,
-               "group '%s' may have lost its last samples on CPU %d, which kernels before 6.0 do not count",
+               "group '%s' may have lost its last samples on CPU %d, which kernels before 6.0 do "
+               "not count",
                ring->sampler->plan->settings->name, ring->cpu);
 }
 

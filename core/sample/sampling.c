@@ -83,8 +83,9 @@ void pc_ring_ready(void *context, uint32_t events)
 static void keep_time(void *context, uint64_t now_ns)
 {
     struct pc_sampling *sampling = context;
- if (sampling->samplers.count) pc_capture_follow_clock(sampling->capture);
- pc_loop_set_timer(&sampling->context->loop, &sampling->timer,
+    if (sampling->samplers.count)
+        pc_capture_follow_clock(sampling->capture);
+    pc_loop_set_timer(&sampling->context->loop, &sampling->timer,
                       sampling->samplers.count ? now_ns + DRAIN_INTERVAL : 0);
 }
 
@@ -114,8 +115,20 @@ static int describe(struct pc_sampling *sampling, const struct pc_settings *sett
         return -ENOMEM;
     capture->size = sizeof *capture;
     capture->revision = ++sampling->revision;
-    return pc_capture_describe_machine(sampling, settings)
-               ?: pc_capture_describe_events(sampling);
+    return pc_capture_describe_machine(sampling, settings) ?: pc_capture_describe_events(sampling);
+}
+
+/* Unlike counts, samples have no row in which to give a status. */
+static void warn_of_absent_events(struct pc_sampler *sampler)
+{
+    const struct pc_plan *plan = sampler->plan;
+    for (size_t i = 0; !sampler->warned_of_absence && i < plan->events.count; i++) {
+        const struct pc_event *event = plan->events.items[i];
+        if (event->status != PCOLLECT_STATUS_OK)
+            pc_log(sampler->context, PCOLLECT_LOG_WARNING, "group '%s' does not sample %s: %s",
+                   plan->settings->name, event->quantity.name, event->quantity.reason);
+    }
+    sampler->warned_of_absence = true;
 }
 
 static int take_samplers(struct pc_sampling *sampling, const struct pc_settings *settings,
@@ -124,6 +137,7 @@ static int take_samplers(struct pc_sampling *sampling, const struct pc_settings 
     if (PC_RESERVE(&sampling->samplers, count) < 0)
         return -ENOMEM;
     for (size_t i = 0; i < count; i++) {
+        warn_of_absent_events(samplers[i]);
         samplers[i]->sampling = sampling;
         pc_buffer_free(&samplers[i]->prologue);
         sampling->samplers.items[sampling->samplers.count++] = samplers[i];

@@ -167,10 +167,6 @@ static void set_samples(const struct pc_sampler *sampler, const struct pc_counte
         attr->sample_type |= PERF_SAMPLE_RAW;
     if (attr->type == PERF_TYPE_BREAKPOINT)
         attr->sample_type |= PERF_SAMPLE_ADDR;
-    if (counter->modifiers.flags & PC_MODIFIER_SAMPLE_READ) {
-        attr->sample_type |= PERF_SAMPLE_READ;
-        attr->read_format |= PERF_FORMAT_GROUP;
-    }
 }
 
 /* Such a member only counts. Viewers make its samples from the leader's, with the same fields. */
@@ -180,7 +176,6 @@ static void follow_leader(const struct pc_sampler *sampler, const struct pc_coun
     struct perf_event_attr leading = leader->attr.fields;
     set_samples(sampler, leader, &leading);
     attr->sample_type |= leading.sample_type;
-    attr->read_format |= leading.read_format;
     attr->sample_regs_user = leading.sample_regs_user;
     attr->sample_stack_user = leading.sample_stack_user;
     attr->sample_period = 0;
@@ -190,15 +185,20 @@ static void follow_leader(const struct pc_sampler *sampler, const struct pc_coun
 void pc_sampler_shape(struct pc_sampler *sampler, const struct pc_counter *counter, bool leader,
                       struct perf_event_attr *attr)
 {
-    const struct pc_counter *first = sampler->plan->batches.items[counter->batch].counters[0];
+    const struct pc_batch *batch = &sampler->plan->batches.items[counter->batch];
+    bool carries_values = pc_batch_carries_values(batch);
     if (!sampler->probed)
         probe_kernel(sampler);
     set_common(attr);
     attr->read_format = PERF_FORMAT_ID | (sampler->counts_losses ? PERF_FORMAT_LOST : 0);
-    if (leader || !(first->modifiers.flags & PC_MODIFIER_SAMPLE_READ))
+    if (carries_values) {
+        attr->sample_type |= PERF_SAMPLE_READ;
+        attr->read_format |= PERF_FORMAT_GROUP;
+    }
+    if (leader || !carries_values)
         set_samples(sampler, counter, attr);
     else
-        follow_leader(sampler, first, attr);
+        follow_leader(sampler, batch->counters[0], attr);
     struct pc_sampled_counter *sampled = pc_sampler_counter(sampler, counter);
     memcpy(&sampled->attr, attr,
            attr->size < sizeof sampled->attr ? attr->size : sizeof sampled->attr);

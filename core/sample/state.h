@@ -20,7 +20,7 @@ struct pc_sampled_counter {
     union pc_attr attr; /* as it was last opened; zero before that */
     bool ours;          /* this process sets it off by writing its outputs */
     bool rewritten;     /* its samples carry values or a stack copy */
-    bool read;          /* some samples carry its values */
+    bool read;          /* its leader's samples carry its values */
     uint64_t *totals;   /* with `read`: for each id, the sum over all descriptors and threads */
 };
 
@@ -65,7 +65,7 @@ struct pc_sampler {
     uint64_t sideband_id;
     struct pc_buffer
         prologue; /* records of what was there at the start, until they are delivered */
-    bool warned_of_loss;
+    bool warned_of_loss, warned_of_absence;
 };
 
 struct pc_sampling {
@@ -95,7 +95,7 @@ struct pc_sampled_counter *pc_sampler_counter(const struct pc_sampler *sampler,
                                               const struct pc_counter *counter);
 /* The attr of a descriptor that only owns a ring, or with `tracks`, reports maps and names. */
 void pc_sampler_dummy(struct pc_sampler *sampler, bool tracks, struct perf_event_attr *attr);
-/* Both are about the modifier S. */
+/* Both are about the modifier S, which on any member makes the leader sample for all. */
 bool pc_batch_carries_values(const struct pc_batch *batch);
 bool pc_sampler_can_inherit_values(struct pc_sampler *sampler);
 bool pc_sampler_sees_kernel(const struct pc_sampler *sampler);

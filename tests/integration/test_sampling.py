@@ -235,6 +235,12 @@ def test_without_events_it_samples_cycles_or_else_the_cpu_clock(pcollect, writer
     assert sum(event["samples"] for event in summary(pcollect)["events"]) > 0
 
 
+def test_an_optional_event_that_is_missing_is_named(pcollect):
+    done = pcollect.run("record", "--optional", "-e", "no_such_pmu/event=1/,cpu-clock", "--", "true")
+    assert "does not sample no_such_pmu/event=1/" in done.stderr
+    assert len(summary(pcollect)["events"]) == 1
+
+
 def test_a_rate_above_the_kernels_limit_is_lowered_and_recorded(pcollect):
     done = pcollect.run("record", "-e", "cpu-clock", "-F", 10**9, "--", "true")
     used = header(pcollect)["events"][0]["attr"]["sample_freq"]

@@ -84,7 +84,8 @@ struct pcollect_capture {
     size_t label_count;
 
     /* One moment, on the wall clock and on the samples' clock: the start, or in a live run the last
-     * time that the wall clock was set. With clock_ns 0, sample times cannot be turned into dates. */
+     * time that the wall clock was set. With clock_ns 0, sample times cannot be turned into dates.
+     */
     uint64_t wall_ns, clock_ns;
     int clock; /* a clockid_t */
 };
