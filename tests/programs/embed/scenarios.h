@@ -13,8 +13,8 @@ struct outcome {
 };
 
 /*
- * `name` is one of these, and `path` a config file:
- *   run      starts, reloads and stops an engine; events named "calls" must count getppid()
+ * `path` is a config file, in which an event named "calls" must count getppid(). It is started,
+ * reloaded and stopped, unless `name` says otherwise:
  *   replay   the same, and then reads the recording at PATH.data
  *   inspect  checks the config and lists events, for the sysfs tree at PATH.sysfs
  *   self     measures the calling thread
