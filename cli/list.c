@@ -111,7 +111,7 @@ static int print_catalog(struct catalog *catalog, struct pcollect_error *error)
     if (entries)
         qsort(entries, catalog->entries.count, sizeof(*entries), compare_entries);
     pc_buffer_text(&page, catalog->style == JSON ? "[\n" : "");
-    for (size_t i = 0; i < catalog->entries.count; i++) {
+    for (size_t i = 0; entries && i < catalog->entries.count; i++) {
         if (catalog->style == TEXT && (i == 0 || entries[i].kind != entries[i - 1].kind)) {
             pc_buffer_text(&page, i ? "\n" : "");
             pc_escape_terminal(&page, entries[i].kind);

@@ -106,7 +106,7 @@ def test_each_example_is_short(source):
     ("pcollect stat -e cs,task-c", ["cs,task-clock"]),
     ("pcollect stat --per cpu,th", ["cpu,thread"]),
     ("pcollect stat -- ls --per-s", []),
-    pytest.param("pcollect record -e cs,sched:sched_swi", ["sched_switch"], marks=pytest.mark.root)])
+    pytest.param("pcollect top -e cs,sched:sched_swi", ["sched_switch"], marks=pytest.mark.root)])
 def test_bash_completion(source, build, line, expected):
     script = ('source "$0"; COMP_LINE=$1; COMP_POINT=${#1}; COMP_WORDBREAKS=" :="; _pcollect;'
               'echo "${COMPREPLY[@]}"')

@@ -75,8 +75,8 @@ def test_list_and_check_know_outside_events(pcollect, build):
     plugin = ["--plugin", build / "tests/acme.so"]
     listed = pcollect.run("list", *plugin, "--names", "acme.f*").stdout
     assert listed.split() == ["acme.faults", "acme.faults.major"]
-    report = json.loads(pcollect.run("check", *plugin, "--json", "-e", "acme.faults:u", "ls").stdout)
-    [event] = report["events"]
+    done = pcollect.run("check", *plugin, "--json", "-e", "acme.faults:u", "ls")
+    [event] = json.loads(done.stdout)["events"]
     assert (event["plugin"], event["attr"]["type"], event["attr"]["config"]) == ("acme", 1, "0x2")
     assert "acme.faults" in pcollect.run("check", *plugin, "-e", "acme.fault", status=2).stderr
 

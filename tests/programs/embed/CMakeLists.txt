@@ -15,3 +15,7 @@ target_link_libraries(self_regions PRIVATE pcollect -pthread)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
 pcollect_add_plugin(flawed flawed_plugin.c)
 add_subdirectory(${PROJECT_SOURCE_DIR}/examples examples)
+
+# The guest tests compile this themselves. The target only tells clang-tidy where its headers are.
+add_library(embed_guest_programs OBJECT EXCLUDE_FROM_ALL ../../guest/programs/region.c)
+target_link_libraries(embed_guest_programs PRIVATE pcollect_build)

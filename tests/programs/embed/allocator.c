@@ -27,7 +27,8 @@ __attribute__((no_sanitize("address", "undefined"))) static bool must_fail(void)
     if (countdown < 0 || countdown-- > 0)
         return false;
     errno = ENOMEM;
-    return failed = true;
+    failed = true;
+    return true;
 }
 
 EARLY void *malloc(size_t size)
