@@ -3,3 +3,8 @@ pcollect_unit_test(expression)
 foreach(name config_syntax config_settings config_calls config_properties)
   pcollect_unit_test(${name} SOURCES helpers.c)
 endforeach()
+
+pcollect_unit_test(config_memory)
+foreach(name arena_alloc arena_copy arena_strdup arena_strndup map_put vector_reserve)
+  target_link_options(test_config_memory PRIVATE LINKER:--wrap=pc_${name})
+endforeach()
