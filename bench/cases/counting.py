@@ -5,7 +5,7 @@ from typing import Callable, Iterator
 
 from bench.framework import (FLOOR, PCOLLECT, TRACEFS, Bench, Command, Contender, Usage, case,
                              require)
-from bench.table import BYTES, SHARE, Limit, Row, Times
+from bench.table import BYTES, SECONDS, SHARE, Limit, Row, Times
 
 CPUS = len(os.sched_getaffinity(0))
 SOFTWARE = ["task-clock", "page-faults", "context-switches", "cpu-migrations"]
@@ -72,7 +72,8 @@ def fast_intervals(bench: Bench) -> Iterator[Row]:
     runs = bench.compare(tracepoint_contenders(bench, 1, 4), rounds=1, after=has_lines(bench, 64))
     yield runs.row("64 tracepoints, per CPU, every 1 ms: intervals delivered", SHARE,
                    lambda usage: min(1, usage.more["lines"] // (64 * CPUS) / 4000), Limit(0.99))
-    yield runs.cpu("The same", Times(4))
+    yield runs.row("The same, own CPU for each interval delivered", SECONDS,
+                   lambda usage: usage.cpu / (usage.more["lines"] // (64 * CPUS)), Times(4))
 
 
 @case
