@@ -148,6 +148,7 @@ def test_every_query_of_the_examples_finds_series(fleet, examples):
     prometheus = fleet.prometheus(config)
     fleet.agent("[collect]\ninterval = 100ms\n[event cycles]\nspec = cpu-clock\n"
                 "[event instructions]\nspec = cpu-clock\n[group services]\ntarget = system\n"
+                "per = cpu\n"
                 + LISTEN + push("push", prometheus), port=agent_port, first=examples / "agent.ini")
 
     dashboard = json.loads((examples / "dashboard.json").read_text())
