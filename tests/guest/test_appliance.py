@@ -67,8 +67,9 @@ def test_the_static_build_runs_with_no_other_file(arm64, source, tmp_path):
         subprocess.run(command, check=True)
 
     tree, prefix, examples = tmp_path / "build", tmp_path / "prefix", tmp_path / "examples"
+    sysroot = machines.unpacked("sysroot", "arm64", machines.ARM64_PACKAGES)
     cross = ["-G", "Ninja", f"-DCMAKE_TOOLCHAIN_FILE={source}/cmake/aarch64-linux-gnu.cmake",
-             f"-DPCOLLECT_SYSROOT={machines.arm64_sysroot()}", "-DCMAKE_BUILD_TYPE=None"]
+             f"-DPCOLLECT_SYSROOT={sysroot}", "-DCMAKE_BUILD_TYPE=None"]
     call("cmake", "-S", source, "-B", tree, *cross, "-DPCOLLECT_STATIC=ON", "-DPCOLLECT_WITH=OFF",
          "-DPCOLLECT_PLUGINS=raw;sysfs-pmu;tracepoint;examples/vendor_names.c",
          "-DCMAKE_EXE_LINKER_FLAGS=-Wl,--fatal-warnings")

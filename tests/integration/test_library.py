@@ -31,6 +31,9 @@ def test_the_library_exports_just_what_its_headers_declare(source, build):
 
 @pytest.mark.packaging
 def test_the_library_fits_256_kb(build, tmp_path):
+    macros = output_of("cc", "-dM", "-E", "-xc", os.devnull)
+    if "__x86_64__" not in macros or "__SSP_STRONG__" in macros:
+        pytest.skip("the budget is for x86-64, with a compiler that adds no hardening of its own")
     output_of("strip", "-o", tmp_path / "stripped", build / "lib/libpcollect.so")
     assert (tmp_path / "stripped").stat().st_size <= 256 * 1024
 
