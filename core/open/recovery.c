@@ -41,7 +41,7 @@ static size_t find_superseded(const struct pc_plan *plan, const struct pc_subjec
     return found;
 }
 
-/* Left open, one that the driver has moved would count its unit a second time. */
+/* Its unit is not missing, as that of a closed instance would be. */
 static void drop_superseded(struct pc_collection *collection, struct pc_subject *subject)
 {
     const struct pc_plan *plan = collection->plan;
@@ -52,6 +52,19 @@ static void drop_superseded(struct pc_collection *collection, struct pc_subject 
             size_t index = find_superseded(plan, subject, batch, cpu);
             if (index != SIZE_MAX)
                 pc_collection_drop_instance(collection, subject, index);
+        }
+    }
+}
+
+/* A driver would move an event on any other CPU to one of its own, and count that unit twice. */
+static void close_strays(struct pc_collection *collection, struct pc_subject *subject)
+{
+    for (size_t i = 0; i < subject->instances.count; i++) {
+        struct pc_instance *instance = subject->instances.items[i];
+        const struct pc_batch *batch = &collection->plan->batches.items[instance->batch];
+        if (pc_batch_is_shared(batch) && !pc_cpuset_has(&batch->sites, instance->cpu)) {
+            pc_instance_close(instance, collection->plan, collection->sampler, subject);
+            instance->missed = true;
         }
     }
 }
@@ -101,6 +114,7 @@ void pc_collection_follow_cpus(struct pc_collection *collection, const struct pc
             }
         }
         reopen(collection, subject);
+        close_strays(collection, subject);
     }
 }
 

@@ -142,6 +142,17 @@ static int keep_one_per_package(struct pc_topology *topology, struct pc_cpuset *
     return 0;
 }
 
+/* Sysfs forgets an offline CPU's package, and that is when its unit's next reader is sought. */
+static int remember_packages(struct pc_topology *topology, const struct pc_cpuset *cpus)
+{
+    PC_EACH_CPU (cpu, cpus) {
+        int package = pc_topology_id(topology, cpu, PC_LEVEL_PACKAGE);
+        if (package < 0)
+            return package;
+    }
+    return 0;
+}
+
 static int place(struct pc_plan *plan, struct pc_batch *batch, const struct pc_cpuset *wanted)
 {
     struct pc_topology *topology = &plan->context->topology;
@@ -151,6 +162,8 @@ static int place(struct pc_plan *plan, struct pc_batch *batch, const struct pc_c
         batch->sites = *batch->cpus;
         if (plan->settings->cpus || plan->settings->packages)
             result = choose_units(topology, batch->cpus, wanted, &batch->sites);
+        else if (plan->context->sysfs.live)
+            result = remember_packages(topology, batch->cpus);
     } else {
         batch->sites = *wanted;
         if (batch->cpus)
