@@ -1,0 +1,107 @@
+"""A core PMU with six general counters and one for cycles, which counts instructions exactly."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+import harness
+from collector import Collector, sums
+
+pytestmark = pytest.mark.arm64
+TURNS = 10_000_000
+
+
+def events(count, modifiers="u"):
+    return ",".join(f"armv8_pmuv3/event=8,name=i{number}/{modifiers}" for number in range(count))
+
+
+def with_spin(guest):
+    guest.compile(Path(__file__).parent / "programs/spin.c", "-static")
+    return guest
+
+
+@pytest.fixture
+def guest(shared_guest):
+    """Slow instructions, so that it takes few to span many turns at the counters."""
+    return with_spin(shared_guest(harness.arm64, "6.12", shift=4))
+
+
+@pytest.mark.parametrize("event", ["r08:u", "instructions:u", "armv8_pmuv3/inst_retired/u"])
+def test_each_turn_of_a_two_instruction_loop_counts_two(guest, event):
+    # The same number of digits, so that parsing them costs the same.
+    turns = [1_000_000, 1_000_001, 9_000_000]
+    rows = [guest.stat(f"-e {event} -- ./spin {count}")[0] for count in turns]
+    assert [row["value"] - rows[0]["value"] for row in rows] == [0, 2, 16_000_000]
+    assert {row["status"] for row in rows} == {"ok"}
+
+
+def test_events_that_fit_are_not_multiplexed(guest):
+    rows = guest.stat(f"-e {events(6)},cycles:u,task-clock -- ./spin 1000000")
+    assert {row["status"] for row in rows} == {"ok"}
+    assert len({row["value"] for row in rows[:6]}) == 1
+
+
+@pytest.mark.parametrize("target", ["", "-a"], ids=["command", "system"])
+def test_twelve_events_multiplex_to_within_one_percent(guest, target):
+    rows = guest.stat(f"{target} -e {events(12)},page-faults -- ./spin {20 * TURNS}")
+    assert [row["status"] for row in rows] == ["scaled"] * 12 + ["ok"]
+    assert [row["value"] for row in rows[:-1]] == [pytest.approx(40 * TURNS, rel=0.01)] * 12
+
+
+def test_the_operands_of_a_metric_share_a_kernel_group(guest):
+    guest.write("metric.ini", f"""
+        [group all]
+        events = {events(12)}
+        [metric ratio]
+        group = all
+        expr = i0 / i11
+        [output log]
+        format = jsonl
+        path = counts.jsonl
+    """)
+    guest.run(f"pcollect -c metric.ini -- ./spin {TURNS}")
+    rows = guest.rows()
+    assert rows[0]["running_ns"] == rows[11]["running_ns"] < rows[0]["enabled_ns"]
+    assert (rows[12]["metric"], rows[12]["value"]) == ("ratio", 1)
+
+
+@pytest.mark.parametrize("command", ["stat", "check"])
+@pytest.mark.parametrize("count", [7, 9])
+def test_a_brace_group_that_is_too_large_is_an_error(guest, command, count):
+    ending = "-- touch started" if command == "stat" else ""
+    done = guest.run(f"pcollect {command} -e '{{{events(count)}}}' {ending}", status=1)
+    assert "counters" in done.stdout + done.stderr
+    assert not (guest.directory / "started").exists()
+
+
+def test_a_group_of_ours_is_split_when_others_hold_counters(guest):
+    Collector(guest, f"-a -e {events(2, 'D')}", "holder.jsonl")
+    rows = guest.stat(f"-e {events(6)} -- ./spin {TURNS}")
+    assert [row["value"] for row in rows] == [pytest.approx(2 * TURNS, rel=0.05)] * 6
+
+
+def test_a_brace_group_that_others_leave_no_room_for_is_named(guest):
+    Collector(guest, f"-a -e {events(2, 'D')}", "holder.jsonl")
+    done = guest.run(f"pcollect stat -e '{{{events(6)}}}' -- ./spin 1000", status=1)
+    assert "i0" in done.stderr and "counters" in done.stderr
+
+
+def test_a_group_that_loses_its_counters_later_is_split(guest):
+    collector = Collector(guest, f"-a -I 100 -e {events(6)}")
+    Collector(guest, f"-a -e {events(2, 'D')}", "holder.jsonl")
+    collector.wait_for_row(event="i0", status="scaled")
+
+
+def test_an_event_that_the_pmu_lacks_is_not_a_zero(guest):
+    assert "cache-misses" in guest.run("pcollect stat -e cache-misses -- true", status=1).stderr
+    report = json.loads(guest.run("pcollect check --json -e cache-misses", status=1).stdout)
+    assert not report["ok"] and report["problems"]
+
+
+def test_a_migrating_task_is_not_taken_for_multiplexed(arm64_two_cpus):
+    guest = with_spin(arm64_two_cpus)
+    moves = f"taskset 1 ./spin {TURNS}; taskset 2 ./spin {2 * TURNS}"
+    rows = guest.stat(f"-A -e instructions:u -- sh -c '{moves}'")
+    assert sums(rows, "cpu") == pytest.approx({0: 2 * TURNS, 1: 4 * TURNS}, rel=0.05)
+    assert {row["status"] for row in rows} == {"ok"}
