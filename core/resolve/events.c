@@ -208,16 +208,25 @@ static void suggest_if_unknown(struct pc_plan *plan, const struct candidate *can
                                struct pcollect_error *error)
 {
     struct pc_suggestion suggestion = {.typed = candidate->parsed.spec.name};
-    const struct pc_settings *all = plan->registry->settings;
     if (!candidate->claim.unknown)
         return;
     pc_suggest_event(plan->registry, &suggestion);
-    for (size_t i = 0; i < all->group_count; i++)
-        for (size_t j = 0; j < all->groups[i].item_count; j++)
-            if (all->groups[i].items[j].name && !candidate->item->name)
-                pc_suggest(&suggestion, all->groups[i].items[j].name);
     pc_fail(error, error->code, "%s%s", error->message,
             suggestion.best[0] ? pc_suggestion_hint(&suggestion) : "; see 'pcollect list'");
+}
+
+/* No plugin knows the names of the config's [event] sections. */
+static void mention_declared(const struct pc_settings *all, const struct candidate *candidate,
+                             struct pcollect_error *error)
+{
+    struct pc_suggestion suggestion = {.typed = candidate->alternative->text};
+    for (size_t i = 0; i < all->group_count; i++)
+        for (size_t j = 0; j < all->groups[i].item_count; j++)
+            if (all->groups[i].items[j].name)
+                pc_suggest(&suggestion, all->groups[i].items[j].name);
+    if (suggestion.best[0])
+        pc_fail(error, error->code, "%s (the config has an [event %s])", error->message,
+                suggestion.best);
 }
 
 static int fail_candidate(struct pc_plan *plan, const struct candidate *candidate, int code,
@@ -233,6 +242,8 @@ static int fail_candidate(struct pc_plan *plan, const struct candidate *candidat
         code = -EINVAL;
     } else {
         suggest_if_unknown(plan, candidate, error);
+        if (code == -ENOENT && !item->name)
+            mention_declared(plan->registry->settings, candidate, error);
     }
     return pc_fail_at(error, code == -ENOENT ? -EINVAL : code, "%s: %s", origin,
                       candidate->alternative->text);

@@ -124,7 +124,7 @@ def test_a_filter_stays_with_its_own_flag(pcollect):
 
 
 @pytest.mark.parametrize("events, message", [
-    ("fualts_k", "did you mean 'faults_k'?"), ("cs:uu\noptional = yes", "'u' is given twice")])
+    ("fualts_k", "[event faults_k]"), ("cs:uu\noptional = yes", "'u' is given twice")])
 def test_a_second_group_does_not_hide_a_mistake(pcollect, events, message):
     pcollect.write("a.ini", f"[group b]\nevents = {events}\n"
                             "[group a]\nevents = faults_k\n[event faults_k]\nspec = faults")
