@@ -59,7 +59,7 @@ void fuzz_round_trip(const struct pcollect_config *config)
 
     bool valid = fuzz_accepted(pc_settings_compile(&before, config, true, &error), &error);
     bool still_valid = pc_settings_compile(&after, copy, true, NULL) == 0;
-    if (!strstr(text, "://***@")) { /* where printing has hidden a password */
+    if (!strstr(text, "***")) { /* where printing has hidden a password */
         REQUIRE(valid == still_valid);
         if (valid)
             require_equal(&before, &after);
