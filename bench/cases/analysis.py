@@ -1,36 +1,38 @@
 """Reading recordings, and the live view. perf makes the recordings that both read."""
 
 import json
+import os
 import shlex
 import sys
 from typing import Iterator
 
-from bench.framework import PCOLLECT, Bench, Command, Runs, Usage, case, require
+from bench.framework import FLOOR, PCOLLECT, Bench, Command, Runs, Usage, case, require
 from bench.table import FACTOR, SECONDS, Limit, Row, Times
 
-DURATION, FREQUENCY = 5, 50000
+DURATION, FREQUENCY = 6, 50000
 PYTHON_WORK = """
-import ast, inspect, json, re, argparse
+import argparse, ast, inspect, json, re, sys, time
 text = inspect.getsource(argparse)
-while True:
+while time.process_time() < float(sys.argv[1]):
     json.loads(json.dumps(sorted(re.findall(r"\\w+", ast.dump(ast.parse(text))))))
 """
 
 
-def for_a_while(seconds: float, script: str) -> Command:
-    return ["sh", "-c", f"timeout {seconds} sh -c {shlex.quote(script)}; true"]
+def repeated(seconds: float, words: str, command: str) -> Command:
+    """Runs the command for each word, over and over, until it has had that much CPU time."""
+    ticks = round(seconds * os.sysconf("SC_CLK_TCK"))
+    return ["sh", "-c", f"while :; do for word in {words}; do {command}; "
+            "read -r stat </proc/$$/stat; set -- $stat; "
+            f"[ $((${{16}} + ${{17}})) -lt {ticks} ] || exit 0; done; done"]
 
 
 def workloads(bench: Bench, seconds: float) -> dict[str, Command]:
     source = shlex.quote(str(bench.source))
-    compile_all = (f"while :; do for file in {source}/core/*/*.c; do cc -O2 -w -D_GNU_SOURCE "
-                   f'-I{source} -I{source}/core/include -c "$file" -o /dev/null; done; done')
-    python = shlex.join([sys.executable, "-c", PYTHON_WORK])
-    archive = "while :; do tar -C /usr -cf - include | cat >/dev/null; done"
+    compiler = f"cc -O2 -w -D_GNU_SOURCE -I{source} -I{source}/core/include -o /dev/null -c"
     return {"deep C stacks": [bench.program("call_trees"), seconds],
-            "a C build": for_a_while(seconds, compile_all),
-            "Python": for_a_while(seconds, f"exec {python}"),
-            "tar, in the kernel": for_a_while(seconds, archive)}
+            "a C build": repeated(seconds, f"{source}/core/config/*.c", f'{compiler} "$word"'),
+            "Python": [sys.executable, "-c", PYTHON_WORK, seconds],
+            "tar": repeated(seconds, "include", 'tar -C /usr -cf - "$word" | cat >/dev/null')}
 
 
 def sample_count(bench: Bench) -> int:
@@ -52,8 +54,9 @@ def compare(bench: Bench, theirs: Command, ours: Command, rounds: int) -> Runs:
         require(output.stat().st_size > 1000, f"{name} printed next to nothing")
         output.unlink()
 
-    return bench.compare({**bench.each_perf(*theirs), PCOLLECT: [bench.pcollect, "report", *ours]},
-                         rounds, printed)
+    # Whoever names kernel functions has to wait for the kernel to list them.
+    return bench.compare({**bench.each_perf(*theirs), PCOLLECT: [bench.pcollect, "report", *ours],
+                          FLOOR: ["cat", "/proc/kallsyms"]}, rounds, printed)
 
 
 PERF_REPORT = ["report", "--stdio", "--no-inline"]

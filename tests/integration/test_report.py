@@ -5,6 +5,7 @@ import os
 import pty
 import re
 import shutil
+import signal
 import subprocess
 
 import pytest
@@ -98,6 +99,32 @@ def test_perfs_groups_are_found_without_a_flag(pcollect, build):
     text = pcollect.run("report").stdout
     assert re.search(r"page-faults:u +Samples +minor-faults:u +Samples +Command", text)
     assert re.search(r"\n\nmajor-faults:u: \d+ samples?, 0 lost\n", text)
+
+
+def test_an_event_stays_one_across_reloads(pcollect, build):
+    def configure(frequency):
+        pcollect.write("run.ini", f"[group g]\nevents = cpu-clock:u\nfrequency = {frequency}\n"
+                                  f"target = pid:{busy.pid}\n[output o]\nformat = perf\n"
+                                  "path = perf.data\n")
+
+    def sampled():
+        text = pcollect.run("report", "--samples", status=None).stdout
+        return set(re.findall(r": (\d+) cpu-clock", text))
+
+    with subprocess.Popen([build / "tests/shares"]) as busy:
+        try:
+            configure(1000)
+            collector = pcollect.start("-c", "run.ini")
+            pcollect.wait_for(lambda: "1000000" in sampled())
+            configure(2000)
+            collector.send_signal(signal.SIGHUP)
+            pcollect.wait_for(lambda: "500000" in sampled())
+        finally:
+            busy.kill()
+    assert collector.wait() == 0
+    total = len(json_lines(pcollect, "--samples"))
+    assert pcollect.run("report").stdout.startswith(f"cpu-clock:u: {total:,} samples")
+    assert sum(folded(pcollect).values()) == total
 
 
 def test_sort_keys(tasks):

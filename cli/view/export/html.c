@@ -110,14 +110,14 @@ static void put_events(struct page *page)
     const struct pc_analysis *analysis = page->analysis;
     size_t next = 0;
     for (uint32_t i = 0; i < analysis->events.count; i++) {
-        if (!analysis->events.items[i].selected)
+        if (!analysis->events.items[i].shown)
             continue;
         pc_buffer_text(page->out, "{\"name\":");
-        put_string(page, analysis->events.items[i].name);
+        put_string(page, analysis->events.items[i].title);
         pc_buffer_text(page->out, "\"unit\":");
         put_string(page, pc_event_unit(analysis->capture->events[i]));
         pc_buffer_text(page->out, "\"lost\":");
-        put_number(page, pc_tally_lost(&analysis->tally, analysis->capture->events[i]));
+        put_number(page, pc_analysis_totals(analysis, i).lost);
         pc_buffer_text(page->out, "\"stacks\":[");
         next = put_stacks(page, i, next);
         put_end(page, "]},");

@@ -124,17 +124,17 @@ static void put_description(struct writer *writer)
     PcPprof__Profile whole = PC_PPROF__PROFILE__INIT;
     for (size_t i = 0; i < analysis->events.count; i++) {
         const struct pc_event_view *event = &analysis->events.items[i];
-        uint64_t lost = pc_tally_lost(&analysis->tally, capture->events[i]);
+        uint64_t lost = event->shown ? pc_analysis_totals(analysis, i).lost : 0;
         if (lost)
             add_remark(writer,
                        pc_must(pc_arena_printf(&writer->arena, "%s: %" PRIu64 " samples lost",
-                                               event->name, lost)));
+                                               event->title, lost)));
         if (!event->passed.samples)
             continue;
-        const char *counted = pc_arena_printf(&writer->arena, "%s_samples", event->name);
+        const char *counted = pc_arena_printf(&writer->arena, "%s_samples", event->title);
         put_measure(writer, writer->columns ? pc_must((char *)counted) : "samples", "count");
-        put_measure(writer, event->name, pc_event_unit(capture->events[i]));
-        whole.main_measure = whole.main_measure ?: text_index(writer, event->name);
+        put_measure(writer, event->title, pc_event_unit(capture->events[i]));
+        whole.main_measure = whole.main_measure ?: text_index(writer, event->title);
         writer->column_of[i] = writer->columns;
         writer->columns += 2;
     }

@@ -10,7 +10,11 @@ static void add_to_profile(struct pc_analysis *analysis, const struct pcollect_s
                            const struct pc_share *share, const struct pc_thread *thread)
 {
     struct pc_stack *stack = analysis->stack;
-    struct pc_origin origin = {share->event->index, sample->pid, sample->tid, sample->cpu, {0}};
+    struct pc_origin origin = {analysis->events.items[share->event->index].first,
+                               sample->pid,
+                               sample->tid,
+                               sample->cpu,
+                               {0}};
     memcpy(origin.comm, thread->comm, sizeof(origin.comm));
     stack->origin = pc_origin_keep(&origin, analysis->key_bits);
     stack->amount = (struct pc_amount){1, share->period};
@@ -69,7 +73,8 @@ static void take_sample(struct pc_analysis *analysis, const struct pcollect_samp
             pc_resolve(&analysis->resolver, thread, sample, cpu_mode, analysis->callers);
         resolved = true;
         share.period += !share.period;
-        pc_amount_add(&event->passed, (struct pc_amount){1, share.period});
+        pc_amount_add(&analysis->events.items[event->first].passed,
+                      (struct pc_amount){1, share.period});
         if (analysis->on_sample)
             analysis->on_sample(analysis->context, sample, &share, thread);
         else
@@ -108,8 +113,9 @@ void pc_analysis_init(struct pc_analysis *analysis, const struct pc_symbol_sourc
 
 void pc_analysis_forget_events(struct pc_analysis *analysis)
 {
-    while (analysis->events.count)
-        free(analysis->events.items[--analysis->events.count].name);
+    analysis->events.count = 0;
+    pc_map_free(&analysis->kinds);
+    pc_arena_free(&analysis->names);
     pc_tally_free(&analysis->tally);
     pc_profile_free(&analysis->profile);
     analysis->resolver.build_ids_seen = 0;
@@ -137,20 +143,61 @@ const char *pc_event_unit(const struct pcollect_capture_event *event)
                : "count";
 }
 
+static void join_kind(struct pc_analysis *analysis, const struct pcollect_capture_event *event,
+                      struct pc_event_view *view)
+{
+    const char *pmu = event->spec && event->pmu ? strrchr(view->name, '@') : NULL;
+    size_t length =
+        pmu && strcmp(pmu + 1, event->pmu) == 0 ? (size_t)(pmu - view->name) : strlen(view->name);
+    char *kind = pc_must(
+        pc_arena_printf(&analysis->names, "%s\n%.*s", event->group, (int)length, view->name));
+    uintptr_t number = (uintptr_t)pc_map_get_text(&analysis->kinds, kind);
+    view->shown = !number || !event->spec;
+    if (view->shown) {
+        pc_must_grow(pc_map_put_text(&analysis->kinds, kind, (void *)(event->index + 1)));
+        return;
+    }
+    struct pc_event_view *first = &analysis->events.items[number - 1];
+    first->title = kind + strlen(event->group) + 1;
+    view->first = first->first;
+    view->next = first->next;
+    first->next = (uint32_t)event->index;
+}
+
+static void add_event(struct pc_analysis *analysis, const struct pcollect_capture_event *event)
+{
+    struct pc_buffer name = {0};
+    pc_escape_terminal(&name, event->name);
+    struct pc_event_view view = {
+        .name = pc_must(pc_arena_strdup(&analysis->names, pc_must_string(&name))),
+        .selected = !is_software(event, PERF_COUNT_SW_DUMMY) &&
+                    pc_filter_has_event(analysis->filter, event->name),
+        .first = (uint32_t)event->index};
+    pc_buffer_free(&name);
+    view.title = view.name;
+    if (view.selected)
+        join_kind(analysis, event, &view);
+    PC_APPEND(&analysis->events, view);
+}
+
+struct pc_event_totals pc_analysis_totals(const struct pc_analysis *analysis, size_t event)
+{
+    struct pc_event_totals totals = {0};
+    do {
+        const struct pcollect_capture_event *part = analysis->capture->events[event];
+        totals.samples += pc_tally_of(&analysis->tally, part).samples;
+        totals.throttles += pc_tally_of(&analysis->tally, part).throttles;
+        totals.lost += pc_tally_lost(&analysis->tally, part);
+    } while ((event = analysis->events.items[event].next));
+    return totals;
+}
+
 void pc_analysis_describe(struct pc_analysis *analysis, const struct pcollect_capture *capture)
 {
     analysis->capture = capture;
     pc_resolver_describe(&analysis->resolver, capture);
-    while (analysis->events.count < capture->event_count) {
-        const struct pcollect_capture_event *event = capture->events[analysis->events.count];
-        struct pc_buffer name = {0};
-        pc_escape_terminal(&name, event->name);
-        PC_APPEND(
-            &analysis->events,
-            (struct pc_event_view){.name = pc_must_string(&name),
-                                   .selected = !is_software(event, PERF_COUNT_SW_DUMMY) &&
-                                               pc_filter_has_event(analysis->filter, event->name)});
-    }
+    while (analysis->events.count < capture->event_count)
+        add_event(analysis, capture->events[analysis->events.count]);
 }
 
 void pc_analysis_feed(struct pc_analysis *analysis, const struct pcollect_records *records)

@@ -8,10 +8,18 @@
 #include "support/order.h"
 #include "support/tally.h"
 
+/* One event of a config may be several in a capture: "cycles@cpu_core" and "cycles@cpu_atom", or
+ * one for each reload. A profile has them as one, under the first. */
 struct pc_event_view {
-    char *name; /* safe to print */
-    bool selected;
+    char *name;              /* safe to print */
+    char *title;             /* the name of all that it stands for */
+    bool selected, shown;    /* by the filter; and as the first of its kind */
+    uint32_t first, next;    /* among those of its kind; `next` is 0 at the end */
     struct pc_amount passed; /* what the filter let through */
+};
+
+struct pc_event_totals {
+    uint64_t samples, lost, throttles;
 };
 
 struct pc_analysis {
@@ -31,6 +39,8 @@ struct pc_analysis {
     PC_VECTOR(struct pc_event_view) events; /* like the capture's */
     uint64_t first_time, last_time;         /* of all samples */
     uint64_t damaged;                       /* records that could not be decoded */
+    struct pc_map kinds; /* from a group and an event's name to its first event, from 1 */
+    struct pc_arena names;
     bool started;
     struct pc_order order;
     struct pc_stack *stack;
@@ -53,6 +63,8 @@ void pc_analysis_feed(struct pc_analysis *analysis, const struct pcollect_record
 /* Takes in the records that were held back in case older ones came. */
 void pc_analysis_flush(struct pc_analysis *analysis);
 
+/* Of an event and of those that it stands for, whatever the filter. */
+struct pc_event_totals pc_analysis_totals(const struct pc_analysis *analysis, size_t event);
 bool pc_analysis_has_stacks(const struct pc_analysis *analysis);
 
 /* Visits each reason why the results may be incomplete. */

@@ -110,7 +110,7 @@ void pc_filter_start(struct pc_filter *filter, const struct pcollect_capture *ca
 bool pc_event_is_named(const char *event, const char *name)
 {
     size_t length = strlen(name);
-    return strncmp(event, name, length) == 0 && (!event[length] || event[length] == ':');
+    return strncmp(event, name, length) == 0 && strchr(":@", event[length]);
 }
 
 bool pc_filter_has_event(const struct pc_filter *filter, const char *event)

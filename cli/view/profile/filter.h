@@ -35,7 +35,7 @@ void pc_filter_free(struct pc_filter *filter);
 void pc_filter_start(struct pc_filter *filter, const struct pcollect_capture *capture,
                      uint64_t first_time);
 
-/* `name` is the event's, with or without its modifiers. */
+/* `name` is the event's, with or without its modifiers and PMU. */
 bool pc_event_is_named(const char *event, const char *name);
 bool pc_filter_has_event(const struct pc_filter *filter, const char *event);
 bool pc_filter_has_sample(const struct pc_filter *filter, const struct pcollect_sample *sample,

@@ -9,8 +9,8 @@ static void put_totals(const struct pc_analysis *analysis, size_t index, struct 
 {
     const struct pc_event_view *view = &analysis->events.items[index];
     const struct pcollect_capture_event *event = analysis->capture->events[index];
-    struct pc_event_tally all = pc_tally_of(&analysis->tally, event);
-    pc_buffer_printf(out, "%s: ", view->name);
+    struct pc_event_totals all = pc_analysis_totals(analysis, index);
+    pc_buffer_printf(out, "%s: ", view->title);
     pc_put_count(out, view->passed.samples, 0);
     if (view->passed.samples != all.samples) {
         pc_buffer_text(out, " of ");
@@ -23,7 +23,7 @@ static void put_totals(const struct pc_analysis *analysis, size_t index, struct 
         pc_buffer_text(out, strcmp(pc_event_unit(event), "count") == 0 ? " events" : " ns");
     }
     pc_buffer_text(out, ", ");
-    pc_put_count(out, pc_tally_lost(&analysis->tally, event), 0);
+    pc_put_count(out, all.lost, 0);
     pc_buffer_text(out, " lost");
     if (all.throttles) {
         pc_buffer_text(out, ", throttled ");
@@ -75,7 +75,7 @@ static void print_json(const struct pc_analysis *analysis, const struct pc_rows 
     for (size_t i = 0; i < count; i++) {
         const struct pc_row *row = rows->list.items[i];
         pc_buffer_text(out, "{\"event\":");
-        pc_escape_json(out, analysis->capture->events[rows->events[0]]->name);
+        pc_escape_json(out, analysis->events.items[rows->events[0]].title);
         put_json_keys(rows, &row->key, out);
         pc_buffer_text(out, ",\"samples\":");
         pc_buffer_u64(out, row->self[0].samples);
@@ -118,7 +118,7 @@ void pc_print_hottest(const struct pc_analysis *analysis, const struct pc_reques
          pc_ranking_next_events(analysis, &next, request->json ? 1 : PC_MOST_COLUMNS, &rows);
          first = next, rows = blank) {
         for (size_t i = first; i < next && !request->json; i++) {
-            if (analysis->events.items[i].selected) {
+            if (analysis->events.items[i].shown) {
                 pc_buffer_text(&sink->text, after_table ? "\n" : "");
                 put_totals(analysis, i, &sink->text);
                 after_table = false;

@@ -115,7 +115,7 @@ static void export_folded(struct report *report)
             pc_say("these are the stacks of %s; choose another event with -e", chosen);
             return;
         }
-        chosen = analysis->events.items[i].name;
+        chosen = analysis->events.items[i].title;
         pc_export_folded(analysis, i, report->request.by_weight, &report->sink);
     }
 }

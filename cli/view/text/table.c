@@ -37,7 +37,7 @@ void pc_ranking_init(struct pc_ranking *table, const struct pc_analysis *analysi
 {
     *table = (struct pc_ranking){.rows = rows};
     for (size_t i = 0; i < rows->columns; i++) {
-        table->events[i] = analysis->events.items[rows->events[i]].name;
+        table->events[i] = analysis->events.items[rows->events[i]].title;
         table->count_widths[i] = larger(pc_count_width(rows->sums[i].samples), strlen("Samples"));
         table->share_widths[i] =
             larger(PC_PERCENT_WIDTH, rows->columns > 1 ? pc_text_width(table->events[i]) : 0);

@@ -78,13 +78,11 @@ void pc_live_totals(const struct pc_live *live, const struct pc_rows *rows, stru
     for (size_t i = 0; i < live->window; i++)
         ns += live->durations_ns[i];
     for (size_t i = 0; i < rows->columns; i++) {
-        const struct pcollect_capture_event *event = analysis->capture->events[rows->events[i]];
-        pc_buffer_printf(out, " %s: ", analysis->events.items[event->index].name);
+        struct pc_event_totals totals = pc_analysis_totals(analysis, rows->events[i]);
+        pc_buffer_printf(out, " %s: ", analysis->events.items[rows->events[i]].title);
         pc_put_count(out, rows->sums[i].samples, 0);
         pc_buffer_printf(out, " samples in %.1f s; ", (double)ns / (double)PC_SECOND);
-        pc_put_count(out, pc_tally_lost(&analysis->tally, event), 0);
-        pc_buffer_text(out, " lost so far");
-        pc_buffer_text(out,
-                       pc_tally_of(&analysis->tally, event).throttles ? ", throttled\n" : "\n");
+        pc_put_count(out, totals.lost, 0);
+        pc_buffer_text(out, totals.throttles ? " lost so far, throttled\n" : " lost so far\n");
     }
 }
