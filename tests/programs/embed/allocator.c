@@ -21,10 +21,11 @@ void real_free(void *block) __asm__(REAL(free));
 static atomic_long countdown = -1, blocks;
 static atomic_bool failed;
 static long blocks_before;
+static _Thread_local bool chosen; /* the sanitizer dies if a thread cannot allocate as it starts */
 
 __attribute__((no_sanitize("address", "undefined"))) static bool must_fail(void)
 {
-    if (countdown < 0 || countdown-- > 0)
+    if (!chosen || countdown < 0 || countdown-- > 0)
         return false;
     errno = ENOMEM;
     failed = true;
@@ -61,6 +62,7 @@ EARLY void free(void *ptr)
 void fail_allocation_after(long successes)
 {
     blocks_before = blocks;
+    chosen = true;
     countdown = successes;
 }
 

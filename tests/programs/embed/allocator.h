@@ -4,7 +4,7 @@
 
 #include <stdbool.h>
 
-/* Fails the allocation that comes after `successes` more, and takes note of what is in use. */
+/* Fails this thread's allocation after `successes` more, and takes note of what is in use. */
 void fail_allocation_after(long successes);
 
 /* Ends that, and says whether the allocation came. */
