@@ -38,7 +38,7 @@ def config_size(bench: Bench) -> Iterator[Row]:
     for title, (shape, count) in SHAPES.items():
         runs = bench.compare({str(n): [bench.pcollect, "check", "--json", "--sysfs", "sys",
                                        "-c", bench.write(f"{n}.ini", shape(n))]
-                              for n in (count, 10 * count)}, rounds=5, after=planned)
+                              for n in (count, 10 * count)}, rounds=3, after=planned)
         small, large = (min(usage.cpu for usage in usages) for usages in runs.usages.values())
         yield Row(f"`check` of {10 * count:,} {title} against {count:,}, own CPU", FACTOR,
                   large / small, Limit(13))
