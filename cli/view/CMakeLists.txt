@@ -25,7 +25,7 @@ set_source_files_properties(
 
 find_package(Threads REQUIRED)
 file(GLOB sources CONFIGURE_DEPENDS */*.c)
-add_library(pcollect_viewer STATIC ${sources} memory.c ../attr.c pprof.pb-c.c)
+add_library(pcollect_viewer STATIC ${sources} memory.c pprof.pb-c.c)
 target_include_directories(pcollect_viewer SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(pcollect_viewer PUBLIC pcollect_cli pcollect_dependency_VIEW
                                              pcollect_dependency_IBERTY Threads::Threads)

@@ -149,6 +149,7 @@ def test_a_reload_changes_what_is_shown(terminal, busy):
 def test_snapshots_add_up_exactly(pcollect, build):
     with subprocess.Popen(["sh", "-c", 'read go; exec "$0" tasks', build / "tests/places"],
                           stdin=subprocess.PIPE) as target:
+        pcollect.wait_for(lambda: "(sh) S " in Path(f"/proc/{target.pid}/stat").read_text())
         top = pcollect.start("top", "-p", target.pid, "-e", "page-faults:u", "--period", 1,
                              "-I", 20, "--count", "minor-faults:u", "--limit", 0,
                              stdout=subprocess.PIPE, text=True)

@@ -34,9 +34,9 @@ static void parse_line(struct pc_kallsyms *list, char *line)
         module[strcspn(module, "\r\n")] = '\0';
     }
     name[length] = '\0';
-    if (!module && strcmp(name, "_text") == 0)
+    if (!list->text && strcmp(name, "_text") == 0)
         list->text = address;
-    else if (!module && strcmp(name, "_stext") == 0)
+    else if (!list->stext && strcmp(name, "_stext") == 0)
         list->stext = address;
     /* Nothing runs in the padding before a function, and it is up to half of the list. */
     if (*name != '$' && strncmp(name, "__pfx_", 6) != 0)
