@@ -53,9 +53,8 @@ static int read_format(struct description *description, struct pcollect_capture_
 static bool is_set_off_by_outputs(const struct pc_sampler *sampler,
                                   const struct pc_counter *counter)
 {
-    enum pc_target target = sampler->plan->settings->target;
     const char *tracepoint = counter->source.tracepoint ?: "";
-    return (target == PC_TARGET_SYSTEM || target == PC_TARGET_CGROUPS) &&
+    return !pc_plan_follows_tasks(sampler->plan) &&
            (counter->source.config1_text || strstr(tracepoint, "syscalls:") ||
             strcmp(tracepoint, "ftrace:function") == 0);
 }

@@ -237,7 +237,7 @@ static int queue_targets(struct scan *scan, bool restarted)
     const struct pc_group_settings *settings = scan->sampler->plan->settings;
     const struct pc_sampling *sampling = scan->sampler->sampling;
     int result = 0;
-    if (settings->target == PC_TARGET_SYSTEM || settings->target == PC_TARGET_CGROUPS)
+    if (!pc_plan_follows_tasks(scan->sampler->plan))
         return pc_list_directory(AT_FDCWD, "/proc", queue_entry, scan);
     /* Children born since the start have been reported, but not to an output that is new. */
     scan->with_children = restarted;

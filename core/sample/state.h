@@ -118,6 +118,9 @@ void pc_ring_remove_feed(struct pc_ring *ring, struct pc_feed *feed);
 int pc_trackers_cover(struct pc_sampler *sampler, const struct pc_sampled_batch *opened,
                       struct pcollect_error *error);
 
+/* For a system or cgroup target: on every online CPU, even while no cgroup matches yet. */
+int pc_trackers_cover_machine(struct pc_sampler *sampler);
+
 /* ---- drain.c ---- */
 
 void pc_ring_drain(struct pc_ring *ring);

@@ -88,17 +88,21 @@ static int replace_tracker(struct pc_ring *ring)
     return result;
 }
 
+int pc_trackers_cover_machine(struct pc_sampler *sampler)
+{
+    return pc_plan_follows_tasks(sampler->plan) ? 0 : pc_rings_open(sampler, -1, NULL) ?: track(sampler, -1);
+}
+
 void pc_sampler_track_cpus(struct pc_sampler *sampler)
 {
-    enum pc_target target = sampler->plan->settings->target;
-    if (!sampler->sampling || (target != PC_TARGET_SYSTEM && target != PC_TARGET_CGROUPS))
+    if (!sampler->sampling || !sampler->sideband_id || pc_plan_follows_tasks(sampler->plan))
         return;
     pc_sampling_announce(sampler->sampling);
     int result = 0;
     for (size_t cpu = 0; result == 0 && cpu < sampler->rings.count; cpu++)
         if (is_tracked(sampler, -1, (int)cpu))
             result = replace_tracker(sampler->rings.items[cpu]);
-    result = result ?: pc_rings_open(sampler, -1, NULL) ?: track(sampler, -1);
+    result = result ?: pc_trackers_cover_machine(sampler);
     if (result < 0)
         pc_log(sampler->context, PCOLLECT_LOG_WARNING,
                "group '%s' cannot follow maps and process names on every CPU: %s",
