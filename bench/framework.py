@@ -32,13 +32,14 @@ class Usage:
     cpu: float = 0       # of the process's own threads, without the command that it measures
     all_cpu: float = 0   # with its children
     rss: float = 0       # peak bytes, of it or of a larger child
+    all_wall: float = 0  # until what it left running has ended too
     more: dict[str, float] = field(default_factory=dict)  # a case's own figures
 
     @staticmethod
     def parse(text: str) -> "Usage":
         """From what the `measure` program wrote."""
-        wall, cpu, all_cpu, rss = map(int, text.split())
-        return Usage(wall / 1e9, cpu / 1e9, all_cpu / 1e9, rss * 1024)
+        wall, cpu, all_cpu, rss, all_wall = map(int, text.split())
+        return Usage(wall / 1e9, cpu / 1e9, all_cpu / 1e9, rss * 1024, all_wall / 1e9)
 
 
 Command = Sequence[object]

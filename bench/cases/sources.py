@@ -1,15 +1,9 @@
 """Event sources: listing them, and a glob over hundreds of tracepoints."""
 
-import ctypes
-import os
-import time
-from functools import partial
 from typing import Iterator
 
-from bench.framework import PCOLLECT, Bench, Command, Usage, case, require
+from bench.framework import PCOLLECT, Bench, Usage, case, require
 from bench.table import SECONDS, Row, Times
-
-PR_SET_CHILD_SUBREAPER = 36
 
 
 @case
@@ -22,23 +16,6 @@ def listing(bench: Bench) -> Iterator[Row]:
     yield runs.wall("List every event", Times(2))
 
 
-def measure_with_orphans(bench: Bench, command: Command) -> Usage:
-    """Also waits for what the command leaves running, and adds the figures up to then."""
-    prctl = ctypes.CDLL(None).prctl
-    prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
-    try:
-        usage = bench.measure(command)
-        ended, cpu = time.monotonic(), usage.all_cpu
-        while True:
-            resources = os.wait3(0)[2]
-            cpu += resources.ru_utime + resources.ru_stime
-    except ChildProcessError:
-        usage.more = {"wall": usage.wall + time.monotonic() - ended, "cpu": cpu}
-        return usage
-    finally:
-        prctl(PR_SET_CHILD_SUBREAPER, 0, 0, 0, 0)
-
-
 @case
 def wide_glob(bench: Bench) -> Iterator[Row]:
     flags = ["stat", "-e", "syscalls:*", "--", "true"]
@@ -46,12 +23,10 @@ def wide_glob(bench: Bench) -> Iterator[Row]:
     def counted(name: str, _: Usage) -> None:
         require(bench.read("stderr").count("syscalls:sys_") > 500, f"{name} gave too few counts")
 
-    commands = {**bench.each_perf(*flags), PCOLLECT: [bench.pcollect, *flags]}
-    runs = bench.compare({name: partial(measure_with_orphans, bench, command)
-                          for name, command in commands.items()}, after=counted)
+    runs = bench.compare({**bench.each_perf(*flags), PCOLLECT: [bench.pcollect, *flags]},
+                         after=counted)
     title = "Count `syscalls:*` around `true`"
     yield runs.wall(f"{title}, with the kernel's slow close left to a child", Times(2))
     yield runs.row(f"{title}, wall time until that child has ended", SECONDS,
-                   lambda usage: usage.more["wall"], None)
-    yield runs.row(f"{title}, CPU with that child's", SECONDS, lambda usage: usage.more["cpu"],
-                   None)
+                   lambda usage: usage.all_wall, None)
+    yield runs.row(f"{title}, CPU with that child's", SECONDS, lambda usage: usage.all_cpu, None)

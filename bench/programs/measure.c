@@ -1,8 +1,9 @@
 /*
  * measure FILE COMMAND...
  *
- * Runs the command and writes its wall time, its own CPU time and that with its children's, all in
- * nanoseconds, and its peak memory in KB. A peak survives exec, so the parent must be this small.
+ * Runs the command and writes its wall time, its own CPU time, that with its children's, its peak
+ * memory in KB, and the wall time until all that it left running has ended. Times are nanoseconds.
+ * A peak survives exec, so the parent must be this small.
  */
 #include "support/clock.h"
 
@@ -54,8 +55,8 @@ int main(int argc, char **argv)
     if (wait4(pid, NULL, 0, &usage) < 0)
         err(1, "wait4");
     uint64_t orphans = await_orphans();
-    fprintf(report, "%" PRIu64 " %" PRIu64 " %" PRIu64 " %ld\n", wall, own + orphans,
-            cpu_time(&usage) + orphans, usage.ru_maxrss);
+    fprintf(report, "%" PRIu64 " %" PRIu64 " %" PRIu64 " %ld %" PRIu64 "\n", wall, own + orphans,
+            cpu_time(&usage) + orphans, usage.ru_maxrss, pc_clock_ns(CLOCK_MONOTONIC) - start);
     if (fclose(report) != 0)
         err(1, "%s", argv[1]);
     return end.si_code == CLD_EXITED ? end.si_status : 128 + end.si_status;
