@@ -110,10 +110,12 @@ int pc_group_start(struct pc_group *group, struct pcollect_error *error)
     }
     group->tick = (struct pc_timer){.fire = on_tick, .context = group};
     group->checkup = (struct pc_timer){.fire = on_checkup, .context = group};
-    if (interval)
-        schedule_tick(group, now);
-    if (interval > FIRST_GLANCE_NS && !plan->settings->interval_ns)
+    if (interval > FIRST_GLANCE_NS && !plan->settings->interval_ns) {
+        group->ticks = (now - group->engine->started_ns) / interval + 1;
         pc_loop_set_timer(loop, &group->tick, now + FIRST_GLANCE_NS);
+    } else if (interval) {
+        schedule_tick(group, now);
+    }
     if ((group->can_starve || group->can_wrap) && (!interval || interval > CHECKUP_NS))
         pc_loop_set_timer(loop, &group->checkup, now + CHECKUP_NS);
     return result;

@@ -18,6 +18,31 @@ static void arm(struct pc_loop *loop)
     timerfd_settime(loop->timer_fd, TFD_TIMER_ABSTIME, &setting, NULL);
 }
 
+static void remove_timer(struct pc_loop *loop, struct pc_timer *timer)
+{
+    *timer->link = timer->next;
+    if (timer->next)
+        timer->next->link = timer->link;
+    if (loop->last_set == timer)
+        loop->last_set = NULL;
+    timer->due_ns = 0;
+}
+
+/* Groups that tick together are set one after another, so the search starts at the last one. */
+static void insert_timer(struct pc_loop *loop, struct pc_timer *timer, uint64_t due_ns)
+{
+    struct pc_timer *last = loop->last_set;
+    struct pc_timer **link = last && last->due_ns <= due_ns ? &last->next : &loop->timers;
+    while (*link && (*link)->due_ns <= due_ns)
+        link = &(*link)->next;
+    timer->due_ns = due_ns;
+    timer->link = link;
+    timer->next = *link;
+    if (timer->next)
+        timer->next->link = &timer->next;
+    *link = loop->last_set = timer;
+}
+
 static void fire_timers(void *context, uint32_t events)
 {
     struct pc_loop *loop = context;
@@ -26,8 +51,7 @@ static void fire_timers(void *context, uint32_t events)
     loop->firing = true;
     while (loop->timers && loop->timers->due_ns <= now) {
         struct pc_timer *timer = loop->timers;
-        loop->timers = timer->next;
-        timer->due_ns = 0;
+        remove_timer(loop, timer);
         timer->fire(timer->context, now);
     }
     loop->firing = false;
@@ -79,19 +103,10 @@ void pc_loop_unwatch(struct pc_loop *loop, int fd)
 
 void pc_loop_set_timer(struct pc_loop *loop, struct pc_timer *timer, uint64_t due_ns)
 {
-    struct pc_timer **link = &loop->timers;
-    if (timer->due_ns) {
-        while (*link != timer)
-            link = &(*link)->next;
-        *link = timer->next;
-    }
-    timer->due_ns = due_ns;
-    if (due_ns) {
-        for (link = &loop->timers; *link && (*link)->due_ns <= due_ns;)
-            link = &(*link)->next;
-        timer->next = *link;
-        *link = timer;
-    }
+    if (timer->due_ns)
+        remove_timer(loop, timer);
+    if (due_ns)
+        insert_timer(loop, timer, due_ns);
     if (!loop->firing && loop->armed_ns != (loop->timers ? loop->timers->due_ns : 0))
         arm(loop);
 }

@@ -15,14 +15,15 @@ struct pc_watch {
 struct pc_timer {
     void (*fire)(void *context, uint64_t now_ns);
     void *context;
-    uint64_t due_ns; /* 0: not set */
-    struct pc_timer *next;
+    uint64_t due_ns;               /* 0: not set */
+    struct pc_timer *next, **link; /* `link` is what points to it */
 };
 
 struct pc_loop {
     int epoll_fd, timer_fd;
     PC_VECTOR(struct pc_watch) watches; /* indexed by descriptor */
     struct pc_timer *timers;            /* soonest first */
+    struct pc_timer *last_set;          /* or NULL */
     uint64_t armed_ns;
     bool firing;
 };

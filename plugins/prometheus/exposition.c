@@ -110,7 +110,7 @@ static int sort_families(struct pc_exposition *exposition)
     exposition->entries.count = 0;
     int result = add_entries(exposition, catalog->agent.table);
     for (size_t i = 0; result == 0 && i < catalog->groups.count; i++)
-        result = add_entries(exposition, catalog->groups.items[i].table);
+        result = add_entries(exposition, catalog->groups.items[i]->table);
     if (result < 0)
         return result;
     if (exposition->entries.count > 0)

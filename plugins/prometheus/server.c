@@ -156,7 +156,7 @@ static struct page *current_page(struct pc_server *server, uint64_t now_ns)
     /* Only if the page has room: a stream of requests must not cut off a slow reader. */
     if (spare_page(server, false))
         for (size_t i = 0; i < exposition->catalog.groups.count; i++)
-            server->host->read_group(server->host, exposition->catalog.groups.items[i].name);
+            server->host->read_group(server->host, exposition->catalog.groups.items[i]->name);
     uint64_t version =
         exposition->intervals + exposition->catalog.tables_version + health->failed_reloads;
     struct page *page = server->newest;

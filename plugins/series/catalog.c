@@ -12,10 +12,11 @@ void pc_catalog_init(struct pc_catalog *catalog)
 void pc_catalog_free(struct pc_catalog *catalog)
 {
     for (size_t i = 0; i < catalog->groups.count; i++) {
-        pc_table_free(catalog->groups.items[i].table);
-        free(catalog->groups.items[i].name);
+        pc_table_free(catalog->groups.items[i]->table);
+        free(catalog->groups.items[i]);
     }
     free(catalog->groups.items);
+    pc_map_free(&catalog->by_name);
     pc_agent_series_free(&catalog->agent);
 }
 
@@ -37,12 +38,13 @@ void pc_catalog_drop_ended(struct pc_catalog *catalog)
         return;
     catalog->has_ended = false;
     for (size_t i = 0; i < catalog->groups.count; i++) {
-        struct pc_catalog_group *group = &catalog->groups.items[i];
+        struct pc_catalog_group *group = catalog->groups.items[i];
         if (group->ended) {
             retire(catalog, group->table, NULL);
-            free(group->name);
+            pc_map_remove(&catalog->by_name, group->name, strlen(group->name));
+            free(group);
         } else {
-            catalog->groups.items[kept++] = *group;
+            catalog->groups.items[kept++] = group;
         }
     }
     catalog->groups.count = kept;
@@ -51,21 +53,13 @@ void pc_catalog_drop_ended(struct pc_catalog *catalog)
 void pc_catalog_end_all(struct pc_catalog *catalog)
 {
     for (size_t i = 0; i < catalog->groups.count; i++)
-        catalog->groups.items[i].ended = true;
+        catalog->groups.items[i]->ended = true;
     catalog->has_ended = true;
 }
 
-/* Groups mostly report in the same order each time, so the search goes on from the last one. */
 struct pc_catalog_group *pc_catalog_find(struct pc_catalog *catalog, const char *name)
 {
-    for (size_t step = 1; step <= catalog->groups.count; step++) {
-        size_t i = (catalog->last_found + step) % catalog->groups.count;
-        if (strcmp(catalog->groups.items[i].name, name) == 0) {
-            catalog->last_found = i;
-            return &catalog->groups.items[i];
-        }
-    }
-    return NULL;
+    return pc_map_get_text(&catalog->by_name, name);
 }
 
 int pc_catalog_configure(struct pc_catalog *catalog, const struct pcollect_host *host,
@@ -90,11 +84,14 @@ int pc_catalog_configure(struct pc_catalog *catalog, const struct pcollect_host 
 
 static struct pc_catalog_group *add_group(struct pc_catalog *catalog, const char *name)
 {
-    struct pc_catalog_group group = {.name = strdup(name)};
-    if (group.name && PC_PUSH(&catalog->groups, group) == 0)
-        return &catalog->groups.items[catalog->groups.count - 1];
-    free(group.name);
-    return NULL;
+    size_t size = strlen(name) + 1;
+    struct pc_catalog_group *group = calloc(1, sizeof(*group) + size);
+    if (!group || PC_RESERVE(&catalog->groups, catalog->groups.count + 1) < 0 ||
+        pc_map_put_text(&catalog->by_name, memcpy(group->name, name, size), group) < 0) {
+        free(group);
+        return NULL;
+    }
+    return catalog->groups.items[catalog->groups.count++] = group;
 }
 
 static void change_layout(struct pc_catalog *catalog, struct pc_catalog_group *group,

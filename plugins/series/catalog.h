@@ -4,13 +4,14 @@
 
 #include "plugins/series/agent.h"
 #include "plugins/series/readings.h"
+#include "support/map.h"
 
 struct pc_catalog_group {
-    char *name;
     uint64_t layout, time_ns; /* of its last interval */
     struct pc_table *table;   /* or NULL */
     struct pc_reading_series *series;
     bool ended;
+    char name[];
 };
 
 struct pc_catalog {
@@ -18,8 +19,8 @@ struct pc_catalog {
     /* Called, if not NULL, before a table is freed. Its successor, if any, has its values. */
     void (*retire)(struct pc_catalog *catalog, const struct pc_table *table,
                    const struct pc_table *successor);
-    PC_VECTOR(struct pc_catalog_group) groups;
-    size_t last_found;
+    PC_VECTOR(struct pc_catalog_group *) groups;
+    struct pc_map by_name;
     bool has_ended; /* some group may have */
     struct pc_agent_series agent;
     uint64_t tables_version; /* changes when a table comes or goes */
