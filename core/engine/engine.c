@@ -162,7 +162,7 @@ static bool is_done(const struct pcollect_engine *engine)
         if (!group->plan.settings->id_count || group->tasks.alive.count)
             return false;
     }
-    return true;
+    return !engine->context.options.command; /* which the host would otherwise have to cut short */
 }
 
 int pcollect_engine_dispatch(struct pcollect_engine *engine, int timeout_ms,

@@ -110,16 +110,23 @@ static void collect_device(const struct pc_reader *reader, struct pc_instance *i
     instance->interrupted = false;
 }
 
-static ssize_t read_group(int fd, struct pc_group_read *read, size_t members)
+__attribute__((cold, noinline)) static ssize_t read_again(int fd, struct pc_group_read *read,
+                                                          size_t size)
 {
-    size_t size = sizeof(*read) + members * sizeof(uint64_t);
-    ssize_t length = pc_perf_read(fd, read, size);
+    ssize_t length = -ECHILD;
     for (int i = 0; length == -ECHILD && i < RETRIES; i++) {
         if (i >= QUICK_RETRIES)
             nanosleep(&(struct timespec){.tv_nsec = RETRY_PAUSE_NS}, NULL);
         length = pc_perf_read(fd, read, size);
     }
     return length;
+}
+
+static inline ssize_t read_group(int fd, struct pc_group_read *read, size_t members)
+{
+    size_t size = sizeof(*read) + members * sizeof(uint64_t);
+    ssize_t length = pc_perf_read(fd, read, size);
+    return length == -ECHILD ? read_again(fd, read, size) : length;
 }
 
 /* Room for reading one event. */
@@ -230,8 +237,8 @@ static void collect_kernel(const struct pc_reader *reader, struct pc_subject *su
     instance->interrupted = false;
 }
 
-void pc_collect_instance(const struct pc_reader *reader, struct pc_subject *subject,
-                         struct pc_instance *instance)
+static void collect_instance(const struct pc_reader *reader, struct pc_subject *subject,
+                             struct pc_instance *instance)
 {
     if (!instance->open)
         mark(instance,
@@ -243,11 +250,30 @@ void pc_collect_instance(const struct pc_reader *reader, struct pc_subject *subj
     instance->interrupted &= instance->open;
 }
 
+/* After a system call every return is mispredicted, so the way to it is kept to one frame. */
+__attribute__((noinline)) static void collect_instances(const struct pc_reader *reader,
+                                                        struct pc_subject *subject,
+                                                        struct pc_instance *const *instances,
+                                                        size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        collect_instance(reader, subject, instances[i]);
+}
+
+void pc_collect_instance(const struct pc_reader *reader, struct pc_subject *subject,
+                         struct pc_instance *instance)
+{
+    collect_instances(reader, subject, &instance, 1);
+}
+
 void pc_collect_subject(const struct pc_reader *reader, struct pc_subject *subject)
 {
-    for (size_t i = 0; i < subject->instances.count; i++)
-        pc_collect_instance(reader, subject, subject->instances.items[i]);
-    for (size_t i = 0; subject->pools && i < reader->plan->events.count; i++)
+    if (!subject->pools) { /* a tail call */
+        collect_instances(reader, subject, subject->instances.items, subject->instances.count);
+        return;
+    }
+    collect_instances(reader, subject, subject->instances.items, subject->instances.count);
+    for (size_t i = 0; i < reader->plan->events.count; i++)
         if (subject->pools[i].series)
             settle_pool(&subject->pools[i]);
 }

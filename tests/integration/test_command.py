@@ -158,6 +158,12 @@ def test_the_duration_ends_the_command(pcollect, ignored):
     assert len(pcollect.rows()) == 1
 
 
+def test_a_command_outlasts_the_watched_process(pcollect):
+    with subprocess.Popen(["sleep", "600"]) as watched:
+        pcollect.run(*STAT, "-p", watched.pid, *shell(f"kill {watched.pid}; sleep 0.2; exit 6"),
+                     status=6)
+
+
 def test_sighup_reloads_and_a_bad_config_changes_nothing(pcollect):
     process = pcollect.start("-c", write_config(pcollect, "old"), stderr=subprocess.PIPE, text=True)
     pcollect.wait_for(pcollect.rows)

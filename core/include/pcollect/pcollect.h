@@ -118,7 +118,7 @@ PCOLLECT_API int pcollect_engine_enter_command(const struct pcollect_engine *eng
 PCOLLECT_API int pcollect_engine_fd(const struct pcollect_engine *engine);
 
 /* Waits up to `timeout_ms` (0: not at all, -1: for ever) and does a bounded amount of work.
- * Returns 1 once the duration has passed or every watched process has ended, else 0. */
+ * Returns 1 once the duration has passed or, with no command, every watched process has ended. */
 PCOLLECT_API int pcollect_engine_dispatch(struct pcollect_engine *engine, int timeout_ms,
                                           struct pcollect_error *error);
 
