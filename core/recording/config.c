@@ -69,9 +69,8 @@ static const char *breakpoint_name(struct rebuild *rebuild, const struct perf_ev
 static const char *probe_name(struct rebuild *rebuild, const char *spec)
 {
     struct pc_parsed_spec parsed;
-    rebuild->result =
-        rebuild->result ?: pc_spec_parse(&rebuild->arena, spec, &parsed, rebuild->error);
-    if (rebuild->result < 0)
+    if (rebuild->result < 0 ||
+        (rebuild->result = pc_spec_parse(&rebuild->arena, spec, &parsed, rebuild->error)) < 0)
         return "";
     const char *colon = strchr(parsed.spec.name, ':');
     bool whole = colon && (spec[0] == 'k' || strchr(colon + 1, ':'));

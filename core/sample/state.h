@@ -135,7 +135,7 @@ void pc_sampling_announce(struct pc_sampling *sampling);
 /* Hands the staged records to the sampler's outputs. */
 void pc_sampler_deliver(struct pc_sampler *sampler);
 void pc_sampling_forget(struct pc_sampling *sampling, struct pc_sampler *sampler);
-void pc_ring_ready(void *ring, uint32_t events);
+void pc_ring_ready(void *context, uint32_t events);
 
 /* ---- capture.c, facts.c, kernel_maps.c and processes.c: 0 or a negative errno ---- */
 

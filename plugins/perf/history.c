@@ -163,6 +163,8 @@ int pc_perf_history_prune(struct pc_perf_history *history, const struct pcollect
 {
     char *data = history->records.data;
     size_t kept = 0, ends[2] = {0};
+    if (!data)
+        return 0;
     int result = mark(history, capture);
     for (size_t at = 0, size; at < history->records.length; at += size) {
         const struct perf_event_header *record = (const void *)(data + at);

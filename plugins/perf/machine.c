@@ -151,7 +151,8 @@ static void put_clock(struct pc_buffer *out, const struct pcollect_capture *capt
     size_t start = pc_perf_begin_feature(out, PC_FEATURE_CLOCK_ANCHOR);
     pc_put_u32(out, 1); /* the version */
     pc_put_u32(out, (uint32_t)capture->clock);
-    pc_put_u64(out, capture->wall_ns + (now - capture->clock_ns)); pc_put_u64(out, now);
+    pc_put_u64(out, capture->wall_ns + (now - capture->clock_ns));
+    pc_put_u64(out, now);
     pc_record_end(out, start, NULL);
 }
 

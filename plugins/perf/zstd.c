@@ -45,8 +45,7 @@ void pc_perf_compress(struct pc_perf_compressor *compressor, const void *data, s
         out->failed = true;
         return;
     }
-    size_t length =
-        ZSTD_compress2(compressor->context, room + headers, bound, data, size);
+    size_t length = ZSTD_compress2(compressor->context, room + headers, bound, data, size);
     if (ZSTD_isError(length))
         out->failed = true;
     else

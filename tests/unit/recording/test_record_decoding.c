@@ -6,7 +6,7 @@
 /* In memory of its exact size, so that a sanitizer sees any read past it. */
 static struct perf_event_header *record_of(uint32_t type, const uint64_t *words, size_t count)
 {
-    struct perf_event_header *record = malloc((count + 1) * sizeof *words);
+    struct perf_event_header *record = calloc(count + 1, sizeof *record);
     assert_non_null(record);
     *record = (struct perf_event_header){.type = type, .size = (uint16_t)((count + 1) * 8)};
     memcpy(record + 1, words, count * sizeof *words);

@@ -1,0 +1,3 @@
+if(TARGET pcollect_dependency_ZSTD)
+  pcollect_bench_program(record_floor pcollect_dependency_ZSTD)
+endif()
