@@ -25,25 +25,32 @@ static void write_wrapped(struct pc_buffer *out, const char *text, size_t indent
     }
 }
 
-/* The printed config may be saved anywhere, so paths no longer depend on where this one was. */
+/* The printed config may be saved anywhere, so paths no longer depend on where this one was. Only
+ * one that starts with a variable must stay as it is. `text` has its variables as written. */
 static const char *with_absolute_paths(struct pc_arena *arena, const struct pc_value *value,
-                                       struct pc_buffer *list)
+                                       const char *text, struct pc_buffer *list)
 {
     struct pc_words paths;
-    int result = pc_split_words(arena, value->text, &paths, NULL);
-    if (result < 0)
-        return result == -EINVAL ? value->text : NULL;
-    for (size_t i = 0; i < paths.count; i++) {
-        const char *path = pc_path_from(arena, value->base, paths.items[i]);
-        if (!path)
+    struct pc_buffer base = {0};
+    int result = pc_split_words(arena, text, &paths, NULL);
+    if (result < 0 || (value->written && strpbrk(text, "\"'")))
+        return result == -ENOMEM ? NULL : text;
+    pc_ini_escape_variables(&base, value->base);
+    const char *directory = pc_buffer_string(&base) ? pc_arena_strdup(arena, base.data) : NULL;
+    pc_buffer_free(&base);
+    for (size_t i = 0; directory && i < paths.count; i++) {
+        const char *path = paths.items[i], *variable = strrchr(path, '{');
+        if (value->written && variable && !strchr(variable, '}')) /* a default that is a list */
+            return text;
+        if (strncmp(path, "${", 2) != 0 && !(path = pc_path_from(arena, directory, path)))
             return NULL;
         bool plain = !strpbrk(path, ",\n") && !pc_is_space(path[strlen(path) - 1]);
         const char *quote = plain ? "" : strchr(path, '\'') ? "\"" : "'";
         if (!plain && strchr(path, *quote)) /* no list can hold it */
-            return value->text;
+            return text;
         pc_buffer_printf(list, "%s%s%s%s", i ? ", " : "", quote, path, quote);
     }
-    return pc_buffer_string(list);
+    return directory ? pc_buffer_string(list) : NULL;
 }
 
 /* No output takes a secret in the config, but that can be printed before one has said so. */
@@ -73,10 +80,11 @@ static void write_value(struct pc_buffer *out, const struct pc_value *value, uns
     struct pc_buffer paths = {0}, literal = {0};
     const char *text = value->written;
     if (!text) {
-        text = value->base ? with_absolute_paths(&arena, value, &paths) : value->text;
-        pc_ini_escape_variables(&literal, text ? text : "");
-        text = text ? pc_buffer_string(&literal) : NULL;
+        pc_ini_escape_variables(&literal, value->text);
+        text = pc_buffer_string(&literal);
     }
+    if (text && value->base)
+        text = with_absolute_paths(&arena, value, text, &paths);
     text = text ? without_credentials(&arena, of_output ? value->key : "", text) : NULL;
     pc_buffer_printf(out, "%s = ", value->key);
     if (!text)

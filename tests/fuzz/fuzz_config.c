@@ -11,10 +11,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     char *text = fuzz_text(data, size);
     REQUIRE(pcollect_config_new(&config, NULL) == 0);
     pcollect_config_set_variables(config, fuzz_lookup, NULL);
-    if (fuzz_accepted(pc_ini_parse(config, text, size, "/fuzz.ini", &error), &error))
+    if (fuzz_accepted(pc_ini_parse(config, text, size, FUZZ_CONFIG_PATH, &error), &error))
         fuzz_round_trip(config);
     else
-        REQUIRE(strncmp(error.message, "/fuzz.ini:", strlen("/fuzz.ini:")) == 0);
+        REQUIRE(strncmp(error.message, FUZZ_CONFIG_PATH ":", strlen(FUZZ_CONFIG_PATH ":")) == 0);
     pcollect_config_free(config);
     free(text);
     return 0;

@@ -1,5 +1,6 @@
 #include "tests/fuzz/harness.h"
 
+#include "core/config/ini.h"
 #include "core/config/settings.h"
 
 #include <errno.h>
@@ -53,7 +54,7 @@ void fuzz_round_trip(const struct pcollect_config *config)
     REQUIRE(pcollect_config_print(config, &text, NULL) == 0);
     REQUIRE(pcollect_config_new(&copy, NULL) == 0);
     pcollect_config_set_variables(copy, fuzz_lookup, NULL);
-    REQUIRE(pcollect_config_parse(copy, text, NULL) == 0);
+    REQUIRE(pc_ini_parse(copy, text, strlen(text), FUZZ_CONFIG_PATH, NULL) == 0);
     REQUIRE(pcollect_config_print(copy, &again, NULL) == 0);
     REQUIRE(strcmp(text, again) == 0);
 

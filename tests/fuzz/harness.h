@@ -4,6 +4,8 @@
 
 #include <pcollect/pcollect.h>
 
+#define FUZZ_CONFIG_PATH "/fuzz.ini" /* only a name: it is never opened */
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 _Noreturn void fuzz_fail(const char *condition, const char *file, int line);

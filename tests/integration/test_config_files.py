@@ -106,7 +106,7 @@ def test_later_drop_ins_replace_keys_and_add_to_lists(pcollect):
 
 
 def test_a_plugin_path_starts_from_the_config(pcollect):
-    config = pcollect.write("etc, too/a.ini", "[collect]\nplugins = lib/none.so\n"
+    config = pcollect.write("etc, too/a.ini", "[collect]\nplugins = lib/${NAME:-none}.so\n"
                                               "[group]\nevents = task-clock")
     printed = pcollect.write("b.ini", pcollect.run("-c", config, "--print-config").stdout)
     for path in config.relative_to(pcollect.directory), printed:
