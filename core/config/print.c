@@ -85,7 +85,8 @@ static void write_value(struct pc_buffer *out, const struct pc_value *value, uns
     }
     if (text && value->base)
         text = with_absolute_paths(&arena, value, text, &paths);
-    text = text ? without_credentials(&arena, of_output ? value->key : "", text) : NULL;
+    if (text && !(flags & PC_KEY_LIST))
+        text = without_credentials(&arena, of_output ? value->key : "", text);
     pc_buffer_printf(out, "%s = ", value->key);
     if (!text)
         out->failed = true;
