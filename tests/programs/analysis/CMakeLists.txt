@@ -25,4 +25,6 @@ target_link_libraries(places PRIVATE ${CMAKE_DL_LIBS} pthread)
 foreach(name first other)
   add_library(touch_${name} MODULE touch.c)
   target_compile_definitions(touch_${name} PRIVATE INNER=${name}_touch)
+  # The build id leaves out local symbols, so the two would otherwise share one.
+  target_link_options(touch_${name} PRIVATE LINKER:-soname,${name})
 endforeach()
