@@ -1,5 +1,6 @@
 #include "core/open/collection.h"
 
+#include "core/open/tracer.h"
 #include "core/sample/sampler.h"
 #include "support/error.h"
 #include "support/file.h"
@@ -140,10 +141,12 @@ int pc_collection_fill(struct pc_collection *collection, struct pc_subject *subj
         return pc_fail_system(error, result, "cannot lay out the series");
     if (site.cgroup && (site.pid = open(subject->directory, O_RDONLY | O_CLOEXEC)) < 0)
         return pc_fail_system(error, errno == ENOENT ? -ESRCH : -errno, "%s", subject->directory);
+    struct pc_tracer_hold hold = pc_tracer_hold(subject);
     for (size_t i = 0; result == 0 && i < subject->instances.count; i++)
         if (!subject->instances.items[i]->open)
             result =
                 open_instance(collection, subject, subject->instances.items[i], site, late, error);
+    pc_tracer_release(hold);
     if (site.cgroup)
         close(site.pid);
     return result;
