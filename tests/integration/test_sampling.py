@@ -236,7 +236,7 @@ def test_without_events_it_samples_cycles_or_else_the_cpu_clock(pcollect, writer
 
 
 def test_an_optional_event_that_is_missing_is_named(pcollect):
-    done = pcollect.run("record", "--optional", "-e", "no_such_pmu/event=1/,cpu-clock", "--", "true")
+    done = pcollect.run("record", "--optional", "-e", "no_such_pmu/event=1/,cpu-clock", "true")
     assert "does not sample no_such_pmu/event=1/" in done.stderr
     assert len(summary(pcollect)["events"]) == 1
 
