@@ -162,7 +162,7 @@ int pc_perf_history_prune(struct pc_perf_history *history, const struct pcollect
                           uint64_t id)
 {
     char *data = history->records.data;
-    size_t kept = 0, ends[2] = {0};
+    size_t kept = 0, ends[PC_PERF_RECENT_ROUNDS] = {0};
     if (!data)
         return 0;
     int result = mark(history, capture);
@@ -184,18 +184,15 @@ int pc_perf_history_prune(struct pc_perf_history *history, const struct pcollect
 
 int pc_perf_history_add(struct pc_perf_history *history, const struct pcollect_records *records)
 {
-    enum {
-        KEPT = 1 << PERF_RECORD_MMAP | 1 << PERF_RECORD_MMAP2 | 1 << PERF_RECORD_COMM |
-               1 << PERF_RECORD_FORK | 1 << PERF_RECORD_EXIT | 1 << PERF_RECORD_KSYMBOL
-    };
     const struct perf_event_header *record;
     size_t offset = 0;
     while ((record = pc_record_next(records, &offset))) {
-        if (record->type < 32 && (KEPT >> record->type & 1)) {
+        if (pc_perf_history_takes(record)) {
             pc_buffer_append(&history->records, record, record->size);
         } else if (record->type == PCOLLECT_RECORD_ROUND) {
-            history->round_ends[0] = history->round_ends[1];
-            history->round_ends[1] = history->records.length;
+            for (size_t i = 1; i < PC_PERF_RECENT_ROUNDS; i++)
+                history->round_ends[i - 1] = history->round_ends[i];
+            history->round_ends[PC_PERF_RECENT_ROUNDS - 1] = history->records.length;
         }
     }
     if (history->records.failed) {

@@ -7,10 +7,22 @@
 
 #include <pcollect/recording.h>
 
+/* A task's last samples can come a round after its exit, and are written two rounds after that. */
+enum { PC_PERF_RECENT_ROUNDS = 4 };
+
+static inline bool pc_perf_history_takes(const struct perf_event_header *record)
+{
+    enum {
+        TAKEN = 1 << PERF_RECORD_MMAP | 1 << PERF_RECORD_MMAP2 | 1 << PERF_RECORD_COMM |
+                1 << PERF_RECORD_FORK | 1 << PERF_RECORD_EXIT | 1 << PERF_RECORD_KSYMBOL
+    };
+    return record->type < 32 && (TAKEN >> record->type & 1);
+}
+
 struct pc_perf_history {
     struct pc_buffer records;
     size_t pruned_length;
-    size_t round_ends[2]; /* the length at the last two rounds, the older first */
+    size_t round_ends[PC_PERF_RECENT_ROUNDS]; /* the length at each, the oldest first */
 };
 
 /* Both return 0 or -ENOMEM. */

@@ -33,6 +33,10 @@ struct recorder {
     struct pc_buffer out;
     struct pc_perf_compressor compressor;
     struct pc_perf_history history;
+    /* With rotation, records wait here for a round: the fork or map that a sample depends on may be
+     * in another CPU's ring, and a file that ends must be able to include it. */
+    struct pc_buffer ahead;
+    size_t ahead_ripe; /* its length at the last round */
 
     /* While the stream has no room: what is dropped, and the records that samples depend on. */
     struct pc_buffer held_back;
@@ -173,15 +177,12 @@ static int flush(void *state)
     return size || recorder->dropping ? write_records(recorder, recorder->frame.data, size) : 0;
 }
 
-static int take_records(void *state, const struct pcollect_records *records)
+static int add_to_frame(struct recorder *recorder, const struct pcollect_records *records)
 {
-    struct recorder *recorder = state;
     struct pc_buffer *frame = &recorder->frame;
-    if (!recorder->events.count)
-        return 0;
-    int result = recorder->rotates ? pc_perf_history_add(&recorder->history, records) : 0;
+    int result = 0;
     if (frame->length + records->size > PC_PERF_FRAME_SIZE)
-        result = flush(recorder) ?: result;
+        result = flush(recorder);
     if (records->size >= WORTH_A_FRAME || !pc_buffer_reserve(frame, records->size)) {
         frame->failed = false;
         result = flush(recorder) ?: result;
@@ -189,6 +190,39 @@ static int take_records(void *state, const struct pcollect_records *records)
     }
     pc_buffer_append(frame, records->data, records->size);
     return result;
+}
+
+static int release_ahead(struct recorder *recorder, size_t size)
+{
+    struct pc_buffer *ahead = &recorder->ahead;
+    int result = 0;
+    if (size) {
+        result = add_to_frame(recorder,
+                              &(struct pcollect_records){recorder->capture, ahead->data, size});
+        memmove(ahead->data, ahead->data + size, ahead->length - size);
+    }
+    recorder->ahead_ripe = ahead->length -= size;
+    return result;
+}
+
+static int take_records(void *state, const struct pcollect_records *records)
+{
+    struct recorder *recorder = state;
+    const struct perf_event_header *first = records->data;
+    if (!recorder->events.count || !records->size)
+        return 0;
+    if (!recorder->rotates)
+        return add_to_frame(recorder, records);
+    int result = pc_perf_history_add(&recorder->history, records);
+    if (!pc_buffer_reserve(&recorder->ahead, records->size)) {
+        recorder->ahead.failed = false;
+        drop(recorder, records->data, records->size);
+        return -ENOMEM;
+    }
+    pc_buffer_append(&recorder->ahead, records->data, records->size);
+    return first->type == PCOLLECT_RECORD_ROUND
+               ? release_ahead(recorder, recorder->ahead_ripe) ?: result
+               : result;
 }
 
 /* Ids only rise, so those that the file knows come first. */
@@ -228,7 +262,7 @@ static void retire_events(struct recorder *recorder, const struct pcollect_captu
 static int describe(void *state, const struct pcollect_capture *capture)
 {
     struct recorder *recorder = state;
-    int result = flush(recorder);
+    int result = release_ahead(recorder, recorder->ahead.length) ?: flush(recorder);
     retire_events(recorder, capture);
     recorder->capture = capture;
     recorder->events.count = recorder->dropped.count = 0;
@@ -264,6 +298,12 @@ static int begin(void *state)
 static int end(void *state)
 {
     struct recorder *recorder = state;
+    struct pcollect_records ahead = {recorder->capture, recorder->ahead.data,
+                                     recorder->ahead.length};
+    const struct perf_event_header *record;
+    for (size_t offset = 0; ahead.data && (record = pc_record_next(&ahead, &offset));)
+        if (pc_perf_history_takes(record))
+            pc_buffer_append(&recorder->out, record, record->size);
     if (recorder->declared)
         pc_perf_put_note(&recorder->out, recorder->declared_id, "end", "");
     return send(recorder);
@@ -272,6 +312,9 @@ static int end(void *state)
 static int close_recorder(void *state)
 {
     struct recorder *recorder = state;
+    /* Only now is it known that the file that has ended was the last. */
+    int result = recorder->ahead.length ? release_ahead(recorder, recorder->ahead.length) ?: flush(recorder) ?: end(recorder) : 0;
+    pc_buffer_free(&recorder->ahead);
     pc_perf_compressor_free(&recorder->compressor);
     pc_buffer_free(&recorder->history.records);
     pc_buffer_free(&recorder->held_back);
@@ -282,7 +325,7 @@ static int close_recorder(void *state)
     free(recorder->events.items);
     free(recorder->dropped.items);
     free(recorder);
-    return 0;
+    return result;
 }
 
 static const struct pcollect_option options[] = {{.name = "compress",

@@ -166,11 +166,17 @@ def test_a_recording_is_private_and_never_destroys_the_one_before(pcollect, writ
 
 @root
 def test_each_rotated_file_stands_alone(pcollect, perf, writer):
-    pcollect.run("record", *WRITES, "-g", "--set", "output record.rotate_size=64K",
-                 "--set", "output record.keep=1000", "--", "sh", "-c",
-                 f"{writer} 100; {writer} 15000 f15000 t15000")
+    """A new task's samples can arrive before its fork, which is in another CPU's ring."""
+    running = Writer(pcollect, writer)
+    recorder = start_recorder(pcollect, "record", *WRITES, "-g", "-p", running.pid, "--set",
+                              "output record.rotate_size=8K", "--set", "output record.keep=1000")
+    total = 0
+    while total < 60000 or len(list(pcollect.directory.glob("perf.data*"))) < 4:
+        running.do(1000, "f3000", "t3000")
+        total += 7000
+    finish(recorder)
     files = sorted(path.name for path in pcollect.directory.glob("perf.data*"))
-    assert len(files) >= 3 and sum(counts(pcollect, name)[0] for name in files) == 45100
+    assert sum(sum(counts(pcollect, name)) for name in files) == total
     for name in files:
         folded = pcollect.run("report", "--format", "folded", name).stdout.splitlines()
         assert all(line.startswith("writer;") and "outer_loop" in line for line in folded)

@@ -70,13 +70,13 @@ static int clean_up(void **state)
     return 0;
 }
 
-static void a_process_is_kept_until_two_rounds_after_its_exit(void **state)
+static void a_process_is_kept_until_some_rounds_after_its_exit(void **state)
 {
     (void)state;
     task(3, PERF_RECORD_EXIT, CHILD, SHELL); /* from another CPU's ring */
     execute(1, CHILD);
     map(2, CHILD, 0x1000);
-    deliver(1);
+    deliver(PC_PERF_RECENT_ROUNDS - 1);
     expect("3 1 2");
     deliver(1);
     expect("");
@@ -90,10 +90,10 @@ static void a_child_keeps_its_dead_parents_maps_until_it_executes(void **state)
     task(3, PERF_RECORD_FORK, CHILD, SHELL);
     map(4, SHELL, 0x1000);
     task(5, PERF_RECORD_EXIT, SHELL, OTHER);
-    deliver(2);
+    deliver(PC_PERF_RECENT_ROUNDS);
     expect("1 2 3 5");
     execute(6, CHILD);
-    deliver(2);
+    deliver(PC_PERF_RECENT_ROUNDS);
     expect("6");
 }
 
@@ -108,14 +108,14 @@ static void memory_stays_flat_while_processes_and_maps_come_and_go(void **state)
         deliver(1);
         assert_in_range(history.records.length, 0, 2 << 20);
     }
-    deliver(2);
+    deliver(PC_PERF_RECENT_ROUNDS);
     expect("400000");
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test_teardown(a_process_is_kept_until_two_rounds_after_its_exit, clean_up),
+        cmocka_unit_test_teardown(a_process_is_kept_until_some_rounds_after_its_exit, clean_up),
         cmocka_unit_test_teardown(a_child_keeps_its_dead_parents_maps_until_it_executes, clean_up),
         cmocka_unit_test_teardown(memory_stays_flat_while_processes_and_maps_come_and_go,
                                   clean_up)};
