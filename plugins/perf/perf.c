@@ -196,7 +196,7 @@ static int release_ahead(struct recorder *recorder, size_t size)
 {
     struct pc_buffer *ahead = &recorder->ahead;
     int result = 0;
-    if (size) {
+    if (size && ahead->data) {
         result = add_to_frame(recorder,
                               &(struct pcollect_records){recorder->capture, ahead->data, size});
         memmove(ahead->data, ahead->data + size, ahead->length - size);
