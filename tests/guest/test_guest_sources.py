@@ -59,7 +59,7 @@ def test_ftrace_counts_what_passes_both_also_in_children(each_x86):
 
 
 def test_kprobes_count_in_children_and_leave_nothing(each_x86):
-    specs = "kprobe:vfs_write,kretprobe:write_null,kprobe:sys_write"
+    specs = "kprobe:vfs_write,kretprobe:vfs_write,kprobe:sys_write"
     assert values(each_x86.stat(f"-e {specs} -- sh -c '{DD}; {DD}'")) == [2000] * 3
     assert each_x86.run("cat /sys/kernel/tracing/dynamic_events").stdout == ""
 

@@ -175,8 +175,9 @@ PCOLLECT_API int pcollect_engine_check(struct pcollect_engine *engine,
                                        const struct pcollect_plan **plan,
                                        struct pcollect_error *error);
 
-/* Visits the events whose spec contains `pattern`, or matches it as a glob; NULL matches all. A
- * visit that returns other than 0 ends the listing. The listing is in <pcollect/plugin.h>. */
+/* Visits the events whose spec contains `pattern`, or matches it as a glob; NULL matches all but
+ * leaves out their fields. A visit that returns other than 0 ends the listing. The listing is in
+ * <pcollect/plugin.h>. */
 PCOLLECT_API int pcollect_engine_list(struct pcollect_engine *engine, const char *pattern,
                                       bool names_only,
                                       int (*visit)(void *context, const char *plugin,
