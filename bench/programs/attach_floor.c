@@ -27,13 +27,15 @@ static int attach(void *context, const struct dirent *thread)
                                        .type = PERF_TYPE_SOFTWARE,
                                        .config = events[i],
                                        .read_format = PERF_FORMAT_GROUP,
+                                       .disabled = i == 0,
                                        .inherit = 1};
         int fd = pc_perf_open(&attr, (pid_t)strtol(thread->d_name, NULL, 10), -1, leader, 0);
         if (fd < 0)
             return fd;
         leader = i == 0 ? fd : leader;
     }
-    return PC_PUSH(&leaders, leader);
+    /* Adding to a group that is enabled would interrupt the thread's CPU for each member. */
+    return pc_perf_ioctl(leader, PERF_EVENT_IOC_ENABLE, 0) ?: PC_PUSH(&leaders, leader);
 }
 
 int main(int argc, char **argv)

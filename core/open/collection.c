@@ -139,7 +139,7 @@ int pc_collection_fill(struct pc_collection *collection, struct pc_subject *subj
     int result = add_missing_instances(collection, subject);
     if (result < 0)
         return pc_fail_system(error, result, "cannot lay out the series");
-    if (site.cgroup && (site.pid = open(subject->directory, O_RDONLY | O_CLOEXEC)) < 0)
+    if (subject->directory && (site.pid = open(subject->directory, O_RDONLY | O_CLOEXEC)) < 0)
         return pc_fail_system(error, errno == ENOENT ? -ESRCH : -errno, "%s", subject->directory);
     struct pc_tracer_hold hold = pc_tracer_hold(subject);
     for (size_t i = 0; result == 0 && i < subject->instances.count; i++)
@@ -147,7 +147,7 @@ int pc_collection_fill(struct pc_collection *collection, struct pc_subject *subj
             result =
                 open_instance(collection, subject, subject->instances.items[i], site, late, error);
     pc_tracer_release(hold);
-    if (site.cgroup)
+    if (subject->directory)
         close(site.pid);
     return result;
 }
@@ -156,7 +156,7 @@ int pc_collection_add(struct pc_collection *collection, const struct pc_subject 
                       struct pc_subject **added, struct pcollect_error *error)
 {
     struct pc_subject *subject = calloc(1, sizeof(*subject));
-    if (!subject || PC_PUSH(&collection->subjects, subject) < 0) {
+    if (!subject || PC_PUSH(&collection->subjects, subject) != 0) {
         free(subject);
         return pc_no_memory(error);
     }

@@ -206,6 +206,7 @@ static void collect_kernel(const struct pc_reader *reader, struct pc_subject *su
 {
     const struct pc_batch *batch = &reader->plan->batches.items[instance->batch];
     const uint64_t *value = reader->buffer->values;
+    struct pc_pool *pools = batch->pooled ? subject->pools : NULL;
     if (read_instance(instance, reader->buffer) < 0) {
         mark(instance, PC_SEEN_NOTHING);
         instance->interrupted = true;
@@ -225,8 +226,8 @@ static void collect_kernel(const struct pc_reader *reader, struct pc_subject *su
             continue;
         if (member->gauge)
             add_level(reader, member->series, *value, span);
-        else if (batch->pooled)
-            add_to_pool(&subject->pools[member->counter->event->index], instance, member->series,
+        else if (pools)
+            add_to_pool(&pools[member->counter->event->index], instance, member->series,
                         advance(&member->value, *value), span);
         else
             add_count(member->series, advance(&member->value, *value), span);

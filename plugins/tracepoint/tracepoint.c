@@ -18,10 +18,10 @@ struct tracepoint {
 struct walk {
     const struct pcollect_host *host;
     struct pc_arena arena;
-    int (*visit)(struct walk *walk, const struct tracepoint *tracepoint);
-    void *context;
     struct pc_buffer format_text, text; /* reused from one tracepoint to the next */
 };
+
+typedef int visit_fn(struct walk *walk, const struct tracepoint *tracepoint, void *context);
 
 static void free_walk(struct walk *walk)
 {
@@ -50,7 +50,8 @@ static bool is_control_file(const char *name)
     return pc_is_among(name, strlen(name), "enable filter header_page header_event . ..", ' ');
 }
 
-static int walk_system(struct walk *walk, const char *system, const char *pattern)
+static int walk_system(struct walk *walk, const char *system, const char *pattern, visit_fn *visit,
+                       void *context)
 {
     struct pc_names events;
     int result = candidates(walk, system, &pattern, &events);
@@ -62,18 +63,19 @@ static int walk_system(struct walk *walk, const char *system, const char *patter
             continue;
         snprintf(tracepoint.name, sizeof(tracepoint.name), "%s:%s", system, tracepoint.event);
         if (strcmp(tracepoint.name, "ftrace:function") != 0) /* that has a plugin of its own */
-            result = walk->visit(walk, &tracepoint);
+            result = visit(walk, &tracepoint, context);
     }
     return result;
 }
 
-static int walk_tracepoints(struct walk *walk, const char *system, const char *event)
+static int walk_tracepoints(struct walk *walk, const char *system, const char *event,
+                            visit_fn *visit, void *context)
 {
     struct pc_names systems;
     int result = candidates(walk, "", &system, &systems);
     for (size_t i = 0; result == 0 && i < systems.count; i++)
         if (!is_control_file(systems.items[i]) && fnmatch(system, systems.items[i], 0) == 0)
-            result = walk_system(walk, systems.items[i], event);
+            result = walk_system(walk, systems.items[i], event, visit, context);
     return result;
 }
 
@@ -121,9 +123,9 @@ static bool fires_in_user_space(const char *system)
            pc_after(system, "probe_") || pc_after(system, "sdt_");
 }
 
-static int claim_tracepoint(struct walk *walk, const struct tracepoint *tracepoint)
+static int claim_tracepoint(struct walk *walk, const struct tracepoint *tracepoint, void *context)
 {
-    struct resolution *resolution = walk->context;
+    struct resolution *resolution = context;
     struct perf_event_attr attr;
     int result = pc_tracepoint_attr(walk->host, tracepoint->system, tracepoint->event, &attr);
     if (result < 0)
@@ -154,9 +156,10 @@ struct search {
     bool system_seen;
 };
 
-static int consider(struct walk *walk, const struct tracepoint *tracepoint)
+static int consider(struct walk *walk, const struct tracepoint *tracepoint, void *context)
 {
-    struct search *search = walk->context;
+    struct search *search = context;
+    (void)walk;
     search->seen++;
     search->system_seen |= strcmp(tracepoint->system, search->system) == 0;
     pc_suggest(&search->name, tracepoint->name);
@@ -169,9 +172,7 @@ static int fail_unknown(struct walk *walk, const char *name, const char *system,
 {
     const struct pcollect_host *host = walk->host;
     struct search search = {.name.typed = name, .system = system, .event = event};
-    walk->visit = consider;
-    walk->context = &search;
-    int result = walk_tracepoints(walk, "*", "*");
+    int result = walk_tracepoints(walk, "*", "*", consider, &search);
     if (result < 0 || !search.seen)
         return result ?: pc_fail_tracefs(host, -ENODEV);
     if (pc_is_glob(name))
@@ -203,13 +204,11 @@ static int claim_matches(struct walk *walk, const struct pcollect_spec *spec, co
     if (!system)
         return -ENOMEM;
     struct resolution resolution = {.sink = sink, .glob = pc_is_glob(spec->name)};
-    walk->visit = claim_tracepoint;
-    walk->context = &resolution;
     int result = 0;
     if (spec->filter)
         result = pc_filter_parse(host, &walk->arena, spec->filter, &resolution.filter);
     if (result == 0)
-        result = walk_tracepoints(walk, system, event);
+        result = walk_tracepoints(walk, system, event, claim_tracepoint, &resolution);
     if (resolution.claimed)
         return result ?: pc_refuse_terms(host, spec) ?: PCOLLECT_CLAIMED;
     if ((result == 0 || result == -EACCES || result == -ENODEV) && is_for_pmu(host, system, event))
@@ -251,9 +250,9 @@ static int write_fields(struct walk *walk, const struct tracepoint *tracepoint)
     return pc_buffer_string(&walk->text) ? 0 : -ENOMEM;
 }
 
-static int list_tracepoint(struct walk *walk, const struct tracepoint *tracepoint)
+static int list_tracepoint(struct walk *walk, const struct tracepoint *tracepoint, void *context)
 {
-    struct pcollect_list_sink *sink = walk->context;
+    struct pcollect_list_sink *sink = context;
     struct perf_event_attr attr;
     if (!sink->wants(sink, tracepoint->name))
         return 0;
@@ -274,8 +273,8 @@ static int list_tracepoint(struct walk *walk, const struct tracepoint *tracepoin
 
 static int list(void *host, struct pcollect_list_sink *sink)
 {
-    struct walk walk = {.host = host, .visit = list_tracepoint, .context = sink};
-    int result = walk_tracepoints(&walk, "*", "*");
+    struct walk walk = {.host = host};
+    int result = walk_tracepoints(&walk, "*", "*", list_tracepoint, sink);
     free_walk(&walk);
     return result == -ENODEV ? 0 : result;
 }
