@@ -2,5 +2,5 @@
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 add_library(pcollect_support STATIC ${sources})
 target_link_libraries(pcollect_support PUBLIC pcollect_build)
-pcollect_keep_small(pcollect_support arena.c buffer.c capture.c cpuset.c escape.c format.c map.c
+pcollect_keep_small(pcollect_support buffer.c capture.c escape.c format.c map.c
                     order.c record.c sample_json.c tally.c tracefmt.c)

@@ -161,13 +161,13 @@ def threads(bench: Bench) -> Iterator[Row]:
 def slowdown(bench: Bench) -> Iterator[Row]:
     """The workload's own wall time. The floor is the workload alone, and 5% is noise."""
     workloads = {
-        "1M system calls": (["-e", "syscalls:sys_enter_write,syscalls:sys_enter_read"],
-                            "exec dd if=/dev/zero of=/dev/null bs=1 count=500000 status=none"),
-        "500 processes": (["-e", ",".join(named_events(16))],
-                          "for i in $(seq 500); do /bin/true; done"),
+        "300k system calls": (["-e", "syscalls:sys_enter_write,syscalls:sys_enter_read"],
+                            "exec dd if=/dev/zero of=/dev/null bs=1 count=150000 status=none"),
+        "150 processes": (["-e", ",".join(named_events(16))],
+                          "for i in $(seq 150); do /bin/true; done"),
         "a busy loop, 64 events read every 1 ms": (
             ["-a", "-A", "-I", "1", "-e", ",".join(named_events(64))],
-            "exec awk 'BEGIN { for (i = 0; i < 8000000; i++) sum += i }'")}
+            "exec awk 'BEGIN { for (i = 0; i < 4000000; i++) sum += i }'")}
 
     def take_inner_time(_: str, usage: Usage) -> None:
         usage.wall = int(bench.read("inner").split()[0]) / 1e9
@@ -176,5 +176,5 @@ def slowdown(bench: Bench) -> Iterator[Row]:
         workload = [bench.program("measure"), "inner", "sh", "-c", script]
         args = ["stat", *flags, "-o", "out", "--", *workload]
         runs = bench.compare({**bench.each_perf(*args), PCOLLECT: [bench.pcollect, *args],
-                              FLOOR: workload}, rounds=5, after=take_inner_time)
+                              FLOOR: workload}, rounds=21, after=take_inner_time)
         yield runs.wall(f"The observed workload: {title}", Times(0.95))

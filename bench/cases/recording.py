@@ -8,7 +8,10 @@ from bench.table import BYTES, Row, Times
 
 WRITE = "syscalls:sys_enter_write"
 TUNED = ["record", "-B", "-N", "--no-bpf-event", "-m", "1024", "-o", "out"]
-BUSY = ["awk", "BEGIN { for (i = 0; i < 20000000; i++) sum += i }"]
+
+
+def busy(turns: int) -> list[str]:
+    return ["awk", f"BEGIN {{ for (i = 0; i < {turns}; i++) sum += i }}"]
 
 
 def writes(count: int) -> list[str]:
@@ -64,8 +67,8 @@ def record_startup(bench: Bench) -> Iterator[Row]:
 def record_stacks(bench: Bench) -> Iterator[Row]:
     for title, flags in (("Record the whole system with stacks", ["-a", "-g"]),
                          ("Record a command with DWARF stacks", ["--call-graph", "dwarf"])):
-        runs = bench.compare(beside_perf(bench, "-e", "cpu-clock", *flags, "--", *BUSY), rounds=2,
-                             after=has_samples(bench, 100))
+        runs = bench.compare(beside_perf(bench, "-e", "cpu-clock", *flags, "--", *busy(20_000_000)),
+                             rounds=2, after=has_samples(bench, 100))
         yield runs.cpu(title, Times(2))
 
 
@@ -76,11 +79,12 @@ def record_slowdown(bench: Bench) -> Iterator[Row]:
         usage.wall = Usage.parse(bench.read("inner")).wall
 
     for title, flags, command in (
-            ("500k recorded system calls", ["-e", WRITE], writes(500_000)),
-            ("a busy loop with DWARF stacks", ["-e", "cpu-clock", "--call-graph", "dwarf"], BUSY),
-            ("500 processes with stacks", ["-e", "cpu-clock", "-g"],
-             ["sh", "-c", "for i in $(seq 500); do /bin/true; done"])):
+            ("100k recorded system calls", ["-e", WRITE], writes(100_000)),
+            ("a busy loop with DWARF stacks", ["-e", "cpu-clock", "--call-graph", "dwarf"],
+             busy(5_000_000)),
+            ("150 processes with stacks", ["-e", "cpu-clock", "-g"],
+             ["sh", "-c", "for i in $(seq 150); do /bin/true; done"])):
         workload = [bench.program("measure"), "inner", *command]
         runs = bench.compare({**beside_perf(bench, *flags, "--", *workload), FLOOR: workload},
-                             rounds=3, after=take_inner_time)
+                             rounds=21, after=take_inner_time)
         yield runs.wall(f"The observed workload: {title}", Times(0.95))

@@ -20,6 +20,8 @@ ln -s /opt/pcollect/bin/pcollect /usr/local/bin
 cp {packaging}/fleet/agent.ini local.ini /etc/pcollect
 cp {packaging}/pcollect.service /run/units
 printf '[Service]\\nStandardError=append:%s/log\\n' "$PWD" >/run/units/pcollect.service.d/log.conf
+# LeakSanitizer needs ptrace, which the unit forbids.
+echo Environment=LSAN_OPTIONS=detect_leaks=0 >>/run/units/pcollect.service.d/log.conf
 for target in default sysinit basic; do
     printf '[Unit]\\nDefaultDependencies=no\\n' >/run/units/$target.target
 done

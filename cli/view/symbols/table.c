@@ -110,6 +110,11 @@ static bool is_better(const char *a, const char *b)
 
 char *pc_symbol_readable_name(const struct pc_symbols *table, const struct pc_symbol *symbol)
 {
+    if (!*name_of(table, symbol) && symbol + 1 < table->list.items + table->list.count) {
+        struct pc_buffer preamble = {0};
+        pc_buffer_printf(&preamble, PC_PREAMBLE "%s", name_of(table, symbol + 1));
+        return pc_must_string(&preamble);
+    }
     char *best = demangle(name_of(table, symbol));
     for (; symbol > table->list.items && symbol[-1].start == symbol->start; symbol--) {
         char *alias = demangle(name_of(table, symbol - 1));

@@ -79,6 +79,18 @@ static void modules_and_programs_have_their_own_names(void **state)
     end(&fixture);
 }
 
+static void a_preamble_keeps_its_own_name(void **state)
+{
+    (void)state;
+    struct fixture fixture;
+    start(&fixture, "ffffffff81000000 T _text\nffffffff81000100 T __cfi_vfs_read\n"
+                    "ffffffff81000110 T vfs_read\n");
+    map(&fixture, "[kernel.kallsyms]_text", BASE);
+    expect(&fixture, BASE + 0x108, "[kernel]", "__cfi_vfs_read");
+    expect(&fixture, BASE + 0x110, "[kernel]", "vfs_read");
+    end(&fixture);
+}
+
 static void another_boot_is_shifted_back(void **state)
 {
     (void)state;
@@ -139,6 +151,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(modules_and_programs_have_their_own_names),
+        cmocka_unit_test(a_preamble_keeps_its_own_name),
         cmocka_unit_test(another_boot_is_shifted_back),
         cmocka_unit_test(another_kernel_is_named_from_its_debug_file),
         cmocka_unit_test(without_the_right_list_there_are_addresses_and_a_notice),
