@@ -162,7 +162,7 @@ def slowdown(bench: Bench) -> Iterator[Row]:
     """The workload's own wall time. The floor is the workload alone, and 5% is noise."""
     workloads = {
         "300k system calls": (["-e", "syscalls:sys_enter_write,syscalls:sys_enter_read"],
-                            "exec dd if=/dev/zero of=/dev/null bs=1 count=150000 status=none"),
+                              "exec dd if=/dev/zero of=/dev/null bs=1 count=150000 status=none"),
         "150 processes": (["-e", ",".join(named_events(16))],
                           "for i in $(seq 150); do /bin/true; done"),
         "a busy loop, 64 events read every 1 ms": (
