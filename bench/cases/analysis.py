@@ -1,6 +1,7 @@
 """Reading recordings, and the live view. perf makes the recordings that both read."""
 
 import json
+import math
 import os
 import shlex
 import sys
@@ -9,7 +10,7 @@ from typing import Iterator
 from bench.framework import FLOOR, PCOLLECT, Bench, Command, Runs, Usage, case, require
 from bench.table import FACTOR, SECONDS, Limit, Row, Times
 
-DURATION, FREQUENCY = 6, 50000
+DURATION, FREQUENCY, SAMPLES = 6, 50000, 257_000
 PYTHON_WORK = """
 import argparse, ast, inspect, json, re, sys, time
 text = inspect.getsource(argparse)
@@ -48,6 +49,16 @@ def record(bench: Bench, flags: Command, workload: Command) -> str:
     return f"{sample_count(bench) / 1000:.0f}k samples"
 
 
+def record_enough(bench: Bench, name: str) -> str:
+    """The kernel skips samples at this rate, and how many differs from run to run."""
+    flags = ["-g", "-F", FREQUENCY]
+    title = record(bench, flags, workloads(bench, DURATION)[name])
+    share = sample_count(bench) / SAMPLES
+    if share < 0.9:
+        title = record(bench, flags, workloads(bench, math.ceil(DURATION / share))[name])
+    return title
+
+
 def compare(bench: Bench, theirs: Command, ours: Command, rounds: int) -> Runs:
     def printed(name: str, _: Usage) -> None:
         output = bench.directory / "stdout"
@@ -64,9 +75,9 @@ PERF_REPORT = ["report", "--stdio", "--no-inline"]
 
 @case
 def report(bench: Bench) -> Iterator[Row]:
-    for name, workload in workloads(bench, DURATION).items():
-        what = f"{name}, {record(bench, ['-g', '-F', FREQUENCY], workload)}"
-        flat = compare(bench, [*PERF_REPORT, "--no-children", "-g", "none"], [], rounds=3)
+    for name in workloads(bench, DURATION):
+        what = f"{name}, {record_enough(bench, name)}"
+        flat = compare(bench, [*PERF_REPORT, "--no-children", "-g", "none"], [], rounds=7)
         yield flat.wall(f"Flat report of {what}", Times(3))
         graph = compare(bench, PERF_REPORT, ["-g"], rounds=1)
         yield graph.wall(f"Call-graph report of {what}", Times(10))
