@@ -107,7 +107,8 @@ def test_sampling_resumes_with_names_on_cpus_that_come_online(x86, build):
 
 def test_a_user_without_privilege_samples_user_space_and_is_told(x86, build):
     x86.run("echo 2 >/proc/sys/kernel/perf_event_paranoid")
-    job = x86.run(f"ulimit -l 0; pcollect record -g -o /tmp/own.data -- {build}/tests/writer 20000;"
+    x86.run(f"install -m 755 {build}/tests/writer /tmp")  # the build may be in a private home
+    job = x86.run("ulimit -l 0; pcollect record -g -o /tmp/own.data -- /tmp/writer 20000;"
                   "pcollect report --summary --json /tmp/own.data", user=harness.NOBODY)
     (event,) = json.loads(job.stdout)["events"]
     assert event["name"] == "cpu-clock:u" and event["samples"] > 0

@@ -41,7 +41,7 @@ static void parse_line(struct pc_kallsyms *list, char *line)
     /* With control-flow integrity, every function has one, and their names would double the list.
      */
     if (strncmp(name, PC_PREAMBLE, strlen(PC_PREAMBLE)) == 0)
-        length = 0;
+        length = strlen(PC_PREAMBLE);
     /* Nothing runs in the padding before a function, and it is up to half of the list. */
     if (*name != '$' && strncmp(name, "__pfx_", 6) != 0)
         pc_symbols_add(module ? table_of(list, module) : &list->core, address, LARGEST_FUNCTION,

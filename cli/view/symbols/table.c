@@ -110,7 +110,8 @@ static bool is_better(const char *a, const char *b)
 
 char *pc_symbol_readable_name(const struct pc_symbols *table, const struct pc_symbol *symbol)
 {
-    if (!*name_of(table, symbol) && symbol + 1 < table->list.items + table->list.count) {
+    if (strcmp(name_of(table, symbol), PC_PREAMBLE) == 0 &&
+        symbol + 1 < table->list.items + table->list.count) {
         struct pc_buffer preamble = {0};
         pc_buffer_printf(&preamble, PC_PREAMBLE "%s", name_of(table, symbol + 1));
         return pc_must_string(&preamble);

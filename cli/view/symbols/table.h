@@ -26,7 +26,7 @@ enum pc_rank {
     PC_RANK_SIZED = 1 << 3
 };
 
-/* A symbol with an empty name is the preamble of the next one, and has its name after this. */
+/* A symbol with just this name is the preamble of the next one, whose name completes it. */
 #define PC_PREAMBLE "__cfi_"
 
 void pc_symbols_add(struct pc_symbols *table, uint64_t start, uint64_t size, unsigned rank,
