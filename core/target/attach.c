@@ -154,7 +154,10 @@ static int settle(struct attach *attach, pid_t pid, bool *certain, struct pcolle
     uint64_t deadline = pc_clock_ns(CLOCK_MONOTONIC) + ATTACH_TIMEOUT_NS;
     int result = scan(attach, pid, error);
     for (int pass = 0; result == 0; pass++) {
-        result = attach_pending(attach, pass > 0, error) ?: scan(attach, pid, error);
+        result = attach_pending(attach, pass > 0, error);
+        /* A clone that was under way inherited nothing, and is not listed until it is done. */
+        nanosleep(&(struct timespec){.tv_nsec = PC_MILLISECOND}, NULL);
+        result = result ?: scan(attach, pid, error);
         *certain = !newcomers_stay(attach);
         if (result < 0 || *certain || pc_clock_ns(CLOCK_MONOTONIC) > deadline)
             break;
