@@ -83,6 +83,12 @@ CONFIGS = {
 }
 
 
+@pytest.fixture(autouse=True)
+def no_cached_stacks(monkeypatch):
+    """glibc keeps a block with each ended thread's stack, which would pass for a leak."""
+    monkeypatch.setenv("GLIBC_TUNABLES", "glibc.pthread.stack_cache_size=0")
+
+
 @pytest.fixture(scope="module")
 def held_tracepoint(build):
     """The kernel takes tens of milliseconds to close a tracepoint's last descriptor."""
