@@ -97,6 +97,7 @@ void pc_output_free(struct pc_output *output)
 {
     if (!output)
         return;
+    output->host.table.patience_ns = PC_SECOND;
     pc_output_end(output);
     pc_output_close(output,
                     (struct pc_patience){.since_ns = pc_clock_ns(CLOCK_MONOTONIC), .ns = PC_SECOND},
