@@ -10,6 +10,7 @@ option(PCOLLECT_COMMAND "Build the pcollect command" ON)
 option(PCOLLECT_TESTS "Build the tests" OFF)
 
 add_subdirectory(support)
+add_subdirectory(formats)
 add_subdirectory(core)
 add_subdirectory(plugins)
 if(PCOLLECT_STATIC)

@@ -1,6 +1,6 @@
 #include "core/output/output.h"
 
-#include "core/output/formats.h"
+#include "formats/formats.h"
 #include "support/clock.h"
 #include "support/error.h"
 

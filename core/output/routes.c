@@ -1,6 +1,6 @@
 #include "core/output/routes.h"
 
-#include "core/output/formats.h"
+#include "formats/formats.h"
 #include "support/error.h"
 
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 /* A reading in words for people. Each function needs PC_CELL_SIZE bytes at `out`, adds no NUL and
  * returns the end of what it wrote. */
-#ifndef CORE_OUTPUT_CELLS_H
-#define CORE_OUTPUT_CELLS_H
+#ifndef FORMATS_CELLS_H
+#define FORMATS_CELLS_H
 
 #include <pcollect/readings.h>
 

@@ -1,4 +1,4 @@
-#include "core/output/rows.h"
+#include "formats/rows.h"
 
 #include "support/format.h"
 

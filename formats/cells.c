@@ -1,4 +1,4 @@
-#include "core/output/cells.h"
+#include "formats/cells.h"
 
 #include "support/clock.h"
 #include "support/format.h"

@@ -1,6 +1,6 @@
-#include "core/output/table_layout.h"
+#include "formats/table_layout.h"
 
-#include "core/output/cells.h"
+#include "formats/cells.h"
 #include "support/escape.h"
 #include "support/scope.h"
 

@@ -1,6 +1,6 @@
 /* Samples as JSON Lines, in time order. */
-#ifndef CORE_OUTPUT_JSONL_SAMPLES_H
-#define CORE_OUTPUT_JSONL_SAMPLES_H
+#ifndef FORMATS_JSONL_SAMPLES_H
+#define FORMATS_JSONL_SAMPLES_H
 
 #include <pcollect/plugin.h>
 

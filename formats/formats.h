@@ -1,6 +1,6 @@
 /* The built-in formats. They use nothing that an output plugin could not. */
-#ifndef CORE_OUTPUT_FORMATS_H
-#define CORE_OUTPUT_FORMATS_H
+#ifndef FORMATS_FORMATS_H
+#define FORMATS_FORMATS_H
 
 #include <pcollect/plugin.h>
 

@@ -7,10 +7,10 @@
  * Head, middle and tail are a series' own, and are rendered once for each layout. A gauge has no
  * total_key and TOTAL; a metric has nothing between middle and status_key either.
  */
-#ifndef CORE_OUTPUT_ROWS_H
-#define CORE_OUTPUT_ROWS_H
+#ifndef FORMATS_ROWS_H
+#define FORMATS_ROWS_H
 
-#include "core/output/sheet.h"
+#include "formats/sheet.h"
 
 /* Of one size, so that it is copied without a call. */
 struct pc_word {

@@ -1,6 +1,6 @@
 /* CSV: one row for each reading. The columns depend on the config alone, never on what is found. */
-#include "core/output/formats.h"
-#include "core/output/rows.h"
+#include "formats/formats.h"
+#include "formats/rows.h"
 #include "support/escape.h"
 #include "support/scope.h"
 

@@ -1,7 +1,7 @@
 /* The lines beside a table that say what its marks mean, and why a value is missing. Each is said
  * once. A zeroed struct has said nothing, and so has one that was freed. */
-#ifndef CORE_OUTPUT_TABLE_NOTES_H
-#define CORE_OUTPUT_TABLE_NOTES_H
+#ifndef FORMATS_TABLE_NOTES_H
+#define FORMATS_TABLE_NOTES_H
 
 #include "support/arena.h"
 #include "support/buffer.h"

@@ -1,4 +1,4 @@
-#include "core/output/jsonl_samples.h"
+#include "formats/jsonl_samples.h"
 
 #include "support/clock.h"
 #include "support/escape.h"

@@ -1,9 +1,9 @@
 /* The table. Readings that have a time or a scope make a grid, with a column for each quantity, if
  * that fits the width. Otherwise they make a list, with a row for each reading. */
-#include "core/output/cells.h"
-#include "core/output/formats.h"
-#include "core/output/table_layout.h"
-#include "core/output/table_notes.h"
+#include "formats/cells.h"
+#include "formats/formats.h"
+#include "formats/table_layout.h"
+#include "formats/table_notes.h"
 #include "support/clock.h"
 #include "support/escape.h"
 #include "support/format.h"

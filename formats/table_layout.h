@@ -1,8 +1,8 @@
 /* A group's names, escaped and measured for the table, once for each layout. */
-#ifndef CORE_OUTPUT_TABLE_LAYOUT_H
-#define CORE_OUTPUT_TABLE_LAYOUT_H
+#ifndef FORMATS_TABLE_LAYOUT_H
+#define FORMATS_TABLE_LAYOUT_H
 
-#include "core/output/sheet.h"
+#include "formats/sheet.h"
 
 /* In the kept text. */
 struct pc_span {

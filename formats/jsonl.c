@@ -1,7 +1,7 @@
 /* JSON Lines: one object for each reading or sample. */
-#include "core/output/formats.h"
-#include "core/output/jsonl_samples.h"
-#include "core/output/rows.h"
+#include "formats/formats.h"
+#include "formats/jsonl_samples.h"
+#include "formats/rows.h"
 #include "support/escape.h"
 #include "support/scope.h"
 

@@ -1,4 +1,4 @@
-#include "core/output/sheet.h"
+#include "formats/sheet.h"
 
 #include <errno.h>
 #include <stdlib.h>

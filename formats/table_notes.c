@@ -1,4 +1,4 @@
-#include "core/output/table_notes.h"
+#include "formats/table_notes.h"
 
 #include "support/escape.h"
 

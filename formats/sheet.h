@@ -1,7 +1,7 @@
 /* What the built-in formats share: text on its way to the stream, and each group's constant text,
  * kept while its layout stays the same. */
-#ifndef CORE_OUTPUT_SHEET_H
-#define CORE_OUTPUT_SHEET_H
+#ifndef FORMATS_SHEET_H
+#define FORMATS_SHEET_H
 
 #include "support/arena.h"
 #include "support/buffer.h"
