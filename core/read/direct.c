@@ -147,7 +147,7 @@ static uint32_t lock_of(const volatile struct perf_event_mmap_page *page)
 static bool read_count(const struct perf_event_mmap_page *page, uint64_t *count)
 {
     uint32_t lock = lock_of(page), index = page->index;
-    uint64_t bits;
+    uint64_t bits = 0;
     if (!index || !page->cap_user_rdpmc || !read_register(index - 1, &bits))
         return false;
     uint64_t sign = UINT64_C(1) << ((page->pmc_width - 1) & 63);
