@@ -31,6 +31,10 @@ if(PCOLLECT_SANITIZE)
                       -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${PCOLLECT_SANITIZE})
 endif()
+if(PCOLLECT_SANITIZE MATCHES "fuzzer-no-link")
+  add_compile_options(-DFUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
+                      -fsanitize-coverage-ignorelist=${PROJECT_SOURCE_DIR}/tests/fuzz/unguided.txt)
+endif()
 
 add_library(pcollect_headers INTERFACE)
 add_library(pcollect::headers ALIAS pcollect_headers)

@@ -7,7 +7,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { FIRST_BLOCK = 1024, LARGEST_BLOCK = 64 * 1024 };
+enum { FIRST_BLOCK = 1024 };
+#ifdef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
+enum { LARGEST_BLOCK = 0 }; /* each allocation gets its own, so that ASan sees its end */
+#else
+enum { LARGEST_BLOCK = 64 * 1024 };
+#endif
 
 struct pc_arena_block {
     struct pc_arena_block *next;

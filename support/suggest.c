@@ -1,5 +1,7 @@
 #include "support/suggest.h"
 
+#include "support/ascii.h"
+
 #include <stdio.h>
 #include <string.h>
 
@@ -8,27 +10,28 @@ static size_t smaller(size_t a, size_t b)
     return a < b ? a : b;
 }
 
-static int folded(char character)
+/* Edits between two names, ignoring case, or any number above `most`. Swapping neighbours is one
+ * edit. */
+static size_t edit_distance(const char *a, size_t a_length, const char *b, size_t b_length,
+                            size_t most)
 {
-    return character >= 'A' && character <= 'Z' ? character - 'A' + 'a' : character;
-}
-
-/* Edits between two names, ignoring case. Swapping neighbours is one edit. */
-static size_t edit_distance(const char *a, size_t a_length, const char *b, size_t b_length)
-{
-    size_t rows[3][PC_LONGEST_SUGGESTION] = {{0}};
+    unsigned char rows[3][PC_LONGEST_SUGGESTION] = {{0}};
     for (size_t j = 0; j <= b_length; j++)
-        rows[0][j] = j;
+        rows[0][j] = (unsigned char)j;
     for (size_t i = 1; i <= a_length; i++) {
-        size_t *row = rows[i % 3];
-        const size_t *above = rows[(i + 2) % 3], *two_above = rows[(i + 1) % 3];
-        row[0] = i;
+        unsigned char *row = rows[i % 3];
+        const unsigned char *above = rows[(i + 2) % 3], *two_above = rows[(i + 1) % 3];
+        size_t least = row[0] = (unsigned char)i;
         for (size_t j = 1; j <= b_length; j++) {
-            row[j] = smaller(smaller(above[j], row[j - 1]) + 1,
-                             above[j - 1] + (folded(a[i - 1]) != folded(b[j - 1])));
+            size_t edits = smaller(smaller(above[j], row[j - 1]) + 1,
+                                   above[j - 1] + (pc_lower(a[i - 1]) != pc_lower(b[j - 1])));
             if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
-                row[j] = smaller(row[j], two_above[j - 2] + 1);
+                edits = smaller(edits, two_above[j - 2] + 1);
+            row[j] = (unsigned char)edits;
+            least = smaller(least, edits);
         }
+        if (least > most)
+            return least;
     }
     return rows[a_length % 3][b_length];
 }
@@ -40,7 +43,7 @@ void pc_suggest(struct pc_suggestion *suggestion, const char *candidate)
     if (typed_length >= PC_LONGEST_SUGGESTION || length >= PC_LONGEST_SUGGESTION ||
         length > typed_length + allowed || typed_length > length + allowed)
         return;
-    size_t distance = edit_distance(suggestion->typed, typed_length, candidate, length);
+    size_t distance = edit_distance(suggestion->typed, typed_length, candidate, length, allowed);
     if (distance > allowed)
         return;
     /* Ties go by name, so that the order of the candidates does not matter. */

@@ -2,6 +2,7 @@
  */
 #include "plugins/shared/generic.h"
 #include "plugins/shared/pmu_spec.h"
+#include "support/ascii.h"
 
 static int resolve(void *state, const struct pcollect_spec *spec, struct pcollect_event_sink *sink)
 {
@@ -20,9 +21,11 @@ static int resolve(void *state, const struct pcollect_spec *spec, struct pcollec
 /* "Cycles" is a slip for the CPU's cycles: it must not find some other unit's. */
 static bool resembles_generic(const char *name)
 {
-    struct pc_suggestion suggestion = {.typed = name};
-    pc_generic_suggest(&suggestion);
-    return suggestion.best[0] && suggestion.distance == 0;
+    char lower[PC_GENERIC_NAME_SIZE] = "";
+    struct pc_generic generic;
+    for (size_t i = 0; name[i] && i + 1 < sizeof(lower); i++)
+        lower[i] = pc_lower(name[i]);
+    return pc_generic_find(lower, &generic) > 0;
 }
 
 static struct pc_names pmus_with_event(struct pc_pmus *pmus, const char *name)

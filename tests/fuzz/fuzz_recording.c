@@ -1,5 +1,6 @@
 /* The input is a recording, in either layout. */
 #include "support/record.h"
+#include "support/sample_json.h"
 #include "tests/fuzz/harness.h"
 
 #include <string.h>
@@ -10,7 +11,19 @@ static void require_within(const struct perf_event_header *record, const void *d
     REQUIRE(!size || (offset <= record->size && size <= record->size - offset));
 }
 
-static void decode_sample(const struct pcollect_capture *capture,
+/* This applies the recording's tracepoint formats to its raw data. */
+static void write_json(struct pc_sample_json *json, const struct pcollect_capture *capture,
+                       const struct pcollect_sample *sample)
+{
+    struct pc_buffer text = {0};
+    struct pc_share share = {.event = sample->event, .period = sample->period};
+    pc_sample_json_open(json, &text, capture, sample, &share);
+    REQUIRE(pc_buffer_string(&text) && strlen(text.data) == text.length);
+    REQUIRE(!strchr(text.data, '\n'));
+    pc_buffer_free(&text);
+}
+
+static void decode_sample(struct pc_sample_json *json, const struct pcollect_capture *capture,
                           const struct perf_event_header *record)
 {
     struct pcollect_sample sample;
@@ -22,6 +35,7 @@ static void decode_sample(const struct pcollect_capture *capture,
     require_within(record, sample.branches, sample.branch_count * sizeof(*sample.branches));
     require_within(record, sample.raw, sample.raw_size);
     require_within(record, sample.user_stack, sample.user_stack_size);
+    write_json(json, capture, &sample);
 }
 
 static void decode_other(const struct pcollect_capture *capture,
@@ -37,14 +51,14 @@ static void decode_other(const struct pcollect_capture *capture,
     require_within(record, text, text ? strlen(text) + 1 : 0);
 }
 
-static void decode_all(const struct pcollect_records *records)
+static void decode_all(struct pc_sample_json *json, const struct pcollect_records *records)
 {
     const struct perf_event_header *record;
     for (size_t offset = 0; (record = pc_record_next(records, &offset));) {
         REQUIRE(record->size >= sizeof(*record) && offset <= records->size);
         pc_record_time(records->capture, record);
         if (record->type == PERF_RECORD_SAMPLE)
-            decode_sample(records->capture, record);
+            decode_sample(json, records->capture, record);
         else
             decode_other(records->capture, record);
     }
@@ -73,6 +87,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct pcollect_error error = {0};
     struct pcollect_reader *reader;
     struct pcollect_records records;
+    struct pc_sample_json json = {0};
     fuzz_keep_plugins_loaded();
     const char *path = fuzz_put_file("perf.data", size ? data : (const uint8_t *)"", size);
     if (pcollect_reader_open(&reader, path, &options, &error) < 0) {
@@ -80,7 +95,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         return 0;
     }
     while (pcollect_reader_next(reader, &records, &error) == 1)
-        decode_all(&records);
+        decode_all(&json, &records);
+    pc_sample_json_free(&json);
     rebuild_config(pcollect_reader_capture(reader));
     pcollect_reader_free(reader);
     return 0;

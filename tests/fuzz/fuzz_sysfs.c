@@ -1,10 +1,9 @@
 /* The input is a machine's sysfs and tracefs files, with events and a filter to plan there. */
-#include "support/vector.h"
 #include "tests/fuzz/machine.h"
 
 #define CPUS "devices/system/cpu/"
 
-static const struct fuzz_file files[] = {
+const struct fuzz_file fuzz_files[] = {
     {CPUS "online", "0-1"},
     {CPUS "cpu0/topology/core_id", "0"},
     {CPUS "cpu0/topology/die_id", NULL},
@@ -22,6 +21,8 @@ static const struct fuzz_file files[] = {
     {DEVICES "cpu/events/a.unit", NULL},
     {DEVICES "cpu/events/a.per-pkg", NULL},
     {DEVICES "cpu/events/a.snapshot", NULL},
+    {DEVICES "cpu/events/slots", NULL},
+    {DEVICES "cpu/event_descs/a", NULL},
     {DEVICES "cpu_atom/type", NULL},
     {DEVICES "cpu_atom/cpus", NULL},
     {DEVICES "uncore_x_0/type", "10"},
@@ -34,12 +35,15 @@ static const struct fuzz_file files[] = {
     {DEVICES "uncore_x_1/format/event", "config:0-7"},
     {"kernel/tracing/events/s/e/id", NULL},
     {"kernel/tracing/events/s/e/format", NULL},
+    {"kernel/tracing/events/syscalls/e/id", NULL},
+    {"kernel/tracing/events/syscalls/e/format", NULL},
     {"kernel/tracing/events/ftrace/function/id", "1"},
     {"kernel/tracing/available_filter_functions", NULL},
+    {0},
 };
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    fuzz_machine(files, PC_COUNT(files), data, size);
+    fuzz_machine(data, size);
     return 0;
 }

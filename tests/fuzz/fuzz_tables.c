@@ -1,11 +1,12 @@
 /* The input is a directory of JSON event tables with its mapfile, and events to find in them. */
-#include "support/vector.h"
 #include "tests/fuzz/machine.h"
 
-static const struct fuzz_file files[] = {
+const struct fuzz_file fuzz_files[] = {
     {"tables/mapfile.csv", NULL},
     {"tables/top.json", NULL},
     {"tables/model/a.json", NULL},
+    {"tables/model/sys/b.json", NULL},
+    {"devices/system/cpu/cpu0/regs/identification/midr_el1", NULL},
     {"cpuid", "GenuineIntel-6-8F-4"},
     {"devices/system/cpu/online", "0"},
     {DEVICES "cpu/type", "4"},
@@ -18,10 +19,11 @@ static const struct fuzz_file files[] = {
     {DEVICES "uncore_imc_0/identifier", "v1"},
     {DEVICES "uncore_imc_0/format/event", "config:0-7"},
     {DEVICES "uncore_imc_0/format/umask", "config:8-15,32-55"},
+    {0},
 };
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    fuzz_machine(files, PC_COUNT(files), data, size);
+    fuzz_machine(data, size);
     return 0;
 }

@@ -11,8 +11,12 @@ struct fuzz_file {
     const char *text; /* unless the input has another; NULL: absent */
 };
 
+/* Each target has its own. It ends with a NULL path. */
+extern const struct fuzz_file fuzz_files[];
+
 /* The input is a run of "\n@PATH TEXT". It can fill only the files that are listed, so it never
- * chooses a path. "events" and "filter" are not files but go to the config. */
-void fuzz_machine(const struct fuzz_file *files, size_t count, const uint8_t *data, size_t size);
+ * chooses a path. "events", "filter", "functions" and "list" are not files: they say what to plan,
+ * and which events to list. */
+void fuzz_machine(const uint8_t *data, size_t size);
 
 #endif
