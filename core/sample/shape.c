@@ -140,8 +140,11 @@ static void set_rate(const struct pc_sampler *sampler, const struct pc_counter *
 static void set_stack(const struct pc_group_settings *settings, const struct pc_counter *counter,
                       struct perf_event_attr *attr)
 {
-    if (settings->stack != PC_STACK_NONE)
+    if (settings->stack != PC_STACK_NONE) {
         attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
+        /* Newer kernels want a privilege for the kernel's frames, even where there can be none. */
+        attr->exclude_callchain_kernel = attr->exclude_kernel;
+    }
     if (counter->source.flags & PCOLLECT_EVENT_NO_USER_STACK) {
         attr->exclude_callchain_user = 1;
     } else if (settings->stack == PC_STACK_DWARF) {

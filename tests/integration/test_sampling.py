@@ -291,3 +291,13 @@ def test_a_reload_adds_and_ends_events_within_one_recording(pcollect, writer):
         == {"kept": 120, "ended": 100, "added": 20}
     config = pcollect.run("report", "--config").stdout
     assert "[group added]" in config and "[group kept]" in config and "ended" not in config
+
+
+@pytest.mark.skipif(int(Path("/proc/sys/kernel/perf_event_paranoid").read_text()) > 2,
+                    reason="needs perf_event_paranoid=2 or less")
+@pytest.mark.parametrize("stack", ["fp", "dwarf"])
+def test_a_user_without_privileges_gets_stacks(pcollect, build, stack):
+    drop = ["setpriv", "--bounding-set=-all", "--inh-caps=-all"] if os.geteuid() == 0 else []
+    subprocess.run([*drop, pcollect.program, "record", "--call-graph", stack, "--",
+                    build / "tests/shares", "20"], cwd=pcollect.directory, check=True)
+    assert any("main" in row["stack"] for row in samples(pcollect))
