@@ -132,7 +132,7 @@ int pc_ring_add_feed(struct pc_ring *ring, int fd, struct pc_sampled_counter *co
     *made = (struct pc_feed){.fd = fd, .counter = counter, .place = ring->feeds.count};
     int result = PC_RESERVE(&ring->feeds, ring->feeds.count + 1)
                      ?: pc_perf_ioctl(fd, PERF_EVENT_IOC_ID, (unsigned long)&made->kernel_id);
-    if (result == 0 && fd != ring->fd)
+    if (result == 0)
         result = pc_perf_ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, (unsigned long)ring->fd);
     if (result == 0)
         result = pc_map_put(&ring->sampler->feeds, &made->kernel_id, sizeof made->kernel_id, made);
@@ -150,7 +150,7 @@ void pc_ring_remove_feed(struct pc_ring *ring, struct pc_feed *feed)
     last->place = feed->place;
     ring->feeds.items[feed->place] = last;
     pc_map_remove(&ring->sampler->feeds, &feed->kernel_id, sizeof feed->kernel_id);
-    if (!feed->counter && feed->fd != ring->fd)
+    if (!feed->counter)
         pc_perf_close(feed->fd);
     pc_map_free(&feed->last_values);
     pc_arena_free(&feed->arena);
@@ -180,22 +180,16 @@ void pc_rings_close(struct pc_sampler *sampler)
     memset(&sampler->rings, 0, sizeof sampler->rings);
 }
 
-/* The owner is an event on our own thread, which outlasts every target and a CPU's absence. A
- * command inherits it, so for a command it is the tracker too. */
+/* The owner is an event on our own thread, which outlasts every target and a CPU's absence. */
 static int open_owner(struct pc_ring *ring)
 {
-    bool command = ring->sampler->plan->settings->target == PC_TARGET_COMMAND;
     struct perf_event_attr attr;
-    struct pc_feed *feed;
-    pc_sampler_dummy(ring->sampler, command, &attr);
-    attr.inherit = attr.enable_on_exec = command;
+    pc_sampler_dummy(ring->sampler, false, &attr);
     attr.watermark = 1;
     attr.wakeup_watermark =
         ring->size / 4 < LATEST_WAKEUP ? (uint32_t)ring->size / 4 : LATEST_WAKEUP;
     ring->fd = pc_perf_open(&attr, 0, ring->cpu, -1, 0);
-    if (ring->fd < 0)
-        return ring->fd;
-    return command ? pc_ring_add_feed(ring, ring->fd, NULL, &feed) : 0;
+    return ring->fd < 0 ? ring->fd : 0;
 }
 
 /* -ENOBUFS if a smaller one might do. */

@@ -145,7 +145,7 @@ static int take_samplers(struct pc_sampling *sampling, const struct pc_settings 
     int result = describe(sampling, settings);
     for (size_t i = 0; result == 0 && i < count; i++)
         if (samplers[i]->sideband_id)
-            result = pc_trackers_cover_machine(samplers[i]) ?: pc_describe_kernel_maps(samplers[i])
+            result = pc_trackers_cover_rest(samplers[i]) ?: pc_describe_kernel_maps(samplers[i])
                          ?: pc_describe_processes(samplers[i], sampling->revision > 1);
     return result;
 }

@@ -50,6 +50,13 @@ static void set_common(struct perf_event_attr *attr)
     attr->clockid = CLOCK_MONOTONIC;
 }
 
+static void set_tracking(const struct pc_sampler *sampler, struct perf_event_attr *attr)
+{
+    attr->mmap = attr->mmap2 = attr->comm = attr->comm_exec = attr->task = 1;
+    attr->mmap_data = pc_sampler_wants_data_maps(sampler);
+    attr->build_id = sampler->has_build_ids;
+}
+
 void pc_sampler_dummy(struct pc_sampler *sampler, bool tracks, struct perf_event_attr *attr)
 {
     *attr = (struct perf_event_attr){
@@ -60,15 +67,10 @@ void pc_sampler_dummy(struct pc_sampler *sampler, bool tracks, struct perf_event
         .disabled = 1,
         .exclude_kernel = 1,
         .exclude_hv = 1,
-        .mmap = tracks,
-        .mmap2 = tracks,
-        .mmap_data = tracks && pc_sampler_wants_data_maps(sampler),
-        .comm = tracks,
-        .comm_exec = tracks,
-        .task = tracks,
-        .build_id = tracks && sampler->has_build_ids,
     };
     set_common(attr);
+    if (tracks)
+        set_tracking(sampler, attr);
 }
 
 static bool kernel_takes_dummy(struct pc_sampler *sampler, bool inheriting_values)
@@ -172,6 +174,17 @@ static void set_samples(const struct pc_sampler *sampler, const struct pc_counte
         attr->sample_type |= PERF_SAMPLE_ADDR;
 }
 
+bool pc_counter_tracks(const struct pc_sampler *sampler, const struct pc_counter *counter)
+{
+    const struct pc_plan *plan = sampler->plan;
+    const struct pc_batch *batch = &plan->batches.items[counter->batch];
+    struct perf_event_attr attr = counter->attr.fields;
+    set_rate(sampler, counter, &attr);
+    return attr.freq && counter->event->index == 0 && batch->counters[0] == counter &&
+           batch->home == PC_HOME_TARGET && plan->settings->target == PC_TARGET_COMMAND &&
+           !plan->settings->cpus && !plan->settings->packages;
+}
+
 /* Such a member only counts. Viewers make its samples from the leader's, with the same fields. */
 static void follow_leader(const struct pc_sampler *sampler, const struct pc_counter *leader,
                           struct perf_event_attr *attr)
@@ -202,6 +215,8 @@ void pc_sampler_shape(struct pc_sampler *sampler, const struct pc_counter *count
         set_samples(sampler, counter, attr);
     else
         follow_leader(sampler, batch->counters[0], attr);
+    if (pc_counter_tracks(sampler, counter))
+        set_tracking(sampler, attr);
     struct pc_sampled_counter *sampled = pc_sampler_counter(sampler, counter);
     memcpy(&sampled->attr, attr,
            attr->size < sizeof sampled->attr ? attr->size : sizeof sampled->attr);

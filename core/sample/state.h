@@ -95,6 +95,8 @@ struct pc_sampled_counter *pc_sampler_counter(const struct pc_sampler *sampler,
                                               const struct pc_counter *counter);
 /* The attr of a descriptor that only owns a ring, or with `tracks`, reports maps and names. */
 void pc_sampler_dummy(struct pc_sampler *sampler, bool tracks, struct perf_event_attr *attr);
+/* Does it do a tracker's work beside its own? */
+bool pc_counter_tracks(const struct pc_sampler *sampler, const struct pc_counter *counter);
 /* Both are about the modifier S, which on any member makes the leader sample for all. */
 bool pc_batch_carries_values(const struct pc_batch *batch);
 bool pc_sampler_can_inherit_values(struct pc_sampler *sampler);
@@ -118,8 +120,9 @@ void pc_ring_remove_feed(struct pc_ring *ring, struct pc_feed *feed);
 int pc_trackers_cover(struct pc_sampler *sampler, const struct pc_sampled_batch *opened,
                       struct pcollect_error *error);
 
-/* For a system or cgroup target: on every online CPU, even while no cgroup matches yet. */
-int pc_trackers_cover_machine(struct pc_sampler *sampler);
+/* Once the events are open: on each online CPU that they have left without one, as they do while no
+ * cgroup matches yet. */
+int pc_trackers_cover_rest(struct pc_sampler *sampler);
 
 /* ---- drain.c ---- */
 

@@ -2,6 +2,9 @@
  * Trackers: dummy events that report maps, names, forks and exits. They are on every CPU, because a
  * task can map a file on one that is not sampled. They are apart from the sampled events, so that
  * the kernel counts lost samples and other lost records apart.
+ *
+ * But each fork copies each inherited event, for some 6 µs. So a command's profile, whose samples
+ * are only statistics, has its first event do this work.
  */
 #include "core/kernel/calls.h"
 #include "core/sample/state.h"
@@ -16,9 +19,9 @@ static int open_tracker(struct pc_ring *ring, pid_t tid, struct pc_feed **feed)
 {
     struct perf_event_attr attr;
     pc_sampler_dummy(ring->sampler, true, &attr);
-    attr.inherit = tid > 0;
+    attr.inherit = tid >= 0;
     attr.ksymbol = tid < 0 && ring->sampler->has_build_ids;
-    attr.disabled = 0;
+    attr.disabled = attr.enable_on_exec = tid == 0;
     int fd = pc_perf_open(&attr, tid, ring->cpu, -1, 0);
     if (fd == -ESRCH || fd == -ENODEV) /* the thread or the CPU has just gone */
         return 0;
@@ -34,7 +37,13 @@ static bool is_tracked(const struct pc_sampler *sampler, pid_t tid, int cpu)
     return pc_map_get(&sampler->tracked, key, sizeof key);
 }
 
-/* A thread of -1 is the whole CPU. */
+static int mark_tracked(struct pc_sampler *sampler, pid_t tid, int cpu)
+{
+    int *key = pc_arena_copy(&sampler->arena, (int[]){tid, cpu}, 2 * sizeof *key);
+    return key ? pc_map_put(&sampler->tracked, key, 2 * sizeof *key, key) : -ENOMEM;
+}
+
+/* A thread of -1 is the whole CPU, and 0 is the command. */
 static int track(struct pc_sampler *sampler, pid_t tid)
 {
     for (int cpu = 0; (size_t)cpu < sampler->rings.count; cpu++) {
@@ -42,9 +51,9 @@ static int track(struct pc_sampler *sampler, pid_t tid)
         struct pc_feed *feed;
         if (!ring || is_tracked(sampler, tid, cpu))
             continue;
-        int *key = pc_arena_copy(&sampler->arena, (int[]){tid, cpu}, 2 * sizeof *key);
-        int result = key ? open_tracker(ring, tid, tid < 0 ? &ring->cpu_tracker : &feed) : -ENOMEM;
-        if (result < 0 || (result = pc_map_put(&sampler->tracked, key, 2 * sizeof *key, key)) < 0)
+        int result = open_tracker(ring, tid, tid < 0 ? &ring->cpu_tracker : &feed)
+                         ?: mark_tracked(sampler, tid, cpu);
+        if (result < 0)
             return result;
     }
     return 0;
@@ -68,9 +77,13 @@ int pc_trackers_cover(struct pc_sampler *sampler, const struct pc_sampled_batch 
                       struct pcollect_error *error)
 {
     enum pc_target target = sampler->plan->settings->target;
-    if (target == PC_TARGET_COMMAND || is_tracked(sampler, opened->tid, opened->cpu))
+    int result = 0;
+    if (is_tracked(sampler, opened->tid, opened->cpu))
         return 0;
-    int result = track(sampler, opened->tid);
+    if (target != PC_TARGET_COMMAND)
+        result = track(sampler, opened->tid);
+    else if (opened->fds[0] >= 0 && pc_counter_tracks(sampler, opened->batch->counters[0]))
+        result = mark_tracked(sampler, 0, opened->cpu);
     if (result == 0 && target == PC_TARGET_THREADS)
         result = track_siblings(sampler, opened->tid);
     return result < 0 ? pc_fail_system(error, result, "cannot follow maps and process names") : 0;
@@ -88,8 +101,10 @@ static int replace_tracker(struct pc_ring *ring)
     return result;
 }
 
-int pc_trackers_cover_machine(struct pc_sampler *sampler)
+int pc_trackers_cover_rest(struct pc_sampler *sampler)
 {
+    if (sampler->plan->settings->target == PC_TARGET_COMMAND)
+        return track(sampler, 0);
     return pc_plan_follows_tasks(sampler->plan) ? 0 : pc_rings_open(sampler, -1, NULL) ?: track(sampler, -1);
 }
 
@@ -102,7 +117,7 @@ void pc_sampler_track_cpus(struct pc_sampler *sampler)
     for (size_t cpu = 0; result == 0 && cpu < sampler->rings.count; cpu++)
         if (is_tracked(sampler, -1, (int)cpu))
             result = replace_tracker(sampler->rings.items[cpu]);
-    result = result ?: pc_trackers_cover_machine(sampler);
+    result = result ?: pc_trackers_cover_rest(sampler);
     if (result < 0)
         pc_log(sampler->context, PCOLLECT_LOG_WARNING,
                "group '%s' cannot follow maps and process names on every CPU: %s",
@@ -113,6 +128,8 @@ size_t pc_sampler_descriptors(const struct pc_sampler *sampler, size_t tasks)
 {
     enum pc_target target = sampler->plan->settings->target;
     bool on_tasks = target == PC_TARGET_PROCESSES || target == PC_TARGET_THREADS;
-    size_t trackers = on_tasks ? tasks : target != PC_TARGET_COMMAND;
+    size_t trackers = on_tasks ? tasks : 1;
+    if (sampler->counter_count && pc_counter_tracks(sampler, sampler->counters[0].counter))
+        trackers = 0;
     return (1 + trackers) * pc_cpuset_count(&sampler->context->topology.online);
 }

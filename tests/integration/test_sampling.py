@@ -301,3 +301,25 @@ def test_a_user_without_privileges_gets_stacks(pcollect, build, stack):
     subprocess.run([*drop, pcollect.program, "record", "--call-graph", stack, "--",
                     build / "tests/shares", "20"], cwd=pcollect.directory, check=True)
     assert any("main" in row["stack"] for row in samples(pcollect))
+
+
+@pytest.mark.parametrize("rate, trackers", [("-F", 0), ("--period", 1)])
+def test_a_profiled_command_inherits_no_more_than_its_event(pcollect, writer, rate, trackers):
+    """Each fork pays for each. Only where every sample counts is there a tracker beside it."""
+    subprocess.run(["strace", "-v", "-o", "calls", "-e", "perf_event_open", pcollect.program,
+                    "record", "-e", "page-faults:u", rate, "1000", "--", writer, "f1"],
+                   cwd=pcollect.directory, check=True)
+    calls = (pcollect.directory / "calls").read_text()
+    assert calls.count(" inherit=1") == (1 + trackers) * os.cpu_count()
+
+
+def test_a_profile_whose_first_event_is_missing_still_has_names(pcollect, build):
+    pcollect.run("record", "--optional", "-e", "software/config=99/u,cpu-clock:u", "--",
+                 build / "tests/shares", 20)
+    assert "half" in {row["symbol"] for row in samples(pcollect)}
+
+
+def test_a_profiles_losses_are_said_to_include_maps(pcollect):
+    pcollect.run("record", "-e", "cpu-clock:u", "-m", 1, "--", "sh", "-c",
+                 "kill -STOP $PPID; for i in $(seq 40); do /bin/true; done; kill -CONT $PPID")
+    assert "may include maps and names" in pcollect.run("report").stderr

@@ -267,6 +267,12 @@ void pc_analysis_notices(const struct pc_analysis *analysis,
     if (analysis->tally.lost_sideband)
         tell(&listener, "%" PRIu64 " records of maps and names were lost",
              analysis->tally.lost_sideband);
+    for (size_t i = 0; i < analysis->events.count; i++) {
+        const struct pcollect_capture_event *event = analysis->capture->events[i];
+        if (event->attr->mmap && pc_tally_lost(&analysis->tally, event))
+            tell(&listener, "what %s lost may include maps and names that other samples needed",
+                 event->name);
+    }
     if (analysis->damaged)
         tell(&listener, "the recording is incomplete: %" PRIu64 " damaged records were skipped",
              analysis->damaged);
