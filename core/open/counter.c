@@ -14,7 +14,7 @@ struct attempt {
     bool user_only;
 };
 
-static int open_at(struct perf_event_attr *attr, const struct pc_site *site, int leader)
+int pc_open_at(struct perf_event_attr *attr, const struct pc_site *site, int leader)
 {
     attr->disabled = leader < 0;
     attr->inherit = site->inherit;
@@ -38,7 +38,7 @@ struct perf_event_attr pc_idle_attr(void)
 int pc_open_idle(const struct pc_site *site, int leader)
 {
     struct perf_event_attr attr = pc_idle_attr();
-    return open_at(&attr, site, leader);
+    return pc_open_at(&attr, site, leader);
 }
 
 static int try_open(const struct attempt *attempt)
@@ -62,7 +62,7 @@ static int try_open(const struct attempt *attempt)
         attr->sample_period = attr->freq = attr->precise_ip = 0;
         attr->read_format = PC_READ_FORMAT;
     }
-    return open_at(attr, attempt->site, attempt->leader);
+    return pc_open_at(attr, attempt->site, attempt->leader);
 }
 
 static bool may_leave_out_kernel(const struct attempt *attempt)

@@ -17,6 +17,11 @@ struct pc_group_read {
     uint64_t values[];
 };
 
+union pc_single_read {
+    struct pc_group_read read;
+    uint64_t room[4]; /* for one event */
+};
+
 struct pc_site {
     pid_t pid; /* a task, 0 for the calling thread, -1 for a whole CPU, or a cgroup's descriptor */
     int cpu;
@@ -34,5 +39,8 @@ int pc_open_counter(struct pc_plan *plan, struct pc_sampler *sampler, struct pc_
 /* An event that counts nothing but its times, and that anyone who may watch the site may open. */
 struct perf_event_attr pc_idle_attr(void);
 int pc_open_idle(const struct pc_site *site, int leader);
+
+/* Opens a helper event as a counter would be, but with no fallback and no explanation. */
+int pc_open_at(struct perf_event_attr *attr, const struct pc_site *site, int leader);
 
 #endif

@@ -129,24 +129,18 @@ static inline ssize_t read_group(int fd, struct pc_group_read *read, size_t memb
     return length == -ECHILD ? read_again(fd, read, size) : length;
 }
 
-/* Room for reading one event. */
-union single_read {
-    struct pc_group_read read;
-    uint64_t words[4];
-};
-
 /* When a CPU goes offline its groups fall apart, and each event answers only for itself. */
 static int read_dissolved(struct pc_instance *instance, struct pc_group_read *read)
 {
     size_t position = 0;
     instance->ended = true;
     for (size_t i = 0; i < instance->count; i++) {
-        union single_read one;
+        union pc_single_read one;
         if (instance->fds[i] < 0)
             continue;
         if (read_group(instance->fds[i], &one.read, 1) != sizeof(one))
             return -EIO;
-        read->values[position++] = one.words[3];
+        read->values[position++] = one.read.values[0];
     }
     return 0;
 }
@@ -169,7 +163,7 @@ static int read_instance(struct pc_instance *instance, struct pc_group_read *rea
 /* The reference is enabled first and read last, so that skew can only understate the loss. */
 static uint64_t multiplexed_by_reference(struct pc_instance *instance)
 {
-    union single_read reference;
+    union pc_single_read reference;
     if (read_group(instance->reference, &reference.read, 1) != sizeof(reference)) {
         instance->interrupted = true;
         return 0;

@@ -1,13 +1,13 @@
 /*
- * A thread that starts after its creator's events were opened inherits them; one that starts before
- * does not. The kernel does not tell which happened to a thread that turns up during the attach.
- * Closing the creator's events also removes their copies, so they are closed and opened again,
- * along with the newcomers', until a scan finds no one new. After the first pass a small ring on
+ * A thread that starts after its creator's events were opened inherits them; one whose clone began
+ * before does not. The kernel does not tell which happened to a thread that turns up during the
+ * attach. Closing the creator's events also removes their copies, so they are closed and opened
+ * again, along with the newcomers', until a scan finds no one new. After the first pass a spy on
  * each thread shows which ones create others, which keeps later passes short.
  */
 #include "core/target/attach.h"
 
-#include "core/kernel/calls.h"
+#include "core/target/thread.h"
 #include "support/clock.h"
 #include "support/error.h"
 #include "support/file.h"
@@ -15,71 +15,38 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #define ATTACH_TIMEOUT_NS (2 * PC_SECOND)
+
+enum { PAUSE_NS = 100000, SCANS_FOR_A_LULL = 8 };
 
 struct thread {
     pid_t tid;
     struct pc_subject *subject; /* NULL while it is not attached */
     bool gone;
-    int tracker;
-    struct perf_event_mmap_page *forks;
+    bool may_be_cloning; /* since before it was attached, which no scan would show yet */
+    struct pc_spy spy;
 };
 
 struct attach {
     struct pc_collection *collection;
+    pid_t pid;
+    uint64_t deadline_ns;
     PC_VECTOR(struct thread) threads;
-    size_t sorted; /* those before this index are in order of id; the rest are new */
+    size_t known; /* those before this index are in order of id; the rest are newcomers */
 };
-
-bool pc_task_is_alive(pid_t tid)
-{
-    char path[32], stat[1024];
-    snprintf(path, sizeof(path), "/proc/%d/stat", tid);
-    int length = pc_read_text(AT_FDCWD, path, stat, sizeof(stat));
-    if (length < 0)
-        return length != -ENOENT && length != -ESRCH;
-    const char *name_end = strrchr(stat, ')');
-    return name_end && name_end[1] && !strchr("ZX", name_end[2]);
-}
 
 int pc_attach_thread(struct pc_collection *collection, pid_t tid, bool inherit,
                      struct pc_subject **subject, struct pcollect_error *error)
 {
     struct pc_subject model = {.site = {.pid = tid, .inherit = inherit}};
     if (collection->plan->description.per & PCOLLECT_PER_THREAD) {
-        char path[32], comm[64];
-        snprintf(path, sizeof(path), "/proc/%d/comm", tid);
+        char path[48], comm[64];
+        snprintf(path, sizeof(path), "/proc/%d/task/%d/comm", tid, tid);
         if (pc_read_text(AT_FDCWD, path, comm, sizeof(comm)) > 0)
             memcpy(model.comm, comm, strnlen(comm, sizeof(model.comm) - 1));
     }
     return pc_collection_add(collection, &model, subject, error);
-}
-
-static size_t tracker_size(void)
-{
-    return 2 * (size_t)sysconf(_SC_PAGESIZE);
-}
-
-/* A thread that gets none is just taken to have created others. */
-static void start_tracker(struct thread *thread)
-{
-    struct perf_event_attr attr = pc_idle_attr();
-    attr.task = 1;
-    thread->tracker = pc_perf_open(&attr, thread->tid, -1, -1, 0);
-    if (thread->tracker >= 0 && pc_perf_map(thread->tracker, tracker_size(), &thread->forks) < 0)
-        thread->forks = NULL;
-}
-
-static void stop_tracker(struct thread *thread)
-{
-    if (thread->forks)
-        pc_perf_unmap(thread->forks, tracker_size());
-    if (thread->tracker >= 0)
-        pc_perf_close(thread->tracker);
-    thread->forks = NULL;
-    thread->tracker = -1;
 }
 
 static int compare_threads(const void *a, const void *b)
@@ -87,106 +54,149 @@ static int compare_threads(const void *a, const void *b)
     return ((const struct thread *)a)->tid - ((const struct thread *)b)->tid;
 }
 
+static struct thread *find_known(const struct attach *attach, pid_t tid)
+{
+    struct thread key = {.tid = tid};
+    return attach->known
+               ? bsearch(&key, attach->threads.items, attach->known, sizeof(key), compare_threads)
+               : NULL;
+}
+
 static int note_thread(void *context, const struct dirent *entry)
 {
     struct attach *attach = context;
-    struct thread thread = {.tid = (pid_t)strtol(entry->d_name, NULL, 10), .tracker = -1};
-    if (attach->sorted &&
-        bsearch(&thread, attach->threads.items, attach->sorted, sizeof(thread), compare_threads))
-        return 0;
-    return PC_PUSH(&attach->threads, thread);
+    struct thread thread = {.tid = (pid_t)strtol(entry->d_name, NULL, 10), .spy.fd = -1};
+    return find_known(attach, thread.tid) ? 0 : PC_PUSH(&attach->threads, thread);
 }
 
-static int scan(struct attach *attach, pid_t pid, struct pcollect_error *error)
+static int scan_for_newcomers(struct attach *attach, struct pcollect_error *error)
 {
     char path[32];
-    snprintf(path, sizeof(path), "/proc/%d/task", pid);
+    snprintf(path, sizeof(path), "/proc/%d/task", attach->pid);
+    attach->threads.count = attach->known;
     int result = pc_list_directory(AT_FDCWD, path, note_thread, attach);
     return result < 0 && result != -ENOENT ? pc_fail_system(error, result, "%s", path) : 0;
 }
 
-/* A newcomer that ends before counting starts leaves nothing in doubt. */
-static bool newcomers_stay(const struct attach *attach)
+/* False once the time is up. */
+static bool pause_briefly(const struct attach *attach)
 {
-    for (size_t i = attach->sorted, waits = 0; i < attach->threads.count; i++)
-        while (pc_task_is_alive(attach->threads.items[i].tid))
-            if (waits++ == 4 || nanosleep(&(struct timespec){.tv_nsec = 250000}, NULL) < 0)
-                return true;
-    return false;
-}
-
-static void detach_creators(struct attach *attach)
-{
-    for (size_t i = 0; i < attach->sorted; i++) {
-        struct thread *thread = &attach->threads.items[i];
-        if (!thread->subject ||
-            (thread->forks && __atomic_load_n(&thread->forks->data_head, __ATOMIC_ACQUIRE) == 0))
-            continue;
-        pc_collection_remove(attach->collection, thread->subject);
-        thread->subject = NULL;
-        stop_tracker(thread);
-    }
+    nanosleep(&(struct timespec){.tv_nsec = PAUSE_NS}, NULL);
+    return pc_clock_ns(CLOCK_MONOTONIC) < attach->deadline_ns;
 }
 
 /* Newest first, because it is mostly the oldest threads that create the others. */
-static int attach_pending(struct attach *attach, bool track, struct pcollect_error *error)
+static int attach_pending(struct attach *attach, bool spy, struct pcollect_error *error)
 {
     for (size_t i = attach->threads.count; i-- > 0;) {
         struct thread *thread = &attach->threads.items[i];
         if (thread->subject || thread->gone)
             continue;
-        if (track)
-            start_tracker(thread);
+        if (spy)
+            pc_spy_start(&thread->spy, thread->tid);
         int result =
             pc_attach_thread(attach->collection, thread->tid, true, &thread->subject, error);
         thread->gone = result == -ESRCH;
         if (result < 0 && !thread->gone)
             return result;
+        thread->may_be_cloning = !thread->gone && !pc_spy_is_past_clone(&thread->spy, thread->tid);
     }
     if (attach->threads.count)
         qsort(attach->threads.items, attach->threads.count, sizeof(struct thread), compare_threads);
-    attach->sorted = attach->threads.count;
+    attach->known = attach->threads.count;
     return 0;
 }
 
-static int settle(struct attach *attach, pid_t pid, bool *certain, struct pcollect_error *error)
+/* Returns a thread that may still be in a clone when the time is up, or 0. */
+static pid_t await_clones(struct attach *attach)
 {
-    uint64_t deadline = pc_clock_ns(CLOCK_MONOTONIC) + ATTACH_TIMEOUT_NS;
-    int result = scan(attach, pid, error);
-    for (int pass = 0; result == 0; pass++) {
-        result = attach_pending(attach, pass > 0, error);
-        /* A clone that was under way inherited nothing, and is not listed until it is done. */
-        nanosleep(&(struct timespec){.tv_nsec = PC_MILLISECOND}, NULL);
-        result = result ?: scan(attach, pid, error);
-        *certain = !newcomers_stay(attach);
-        if (result < 0 || *certain || pc_clock_ns(CLOCK_MONOTONIC) > deadline)
+    for (size_t i = 0; i < attach->known; i++) {
+        struct thread *thread = &attach->threads.items[i];
+        while (thread->may_be_cloning && !pc_spy_is_past_clone(&thread->spy, thread->tid))
+            if (!pause_briefly(attach))
+                return thread->tid;
+        thread->may_be_cloning = false;
+    }
+    return 0;
+}
+
+/* Newcomers that end before counting starts leave nothing in doubt, so one lull is enough. */
+static int await_lull(struct attach *attach, struct pcollect_error *error)
+{
+    int result = scan_for_newcomers(attach, error);
+    for (int scans = 1; result == 0 && attach->threads.count > attach->known &&
+                        scans < SCANS_FOR_A_LULL && pause_briefly(attach);
+         scans++)
+        result = scan_for_newcomers(attach, error);
+    return result;
+}
+
+/* A thread is listed a moment before its creator's spy tells of it, so it may have both kinds. */
+static bool has_heir_attached(const struct attach *attach)
+{
+    for (size_t i = 0; i < attach->known; i++) {
+        const struct thread *heir =
+            find_known(attach, pc_spy_first_child(&attach->threads.items[i].spy));
+        if (heir && heir->subject)
+            return true;
+    }
+    return false;
+}
+
+static void detach_creators(struct attach *attach)
+{
+    for (size_t i = 0; i < attach->known; i++) {
+        struct thread *thread = &attach->threads.items[i];
+        if (!thread->subject || pc_spy_first_child(&thread->spy) == 0)
+            continue;
+        pc_collection_remove(attach->collection, thread->subject);
+        thread->subject = NULL;
+        pc_spy_stop(&thread->spy);
+    }
+}
+
+/* Returns 1, with the cause in `error`, if some thread may have been missed. */
+static int settle(struct attach *attach, struct pcollect_error *error)
+{
+    int result = scan_for_newcomers(attach, error) ?: attach_pending(attach, false, error);
+    attach->deadline_ns = pc_clock_ns(CLOCK_MONOTONIC) + ATTACH_TIMEOUT_NS;
+    while (result == 0) {
+        pid_t stuck = await_clones(attach);
+        if ((result = await_lull(attach, error)) < 0)
             break;
-        /* More may have come during the wait. */
-        qsort(attach->threads.items, attach->threads.count, sizeof(struct thread), compare_threads);
-        attach->sorted = attach->threads.count;
-        result = scan(attach, pid, error);
+        bool all_known = attach->threads.count == attach->known && !has_heir_attached(attach);
+        if (all_known && !stuck)
+            break;
+        if (all_known)
+            return pc_fail(error, 1,
+                           "its thread %d is blocked or gets no CPU, and may be starting another",
+                           stuck);
+        if (pc_clock_ns(CLOCK_MONOTONIC) >= attach->deadline_ns)
+            return pc_fail(error, 1, "it starts threads too fast to be sure of having them all");
         detach_creators(attach);
+        result = attach_pending(attach, true, error);
     }
     return result;
 }
 
 int pc_attach_process(struct pc_collection *collection, pid_t pid, struct pcollect_error *error)
 {
-    struct attach attach = {.collection = collection};
-    bool certain = true, found = false;
-    int result = settle(&attach, pid, &certain, error);
+    struct attach attach = {.collection = collection, .pid = pid};
+    bool found = false;
+    int result = settle(&attach, error);
     for (size_t i = 0; i < attach.threads.count; i++) {
         struct thread *thread = &attach.threads.items[i];
-        stop_tracker(thread);
+        pc_spy_stop(&thread->spy);
         found |= thread->subject != NULL;
         if (thread->subject)
-            thread->subject->incomplete = !certain;
+            thread->subject->incomplete = result > 0;
     }
     free(attach.threads.items);
-    if (result == 0 && !certain)
+    if (result < 0)
+        return result;
+    if (result > 0)
         pc_log(collection->plan->context, PCOLLECT_LOG_WARNING,
-               "process %d starts threads too fast to be sure of having them all, so its readings "
-               "are partial; watching its cgroup has no such gap",
-               pid);
-    return result == 0 && !found ? pc_fail(error, -ESRCH, "process %d has ended", pid) : result;
+               "the readings of process %d are partial: %s; watching its cgroup has no such gap",
+               pid, error->message);
+    return found ? 0 : pc_fail(error, -ESRCH, "process %d has ended", pid);
 }

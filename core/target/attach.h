@@ -9,7 +9,4 @@ int pc_attach_process(struct pc_collection *collection, pid_t pid, struct pcolle
 int pc_attach_thread(struct pc_collection *collection, pid_t tid, bool inherit,
                      struct pc_subject **subject, struct pcollect_error *error);
 
-/* False also for a zombie. */
-bool pc_task_is_alive(pid_t tid);
-
 #endif

@@ -1,6 +1,7 @@
 #include "core/target/tasks.h"
 
 #include "core/target/attach.h"
+#include "core/target/thread.h"
 #include "support/clock.h"
 #include "support/error.h"
 #include "support/file.h"

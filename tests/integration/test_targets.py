@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -24,6 +25,14 @@ thread.start()
 print(thread.native_id, flush=True)
 work(10)
 thread.join()
+"""
+
+# Its clone does not return until the child has opened a FIFO.
+BLOCKED_SPAWN = """
+import os, sys
+print(flush=True)
+os.posix_spawnp("true", ["true"], os.environ,
+                file_actions=[(os.POSIX_SPAWN_OPEN, 0, sys.argv[1], os.O_RDONLY, 0)])
 """
 
 
@@ -48,6 +57,30 @@ def test_every_thread_is_counted_once_though_more_start_during_the_attach(
     calls = int(watch(pcollect, process, "-p", process.pid))
     last = pcollect.rows()[-1]
     assert (last["total"], last["status"]) == (calls, "ok")
+
+
+def test_a_thread_that_never_sleeps_does_not_hold_up_the_attach(pcollect):
+    process, _ = spawn("sh", "-c", "echo; while :; do :; done")
+    with process:
+        try:
+            (row,) = pcollect.stat("-e", "task-clock", "-p", process.pid, "--duration", "10ms")
+        finally:
+            process.kill()
+    assert row["status"] == "ok"
+
+
+def test_a_thread_that_stays_in_a_clone_makes_the_readings_partial(pcollect):
+    fifo = pcollect.directory / "fifo"
+    os.mkfifo(fifo)
+    process, _ = spawn(sys.executable, "-c", BLOCKED_SPAWN, fifo)
+    with process:
+        pcollect.wait_for(lambda: ") D " in Path(f"/proc/{process.pid}/stat").read_text())
+        try:
+            done = pcollect.run("stat", "-e", "task-clock", *JSONL, "-p", process.pid, "true")
+        finally:
+            fifo.write_text("")
+    assert f"its thread {process.pid} is blocked" in done.stderr
+    assert pcollect.rows()[0]["status"] == "partial"
 
 
 def test_later_children_of_a_process_are_counted(pcollect, build):

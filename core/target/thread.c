@@ -1,0 +1,88 @@
+#include "core/target/thread.h"
+
+#include "core/kernel/calls.h"
+#include "core/open/counter.h"
+#include "support/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <unistd.h>
+
+/* Many times what the kernel needs to make a thread. */
+enum { LONGEST_CLONE_NS = 500000 };
+
+struct fork_record {
+    struct perf_event_header header;
+    pid_t pid, parent_pid, tid;
+};
+
+/* The letter that ps shows. A task that cannot be asked may well be running. */
+static char state_of(pid_t tid)
+{
+    char path[48], stat[1024];
+    snprintf(path, sizeof(path), "/proc/%d/task/%d/stat", tid, tid);
+    int length = pc_read_text(AT_FDCWD, path, stat, sizeof(stat));
+    if (length < 0)
+        return length == -ENOENT || length == -ESRCH ? 'X' : 'R';
+    const char *name_end = strrchr(stat, ')');
+    return name_end && name_end[1] ? name_end[2] : 'X';
+}
+
+bool pc_task_is_alive(pid_t tid)
+{
+    return !strchr("ZX", state_of(tid));
+}
+
+static size_t page_size(void)
+{
+    return (size_t)sysconf(_SC_PAGESIZE);
+}
+
+static void open_spy(struct pc_spy *spy, pid_t tid)
+{
+    struct perf_event_attr attr = pc_idle_attr();
+    attr.task = 1;
+    spy->fd = pc_perf_open(&attr, tid, -1, -1, 0);
+}
+
+void pc_spy_start(struct pc_spy *spy, pid_t tid)
+{
+    open_spy(spy, tid);
+    if (spy->fd >= 0)
+        pc_perf_map(spy->fd, 2 * page_size(), &spy->forks);
+}
+
+void pc_spy_stop(struct pc_spy *spy)
+{
+    if (spy->forks)
+        pc_perf_unmap(spy->forks, 2 * page_size());
+    if (spy->fd >= 0)
+        pc_perf_close(spy->fd);
+    *spy = (struct pc_spy){.fd = -1};
+}
+
+pid_t pc_spy_first_child(const struct pc_spy *spy)
+{
+    if (!spy->forks)
+        return -1;
+    if (__atomic_load_n(&spy->forks->data_head, __ATOMIC_ACQUIRE) == 0)
+        return 0;
+    const struct fork_record *first = (const void *)((const char *)spy->forks + page_size());
+    return first->header.type == PERF_RECORD_FORK ? first->tid : 0;
+}
+
+/* A clone can be preempted or blocked for any time, but never sleeps interruptibly. */
+bool pc_spy_is_past_clone(struct pc_spy *spy, pid_t tid)
+{
+    union pc_single_read clock;
+    if (!strchr("RD", state_of(tid)))
+        return true;
+    if (spy->fd < 0)
+        open_spy(spy, tid);
+    if (spy->fd < 0 || pc_perf_read(spy->fd, &clock, sizeof(clock)) != sizeof(clock))
+        return false;
+    if (!spy->settled_ns)
+        spy->settled_ns = clock.read.running_ns + LONGEST_CLONE_NS;
+    return clock.read.running_ns >= spy->settled_ns;
+}
