@@ -65,6 +65,7 @@ void pcollect_engine_free(struct pcollect_engine *engine)
     pc_sampling_free(engine->sampling);
     pc_setup_free(&engine->setup);
     pc_hotplug_free(&engine->hotplug);
+    pc_witness_close(&engine->witness);
     pc_command_cgroup_remove(&engine->command_cgroup);
     pc_arena_free(&engine->checked);
     pc_context_close(&engine->context);

@@ -5,6 +5,7 @@
 #include "core/engine/setup.h"
 #include "core/target/command_cgroup.h"
 #include "core/target/hotplug.h"
+#include "core/target/witness.h"
 
 enum pc_phase {
     PC_PHASE_PLANNED,
@@ -19,6 +20,7 @@ struct pcollect_engine {
     enum pc_phase phase;
     struct pc_hotplug hotplug;
     struct pc_command_cgroup command_cgroup;
+    struct pc_witness witness;
     struct pc_sampling *sampling;
     uint64_t started_ns;
     struct pc_timer duration;

@@ -162,13 +162,15 @@ static int open_command_cgroup(struct pc_group *group, struct pcollect_error *er
 static int open_target(struct pc_group *group, struct pcollect_error *error)
 {
     /* The command's events sit, disabled, on this thread; its child's copies start at exec. */
-    static const struct pc_subject command = {.site = {.inherit = true, .enable_on_exec = true}};
+    static const struct pc_subject command = {
+        .site = {.cpu = -1, .inherit = true, .enable_on_exec = true}};
     static const struct pc_subject system = {.site = {.pid = -1}};
     struct pc_collection *collection = &group->collection;
     switch (group->plan.settings->target) {
     case PC_TARGET_COMMAND:
-        return pc_collection_add(collection, &command, NULL, error)
-                   ?: open_command_cgroup(group, error);
+        return pc_collection_add(collection, &command, &group->command, error)
+                   ?: open_command_cgroup(group, error)
+                   ?: pc_witness_open(&group->engine->witness, group->plan.context, &command.site, error);
     case PC_TARGET_SYSTEM:
         return pc_collection_add(collection, &system, NULL, error);
     case PC_TARGET_CGROUPS:

@@ -12,6 +12,7 @@ struct pc_group {
     struct pc_generation *generation;
     struct pc_plan plan;
     struct pc_collection collection;
+    struct pc_subject *command; /* what the command inherits, if that is the target */
     struct pc_tasks tasks;
     struct pc_cgroups *cgroups;
     bool opened, can_starve, can_wrap;

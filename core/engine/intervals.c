@@ -11,6 +11,28 @@
 /* An output that serves the latest readings should not be empty for its whole first interval. */
 #define FIRST_GLANCE_NS (100 * PC_MILLISECOND)
 
+static bool has_lost_command(struct pc_group *group)
+{
+    return group->command && pc_witness_is_silent(&group->engine->witness);
+}
+
+/* Until the end, the command may only be slow to start. */
+static void deny_command(struct pc_group *group)
+{
+    const struct pc_plan *plan = &group->plan;
+    for (size_t i = 0; i < plan->counters.count; i++) {
+        const struct pc_counter *counter = plan->counters.items[i];
+        if (counter->refused || plan->batches.items[counter->batch].home != PC_HOME_TARGET)
+            continue;
+        counter->event->status = PCOLLECT_STATUS_DENIED;
+        counter->event->quantity.reason = PC_COMMAND_DROPPED;
+        group->collection.table.layout = 0;
+        if (!plan->settings->optional)
+            pc_fail(&group->engine->loss, -EACCES, "group %s: %s", plan->settings->name,
+                    PC_COMMAND_DROPPED);
+    }
+}
+
 static void report(struct pc_group *group, uint64_t now_ns, bool last)
 {
     struct pcollect_engine *engine = group->engine;
@@ -24,6 +46,8 @@ static void report(struct pc_group *group, uint64_t now_ns, bool last)
         .duration_ns = now_ns - group->interval_started_ns,
         .last = last,
     };
+    if (has_lost_command(group))
+        pc_collection_mark_late(group->command);
     pc_collection_read(&group->collection, true);
     pc_hotplug_look(&engine->hotplug, now_ns, last);
     if (pc_table_readings(&group->collection.table, &counts) < 0) {
@@ -42,6 +66,8 @@ static void report(struct pc_group *group, uint64_t now_ns, bool last)
 
 void pc_group_end(struct pc_group *group, bool last)
 {
+    if (last && has_lost_command(group))
+        deny_command(group);
     if (group->plan.description.sampling)
         pc_collection_switch(&group->collection, false);
     else

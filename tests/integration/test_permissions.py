@@ -31,6 +31,22 @@ def test_user_space_is_labelled_and_kernel_events_are_denied(pcollect):
     assert "perf_event_paranoid=1" in switches["reason"]
 
 
+@pytest.mark.root
+def test_a_command_that_the_kernel_stops_counting_is_denied_and_not_zero(pcollect):
+    program = Path(shutil.copy(shutil.which("id"), pcollect.directory))
+    (row,) = pcollect.stat("-e", "page-faults", "--", program)
+    assert row["status"] == "ok" and row["value"] > 0
+    os.chown(program, 65534, -1)
+    program.chmod(0o4755)
+    if subprocess.check_output([program, "-u"], text=True).strip() != "65534":
+        pytest.skip("setuid has no effect here")
+    (row,) = pcollect.stat("-e", "page-faults", "--", program, status=1)
+    assert (row["status"], row["value"]) == ("denied", None) and "setuid" in row["reason"]
+    assert "setuid" in pcollect.run("record", "--", program, status=1).stderr
+    rows = pcollect.stat("-a", "-e", "page-faults", "--", program)
+    assert rows[0]["status"] == "ok"
+
+
 @at_level_2
 def test_nothing_but_denied_events_is_an_error(pcollect):
     done = unprivileged(pcollect, "stat", "-e", "cs", "--", "touch", "ran", status=1)

@@ -1,0 +1,31 @@
+/*
+ * The kernel takes all events off a task that executes a privileged program, and tells no one. Any
+ * other program has a page fault at its first instruction, so a count of those shows which it was.
+ */
+#ifndef CORE_TARGET_WITNESS_H
+#define CORE_TARGET_WITNESS_H
+
+#include "core/open/counter.h"
+
+#define PC_COMMAND_DROPPED                                                                         \
+    "the kernel stops counting at a program that is setuid or setgid, has file capabilities or "   \
+    "cannot be read, as this command does; run pcollect as the user that it runs as (put sudo "    \
+    "first), or watch the whole system with -a"
+
+/* A zeroed one is not open. */
+struct pc_witness {
+    struct pc_context *context; /* NULL while it is not open */
+    int fd;
+    uint64_t wait_ns;
+    struct pc_timer look;
+};
+
+/* `site` is that of the command's events. It closes itself once the command is seen to run. */
+int pc_witness_open(struct pc_witness *witness, struct pc_context *context,
+                    const struct pc_site *site, struct pcollect_error *error);
+void pc_witness_close(struct pc_witness *witness);
+
+/* True from the command's exec until its first instruction, and so for good if it was dropped. */
+bool pc_witness_is_silent(struct pc_witness *witness);
+
+#endif
