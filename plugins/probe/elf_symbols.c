@@ -38,7 +38,10 @@ static int open_elf(struct elf_file *file, const char *path)
     if (file->fd < 0)
         return -errno;
     elf_version(EV_CURRENT);
+    errno = 0;
     file->elf = elf_begin(file->fd, ELF_C_READ_MMAP, NULL);
+    if (!file->elf && errno == ENOMEM)
+        return -ENOMEM;
     return file->elf && gelf_getehdr(file->elf, &file->header) ? 0 : -ENOEXEC;
 }
 

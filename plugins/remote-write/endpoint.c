@@ -28,11 +28,15 @@ static int check_url(const struct pcollect_host *host, const char *key)
     CURLU *url = curl_url();
     if (!url)
         return -ENOMEM;
+    errno = 0; /* libcurl calls some URLs malformed when memory runs out */
     bool valid = (curl_strnequal(text, "http://", strlen("http://")) ||
                   curl_strnequal(text, "https://", strlen("https://"))) &&
                  curl_url_set(url, CURLUPART_URL, text, 0) == CURLUE_OK;
     bool secret = valid && (has_part(url, CURLUPART_USER) || has_part(url, CURLUPART_PASSWORD));
+    bool exhausted = !valid && errno == ENOMEM;
     curl_url_cleanup(url);
+    if (exhausted)
+        return -ENOMEM;
     if (!valid)
         return host->fail(host, -EINVAL, "%s is not of the form http[s]://HOST[:PORT]/PATH", key);
     if (secret)

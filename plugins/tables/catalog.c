@@ -134,7 +134,10 @@ static int parse_table(struct pc_catalog *catalog, struct pc_table *table)
 {
     const struct pcollect_host *host = catalog->pmus.host;
     const char *end = table->text.data;
+    errno = 0;
     table->root = cJSON_ParseWithLengthOpts(table->text.data, table->text.length + 1, &end, true);
+    if (!table->root && errno == ENOMEM)
+        return -ENOMEM;
     if (!table->root) {
         size_t line = 1;
         for (const char *at = table->text.data; at < end; at++)

@@ -24,17 +24,22 @@ struct chooser {
     bool has_mapfile, listed, has_shared_tables;
 };
 
-bool pc_tables_match(const char *expression, const char *text)
+bool pc_tables_match(struct pc_pmus *pmus, const char *expression, const char *text)
 {
     regex_t compiled;
     regmatch_t match;
     /* Counted repeats within groups can take memory without end, and no table has them. */
     if (strlen(expression) > LONGEST_EXPRESSION || strstr(expression, "){") ||
-        strstr(expression, "}{") || regcomp(&compiled, expression, REG_EXTENDED | REG_ICASE) != 0)
+        strstr(expression, "}{"))
         return false;
-    bool whole =
-        regexec(&compiled, text, 1, &match, 0) == 0 && match.rm_so == 0 && !text[match.rm_eo];
-    regfree(&compiled);
+    errno = 0; /* glibc's regexec says "no match" when memory runs out */
+    bool valid = regcomp(&compiled, expression, REG_EXTENDED | REG_ICASE) == 0;
+    bool whole = valid && regexec(&compiled, text, 1, &match, 0) == 0 && match.rm_so == 0 &&
+                 !text[match.rm_eo];
+    if (!whole && errno == ENOMEM)
+        pmus->error = -ENOMEM;
+    if (valid)
+        regfree(&compiled);
     return whole;
 }
 
@@ -43,7 +48,7 @@ static bool is_midr(const char *text, uint64_t *midr)
     return strlen(text) == strlen("0x00000000410fd0c0") && pc_parse_u64(text, midr) == 0;
 }
 
-static bool model_matches(const char *model, const char *id)
+static bool model_matches(struct pc_pmus *pmus, const char *model, const char *id)
 {
     uint64_t first, midr;
     if (is_midr(id, &midr)) /* an Arm row holds from its revision on */
@@ -51,12 +56,12 @@ static bool model_matches(const char *model, const char *id)
     size_t vendor = pc_word_length(model, "");
     if (vendor && model[vendor] == '-' && strncmp(model, id, vendor) != 0)
         return false;
-    if (pc_tables_match(model, id))
+    if (pc_tables_match(pmus, model, id))
         return true;
     /* Most x86 rows leave out the stepping. */
     char without[PC_LONGEST_CPU_ID];
     snprintf(without, sizeof(without), "%.*s", (int)((strrchr(id, '-') ?: id) - id), id);
-    return *without && pc_tables_match(model, without);
+    return *without && pc_tables_match(pmus, model, without);
 }
 
 static bool is_json(const char *name)
@@ -142,7 +147,8 @@ static int read_rows(struct chooser *chooser, const char *directory, char *text)
         char *row[COLUMNS], path[2 * PATH_MAX];
         for (size_t i = 0; i < COLUMNS; i++)
             row[i] = strsep(&line, ",") ?: "";
-        if (row[MODEL][0] == '#' || !row[FILE_NAME][0] || !model_matches(row[MODEL], chooser->id))
+        if (row[MODEL][0] == '#' || !row[FILE_NAME][0] ||
+            !model_matches(&chooser->catalog->pmus, row[MODEL], chooser->id))
             continue;
         chooser->listed = true;
         snprintf(path, sizeof(path), "%s/%s", directory,

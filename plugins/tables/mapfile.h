@@ -10,7 +10,8 @@
 int pc_tables_choose(struct pc_catalog *catalog, const char *directory,
                      char unlisted[PC_LONGEST_CPU_ID]);
 
-/* Whether an extended regular expression matches all of the text. */
-bool pc_tables_match(const char *expression, const char *text);
+/* Whether an extended regular expression matches all of the text. A lack of memory is kept in
+ * `pmus`, like a failed lookup. */
+bool pc_tables_match(struct pc_pmus *pmus, const char *expression, const char *text);
 
 #endif

@@ -73,7 +73,7 @@ static bool applies_to(struct claim *claim, const char *pmu)
         named = strcmp(claim->only->items[i], pmu) == 0;
     return named && !pc_map_get_text(&claim->counted, pmu) &&
            (!*compatible ||
-            pc_tables_match(compatible, pc_pmu_file(pmus, pmu, "identifier") ?: ""));
+            pc_tables_match(pmus, compatible, pc_pmu_file(pmus, pmu, "identifier") ?: ""));
 }
 
 static int claim_on(struct claim *claim, const char *pmu)

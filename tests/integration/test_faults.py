@@ -5,6 +5,7 @@ import platform
 import re
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
+from string import Template
 
 import pytest
 
@@ -56,6 +57,21 @@ CONFIGS = {
         path = ${CONFIG}.csv
         rotate_size = 1M
     """,
+    "scrape": CALLS + """
+        [group g]
+        events = calls
+        target = tid:${TID}
+        [output scrape]
+        listen = $port
+    """,
+    "push": CALLS + """
+        [group g]
+        events = calls
+        target = tid:${TID}
+        [output push]
+        url = $url
+        bearer_token_file = tables/token
+    """,
     "replay": CALLS + """
         [group profile]
         events = calls
@@ -74,6 +90,17 @@ CONFIGS = {
         events = cycles, cpu/mem-loads,ldlat=30/, uncore_imc/cas_count_read/, power/energy-pkg/
         per = package
     """,
+    "inspect-tables": """
+        [plugin tables]
+        directory = tables
+        cpu = GenuineIntel-6-8F
+        [group plan]
+        events = made.up/cmask=1/, unc_made.up
+    """,
+    "inspect-probes": """
+        [group plan]
+        events = uprobe:libc:getppid, uretprobe:$probed:step, kprobe:vfs_read
+    """,
     "self": CALLS + """
         [group region]
         events = calls, task-clock
@@ -82,11 +109,13 @@ CONFIGS = {
     """,
 }
 
-
-@pytest.fixture(autouse=True)
-def no_cached_stacks(monkeypatch):
-    """glibc keeps a block with each ended thread's stack, which would pass for a leak."""
-    monkeypatch.setenv("GLIBC_TUNABLES", "glibc.pthread.stack_cache_size=0")
+FILES = {
+    "tables/token": "secret",
+    "tables/mapfile.csv": "Family-model,Version,Filename,EventType\n"
+                          "GenuineIntel-6-8F,V1,/events.json,core\n",
+    "tables/events.json": """[{"EventName": "MADE.UP", "EventCode": "0xA3", "UMask": "0x14"},
+                              {"EventName": "UNC_MADE.UP", "EventCode": "0x04", "Unit": "iMC"}]""",
+}
 
 
 @pytest.fixture(scope="module")
@@ -100,12 +129,16 @@ def held_tracepoint(build):
 
 
 @pytest.fixture
-def write_config(pcollect, machine, held_tracepoint):
+def write_config(pcollect, build, machine, fleet, held_tracepoint):
     tree = machine("intel-server")
+    for name, text in FILES.items():
+        pcollect.write(name, text)
+    places = {"url": fleet.receiver().url, "probed": build / "tests/probed"}
 
     def write(scenario, name):
         (pcollect.directory / f"{name}.sysfs").symlink_to(tree)
-        return pcollect.write(name, CONFIGS[scenario])
+        text = Template(CONFIGS[scenario]).safe_substitute(places, port=fleet.port())
+        return pcollect.write(name, text)
 
     return write
 
@@ -119,13 +152,14 @@ def test_each_fault_in_turn_is_handled(build, write_config, kind, scenario):
 
     def play_share(first):
         config = write_config(scenario, f"{first}.ini")
-        return subprocess.run([build / "tests/faults", kind, scenario, config, str(first),
-                               str(SHARES)], capture_output=True, text=True, timeout=300)
+        return subprocess.run([build / "tests/faults", kind, scenario.split("-")[0], config,
+                               str(first), str(SHARES)], cwd=config.parent, capture_output=True,
+                              text=True, timeout=300)
 
     with ThreadPoolExecutor(SHARES) as pool:
         shares = list(pool.map(play_share, range(SHARES)))
     report = "".join(share.stdout + share.stderr for share in shares)
-    assert not any(share.returncode for share in shares), report
+    assert [share.returncode for share in shares] == [0] * SHARES, report
     faults, errors = (sum(map(int, re.findall(rf"{word} (\d+)", report)))
                       for word in ("faults", "errors"))
     assert faults >= 30 and errors >= faults / 3

@@ -21,12 +21,14 @@ void real_free(void *block) __asm__(REAL(free));
 static atomic_long countdown = -1, blocks;
 static atomic_bool failed;
 static long blocks_before;
+static void (*announce)(void);
 static _Thread_local bool chosen; /* the sanitizer dies if a thread cannot allocate as it starts */
 
 __attribute__((no_sanitize("address", "undefined"))) static bool must_fail(void)
 {
     if (!chosen || countdown < 0 || countdown-- > 0)
         return false;
+    announce();
     errno = ENOMEM;
     failed = true;
     return true;
@@ -59,8 +61,9 @@ EARLY void free(void *ptr)
     real_free(ptr);
 }
 
-void fail_allocation_after(long successes)
+void fail_allocation_after(long successes, void (*before_failing)(void))
 {
+    announce = before_failing;
     blocks_before = blocks;
     chosen = true;
     countdown = successes;

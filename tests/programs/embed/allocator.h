@@ -4,8 +4,9 @@
 
 #include <stdbool.h>
 
-/* Fails this thread's allocation after `successes` more, and takes note of what is in use. */
-void fail_allocation_after(long successes);
+/* Fails this thread's allocation after `successes` more, and takes note of what is in use. It calls
+ * `before_failing` first. */
+void fail_allocation_after(long successes, void (*before_failing)(void));
 
 /* Ends that, and says whether the allocation came. */
 bool allocation_failed(void);

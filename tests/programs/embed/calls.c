@@ -1,8 +1,11 @@
 /* Syscall user dispatch turns each call into a signal, which is far quicker than a tracer. */
 #include "tests/programs/embed/calls.h"
 
+#include <dlfcn.h>
 #include <errno.h>
+#include <pthread.h>
 #include <signal.h>
+#include <sys/epoll.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
@@ -19,7 +22,7 @@ long failed_call(void)
 
 #if defined(__x86_64__)
 
-enum { SYSCALL_INSTRUCTION_BYTES = 2, RESTORER_BYTES = 16 };
+enum { RESTORER_BYTES = 16 };
 
 /* Calls that cannot fail, that free their resource even if they do, or that are the allocator's. */
 static bool is_spared(long number, const greg_t *registers)
@@ -31,7 +34,8 @@ static bool is_spared(long number, const greg_t *registers)
     for (size_t i = 0; i < sizeof(spared) / sizeof(spared[0]); i++)
         if (number == spared[i])
             return true;
-    return number == SYS_mmap && (registers[REG_R10] & MAP_ANONYMOUS);
+    return (number == SYS_mmap && (registers[REG_R10] & MAP_ANONYMOUS)) ||
+           (number == SYS_epoll_ctl && registers[REG_RSI] == EPOLL_CTL_DEL);
 }
 
 static void on_call(int signal, siginfo_t *call, void *context)
@@ -41,11 +45,6 @@ static void on_call(int signal, siginfo_t *call, void *context)
     int saved_errno = errno;
     (void)signal;
     selector = SYSCALL_DISPATCH_FILTER_ALLOW;
-    if (number == SYS_clone || number == SYS_clone3) {
-        /* A thread cannot be started from here, so the call is made again with no more traps. */
-        registers[REG_RIP] -= SYSCALL_INSTRUCTION_BYTES;
-        return;
-    }
     if (number != SYS_rt_sigprocmask && !is_spared(number, registers) && countdown-- == 0) {
         failed = number;
         registers[REG_RAX] = -EIO;
@@ -57,6 +56,23 @@ static void on_call(int signal, siginfo_t *call, void *context)
     registers[REG_RAX] = result == -1 ? -errno : result;
     errno = saved_errno;
     selector = SYSCALL_DISPATCH_FILTER_BLOCK;
+}
+
+/* A thread cannot be started from a signal handler, so the whole of this counts as one call. */
+__attribute__((visibility("default"))) int pthread_create(pthread_t *newthread,
+                                                          const pthread_attr_t *attr,
+                                                          void *(*start_routine)(void *), void *arg)
+{
+    char selected = selector;
+    if (selected == SYSCALL_DISPATCH_FILTER_BLOCK && countdown-- == 0) {
+        failed = SYS_clone;
+        return EAGAIN;
+    }
+    selector = SYSCALL_DISPATCH_FILTER_ALLOW;
+    __typeof__(pthread_create) *real = dlsym(RTLD_NEXT, "pthread_create");
+    int result = real(newthread, attr, start_routine, arg);
+    selector = selected;
+    return result;
 }
 
 bool fail_call_after(long successes)

@@ -11,6 +11,7 @@
 
 #include <dlfcn.h>
 #include <errno.h>
+#include <execinfo.h>
 #include <fcntl.h>
 #include <glob.h>
 #include <stdio.h>
@@ -19,16 +20,30 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { MOST_MISHANDLED = 100, SECONDS_EACH = 30 };
+enum { MOST_MISHANDLED = 100, SECONDS_EACH = 30, MOST_FRAMES = 32 };
 
 /* Shared with the process that plays. */
-struct attempt {
+static struct attempt {
     struct outcome outcome;
     bool untouched; /* the scenario ended before the fault was due */
     bool leaked_memory;
     int leaked_descriptors, leaked_rings;
-    long call; /* the number of the system call that failed */
-};
+    long call;    /* the number of the system call that failed */
+    bool excused; /* a crash or a leak would be another library's own */
+} * attempt;
+
+/* Functions of other libraries that crash or leak when one of their own allocations fails. */
+static const char *const flawed[] = {"regcomp", "snappy_compress", "curl_multi_socket_action"};
+
+static void find_excuse(void)
+{
+    void *frames[MOST_FRAMES];
+    Dl_info found;
+    for (int frame = backtrace(frames, MOST_FRAMES); frame-- > 0;)
+        for (size_t i = 0; i < sizeof(flawed) / sizeof(flawed[0]); i++)
+            attempt->excused |= dladdr(frames[frame], &found) && found.dli_sname &&
+                                strcmp(found.dli_sname, flawed[i]) == 0;
+}
 
 static int count_entry(void *context, const struct dirent *entry)
 {
@@ -55,11 +70,11 @@ static int mapped_rings(void)
     return count;
 }
 
-static _Noreturn void play_once(char **argv, bool calls, long index, struct attempt *attempt)
+static _Noreturn void play_once(char **argv, bool calls, long index)
 {
     int descriptors = open_descriptors();
     alarm(SECONDS_EACH);
-    fail_allocation_after(calls ? -1 : index);
+    fail_allocation_after(calls ? -1 : index, find_excuse);
     if (calls && !fail_call_after(index))
         _exit(1);
     play(argv[2], argv[3], &attempt->outcome);
@@ -71,12 +86,12 @@ static _Noreturn void play_once(char **argv, bool calls, long index, struct atte
     _exit(0);
 }
 
-static const char *fault_in(const struct attempt *attempt, int status, const struct outcome *clean)
+static const char *fault_in(int status, const struct outcome *clean)
 {
     const struct outcome *outcome = &attempt->outcome;
     if (status != 0)
-        return "crashed or hung";
-    if (attempt->leaked_memory)
+        return attempt->excused ? NULL : "crashed or hung";
+    if (attempt->leaked_memory && !attempt->excused)
         return "leaked memory";
     if (attempt->leaked_descriptors || attempt->leaked_rings)
         return "leaked a descriptor or a ring";
@@ -105,12 +120,13 @@ static void pin_plugins(void)
 int main(int argc, char **argv)
 {
     struct outcome clean;
-    struct attempt *attempt =
+    attempt =
         mmap(NULL, sizeof(*attempt), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (argc != 6 || attempt == MAP_FAILED)
         return 2;
     bool calls = strcmp(argv[1], "calls") == 0;
     pin_plugins();
+    find_excuse(); /* the first backtrace loads a library */
     play(argv[2], argv[3], &clean);
     if (clean.result < 0) {
         printf("without faults: %s\n", clean.error.message);
@@ -124,9 +140,9 @@ int main(int argc, char **argv)
         fflush(stdout);
         pid_t pid = fork();
         if (pid == 0)
-            play_once(argv, calls, index, attempt);
+            play_once(argv, calls, index);
         waitpid(pid, &status, 0);
-        const char *fault = fault_in(attempt, status, &clean);
+        const char *fault = fault_in(status, &clean);
         if (fault)
             printf("%s %ld (call %ld) %s: %s\n", argv[1], index, attempt->call, fault,
                    attempt->outcome.error.message);

@@ -4,6 +4,7 @@
 #include "support/map.h"
 
 #include <limits.h>
+#include <netinet/in.h>
 #include <pcollect/plugin.h>
 #include <pcollect/recording.h>
 #include <pcollect/self.h>
@@ -11,7 +12,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { CALLS = 10 };
+enum { CALLS = 10, SCRAPE_TURNS = 20, SCRAPE_TURN_MS = 10 };
 
 /* A sum, so that the order and the batching of what is noted do not matter. */
 static void note(struct outcome *outcome, const char *text, uint64_t times)
@@ -73,15 +74,46 @@ static void make_calls(void)
         getppid();
 }
 
-static int run(const struct pcollect_config *config, const struct pcollect_options *options,
-               struct pcollect_error *error)
+/* A scrape may fail, but a page that is served whole must have the event's total. */
+static int scrape(struct pcollect_engine *engine, const char *port, struct outcome *outcome)
 {
+    static const char request[] = "GET /metrics HTTP/1.0\r\n\r\n";
+    struct sockaddr_in address = {AF_INET, htons((uint16_t)strtol(port, NULL, 10)),
+                                  .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
+    char page[16384] = "";
+    int result = 0, client = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    ssize_t length = 0, last = -1;
+    bool asked = connect(client, (void *)&address, sizeof(address)) == 0 &&
+                 send(client, request, strlen(request), 0) > 0;
+    for (int turn = 0; asked && result == 0 && last != 0 && turn < SCRAPE_TURNS; turn++) {
+        last = recv(client, page + length, sizeof(page) - 1 - (size_t)length, MSG_DONTWAIT);
+        if (last >= 0)
+            length += last;
+        else
+            result = pcollect_engine_dispatch(engine, SCRAPE_TURN_MS, &outcome->error);
+    }
+    if (client >= 0)
+        close(client);
+    const char *body = strstr(page, "\r\n\r\n"), *size = strstr(page, "Content-Length:");
+    if (!body || !size || !strstr(page, " 200 OK\r\n") ||
+        strtol(strchr(size, ':') + 1, NULL, 10) != page + length - (body + 4))
+        outcome->doubts++;
+    else
+        note(outcome, "served", strstr(body, "\npcollect_calls_total{group=\"g\"} 10\n") != NULL);
+    return result;
+}
+
+static int run(const struct pcollect_config *config, const struct pcollect_options *options,
+               struct outcome *outcome)
+{
+    struct pcollect_error *error = &outcome->error;
+    const char *port = pcollect_config_get(config, "output scrape", "listen");
     struct pcollect_engine *engine;
     int result = pcollect_engine_new(&engine, config, options, error)
                      ?: pcollect_engine_start(engine, error);
     if (result == 0) {
         make_calls();
-        result = pcollect_engine_dispatch(engine, 0, error)
+        result = (port ? scrape(engine, port, outcome) : pcollect_engine_dispatch(engine, 0, error))
                      ?: pcollect_engine_reload(engine, config, error);
         make_calls();
         result =
@@ -133,7 +165,8 @@ static int inspect(const struct pcollect_config *config, const struct pcollect_o
     for (size_t i = 0; result == 0 && plan && i < plan->event_count; i++) {
         const struct pcollect_planned_event *event = plan->events[i];
         outcome->doubts += event->status != PCOLLECT_STATUS_OK;
-        note(outcome, event->name, 1 + event->cpu_count + (event->attr ? event->attr->config : 0));
+        note(outcome, event->name, 1 + event->cpu_count);
+        note(outcome, event->spec, event->attr ? event->attr->config + event->attr->config2 : 0);
         note(outcome, event->unit ?: "", (uint64_t)(event->scale * 1e12));
     }
     pcollect_engine_free(engine);
@@ -178,7 +211,7 @@ void play(const char *name, const char *path, struct outcome *outcome)
     } else if (result == 0 && strcmp(name, "self") == 0) {
         result = measure_self(config, &options, outcome);
     } else if (result == 0) {
-        result = run(config, &options, &outcome->error);
+        result = run(config, &options, outcome);
         if (result == 0 && strcmp(name, "replay") == 0)
             result = replay(beside, &options, outcome);
     }

@@ -14,7 +14,7 @@ struct outcome {
 
 /*
  * `path` is a config file, in which an event named "calls" must count getppid(). It is started,
- * reloaded and stopped, unless `name` says otherwise:
+ * scraped if it has an [output scrape], reloaded and stopped, unless `name` says otherwise:
  *   replay   the same, and then reads the recording at PATH.data
  *   inspect  checks the config and lists events, for the sysfs tree at PATH.sysfs
  *   self     measures the calling thread
