@@ -58,8 +58,8 @@ int main(int argc, char **argv)
     int loop = epoll_create1(EPOLL_CLOEXEC);
     int result = configure(&engine, path, &error) < 0 ? -1 : 0;
     if (result == 0 && (watch(loop, pcollect_engine_fd(engine)) || watch(loop, STDIN_FILENO))) {
-        perror("cannot watch standard input");
-        result = 1;
+        snprintf(error.message, sizeof(error.message), "standard input must be a pipe or terminal");
+        result = -1;
     }
 
     while (result == 0) {

@@ -34,7 +34,7 @@ function(pcollect_man_page page section document summary)
     OUTPUT ${output}
     COMMAND ${CMAKE_COMMAND} -DLOWDOWN=${PCOLLECT_LOWDOWN} -DINPUT=${input} -DOUTPUT=${output}
             -DPAGE=${page} -DSECTION=${section} -DSUMMARY=${summary} -DVERSION=${PROJECT_VERSION}
-            -P ${CMAKE_CURRENT_SOURCE_DIR}/ManPage.cmake
+            -DDOCS=${CMAKE_INSTALL_DOCDIR}/docs -P ${CMAKE_CURRENT_SOURCE_DIR}/ManPage.cmake
     DEPENDS ${input} ManPage.cmake
     VERBATIM)
   target_sources(pcollect_manual PRIVATE ${output})
