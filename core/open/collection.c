@@ -163,7 +163,6 @@ int pc_collection_add(struct pc_collection *collection, const struct pc_subject 
     subject->home = model->home;
     subject->site = model->site;
     subject->index = collection->subjects.count - 1;
-    memcpy(subject->comm, model->comm, sizeof(subject->comm));
     if (model->directory && (subject->directory = strdup(model->directory)) && model->cgroup)
         subject->cgroup = subject->directory + (model->cgroup - model->directory);
     int result = model->directory && !subject->directory

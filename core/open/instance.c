@@ -9,6 +9,13 @@
 
 enum { TRIES_AMID_FORKS = 1000 };
 
+void pc_subject_name(struct pc_subject *subject, const char comm[PC_COMM_SIZE])
+{
+    for (size_t i = 0; i < subject->instances.count; i++)
+        for (size_t j = 0; j < subject->instances.items[i]->count; j++)
+            memcpy(subject->instances.items[i]->members[j].row->comm, comm, PC_COMM_SIZE);
+}
+
 int pc_instance_new(struct pc_instance **made, struct pc_table *table,
                     const struct pc_subject *subject, size_t batch_index, int cpu)
 {
@@ -21,7 +28,7 @@ int pc_instance_new(struct pc_instance **made, struct pc_table *table,
     instance->cpu = cpu;
     instance->leader = instance->reference = -1;
     instance->fds = (int *)&instance->members[batch->count];
-    struct pc_origin origin = {cpu, subject->site.pid, subject->comm, subject->cgroup, NULL};
+    struct pc_origin origin = {cpu, subject->site.pid, subject->cgroup, NULL};
     struct pc_row *row = NULL;
     for (; instance->count < batch->count; instance->count++) {
         struct pc_counter *counter = batch->counters[instance->count];

@@ -44,12 +44,14 @@ struct pc_subject {
     struct pc_site site; /* less the CPU, and a cgroup's descriptor */
     char *directory;     /* a cgroup's, or NULL */
     const char *cgroup;  /* the end of `directory`: the path within the hierarchy */
-    char comm[16];
-    bool incomplete; /* part of it is not watched, and cannot be */
-    size_t index;    /* in its collection */
+    bool incomplete;     /* part of it is not watched, and cannot be */
+    size_t index;        /* in its collection */
     PC_VECTOR(struct pc_instance *) instances;
     struct pc_pool *pools; /* by event, if a batch is pooled */
 };
+
+/* Gives a thread's name to the rows that are its own. */
+void pc_subject_name(struct pc_subject *subject, const char comm[PC_COMM_SIZE]);
 
 /* A closed instance whose members are tied to their series. Failures are negative errnos. */
 int pc_instance_new(struct pc_instance **made, struct pc_table *table,

@@ -54,17 +54,16 @@ static int scope_of(const struct pc_table *table, const struct pc_origin *origin
         scope->pmu = origin->pmu;
     if (scope->keys & PCOLLECT_PER_CGROUP)
         scope->cgroup = origin->cgroup;
-    if (scope->keys & PCOLLECT_PER_THREAD) {
+    if (scope->keys & PCOLLECT_PER_THREAD)
         scope->thread = origin->thread;
-        scope->comm = origin->comm;
-    }
     return place_scope(&table->plan->context->topology, origin->cpu, scope);
 }
 
 static int own_texts(struct pc_row *row)
 {
     struct pcollect_scope *scope = &row->scope;
-    const char **texts[] = {&scope->pmu, &scope->comm, &scope->cgroup};
+    const char **texts[] = {&scope->pmu, &scope->cgroup};
+    scope->comm = scope->keys & PCOLLECT_PER_THREAD ? row->comm : NULL;
     for (size_t i = 0; i < PC_COUNT(texts); i++)
         if (*texts[i] && !(*texts[i] = pc_arena_strdup(&row->arena, *texts[i])))
             return -ENOMEM;

@@ -23,9 +23,12 @@ struct pc_series {
     bool present; /* some instance has fed it */
 };
 
+enum { PC_COMM_SIZE = 16 };
+
 struct pc_row {
     struct pc_arena arena; /* holds the row itself */
     struct pcollect_scope scope;
+    char comm[PC_COMM_SIZE];
     const char *key;
     size_t key_length;
     size_t holders;
@@ -51,7 +54,7 @@ struct pc_table {
 struct pc_origin {
     int cpu;
     pid_t thread;
-    const char *comm, *cgroup, *pmu;
+    const char *cgroup, *pmu;
 };
 
 /* Failures are negative errnos. Call pc_table_free even after pc_table_init fails. */

@@ -31,22 +31,19 @@ struct thread {
 struct attach {
     struct pc_collection *collection;
     pid_t pid;
+    int tasks; /* its folder of threads */
     uint64_t deadline_ns;
     PC_VECTOR(struct thread) threads;
     size_t known; /* those before this index are in order of id; the rest are newcomers */
 };
 
-int pc_attach_thread(struct pc_collection *collection, pid_t tid, bool inherit,
-                     struct pc_subject **subject, struct pcollect_error *error)
+int pc_attach_thread(struct pc_collection *collection, pid_t tid, struct pcollect_error *error)
 {
-    struct pc_subject model = {.site = {.pid = tid, .inherit = inherit}};
-    if (collection->plan->description.per & PCOLLECT_PER_THREAD) {
-        char path[48], comm[64];
-        snprintf(path, sizeof(path), "/proc/%d/task/%d/comm", tid, tid);
-        if (pc_read_text(AT_FDCWD, path, comm, sizeof(comm)) > 0)
-            memcpy(model.comm, comm, strnlen(comm, sizeof(model.comm) - 1));
-    }
-    return pc_collection_add(collection, &model, subject, error);
+    struct pc_subject *subject, model = {.site.pid = tid};
+    int result = pc_collection_add(collection, &model, &subject, error);
+    if (result == 0)
+        pc_subject_name(subject, pc_thread_status(-1, tid).comm);
+    return result;
 }
 
 static int compare_threads(const void *a, const void *b)
@@ -69,13 +66,18 @@ static int note_thread(void *context, const struct dirent *entry)
     return find_known(attach, thread.tid) ? 0 : PC_PUSH(&attach->threads, thread);
 }
 
+static int fail_to_list(pid_t pid, int code, struct pcollect_error *error)
+{
+    return pc_fail_system(error, code == -ENOENT ? -ESRCH : code, "cannot read /proc/%d/task", pid);
+}
+
 static int scan_for_newcomers(struct attach *attach, struct pcollect_error *error)
 {
-    char path[32];
-    snprintf(path, sizeof(path), "/proc/%d/task", attach->pid);
     attach->threads.count = attach->known;
-    int result = pc_list_directory(AT_FDCWD, path, note_thread, attach);
-    return result < 0 && result != -ENOENT ? pc_fail_system(error, result, "%s", path) : 0;
+    int result = pc_list_directory(attach->tasks, ".", note_thread, attach);
+    return result < 0 && result != -ENOENT && result != -ESRCH
+               ? fail_to_list(attach->pid, result, error)
+               : 0;
 }
 
 /* False once the time is up. */
@@ -83,6 +85,19 @@ static bool pause_briefly(const struct attach *attach)
 {
     nanosleep(&(struct timespec){.tv_nsec = PAUSE_NS}, NULL);
     return pc_clock_ns(CLOCK_MONOTONIC) < attach->deadline_ns;
+}
+
+static int attach_thread(struct attach *attach, struct thread *thread, struct pcollect_error *error)
+{
+    struct pc_subject model = {.site = {.pid = thread->tid, .inherit = true}};
+    int result = pc_collection_add(attach->collection, &model, &thread->subject, error);
+    thread->gone = result == -ESRCH;
+    if (result < 0)
+        return thread->gone ? 0 : result;
+    struct pc_thread_status status = pc_thread_status(attach->tasks, thread->tid);
+    pc_subject_name(thread->subject, status.comm);
+    thread->may_be_cloning = !pc_spy_is_past_clone(&thread->spy, thread->tid, status.state);
+    return 0;
 }
 
 /* Newest first, because it is mostly the oldest threads that create the others. */
@@ -94,12 +109,8 @@ static int attach_pending(struct attach *attach, bool spy, struct pcollect_error
             continue;
         if (spy)
             pc_spy_start(&thread->spy, thread->tid);
-        int result =
-            pc_attach_thread(attach->collection, thread->tid, true, &thread->subject, error);
-        thread->gone = result == -ESRCH;
-        if (result < 0 && !thread->gone)
-            return result;
-        thread->may_be_cloning = !thread->gone && !pc_spy_is_past_clone(&thread->spy, thread->tid);
+        if (attach_thread(attach, thread, error) < 0)
+            return error->code;
     }
     if (attach->threads.count)
         qsort(attach->threads.items, attach->threads.count, sizeof(struct thread), compare_threads);
@@ -112,7 +123,9 @@ static pid_t await_clones(struct attach *attach)
 {
     for (size_t i = 0; i < attach->known; i++) {
         struct thread *thread = &attach->threads.items[i];
-        while (thread->may_be_cloning && !pc_spy_is_past_clone(&thread->spy, thread->tid))
+        while (thread->may_be_cloning &&
+               !pc_spy_is_past_clone(&thread->spy, thread->tid,
+                                     pc_thread_status(attach->tasks, thread->tid).state))
             if (!pause_briefly(attach))
                 return thread->tid;
         thread->may_be_cloning = false;
@@ -181,7 +194,11 @@ static int settle(struct attach *attach, struct pcollect_error *error)
 
 int pc_attach_process(struct pc_collection *collection, pid_t pid, struct pcollect_error *error)
 {
-    struct attach attach = {.collection = collection, .pid = pid};
+    char path[32];
+    snprintf(path, sizeof(path), "/proc/%d/task", pid);
+    struct attach attach = {collection, pid, .tasks = open(path, O_PATH | O_CLOEXEC)};
+    if (attach.tasks < 0)
+        return fail_to_list(pid, -errno, error);
     bool found = false;
     int result = settle(&attach, error);
     for (size_t i = 0; i < attach.threads.count; i++) {
@@ -192,6 +209,7 @@ int pc_attach_process(struct pc_collection *collection, pid_t pid, struct pcolle
             thread->subject->incomplete = result > 0;
     }
     free(attach.threads.items);
+    pc_close(&attach.tasks);
     if (result < 0)
         return result;
     if (result > 0)

@@ -6,7 +6,6 @@
 
 /* Both give -ESRCH if the task has gone. */
 int pc_attach_process(struct pc_collection *collection, pid_t pid, struct pcollect_error *error);
-int pc_attach_thread(struct pc_collection *collection, pid_t tid, bool inherit,
-                     struct pc_subject **subject, struct pcollect_error *error);
+int pc_attach_thread(struct pc_collection *collection, pid_t tid, struct pcollect_error *error);
 
 #endif

@@ -47,6 +47,11 @@ static void forget(struct pc_tasks *tasks, size_t index)
     *task = tasks->alive.items[--tasks->alive.count];
 }
 
+static bool has_ended(pid_t tid)
+{
+    return strchr("ZX", pc_thread_status(-1, tid).state);
+}
+
 static void forget_ended(void *context, uint64_t now_ns)
 {
     struct pc_tasks *tasks = context;
@@ -54,7 +59,7 @@ static void forget_ended(void *context, uint64_t now_ns)
     for (size_t i = tasks->alive.count; i-- > 0;) {
         const struct pc_watched_task *task = &tasks->alive.items[i];
         struct pollfd ended = {.fd = task->pidfd, .events = POLLIN};
-        if (task->pidfd >= 0 ? poll(&ended, 1, 0) > 0 : !pc_task_is_alive(task->id))
+        if (task->pidfd >= 0 ? poll(&ended, 1, 0) > 0 : has_ended(task->id))
             forget(tasks, i);
         else
             polling |= task->pidfd < 0;
@@ -115,7 +120,7 @@ int pc_tasks_attach(struct pc_tasks *tasks, struct pc_collection *collection,
         if (is_watched(tasks, id))
             continue;
         int result = processes ? pc_attach_process(collection, id, error)
-                               : pc_attach_thread(collection, id, false, NULL, error);
+                               : pc_attach_thread(collection, id, error);
         if (result == -ESRCH)
             return pc_fail(error, result, "%s: task %d has ended", settings->origin, id);
         if (result < 0 || (result = watch(tasks, id, processes, error)) < 0)

@@ -5,8 +5,8 @@
 #include "support/file.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <stdio.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 /* Many times what the kernel needs to make a thread. */
@@ -17,21 +17,24 @@ struct fork_record {
     pid_t pid, parent_pid, tid;
 };
 
-/* The letter that ps shows. A task that cannot be asked may well be running. */
-static char state_of(pid_t tid)
+struct pc_thread_status pc_thread_status(int tasks, pid_t tid)
 {
+    struct pc_thread_status status = {.state = 'X'};
     char path[48], stat[1024];
-    snprintf(path, sizeof(path), "/proc/%d/task/%d/stat", tid, tid);
-    int length = pc_read_text(AT_FDCWD, path, stat, sizeof(stat));
-    if (length < 0)
-        return length == -ENOENT || length == -ESRCH ? 'X' : 'R';
-    const char *name_end = strrchr(stat, ')');
-    return name_end && name_end[1] ? name_end[2] : 'X';
-}
-
-bool pc_task_is_alive(pid_t tid)
-{
-    return !strchr("ZX", state_of(tid));
+    if (tasks < 0)
+        snprintf(path, sizeof(path), "/proc/%d/task/%d/stat", tid, tid);
+    else
+        snprintf(path, sizeof(path), "%d/stat", tid);
+    int length = pc_read_text(tasks, path, stat, sizeof(stat));
+    if (length < 0 && length != -ENOENT && length != -ESRCH)
+        status.state = 'R';
+    const char *name = length < 0 ? NULL : strchr(stat, '(');
+    const char *name_end = name ? strrchr(name++, ')') : NULL;
+    if (name_end && name_end[1]) {
+        status.state = name_end[2];
+        memcpy(status.comm, name, MIN((size_t)(name_end - name), sizeof(status.comm) - 1));
+    }
+    return status;
 }
 
 static size_t page_size(void)
@@ -73,10 +76,10 @@ pid_t pc_spy_first_child(const struct pc_spy *spy)
 }
 
 /* A clone can be preempted or blocked for any time, but never sleeps interruptibly. */
-bool pc_spy_is_past_clone(struct pc_spy *spy, pid_t tid)
+bool pc_spy_is_past_clone(struct pc_spy *spy, pid_t tid, char state)
 {
     union pc_single_read clock;
-    if (!strchr("RD", state_of(tid)))
+    if (!strchr("RD", state))
         return true;
     if (spy->fd < 0)
         open_spy(spy, tid);

@@ -2,13 +2,15 @@
 #ifndef CORE_TARGET_THREAD_H
 #define CORE_TARGET_THREAD_H
 
-#include <linux/perf_event.h>
-#include <stdbool.h>
-#include <stdint.h>
-#include <sys/types.h>
+#include "core/read/series.h"
 
-/* False also for a zombie. */
-bool pc_task_is_alive(pid_t tid);
+struct pc_thread_status {
+    char state; /* the letter that ps shows: X if it has gone, and R if it cannot be asked */
+    char comm[PC_COMM_SIZE];
+};
+
+/* `tasks` is its process's /proc/PID/task, which saves most of the lookup, or -1. */
+struct pc_thread_status pc_thread_status(int tasks, pid_t tid);
 
 /* Set `fd` to -1 and zero the rest. A thread that refuses it is taken to have done anything. */
 struct pc_spy {
@@ -24,6 +26,6 @@ void pc_spy_stop(struct pc_spy *spy);
 pid_t pc_spy_first_child(const struct pc_spy *spy);
 
 /* Whether any clone that the thread was making at the first call has ended. */
-bool pc_spy_is_past_clone(struct pc_spy *spy, pid_t tid);
+bool pc_spy_is_past_clone(struct pc_spy *spy, pid_t tid, char state);
 
 #endif
