@@ -156,7 +156,8 @@ static int close_csv(void *state)
 
 const struct pcollect_output pc_csv_output = {.size = sizeof(pc_csv_output),
                                               .format = "csv",
-                                              .flags = PCOLLECT_OUTPUT_STREAM,
+                                              .flags =
+                                                  PCOLLECT_OUTPUT_STREAM | PCOLLECT_OUTPUT_COLUMNS,
                                               .open = open_csv,
                                               .configure = choose_columns,
                                               .begin = write_header,

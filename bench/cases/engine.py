@@ -74,7 +74,6 @@ def reload(bench: Bench) -> Iterator[Row]:
 
 @case
 def soak(bench: Bench) -> Iterator[Row]:
-    """In the first half, the outputs' queues grow to the size of the longest delay they meet."""
     groups = "".join(f"[group g{n}]\nevents = page-faults, context-switches\n"
                      f"[metric m{n}]\ngroup = g{n}\nexpr = \"page-faults\" / seconds\n"
                      for n in range(64))
@@ -84,6 +83,6 @@ def soak(bench: Bench) -> Iterator[Row]:
     config = bench.write("soak.ini", f"[collect]\ninterval = 1ms\n{groups}{outputs}")
     usage = bench.measure([bench.program("counting_host"), "soak", config, 1_000_000])
     early, late = (int(kilobytes) * 1024 for kilobytes in bench.read("stdout").split())
-    yield Row("A million intervals to three rotating files and a textfile, memory growth in the "
-              "second half", BYTES, max(0, late - early), Limit(0.5e6))
+    yield Row("A million intervals to three rotating files and a textfile, memory growth after "
+              "the first tenth", BYTES, max(0, late - early), Limit(0.5e6))
     yield Row("The same, own CPU an interval", SECONDS, usage.cpu / 1e6, None)

@@ -2,7 +2,7 @@
  * Counts through the library, and prints what it found.
  *
  *   counting_host run CONFIG                 the readings that its callback got
- *   counting_host soak CONFIG INTERVALS      private memory in KB, after half and after all
+ *   counting_host soak CONFIG INTERVALS      private memory in KB, after a tenth and after all
  *   counting_host reload CONFIG OTHER TIMES  nanoseconds for one switch between the two
  */
 #include "support/clock.h"
@@ -79,7 +79,7 @@ int main(int argc, char **argv)
     must(pcollect_engine_new(&engine, config, &options, &error));
     must(pcollect_engine_start(engine, &error));
     if (strcmp(argv[1], "soak") == 0) {
-        print_memory_after(engine, number / 2);
+        print_memory_after(engine, number / 10);
         print_memory_after(engine, number);
     } else if (strcmp(argv[1], "reload") == 0) {
         time_reloads(engine, config, argv[3], number);

@@ -68,8 +68,6 @@ static int reload(struct pcollect_engine *engine, const struct pcollect_config *
         struct pc_setup next = other;
         other = engine->setup;
         engine->setup = next;
-        if (pc_outputs_close(other.outputs, &loss) < 0)
-            engine->loss = loss;
         pc_outputs_commit(next.outputs, next.descriptions);
         /* The labels may have changed, and outputs keep text that has them in it. */
         for (size_t i = 0; i < next.group_count; i++)

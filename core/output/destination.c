@@ -72,7 +72,7 @@ int pc_destination_find(struct pc_destination *destination, const char *text,
 {
     *destination = (struct pc_destination){
         .policy = *policy, .path.directory = -1, .inherited = pc_descriptor_named(text), .fd = -1};
-    bool rotates = policy->rotate_size || policy->rotate_age_ns;
+    bool rotates = pc_rotates(policy);
     int result = destination->inherited >= 0 ? find_descriptor(destination, error)
                                              : find_path(destination, text, rotates, error);
     if (result == 0 && rotates && !destination->is_file)
@@ -86,6 +86,14 @@ static bool same_inode(const struct stat *one, const struct stat *other)
     return one->st_dev == other->st_dev && one->st_ino == other->st_ino;
 }
 
+static bool same_name(const struct pc_path *one, const struct pc_path *other)
+{
+    struct stat here, there;
+    return one->name[0] && strcmp(one->name, other->name) == 0 &&
+           fstat(one->directory, &here) == 0 && fstat(other->directory, &there) == 0 &&
+           same_inode(&here, &there);
+}
+
 bool pc_destinations_clash(const struct pc_destination *one, const struct pc_destination *other)
 {
     const struct pc_path *first = &one->path, *second = &other->path;
@@ -94,9 +102,14 @@ bool pc_destinations_clash(const struct pc_destination *one, const struct pc_des
         return one->inherited == other->inherited;
     if (first->exists && second->exists)
         return same_inode(&first->status, &second->status) && !S_ISCHR(first->status.st_mode);
-    struct stat here, there;
-    return strcmp(first->name, second->name) == 0 && fstat(first->directory, &here) == 0 &&
-           fstat(second->directory, &there) == 0 && same_inode(&here, &there);
+    return same_name(first, second);
+}
+
+bool pc_destinations_match(const struct pc_destination *one, const struct pc_destination *other)
+{
+    if (one->is_file || other->is_file)
+        return one->is_file == other->is_file && same_name(&one->path, &other->path);
+    return one->inherited == other->inherited && same_inode(&one->path.status, &other->path.status);
 }
 
 static int open_descriptor(struct pc_destination *destination)
@@ -151,9 +164,8 @@ int pc_destination_close(struct pc_destination *destination)
         unlinkat(destination->path.directory, destination->path.name, 0);
     /* A network filesystem may report a failed write only now. */
     int result = destination->fd >= 0 && close(destination->fd) < 0 ? -errno : 0;
-    destination->fd = -1;
-    destination->provisional = false;
     pc_path_close(&destination->path);
+    *destination = PC_NO_DESTINATION;
     return result;
 }
 
@@ -167,18 +179,23 @@ void pc_destination_wait(const struct pc_destination *destination, int timeout_m
     wait_for_room(destination->fd, timeout_ms);
 }
 
+static ssize_t write_some(int fd, const void *data, size_t length)
+{
+    ssize_t written = TEMP_FAILURE_RETRY(write(fd, data, length));
+    return written < 0 ? -errno : written ?: -EIO;
+}
+
 static ssize_t write_without_signals(int fd, const void *data, size_t length)
 {
     sigset_t before;
     pc_hold_write_signals(&before);
-    ssize_t written = TEMP_FAILURE_RETRY(write(fd, data, length));
-    if (written < 0)
-        written = -errno;
+    ssize_t written = write_some(fd, data, length);
     pc_release_write_signals(&before, written != (ssize_t)length && written != -EAGAIN);
-    return written ? written : -EIO;
+    return written;
 }
 
-ssize_t pc_destination_write(struct pc_destination *destination, const void *data, size_t length)
+ssize_t pc_destination_write(struct pc_destination *destination, const void *data, size_t length,
+                             bool signals_blocked)
 {
     int result = destination->fd < 0 ? open_path(destination) : 0;
     if (result < 0)
@@ -192,7 +209,7 @@ ssize_t pc_destination_write(struct pc_destination *destination, const void *dat
             return -EAGAIN;
         length = length < PIPE_BUF ? length : PIPE_BUF;
     }
-    return write_without_signals(destination->fd, data, length);
+    return (signals_blocked ? write_some : write_without_signals)(destination->fd, data, length);
 }
 
 bool pc_destination_retract(const struct pc_destination *destination, size_t length)

@@ -18,6 +18,11 @@ struct pc_file_policy {
     uint64_t keep;                       /* numbered files */
 };
 
+static inline bool pc_rotates(const struct pc_file_policy *policy)
+{
+    return policy->rotate_size || policy->rotate_age_ns;
+}
+
 struct pc_destination {
     struct pc_file_policy policy;
     struct pc_path path; /* of an inherited descriptor, only `exists` and `status` */
@@ -30,6 +35,8 @@ struct pc_destination {
     bool provisional; /* made for a run that has not started yet */
 };
 
+#define PC_NO_DESTINATION ((struct pc_destination){.path.directory = -1, .inherited = -1, .fd = -1})
+
 /* The inherited descriptor that a path such as "-" or "/dev/stderr" stands for, or -1. */
 int pc_descriptor_named(const char *text);
 
@@ -37,13 +44,16 @@ int pc_descriptor_named(const char *text);
 int pc_destination_find(struct pc_destination *destination, const char *text,
                         const struct pc_file_policy *policy, struct pcollect_error *error);
 bool pc_destinations_clash(const struct pc_destination *one, const struct pc_destination *other);
+/* By one name or number. It reads nothing that writing changes. */
+bool pc_destinations_match(const struct pc_destination *one, const struct pc_destination *other);
 
 /* Leaves what exists as it is. */
 int pc_destination_open(struct pc_destination *destination, struct pcollect_error *error);
 int pc_destination_close(struct pc_destination *destination);
 
 /* Writes some of the bytes, or gives -EAGAIN. Only a disk can make it wait. */
-ssize_t pc_destination_write(struct pc_destination *destination, const void *data, size_t length);
+ssize_t pc_destination_write(struct pc_destination *destination, const void *data, size_t length,
+                             bool signals_blocked);
 void pc_destination_wait(const struct pc_destination *destination, int timeout_ms);
 
 /* Takes back the last bytes written, where that can be done. */

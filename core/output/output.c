@@ -1,6 +1,5 @@
 #include "core/output/output.h"
 
-#include "formats/formats.h"
 #include "support/clock.h"
 #include "support/error.h"
 
@@ -52,8 +51,7 @@ static int read_stream_options(struct pc_output *output, const char *origin,
     policy->append = number_or(output, "append", !has_command);
     policy->rotate_size = number_or(output, "rotate_size", 0);
     policy->rotate_age_ns = number_or(output, "rotate_age", 0);
-    policy->keep = number_or(
-        output, "keep", policy->rotate_size || policy->rotate_age_ns ? DEFAULT_KEEP : PC_KEEP_ALL);
+    policy->keep = number_or(output, "keep", pc_rotates(policy) ? DEFAULT_KEEP : PC_KEEP_ALL);
     if (number_or(output, "keep", 0) > MOST_KEPT)
         return pc_fail(error, -EINVAL, "%s: [%s] can keep at most %d files", origin,
                        output->section, MOST_KEPT);
@@ -97,8 +95,6 @@ void pc_output_free(struct pc_output *output)
 {
     if (!output)
         return;
-    output->host.table.patience_ns = PC_SECOND;
-    pc_output_end(output);
     pc_output_close(output,
                     (struct pc_patience){.since_ns = pc_clock_ns(CLOCK_MONOTONIC), .ns = PC_SECOND},
                     NULL);
@@ -122,6 +118,11 @@ int pc_output_check(struct pc_output *output, const struct pcollect_run *run,
     if (result == 0 && output->format.check)
         result =
             pc_host_result(&output->host, output->format.check(&output->host.table, run), error);
+    /* A format that writes its `path` itself has just said whether it can. */
+    const char *own = output->path ? NULL : output->host.table.option(&output->host.table, "path");
+    if (own &&
+        (pc_destination_find(destination, own, &output->policy, NULL) < 0 || !destination->is_file))
+        pc_destination_close(destination);
     return result < 0 ? result : 0;
 }
 
@@ -175,8 +176,10 @@ static void flush(struct pc_output *output)
 {
     pc_loop_set_timer(&output->host.context->loop, &output->flush_timer, 0);
     call(output, output->format.flush, PC_ADMIT_WHAT_FITS);
-    if (output->stream.unflushed)
-        pc_stream_flush(&output->stream, false);
+    if (!output->stream.unflushed)
+        return;
+    pc_writer_trim(output->stream.writer);
+    pc_stream_flush(&output->stream, false);
 }
 
 static void on_flush_timer(void *context, uint64_t now_ns)
@@ -191,16 +194,8 @@ static void flush_by(struct pc_output *output, uint64_t due_ns)
         pc_loop_set_timer(&output->host.context->loop, &output->flush_timer, due_ns);
 }
 
-/* A reload may bring a CSV other columns, which need a file or at least a header of their own. */
-static void renew_header(struct pc_output *output)
-{
-    if (call(output, output->format.begin, PC_ADMIT_HEADER) &&
-        pc_stream_header_changed(&output->stream))
-        pc_stream_place_header(&output->stream);
-    output->stream.next_header.length = 0;
-}
-
-void pc_output_commit(struct pc_output *output, const struct pcollect_run *run)
+void pc_output_commit(struct pc_output *output, const struct pcollect_run *run,
+                      struct pc_stream *ended)
 {
     const struct pcollect_output *format = &output->format;
     if (output->broken)
@@ -209,13 +204,16 @@ void pc_output_commit(struct pc_output *output, const struct pcollect_run *run)
     if (output->broken)
         return;
     if (output->committed) {
-        if (format->begin == pc_csv_output.begin)
-            renew_header(output);
+        if (output->path && (format->flags & PCOLLECT_OUTPUT_COLUMNS) &&
+            call(output, format->begin, PC_ADMIT_HEADER))
+            pc_stream_renew_header(&output->stream);
         return;
     }
     output->broken = !call(output, format->begin, PC_ADMIT_HEADER);
     output->committed = !output->broken;
-    if (output->committed && output->path)
+    if (output->committed && ended)
+        pc_stream_succeed(&output->stream, ended);
+    else if (output->committed && output->path)
         pc_stream_commit(&output->stream);
 }
 
@@ -226,12 +224,12 @@ static void rotate_if_full(struct pc_output *output, uint64_t now_ns)
     call(output, output->format.flush, PC_ADMIT_ALL);
     call(output, output->format.end, PC_ADMIT_ALL);
     call(output, output->format.begin, PC_ADMIT_HEADER);
-    pc_stream_place_header(&output->stream);
+    pc_stream_rotate(&output->stream);
 }
 
 static bool takes_data(const struct pc_output *output)
 {
-    return output->open && output->committed && !output->broken;
+    return output->open && output->committed && !output->broken && !output->ended;
 }
 
 void pc_output_counts(struct pc_output *output, const struct pcollect_counts *counts)
@@ -293,24 +291,41 @@ bool pc_output_is_dead(const struct pc_output *output)
     return output->broken || output->stream.dead;
 }
 
-void pc_output_end(struct pc_output *output)
+static void close_format(struct pc_output *output)
 {
-    if (!output->open)
-        return;
+    if (output->open)
+        call(output, output->format.close, output->committed ? PC_ADMIT_ALL : PC_ADMIT_HEADER);
+    output->open = false;
+}
+
+void pc_output_end(struct pc_output *output, bool closing)
+{
     if (takes_data(output)) {
         call(output, output->format.flush, PC_ADMIT_ALL);
         call(output, output->format.end, PC_ADMIT_ALL);
     }
+    output->ended = true;
     pc_loop_set_timer(&output->host.context->loop, &output->flush_timer, 0);
-    call(output, output->format.close, output->committed ? PC_ADMIT_ALL : PC_ADMIT_HEADER);
-    output->open = false;
+    if (output->path) /* it may write a last time, and has nothing to wait for */
+        close_format(output);
     if (output->stream.unflushed)
-        pc_stream_flush(&output->stream, true);
+        pc_stream_flush(&output->stream, closing);
+}
+
+bool pc_output_is_draining(struct pc_output *output, struct pc_patience patience)
+{
+    if (output->path)
+        return pc_stream_is_draining(&output->stream, patience);
+    return output->open && output->format.drain && output->format.drain(output->state) > 0 &&
+           pc_clock_ns(CLOCK_MONOTONIC) - patience.since_ns < patience.ns;
 }
 
 int pc_output_close(struct pc_output *output, struct pc_patience patience,
                     struct pcollect_error *error)
 {
+    output->host.table.patience_ns = patience.ns;
+    pc_output_end(output, true);
+    close_format(output);
     int failure = output->failure;
     output->failure = 0;
     int result = pc_stream_close(&output->stream, patience, error);

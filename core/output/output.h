@@ -18,10 +18,13 @@ struct pc_output {
     struct pc_stream stream;
     struct pc_timer flush_timer;
     uint64_t last_delivery; /* in bytes, as a guess at the next */
-    bool open, committed;
+    bool open, committed, ended;
     bool broken; /* it could not be set up, and gets nothing more */
     int failure; /* the format's first */
     bool failing;
+
+    uint64_t left_ns;       /* when a reload removed it */
+    struct pc_output *next; /* of those that are leaving */
 };
 
 /* Validates the keys. Free the output even after a failure. */
@@ -30,23 +33,28 @@ int pc_output_new(struct pc_output **made, struct pc_registry *registry,
                   struct pcollect_error *error);
 void pc_output_free(struct pc_output *output);
 
-/* These messages do not name the output. Close `destination` even after a failure. */
+/* These messages do not name the output. `destination` comes closed, and stays so if the output
+ * has none; close it even after a failure. */
 int pc_output_check(struct pc_output *output, const struct pcollect_run *run,
                     struct pc_destination *destination, struct pcollect_error *error);
 /* `predecessor` is the output that a reload replaces with this one, or NULL. */
 int pc_output_open(struct pc_output *output, const struct pc_output *predecessor,
                    struct pcollect_error *error);
 
-/* Again after each reload. */
-void pc_output_commit(struct pc_output *output, const struct pcollect_run *run);
+/* Again after each reload. `ended` is a stream that a new output goes on from, or NULL. */
+void pc_output_commit(struct pc_output *output, const struct pcollect_run *run,
+                      struct pc_stream *ended);
 
 void pc_output_counts(struct pc_output *output, const struct pcollect_counts *counts);
 void pc_output_describe(struct pc_output *output, const struct pcollect_capture *capture);
 void pc_output_records(struct pc_output *output, const struct pcollect_records *records);
 bool pc_output_is_dead(const struct pc_output *output);
 
-/* Closing takes two steps, so that no output waits for another's reader to get its last data. */
-void pc_output_end(struct pc_output *output);
+/* Gives a stream its last data without waiting. With `closing`, no thread is started for that. */
+void pc_output_end(struct pc_output *output, bool closing);
+/* After that: true while closing would wait. */
+bool pc_output_is_draining(struct pc_output *output, struct pc_patience patience);
+/* Ends it too. Fails if anything was lost. */
 int pc_output_close(struct pc_output *output, struct pc_patience patience,
                     struct pcollect_error *error);
 

@@ -1,20 +1,21 @@
 #include "core/output/outputs.h"
 
+#include "core/output/leaving.h"
 #include "core/output/routes.h"
 #include "support/clock.h"
 #include "support/error.h"
 
 #include <stdlib.h>
 
-/* How long closing waits for a reader that takes nothing. In a reload, collection waits too. */
-enum { PATIENCE_MS = 10000, RELOAD_PATIENCE_MS = 250 };
+enum { PATIENCE_S = 10 }; /* how long closing waits for a reader that takes nothing */
 
 struct pc_outputs {
     struct pc_registry *registry;
     struct pc_routes routes;
+    struct pc_leaving leaving;
     const struct pcollect_group **chosen; /* room for one output's groups */
     struct pc_buffer command;
-    bool replaced, closed;
+    bool closed;
 };
 
 int pc_outputs_new(struct pc_outputs **made, struct pc_registry *registry,
@@ -24,7 +25,7 @@ int pc_outputs_new(struct pc_outputs **made, struct pc_registry *registry,
     *made = NULL;
     if (!outputs)
         return pc_no_memory(error);
-    outputs->registry = registry;
+    outputs->registry = outputs->leaving.registry = registry;
     outputs->chosen = calloc(registry->settings->group_count + 1, sizeof(void *));
     const char *const *command = registry->context->options.command;
     for (size_t i = 0; command && command[i]; i++) {
@@ -46,6 +47,7 @@ void pc_outputs_free(struct pc_outputs *outputs)
     if (!outputs)
         return;
     pc_routes_free(&outputs->routes);
+    pc_leaving_close(&outputs->leaving, true);
     pc_buffer_free(&outputs->command);
     free(outputs->chosen);
     free(outputs);
@@ -92,12 +94,13 @@ static int refuse_clash(const struct pc_route *routes, const struct pc_destinati
                         size_t index, struct pcollect_error *error)
 {
     const struct pc_route *route = &routes[index];
-    for (size_t i = 0; route->output->path && i < index; i++) {
-        if (routes[i].output->path && pc_destinations_clash(&found[i], &found[index]))
-            return pc_fail(error, -EINVAL,
-                           "%s: [%s] and [%s] both write to %s; give each a path of its own",
-                           route->settings->origin, routes[i].output->section,
-                           route->output->section, route->output->path_name);
+    const struct pcollect_host *host = &route->output->host.table;
+    for (size_t i = 0; i < index; i++) {
+        if (pc_destinations_clash(&found[i], &found[index]))
+            return pc_fail(
+                error, -EINVAL, "%s: [%s] and [%s] both write to %s; give each a path of its own",
+                route->settings->origin, routes[i].output->section, route->output->section,
+                route->output->path_name ?: host->option(host, "path"));
     }
     return 0;
 }
@@ -114,13 +117,12 @@ int pc_outputs_check(struct pc_outputs *outputs, const struct pcollect_group *co
     for (; count < outputs->routes.all.count && result == 0; count++) {
         const struct pc_route *route = &routes[count];
         struct pcollect_run run = run_of(outputs, route, groups);
+        found[count] = PC_NO_DESTINATION;
         result = blame(route, pc_output_check(route->output, &run, &found[count], error), error)
                      ?: refuse_clash(routes, found, count, error);
     }
-    while (count--) {
-        if (routes[count].output->path)
-            pc_destination_close(&found[count]);
-    }
+    while (count--)
+        pc_destination_close(&found[count]);
     free(found);
     return result;
 }
@@ -182,7 +184,12 @@ static void take_over(struct pc_outputs *outputs, struct pc_outputs *previous)
         route->output->host.registry = outputs->registry;
         old->output = NULL;
     }
-    previous->replaced = true;
+    pc_leaving_inherit(&outputs->leaving, &previous->leaving);
+    PC_EACH_ROUTE (old, &previous->routes) {
+        if (old->output)
+            pc_leaving_add(&outputs->leaving, old->output);
+        old->output = NULL;
+    }
 }
 
 int pc_outputs_open(struct pc_outputs *outputs, const struct pcollect_group *const *groups,
@@ -213,8 +220,12 @@ void pc_outputs_commit(struct pc_outputs *outputs, const struct pcollect_group *
 {
     PC_EACH_ROUTE (route, &outputs->routes) {
         struct pcollect_run run = run_of(outputs, route, groups);
-        pc_output_commit(route->output, &run);
+        struct pc_output *output = route->output;
+        pc_output_commit(output, &run,
+                         output->committed ? NULL
+                                           : pc_leaving_find_stream(&outputs->leaving, output));
     }
+    pc_leaving_close(&outputs->leaving, false);
 }
 
 void pc_outputs_counts(struct pc_outputs *outputs, const struct pcollect_counts *counts)
@@ -251,14 +262,21 @@ void pc_outputs_records(struct pc_outputs *outputs, const char *group,
         options->on_records(options->context, records);
 }
 
+static bool writes_on(const struct pc_output *output, pid_t tid)
+{
+    return output && output->stream.writer && pc_writer_is_thread(output->stream.writer, tid);
+}
+
 bool pc_outputs_owns_thread(const struct pc_outputs *outputs, pid_t tid)
 {
     PC_EACH_ROUTE (route, &outputs->routes) {
-        const struct pc_writer *writer = route->output ? route->output->stream.writer : NULL;
-        if (writer && pc_writer_is_thread(writer, tid))
+        if (writes_on(route->output, tid))
             return true;
     }
-    return false;
+    const struct pc_output *output = outputs->leaving.first;
+    while (output && !writes_on(output, tid))
+        output = output->next;
+    return output != NULL;
 }
 
 bool pc_outputs_all_dead(const struct pc_outputs *outputs)
@@ -271,32 +289,37 @@ bool pc_outputs_all_dead(const struct pc_outputs *outputs)
     return outputs->routes.all.count > 0 && !options->on_counts && !options->on_records;
 }
 
-int pc_outputs_close(struct pc_outputs *outputs, struct pcollect_error *error)
+/* The first failure goes to `error`, and the others to the log. */
+static int close_some(struct pc_outputs *outputs, bool streams, struct pc_patience patience,
+                      int first, struct pcollect_error *error)
 {
-    struct pc_patience patience = {.since_ns = pc_clock_ns(CLOCK_MONOTONIC),
-                                   .ns = (outputs->replaced ? RELOAD_PATIENCE_MS : PATIENCE_MS) *
-                                         PC_MILLISECOND,
-                                   .for_pager = !outputs->replaced};
-    /* Streams end without waiting, so they go first: an output that has none may wait here. */
-    PC_EACH_ROUTE (route, &outputs->routes) {
-        if (route->output && route->output->path)
-            pc_output_end(route->output);
-    }
-    PC_EACH_ROUTE (route, &outputs->routes) {
-        if (!route->output)
-            continue;
-        route->output->host.table.patience_ns = patience.ns;
-        pc_output_end(route->output);
-    }
-    int first = 0;
-    outputs->closed = true;
     PC_EACH_ROUTE (route, &outputs->routes) {
         struct pcollect_error own;
-        int result = route->output ? pc_output_close(route->output, patience, &own) : 0;
+        if (!route->output || (route->output->path != NULL) != streams)
+            continue;
+        int result = pc_output_close(route->output, patience, &own);
         if (result < 0 && first < 0)
             pc_log(outputs->registry->context, PCOLLECT_LOG_ERROR, "%s", own.message);
         else if (result < 0)
             first = pc_fail(error, result, "%s", own.message);
     }
     return first;
+}
+
+/* In this order no output waits for another's reader to get its last data: streams end without
+ * waiting, and their readers may take for ever. */
+int pc_outputs_close(struct pc_outputs *outputs, struct pcollect_error *error)
+{
+    const struct pcollect_error *loss = &outputs->leaving.loss;
+    struct pc_patience patience = {
+        .since_ns = pc_clock_ns(CLOCK_MONOTONIC), .ns = PATIENCE_S * PC_SECOND, .for_pager = true};
+    outputs->closed = true;
+    PC_EACH_ROUTE (route, &outputs->routes) {
+        if (route->output)
+            pc_output_end(route->output, true);
+    }
+    int result = close_some(outputs, false, patience, 0, error);
+    result = close_some(outputs, true, patience, result, error);
+    pc_leaving_close(&outputs->leaving, true);
+    return result ?: loss->code ? pc_fail(error, loss->code, "%s", loss->message) : 0;
 }

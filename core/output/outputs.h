@@ -26,9 +26,9 @@ uint64_t pc_outputs_default_interval(const struct pc_outputs *outputs,
 int pc_outputs_check(struct pc_outputs *outputs, const struct pcollect_group *const *groups,
                      struct pcollect_error *error);
 
-/* Checks, then opens. `previous` is NULL except in a reload. On success, the outputs of `previous`
- * whose signature is unchanged go on here without a break, and no longer use its registry or
- * settings; it must get nothing more, and is closed next. On failure it goes on as it was. */
+/* Checks, then opens. `previous` is NULL except in a reload. On success, `previous` is left empty:
+ * its outputs whose signature is unchanged go on here without a break, and the others deliver what
+ * they have queued from here. On failure it goes on as it was. */
 int pc_outputs_open(struct pc_outputs *outputs, const struct pcollect_group *const *groups,
                     struct pc_outputs *previous, struct pcollect_error *error);
 

@@ -9,7 +9,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-enum { NAME_SIZE = NAME_MAX + 32, BLOCK = 4096 };
+enum { NAME_SIZE = NAME_MAX + 48, BLOCK = 4096 };
 
 static const char *numbered(const struct pc_path *path, uint64_t number, char name[NAME_SIZE])
 {
@@ -28,6 +28,16 @@ static int move(const struct pc_path *path, const char *from, const char *to)
     return renameat(path->directory, from, path->directory, to) < 0 ? -errno : 0;
 }
 
+/* How many numbered files there are, up to `most`. */
+static uint64_t count_numbered(const struct pc_path *path, uint64_t most)
+{
+    char name[NAME_SIZE];
+    uint64_t count = 0;
+    while (count < most && is_there(path, numbered(path, count + 1, name)))
+        count++;
+    return count;
+}
+
 /* Makes `name` the first of the numbered files. */
 static int push(const struct pc_path *path, const char *name, uint64_t keep)
 {
@@ -36,9 +46,7 @@ static int push(const struct pc_path *path, const char *name, uint64_t keep)
         return 0;
     if (keep == 0)
         return unlinkat(path->directory, name, 0) < 0 ? -errno : 0;
-    uint64_t last = 1;
-    while (last < keep && is_there(path, numbered(path, last, to)))
-        last++;
+    uint64_t last = count_numbered(path, keep - 1) + 1;
     int result = 0;
     for (; last > 0 && result == 0; last--)
         result =
@@ -50,6 +58,7 @@ static int leave_file(struct pc_destination *destination)
 {
     int fd = destination->fd;
     destination->fd = -1;
+    destination->inode = 0;
     destination->path.exists = false;
     return fd >= 0 && close(fd) < 0 ? -errno : 0;
 }
@@ -60,22 +69,52 @@ int pc_rotate_file(struct pc_destination *destination)
                ?: leave_file(destination);
 }
 
-static int keep_as_old(struct pc_destination *destination)
+bool pc_remove_oldest_file(const struct pc_destination *destination)
 {
     const struct pc_path *path = &destination->path;
+    char name[NAME_SIZE];
+    uint64_t oldest = count_numbered(path, destination->policy.keep);
+    return oldest && unlinkat(path->directory, numbered(path, oldest, name), 0) == 0;
+}
+
+/* Where all are kept, each gets its name for good: the time of its last write. */
+static int archive(const struct pc_path *path, const char *name)
+{
+    struct stat status;
+    char dated[NAME_SIZE];
+    if (fstatat(path->directory, name, &status, AT_SYMLINK_NOFOLLOW) < 0)
+        return errno == ENOENT ? 0 : -errno;
+    uint64_t second = (uint64_t)status.st_mtime;
+    long nanosecond = status.st_mtim.tv_nsec;
+    do
+        snprintf(dated, sizeof(dated), "%s.%" PRIu64 ".%09ld", path->name, second, nanosecond++);
+    while (is_there(path, dated));
+    return move(path, name, dated);
+}
+
+static int displace_recording(const struct pc_path *path, const struct pc_file_policy *policy)
+{
     struct stat status;
     char old[NAME_SIZE];
+    if (fstatat(path->directory, path->name, &status, AT_SYMLINK_NOFOLLOW) < 0)
+        return errno == ENOENT ? 0 : -errno;
+    if (status.st_size == 0)
+        return push(path, path->name, 0);     /* not worth the place of a real one */
+    if (policy->append && pc_rotates(policy)) /* it is the newest of its run's files */
+        return push(path, path->name, policy->keep ?: 1);
     snprintf(old, sizeof(old), "%s.old", path->name);
-    int result = 0;
-    if (fstatat(path->directory, path->name, &status, AT_SYMLINK_NOFOLLOW) < 0) {
-        result = errno == ENOENT ? 0 : -errno;
-    } else if (status.st_size == 0) {
-        result = push(path, path->name, 0); /* not worth the place of a real one */
-    } else {
-        if (destination->policy.append)
-            result = push(path, old, destination->policy.keep);
-        result = result ?: move(path, path->name, old);
-    }
+    int result = !policy->append               ? 0
+                 : policy->keep == PC_KEEP_ALL ? archive(path, old)
+                                               : push(path, old, policy->keep);
+    return result ?: move(path, path->name, old);
+}
+
+int pc_displace_file(struct pc_destination *destination)
+{
+    const struct pc_path *path = &destination->path;
+    const struct pc_file_policy *policy = &destination->policy;
+    int result = policy->recording ? displace_recording(path, policy)
+                                   : push(path, path->name, policy->keep ?: 1);
     return result ?: leave_file(destination);
 }
 
@@ -127,8 +166,7 @@ static int continue_file(struct pc_destination *destination, const struct pc_buf
         return matches;
     if (!matches) {
         inheritance->displaced = true;
-        return push(&destination->path, destination->path.name, destination->policy.keep ?: 1)
-                   ?: leave_file(destination);
+        return pc_displace_file(destination);
     }
     inheritance->size = size;
     if (destination->policy.rotate_age_ns)
@@ -145,7 +183,7 @@ int pc_claim_file(struct pc_destination *destination, const struct pc_buffer *he
     if (!destination->is_file || !destination->path.exists)
         return 0;
     if (destination->policy.recording)
-        return keep_as_old(destination);
+        return pc_displace_file(destination);
     if (fstat(destination->fd, &status) < 0)
         return -errno;
     if (status.st_size == 0)

@@ -17,7 +17,12 @@ struct pc_inheritance {
 int pc_claim_file(struct pc_destination *destination, const struct pc_buffer *header,
                   struct pc_inheritance *inheritance);
 
-/* Moves the file aside. The next write makes a new one. */
+/* These move the file aside, and the next write makes a new one. A file that is displaced, because
+ * it cannot be continued, is kept whatever `keep` says. */
 int pc_rotate_file(struct pc_destination *destination);
+int pc_displace_file(struct pc_destination *destination);
+
+/* False if there is no earlier file to remove. */
+bool pc_remove_oldest_file(const struct pc_destination *destination);
 
 #endif

@@ -12,13 +12,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-enum {
-    BATCH_SIZE = 256 << 10,
-    TEXT_QUEUE = 16 << 20,
-    RECORDING_QUEUE = 64 << 20,
-    RETRY_MS = 250,
-    DISK_PATIENCE_S = 30
-};
+enum { TEXT_QUEUE = 16 << 20, RECORDING_QUEUE = 64 << 20, RETRY_MS = 250, DISK_PATIENCE_S = 30 };
 
 static void count_dropped(struct pc_stream *stream, size_t length)
 {
@@ -37,6 +31,10 @@ static void report(struct pc_stream *stream)
         stream->faults_told = state.faults;
         stream->failing = true;
     }
+    if (state.removals != stream->removals_told)
+        pc_log(stream->context, PCOLLECT_LOG_WARNING,
+               "the disk of %s is full: removed its oldest rotated file early", stream->name);
+    stream->removals_told = state.removals;
     if (stream->failing && state.failure == 0) {
         pc_log(stream->context, PCOLLECT_LOG_INFO, "writing %s again", stream->name);
         stream->failing = false;
@@ -70,11 +68,14 @@ static int enqueue(struct pc_stream *stream, const void *data, size_t length)
 {
     if (length == 0)
         return 0;
-    if (pc_writer_append(stream->writer, data, length) < 0)
+    int filled = pc_writer_add(stream->writer, PC_ENTRY_BYTES, data, length);
+    if (filled < 0)
         return drop(stream, length, "out of memory");
     stream->file_size += length;
-    stream->unflushed += length;
+    stream->unflushed = true;
     stream->context->health.written_bytes += length;
+    if (filled)
+        pc_stream_flush(stream, false);
     return 0;
 }
 
@@ -87,11 +88,8 @@ static int write_to(struct pcollect_stream *table, const void *data, size_t leng
     }
     if (stream->dead || length > room_in(table))
         return drop(stream, length, "it does not keep up, and its queue is full");
-    int result = enqueue(stream, data, length);
     stream->file_used |= length > 0;
-    if (stream->unflushed >= BATCH_SIZE)
-        pc_stream_flush(stream, false);
-    return result;
+    return enqueue(stream, data, length);
 }
 
 static void watch(struct pc_stream *stream, int fd, uint32_t events, pcollect_ready_fn *ready)
@@ -136,13 +134,13 @@ static void flush_here(struct pc_stream *stream)
 
 void pc_stream_flush(struct pc_stream *stream, bool last)
 {
-    if (!stream->threaded && !last && !stream->dead && stream->context->options.writer_threads) {
+    if (!last && !stream->dead && stream->context->options.writer_threads) {
         int alarm_fd = pc_writer_start_thread(stream->writer);
         stream->threaded = alarm_fd >= 0;
         if (stream->threaded)
             watch(stream, alarm_fd, EPOLLIN, on_alarm);
     }
-    stream->unflushed = 0;
+    stream->unflushed = false;
     if (stream->threaded)
         pc_writer_flush(stream->writer);
     else
@@ -198,8 +196,8 @@ void pc_stream_commit(struct pc_stream *stream)
     struct pc_inheritance inheritance;
     int result =
         pc_claim_file(pc_writer_destination(stream->writer), &stream->next_header, &inheritance);
+    pc_writer_begin(stream->writer, result);
     if (result < 0) {
-        pc_writer_kill(stream->writer, result);
         report(stream);
     } else if (inheritance.displaced) {
         pc_log(stream->context, PCOLLECT_LOG_WARNING, "%s has another header, and is kept as %s.1",
@@ -208,11 +206,26 @@ void pc_stream_commit(struct pc_stream *stream)
     start_file(stream, &inheritance);
 }
 
-bool pc_stream_header_changed(const struct pc_stream *stream)
+static void move_on(struct pc_stream *stream, enum pc_entry_kind kind)
+{
+    if (stream->is_file && pc_writer_add(stream->writer, kind, "", 0) < 0)
+        drop(stream, stream->next_header.length, "out of memory");
+    stream->unflushed = true;
+    start_file(stream, &(struct pc_inheritance){0});
+}
+
+void pc_stream_rotate(struct pc_stream *stream)
+{
+    move_on(stream, PC_ENTRY_ROTATE);
+}
+
+void pc_stream_renew_header(struct pc_stream *stream)
 {
     const struct pc_buffer *old = &stream->header, *next = &stream->next_header;
-    return old->length != next->length ||
-           (old->length && memcmp(old->data, next->data, old->length) != 0);
+    if (next->length &&
+        (old->length != next->length || memcmp(old->data, next->data, old->length) != 0))
+        move_on(stream, PC_ENTRY_DISPLACE);
+    stream->next_header.length = 0;
 }
 
 bool pc_stream_is_full(const struct pc_stream *stream, uint64_t coming, uint64_t now_ns)
@@ -225,20 +238,15 @@ bool pc_stream_is_full(const struct pc_stream *stream, uint64_t coming, uint64_t
             (policy->rotate_age_ns && age > 0 && (uint64_t)age >= policy->rotate_age_ns));
 }
 
-void pc_stream_place_header(struct pc_stream *stream)
-{
-    if (stream->is_file && pc_writer_rotate(stream->writer) < 0)
-        drop(stream, stream->next_header.length, "out of memory");
-    start_file(stream, &(struct pc_inheritance){0});
-}
-
 bool pc_stream_was_moved(const struct pc_stream *stream, const char *path)
 {
-    if (!stream->is_file || stream->policy.rotate_size || stream->policy.rotate_age_ns)
+    if (!stream->is_file)
         return false;
+    /* Whatever the writer has yet to move, it is this thread that asked for it. */
+    struct pc_writer_state state = pc_writer_state(stream->writer);
     struct stat status;
-    ino_t written = pc_writer_state(stream->writer).inode;
-    return written && (stat(path, &status) < 0 || status.st_ino != written);
+    return state.inode && !state.moving &&
+           (stat(path, &status) < 0 || status.st_ino != state.inode);
 }
 
 /* Then the reader may be a pager, which takes nothing for as long as they read. They can end the
@@ -266,13 +274,58 @@ static bool is_patient(void *context, uint64_t progress_ns)
            (patience->for_pager && stream->inherited && someone_is_watching());
 }
 
+bool pc_stream_is_draining(struct pc_stream *stream, struct pc_patience patience)
+{
+    if (!stream->writer)
+        return false;
+    struct pc_writer_state state = pc_writer_state(stream->writer);
+    stream->patience = patience;
+    return state.backlog && !state.dead && is_patient(stream, state.progress_ns);
+}
+
+static void leave_loop(struct pc_stream *stream)
+{
+    watch(stream, -1, 0, NULL);
+    pc_loop_set_timer(&stream->context->loop, &stream->retry, 0);
+}
+
+bool pc_stream_can_succeed(const struct pc_stream *stream, const struct pc_stream *old,
+                           const char *old_path)
+{
+    return stream->writer && old->writer && !pc_writer_state(old->writer).dead &&
+           pc_destinations_match(pc_writer_destination(stream->writer),
+                                 pc_writer_destination(old->writer)) &&
+           !pc_stream_was_moved(old, old_path);
+}
+
+void pc_stream_succeed(struct pc_stream *stream, struct pc_stream *old)
+{
+    struct pc_stream own = *stream;
+    bool was_recording = old->policy.recording;
+    pc_writer_finish(own.writer, is_patient, stream);
+    leave_loop(old);
+    pc_buffer_free(&old->next_header);
+    *stream = *old;
+    *old = (struct pc_stream){0};
+    stream->table = own.table;
+    stream->name = own.name;
+    stream->policy = own.policy;
+    stream->next_header = own.next_header;
+    stream->retry = own.retry;
+    pc_writer_set_policy(stream->writer, &stream->policy);
+    if (was_recording || stream->policy.recording)
+        move_on(stream, PC_ENTRY_DISPLACE);
+    else
+        pc_stream_renew_header(stream);
+    pc_stream_flush(stream, false);
+}
+
 int pc_stream_close(struct pc_stream *stream, struct pc_patience patience,
                     struct pcollect_error *error)
 {
     if (!stream->writer)
         return 0;
-    pc_loop_unwatch(&stream->context->loop, stream->watched_fd);
-    pc_loop_set_timer(&stream->context->loop, &stream->retry, 0);
+    leave_loop(stream);
     stream->patience = patience;
     struct pc_writer_state state = pc_writer_finish(stream->writer, is_patient, stream);
     stream->writer = NULL;

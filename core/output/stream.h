@@ -10,7 +10,7 @@ enum pc_admission {
     PC_ADMIT_WHAT_FITS,
     PC_ADMIT_ALL, /* what must stay whole, or is the last: the queue's bound does not apply */
     PC_ADMIT_NONE,
-    PC_ADMIT_HEADER /* it is collected, and goes out with pc_stream_commit or _place_header */
+    PC_ADMIT_HEADER /* it is collected, for the start of a file */
 };
 
 /* How long closing waits for a reader that takes nothing. A slow one is waited for. */
@@ -31,14 +31,14 @@ struct pc_stream {
     struct pc_buffer header, next_header;
     uint64_t file_size, file_start_ns;
     bool file_used; /* it has more than its header */
-    size_t unflushed;
+    bool unflushed;
 
     bool threaded;
     int watched_fd; /* or -1 */
     struct pc_timer retry;
 
     uint64_t dropped;
-    unsigned faults_told;
+    unsigned faults_told, removals_told;
     bool failing, dropping, dead;
     struct pc_patience patience;
 };
@@ -51,12 +51,18 @@ int pc_stream_open(struct pc_stream *stream, struct pc_context *context, const c
 /* Takes the file, and writes the collected header unless the file is continued. */
 void pc_stream_commit(struct pc_stream *stream);
 
-/* True if the collected header is not the current file's. */
-bool pc_stream_header_changed(const struct pc_stream *stream);
+/* In place of that, for a reload: takes the queue and file of a stream that has ended, so that what
+ * it has yet to write stays in front. That leaves `old` closed. */
+bool pc_stream_can_succeed(const struct pc_stream *stream, const struct pc_stream *old,
+                           const char *old_path);
+void pc_stream_succeed(struct pc_stream *stream, struct pc_stream *old);
+
 /* Should `coming` bytes go to a new file? */
 bool pc_stream_is_full(const struct pc_stream *stream, uint64_t coming, uint64_t now_ns);
-/* Starts a new file, if it is a file, with the collected header. */
-void pc_stream_place_header(struct pc_stream *stream);
+/* Starts a new file with the collected header. */
+void pc_stream_rotate(struct pc_stream *stream);
+/* The same, only if the file cannot go on under that header. A pipe just gets the header. */
+void pc_stream_renew_header(struct pc_stream *stream);
 
 /* With `last`, no thread is started for it. */
 void pc_stream_flush(struct pc_stream *stream, bool last);
@@ -64,6 +70,8 @@ void pc_stream_flush(struct pc_stream *stream, bool last);
 /* True if the file is no longer at `path`, as after logrotate. */
 bool pc_stream_was_moved(const struct pc_stream *stream, const char *path);
 
+/* True while closing would wait. */
+bool pc_stream_is_draining(struct pc_stream *stream, struct pc_patience patience);
 /* Fails if anything was lost. */
 int pc_stream_close(struct pc_stream *stream, struct pc_patience patience,
                     struct pcollect_error *error);

@@ -4,7 +4,6 @@
 #include "support/clock.h"
 #include "support/file.h"
 #include "support/signals.h"
-#include "support/vector.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -12,66 +11,39 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
-enum {
-    LARGEST_WRITE = 1 << 20, /* so that progress shows, and a thread can be stopped */
-    SPARE_CAPACITY = 1 << 20,
-    STACK_SIZE = 256 << 10,
-    TICK_MS = 50,
-    RETRY_MS = 500
-};
-
-/* The end of bytes that belong together. */
-struct mark {
-    size_t end;
-    bool rotate;
-};
-
-struct queue {
-    struct pc_buffer bytes;
-    PC_VECTOR(struct mark) marks;
-    size_t written, marks_passed;
-};
+enum { STACK_SIZE = 256 << 10, TICK_MS = 50, RETRY_MS = 500 };
 
 struct pc_writer {
-    struct pc_destination destination;
-    struct queue draining; /* these two belong to whoever writes */
+    struct pc_destination destination; /* belongs to whoever writes */
     pthread_t thread;
     _Atomic pid_t tid;
     int alarm_fd; /* -1 without a thread */
 
     pthread_mutex_t lock; /* over all that follows */
     pthread_cond_t changed;
-    struct queue filling;
+    struct pc_queue queue;
+    struct pc_file_policy policy;
     struct pc_writer_state state;
-    uint64_t progress_ns;
-    bool flushed; /* `filling` is due */
-    bool stopping, running, orphaned;
+    size_t removed_early; /* earlier files that have made room, for which no rotation has come */
+    bool writing, stopping, running, orphaned;
 };
 
 struct pc_writer *pc_writer_new(void)
 {
     struct pc_writer *writer = malloc(sizeof(*writer));
     if (writer)
-        *writer = (struct pc_writer){.destination = {.path.directory = -1, .fd = -1},
+        *writer = (struct pc_writer){.destination = PC_NO_DESTINATION,
                                      .alarm_fd = -1,
                                      .lock = PTHREAD_MUTEX_INITIALIZER,
                                      .changed = PTHREAD_COND_INITIALIZER};
     return writer;
 }
 
-static void free_queue(struct queue *queue)
-{
-    pc_buffer_free(&queue->bytes);
-    free(queue->marks.items);
-    *queue = (struct queue){0};
-}
-
 static void free_writer(struct pc_writer *writer)
 {
     pc_destination_close(&writer->destination);
     pc_close(&writer->alarm_fd);
-    free_queue(&writer->filling);
-    free_queue(&writer->draining);
+    pc_queue_free(&writer->queue);
     pthread_cond_destroy(&writer->changed);
     pthread_mutex_destroy(&writer->lock);
     free(writer);
@@ -82,29 +54,33 @@ struct pc_destination *pc_writer_destination(struct pc_writer *writer)
     return &writer->destination;
 }
 
-static int enqueue(struct pc_writer *writer, const void *data, size_t length, bool rotate)
+int pc_writer_add(struct pc_writer *writer, enum pc_entry_kind kind, const void *data,
+                  size_t length)
 {
-    struct queue *queue = &writer->filling;
     pthread_mutex_lock(&writer->lock);
-    int result = pc_buffer_reserve(&queue->bytes, length)
-                     ? PC_PUSH(&queue->marks, (struct mark){queue->bytes.length + length, rotate})
-                     : -ENOMEM;
-    if (result == 0) {
-        pc_buffer_append(&queue->bytes, data, length);
+    int result = pc_queue_add(&writer->queue, kind, data, length);
+    if (result >= 0)
         writer->state.backlog += length;
-    }
     pthread_mutex_unlock(&writer->lock);
     return result;
 }
 
-int pc_writer_append(struct pc_writer *writer, const void *data, size_t length)
+void pc_writer_set_policy(struct pc_writer *writer, const struct pc_file_policy *policy)
 {
-    return enqueue(writer, data, length, false);
+    pthread_mutex_lock(&writer->lock);
+    writer->policy = *policy;
+    pthread_mutex_unlock(&writer->lock);
 }
 
-int pc_writer_rotate(struct pc_writer *writer)
+static bool means_full(ssize_t result)
 {
-    return enqueue(writer, "", 0, true);
+    return result == -ENOSPC || result == -EDQUOT;
+}
+
+static void raise_alarm(const struct pc_writer *writer)
+{
+    if (writer->alarm_fd >= 0)
+        eventfd_write(writer->alarm_fd, 1);
 }
 
 /* With the lock. A file may have room again later; a pipe's reader does not come back. */
@@ -114,78 +90,69 @@ static void note_result(struct pc_writer *writer, int result)
     if (result == -EAGAIN || result == state->failure)
         return;
     if (result < 0) {
-        bool full = result == -ENOSPC || result == -EDQUOT;
-        state->dead = writer->destination.is_file
-                          ? result == -EFBIG
-                          : !full || !S_ISREG(writer->destination.path.status.st_mode);
+        state->dead =
+            writer->destination.is_file
+                ? result == -EFBIG
+                : !means_full(result) || !S_ISREG(writer->destination.path.status.st_mode);
         state->faults += state->failure == 0;
         state->last_error = result;
     }
     state->failure = result;
-    if (writer->alarm_fd >= 0)
-        eventfd_write(writer->alarm_fd, 1);
+    raise_alarm(writer);
 }
 
-void pc_writer_kill(struct pc_writer *writer, int code)
+void pc_writer_begin(struct pc_writer *writer, int code)
 {
     note_result(writer, code);
-    writer->state.dead = true;
+    writer->state.dead = code < 0;
+    writer->state.inode = writer->destination.inode;
+    writer->policy = writer->destination.policy;
 }
 
-/* With the lock. Returns false if nothing is due. */
-static bool refill(struct pc_writer *writer)
+/* With the lock, which it lets go of meanwhile. Returns the bytes written, or -EINTR if it has made
+ * room for them: on a full disk, the oldest file goes before its time, once for the file being
+ * written and once for each that waits. So what fills the disk from outside cannot take them all.
+ */
+static ssize_t take_step(struct pc_writer *writer, const struct pc_step *step)
 {
-    struct queue spent = writer->draining;
-    if (spent.marks_passed < spent.marks.count)
-        return true;
-    if (!writer->flushed)
-        return false;
-    /* Memory that a stall took is given back. */
-    if (spent.bytes.capacity > SPARE_CAPACITY + 8 * spent.bytes.length)
-        free_queue(&spent);
-    spent.bytes.length = spent.marks.count = spent.written = spent.marks_passed = 0;
-    writer->draining = writer->filling;
-    writer->filling = spent;
-    writer->flushed = false;
-    return writer->draining.marks.count > 0;
+    struct pc_destination *destination = &writer->destination;
+    bool on_thread = writer->running;
+    bool may_remove = pc_rotates(&writer->policy) && writer->removed_early <= writer->queue.moves;
+    destination->policy = writer->policy;
+    writer->writing = true;
+    pthread_mutex_unlock(&writer->lock);
+    ssize_t result = step->kind == PC_ENTRY_ROTATE ? pc_rotate_file(destination)
+                     : step->kind == PC_ENTRY_DISPLACE
+                         ? pc_displace_file(destination)
+                         : pc_destination_write(destination, step->data, step->length, on_thread);
+    if (means_full(result) && may_remove && pc_remove_oldest_file(destination))
+        result = -EINTR;
+    pthread_mutex_lock(&writer->lock);
+    writer->writing = false;
+    return result;
 }
 
-/* One rotation, or one write that ends before the next. Returns the bytes written. */
-static ssize_t advance(struct queue *queue, struct pc_destination *destination)
-{
-    const struct mark *mark = &queue->marks.items[queue->marks_passed];
-    const struct mark *end = queue->marks.items + queue->marks.count;
-    if (mark->rotate) {
-        int result = pc_rotate_file(destination);
-        queue->marks_passed += result == 0;
-        return result;
-    }
-    const struct mark *last = mark;
-    while (last + 1 < end && !last[1].rotate && last->end - queue->written < LARGEST_WRITE)
-        last++;
-    ssize_t written = pc_destination_write(destination, queue->bytes.data + queue->written,
-                                           last->end - queue->written);
-    if (written > 0)
-        queue->written += (size_t)written;
-    for (; mark <= last && mark->end <= queue->written; mark++)
-        queue->marks_passed++;
-    return written;
-}
-
-/* With the lock, which it lets go of for each write. */
+/* With the lock. */
 static int drain(struct pc_writer *writer)
 {
-    while (!writer->stopping && !writer->state.dead && refill(writer)) {
-        pthread_mutex_unlock(&writer->lock);
-        ssize_t written = advance(&writer->draining, &writer->destination);
-        pthread_mutex_lock(&writer->lock);
+    struct pc_step step;
+    while (!writer->stopping && !writer->state.dead && pc_queue_peek(&writer->queue, &step)) {
+        ssize_t written = take_step(writer, &step);
+        if (written == -EINTR) {
+            writer->removed_early++;
+            writer->state.removals++;
+            raise_alarm(writer);
+            continue;
+        }
         if (written < 0) {
             note_result(writer, (int)written);
             return (int)written;
         }
+        pc_queue_advance(&writer->queue, (size_t)written);
+        writer->removed_early -= written == 0 && writer->removed_early;
         writer->state.backlog -= (size_t)written;
         writer->state.inode = writer->destination.inode;
-        writer->progress_ns = pc_clock_ns(CLOCK_MONOTONIC);
+        writer->state.progress_ns = pc_clock_ns(CLOCK_MONOTONIC);
     }
     /* Only catching up ends a fault, so a disk that stays nearly full is reported once. */
     if (!writer->stopping && !writer->state.dead)
@@ -238,6 +205,8 @@ static void *run_thread(void *argument)
 int pc_writer_start_thread(struct pc_writer *writer)
 {
     pthread_attr_t attributes;
+    if (writer->alarm_fd >= 0)
+        return writer->alarm_fd;
     writer->alarm_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     if (writer->alarm_fd < 0)
         return -errno;
@@ -262,7 +231,7 @@ int pc_writer_flush(struct pc_writer *writer)
 {
     bool threaded = writer->alarm_fd >= 0;
     pthread_mutex_lock(&writer->lock);
-    writer->flushed = true;
+    pc_queue_release(&writer->queue);
     int result = threaded ? 0 : drain(writer);
     pthread_mutex_unlock(&writer->lock);
     if (threaded)
@@ -270,22 +239,20 @@ int pc_writer_flush(struct pc_writer *writer)
     return result;
 }
 
+void pc_writer_trim(struct pc_writer *writer)
+{
+    pthread_mutex_lock(&writer->lock);
+    pc_queue_trim(&writer->queue);
+    pthread_mutex_unlock(&writer->lock);
+}
+
 struct pc_writer_state pc_writer_state(struct pc_writer *writer)
 {
     pthread_mutex_lock(&writer->lock);
     struct pc_writer_state state = writer->state;
+    state.moving = writer->queue.moves > 0;
     pthread_mutex_unlock(&writer->lock);
     return state;
-}
-
-/* A file must not end in the middle of a row or a record. */
-static void retract_torn_end(struct pc_writer *writer)
-{
-    const struct queue *queue = &writer->draining;
-    size_t whole = queue->marks_passed ? queue->marks.items[queue->marks_passed - 1].end : 0;
-    if (queue->written > whole &&
-        pc_destination_retract(&writer->destination, queue->written - whole))
-        writer->state.backlog += queue->written - whole;
 }
 
 struct pc_writer_state pc_writer_finish(struct pc_writer *writer,
@@ -295,7 +262,7 @@ struct pc_writer_state pc_writer_finish(struct pc_writer *writer,
     pthread_mutex_lock(&writer->lock);
     writer->stopping = true;
     pthread_cond_signal(&writer->changed);
-    while (writer->running && patient(context, writer->progress_ns))
+    while (writer->running && (!writer->writing || patient(context, writer->state.progress_ns)))
         wait_for_change(writer, pc_clock_ns(CLOCK_MONOTONIC) + TICK_MS * PC_MILLISECOND);
     struct pc_writer_state state = writer->state;
     if (writer->running) {
@@ -308,10 +275,12 @@ struct pc_writer_state pc_writer_finish(struct pc_writer *writer,
     if (writer->alarm_fd >= 0)
         pthread_join(writer->thread, NULL);
     writer->stopping = false;
-    writer->flushed = true;
-    while (drain(writer) == -EAGAIN && patient(context, writer->progress_ns))
+    pc_queue_release(&writer->queue);
+    while (drain(writer) == -EAGAIN && patient(context, writer->state.progress_ns))
         wait_for_room(writer);
-    retract_torn_end(writer);
+    /* A file must not end in the middle of a row or a record. */
+    if (writer->queue.torn && pc_destination_retract(&writer->destination, writer->queue.torn))
+        writer->state.backlog += writer->queue.torn;
     int closed = pc_destination_close(&writer->destination);
     if (closed < 0)
         note_result(writer, closed);

@@ -7,39 +7,46 @@
 #define CORE_OUTPUT_WRITER_H
 
 #include "core/output/destination.h"
+#include "core/output/queue.h"
 
 struct pc_writer;
 
 struct pc_writer_state {
-    size_t backlog;  /* bytes that are queued and not yet written */
-    int failure;     /* of the latest write, or 0 */
-    int last_error;  /* of the latest write that failed, or 0 */
-    unsigned faults; /* how often writing has begun to fail */
-    ino_t inode;     /* of the file last written, or 0 */
-    bool dead;       /* it will not be tried again */
+    size_t backlog;       /* bytes that are queued and not yet written */
+    int failure;          /* of the latest write, or 0 */
+    int last_error;       /* of the latest write that failed, or 0 */
+    unsigned faults;      /* how often writing has begun to fail */
+    unsigned removals;    /* of earlier files, to make room */
+    uint64_t progress_ns; /* when something was last written, or 0 */
+    ino_t inode;          /* of the file being written, or 0 */
+    bool moving;          /* it has yet to move that file aside */
+    bool dead;            /* it will not be tried again */
 };
 
 struct pc_writer *pc_writer_new(void); /* NULL if memory ran out */
 /* The writer does not use it before the first flush, nor close it before it is freed. */
 struct pc_destination *pc_writer_destination(struct pc_writer *writer);
 
-/* Queues bytes that belong together. */
-int pc_writer_append(struct pc_writer *writer, const void *data, size_t length);
-/* What is appended from now on goes to a new file. */
-int pc_writer_rotate(struct pc_writer *writer);
-/* Gives up on the destination. Only before the first flush. */
-void pc_writer_kill(struct pc_writer *writer, int code);
+/* Once, before the first flush: the destination is ready, or has failed for good with `code`. */
+void pc_writer_begin(struct pc_writer *writer, int code);
+void pc_writer_set_policy(struct pc_writer *writer, const struct pc_file_policy *policy);
 
-/* Returns a descriptor that becomes readable when `failure` changes. The writer owns it. */
+/* As pc_queue_add. */
+int pc_writer_add(struct pc_writer *writer, enum pc_entry_kind kind, const void *data,
+                  size_t length);
+
+/* Starts the thread unless it runs. Returns a descriptor that becomes readable when `failure` or
+ * `removals` changes. The writer owns it. */
 int pc_writer_start_thread(struct pc_writer *writer);
 bool pc_writer_is_thread(const struct pc_writer *writer, pid_t tid);
 
 /* Wakes the thread. Without one, writes what can be written now: -EAGAIN if a pipe is full. */
 int pc_writer_flush(struct pc_writer *writer);
+void pc_writer_trim(struct pc_writer *writer); /* as pc_queue_trim */
 struct pc_writer_state pc_writer_state(struct pc_writer *writer);
 
-/* Writes the rest for as long as `patient` holds; it is told when something was last written, or 0.
- * Then closes the destination and frees the writer. The backlog that is returned was lost. */
+/* Writes the rest for as long as `patient` holds, which is given `progress_ns`. Then
+ * closes the destination and frees the writer. The backlog that is returned was lost. */
 struct pc_writer_state pc_writer_finish(struct pc_writer *writer,
                                         bool (*patient)(void *context, uint64_t progress_ns),
                                         void *context);

@@ -50,13 +50,21 @@ static void write_textfile(void *state)
     pc_textfile_write(output->textfile, host, &output->page);
 }
 
-static int close_output(void *state)
+static int drain(void *state)
 {
     struct output *output = state;
     if (output->alarm.due_ns)
         write_textfile(output);
     pc_alarm_close(&output->alarm);
     pc_server_close(output->server);
+    output->server = NULL;
+    return pc_textfile_would_wait(output->textfile);
+}
+
+static int close_output(void *state)
+{
+    struct output *output = state;
+    drain(output);
     int result = pc_textfile_close(output->textfile, output->host);
     pc_exposition_release(output->exposition);
     pc_buffer_free(&output->page);
@@ -123,7 +131,8 @@ static const struct pcollect_output format = {.size = sizeof(format),
                                               .reopen = reopen,
                                               .configure = configure,
                                               .counts = take_counts,
-                                              .close = close_output};
+                                              .close = close_output,
+                                              .drain = drain};
 
 static const struct pcollect_plugin plugin = {
     .abi = PCOLLECT_ABI,

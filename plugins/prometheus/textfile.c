@@ -16,7 +16,7 @@ struct pc_textfile {
     pthread_mutex_t lock; /* guards the rest */
     pthread_cond_t changed;
     struct pc_buffer page;
-    bool waiting, closing, done;
+    bool waiting, writing, closing, done;
     bool abandoned;                /* the thread frees it all, if its write ever returns */
     struct pcollect_error outcome; /* of the last write */
 };
@@ -84,9 +84,11 @@ static void *write_pages(void *context)
         }
         swap(&page, &file->page);
         file->waiting = false;
+        file->writing = true;
         pthread_mutex_unlock(&file->lock);
         replace(file->path, &page, &outcome);
         pthread_mutex_lock(&file->lock);
+        file->writing = false;
         file->outcome = outcome;
     }
     bool abandoned = file->abandoned;
@@ -150,6 +152,16 @@ void pc_textfile_write(struct pc_textfile *file, const struct pcollect_host *hos
     file->failure_logged = failed;
 }
 
+bool pc_textfile_would_wait(struct pc_textfile *file)
+{
+    if (!file || file->users > 1)
+        return false;
+    pthread_mutex_lock(&file->lock);
+    bool busy = file->waiting || file->writing;
+    pthread_mutex_unlock(&file->lock);
+    return busy;
+}
+
 /* False if the thread is stuck, and has been left with the file. */
 static bool join(struct pc_textfile *file, uint64_t patience_ns)
 {
@@ -160,7 +172,7 @@ static bool join(struct pc_textfile *file, uint64_t patience_ns)
     pthread_cond_signal(&file->changed);
     for (int waited = 0; !file->done && waited == 0;)
         waited = pthread_cond_clockwait(&file->changed, &file->lock, CLOCK_MONOTONIC, &deadline);
-    bool done = file->done;
+    bool done = !file->waiting && !file->writing;
     file->abandoned = !done;
     pthread_mutex_unlock(&file->lock);
     if (done)

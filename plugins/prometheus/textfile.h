@@ -21,6 +21,9 @@ int pc_textfile_open(struct pc_textfile **opened, const struct pcollect_host *ho
 void pc_textfile_write(struct pc_textfile *file, const struct pcollect_host *host,
                        struct pc_buffer *page);
 
+/* Would closing have to wait for a page? Accepts NULL. */
+bool pc_textfile_would_wait(struct pc_textfile *file);
+
 /* Fails if the last page could not be written within the host's patience. Accepts NULL. */
 int pc_textfile_close(struct pc_textfile *file, const struct pcollect_host *host);
 

@@ -170,4 +170,5 @@ void pc_push_feed_end(struct pc_push_feed *feed)
         retire(&feed->catalog, feed->catalog.agent.table, NULL);
         retire(&feed->catalog, feed->figures, NULL);
     }
+    feed->agent_ms = 0;
 }

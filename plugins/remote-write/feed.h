@@ -28,7 +28,7 @@ int pc_push_feed_configure(struct pc_push_feed *feed, const struct pcollect_host
 int pc_push_feed_counts(struct pc_push_feed *feed, const struct pcollect_host *host,
                         const struct pcollect_counts *counts);
 
-/* Queues a stale marker for every series. */
+/* Queues a stale marker for every series that has none yet. */
 void pc_push_feed_end(struct pc_push_feed *feed);
 
 #endif

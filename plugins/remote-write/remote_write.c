@@ -51,6 +51,16 @@ static int finish(struct output *output)
                               dropped);
 }
 
+/* A feed that a replacement shares goes on there. */
+static int drain(void *state)
+{
+    struct output *output = state;
+    if (output->feed->users > 1)
+        return 0;
+    pc_push_feed_end(output->feed);
+    return pc_push_sender_hurry(output->sender);
+}
+
 static int close_output(void *state)
 {
     struct output *output = state;
@@ -126,7 +136,8 @@ static const struct pcollect_output format = {.size = sizeof(format),
                                               .reopen = reopen,
                                               .configure = configure,
                                               .counts = take_counts,
-                                              .close = close_output};
+                                              .close = close_output,
+                                              .drain = drain};
 
 static const struct pcollect_plugin plugin = {
     .abi = PCOLLECT_ABI,

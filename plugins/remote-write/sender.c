@@ -21,7 +21,7 @@ struct pc_push_sender {
     struct pc_push_queue *queue;
     struct pc_push_http *http;
     struct pc_alarm alarm;
-    bool busy;
+    bool busy, hurried;
     uint64_t retry_ns, batch_ns; /* the earliest times for any request, and for a new batch */
     uint64_t backoff_ns;         /* 0 after a success */
     uint64_t failure_complaint_ns, loss_complaint_ns;
@@ -129,13 +129,22 @@ void pc_push_sender_wake(struct pc_push_sender *sender)
     schedule(sender);
 }
 
+bool pc_push_sender_hurry(struct pc_push_sender *sender)
+{
+    if (!sender->hurried)
+        sender->retry_ns = sender->backoff_ns = 0;
+    sender->hurried = true;
+    if (sender->backoff_ns >= FIRST_BACKOFF_NS << (LAST_ATTEMPTS - 1) ||
+        !pc_push_queue_next(sender->queue))
+        return false;
+    schedule(sender);
+    return true;
+}
+
 void pc_push_sender_drain(struct pc_push_sender *sender, uint64_t patience_ns)
 {
-    struct pc_push_queue *queue = sender->queue;
     uint64_t now = pc_clock_ns(CLOCK_MONOTONIC), deadline = now + patience_ns;
-    sender->retry_ns = sender->backoff_ns = 0;
-    while (now < deadline && sender->backoff_ns < FIRST_BACKOFF_NS << (LAST_ATTEMPTS - 1) &&
-           sender->retry_ns < deadline && pc_push_queue_next(queue)) {
+    while (now < deadline && pc_push_sender_hurry(sender) && sender->retry_ns < deadline) {
         send_next(sender, now);
         uint64_t until = sender->busy ? deadline : sender->retry_ns;
         pc_push_http_wait(sender->http, until > now && until <= deadline ? until - now : 0);

@@ -16,7 +16,10 @@ void pc_push_sender_close(struct pc_push_sender *sender);
 /* There is more in the queue. */
 void pc_push_sender_wake(struct pc_push_sender *sender);
 
-/* Blocks until the queue is empty, the time is up, or a few requests in a row have failed. */
+/* Nothing more will come, so what is left is sent at once. False when the queue is empty, or a few
+ * requests in a row have failed. */
+bool pc_push_sender_hurry(struct pc_push_sender *sender);
+/* Blocks until then, or until the time is up. */
 void pc_push_sender_drain(struct pc_push_sender *sender, uint64_t patience_ns);
 
 #endif

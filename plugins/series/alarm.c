@@ -42,7 +42,7 @@ void pc_alarm_close(struct pc_alarm *alarm)
         return;
     alarm->host->unwatch(alarm->host, alarm->fd);
     close(alarm->fd);
-    alarm->host = NULL;
+    *alarm = (struct pc_alarm){0};
 }
 
 void pc_alarm_ring_by(struct pc_alarm *alarm, uint64_t due_ns)

@@ -83,7 +83,7 @@ def test_a_stuck_file_system_or_name_lookup_delays_nothing(fleet, build, output,
     rows = len(fleet.pcollect.rows())
     wait_for(lambda: len(fleet.pcollect.rows()) > rows + 20)
     agent.reload(config)
-    assert complaint in agent.log
+    wait_for(lambda: complaint in agent.log)
     threads = Path(f"/proc/{agent.process.pid}/task")
     with_stuck_ones = len(list(threads.iterdir()))
     stall.unlink()

@@ -190,3 +190,16 @@ def test_a_full_disk_tears_no_row(pcollect, idle, small_disk, room_comes):
     whole = (pcollect.directory / "b.jsonl").read_text()
     assert written == whole if room_comes else whole.startswith(written)
     assert written.endswith("\n") and json.loads(written.splitlines()[-1])["event"] == "e2"
+
+
+@pytest.mark.root
+def test_rotation_makes_room_on_a_full_disk(pcollect, idle, small_disk):
+    config = agent(pcollect, idle, f"[output a]\npath = {small_disk}/a.jsonl\nrotate_size = 16K\n"
+                                   "keep = 100\n[output b]\npath = b.jsonl\n", events=20)
+    process = pcollect.start("-c", config, stderr=subprocess.PIPE, text=True)
+    pcollect.wait_for(lambda: len(pcollect.rows("b.jsonl")) > 1200)
+    assert stop(process) == 0
+    assert "removed its oldest rotated file" in process.stderr.read()
+    files = sorted(small_disk.iterdir(), reverse=True)
+    kept = "".join(file.read_text() for file in files)
+    assert len(files) > 2 and (pcollect.directory / "b.jsonl").read_text().endswith(kept)

@@ -108,6 +108,13 @@ def test_a_wrong_output_is_refused(pcollect, keys, message):
     assert message in refusal(pcollect, f"{CLOCK}[output out]\nformat = prometheus\n{keys}\n")
 
 
+@pytest.mark.parametrize("other", ["prometheus", "csv"])
+def test_a_textfile_shares_its_path_with_nothing(pcollect, other):
+    config = (f"{CLOCK}[output a]\nformat = {other}\npath = ./x\n"
+              "[output b]\nformat = prometheus\npath = x\n[collect]\nduration = 1ms\n")
+    assert "[output a] and [output b] both write to x" in refusal(pcollect, config)
+
+
 def test_it_listens_on_loopback_and_alone(fleet):
     agent = fleet.agent(CLOCK + LISTEN)
     with open("/proc/net/tcp") as table:

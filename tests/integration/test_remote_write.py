@@ -104,6 +104,17 @@ def test_the_queue_outlasts_a_reload_that_changes_the_output(fleet):
     assert_ordered_and_ended(receiver)
 
 
+def test_a_replaced_output_empties_its_queue_while_collection_goes_on(fleet):
+    old, new = fleet.receiver(), fleet.receiver()
+    old.answer = lambda _: (wait_for(lambda: new.requests) and 204, {})
+    agent = fleet.agent(CLOCK + push(old.url) + "[output log]\npath = counts.jsonl\n")
+    wait_for(fleet.pcollect.rows)
+    agent.reload(CLOCK + push(new.url))
+    wait_for(lambda: old.values(TOTAL)[-1:] == [STALE])
+    agent.stop()
+    assert_ordered_and_ended(old)
+
+
 def test_a_receiver_that_never_answers_delays_nothing_else(fleet):
     silent = fleet.keep(socket.create_server(("127.0.0.1", 0)))
     config = CLOCK + "[output scrape]\nformat = prometheus\nlisten = {port}\n"

@@ -184,7 +184,10 @@ struct pcollect_stream {
 enum pcollect_output_flag {
     PCOLLECT_OUTPUT_STREAM = 1 << 0, /* it writes to a pcollect_stream */
     /* Its files are binary and private (0600), cannot be appended to, and are kept as .old. */
-    PCOLLECT_OUTPUT_RECORDING = 1 << 1
+    PCOLLECT_OUTPUT_RECORDING = 1 << 1,
+    /* Its header depends on the run, so `begin` follows each `configure`. If a reload changes the
+     * header, a new file is started. */
+    PCOLLECT_OUTPUT_COLUMNS = 1 << 2
 };
 
 /* It takes counting groups if it has `counts`, and sampling groups if it has `records`. No call
@@ -215,6 +218,9 @@ struct pcollect_output {
      * over. If the reload succeeds `previous` is closed, and otherwise the new state is. */
     int (*reopen)(const struct pcollect_host *host, struct pcollect_stream *stream, void *previous,
                   void **state);
+    /* For an output without a stream that a reload has ended, so that `close` need not wait: more
+     * than 0 while it is still delivering. It is asked again for a while, and then closed. */
+    int (*drain)(void *state);
 };
 
 /* Undoes the compression of recordings, so that the core needs no library for it. */

@@ -5,10 +5,11 @@ target_compile_definitions(
 
 pcollect_unit_test(escape)
 pcollect_unit_test(number_format)
-foreach(name rows table routes files pipes)
+foreach(name rows table routes files pipes queue)
   pcollect_unit_test(output_${name} LIBRARIES outputs_rig)
 endforeach()
-target_link_options(test_output_rows PRIVATE LINKER:--wrap=malloc,--wrap=calloc,--wrap=reallocarray)
+target_link_options(test_output_rows PRIVATE
+                    LINKER:--wrap=malloc,--wrap=calloc,--wrap=reallocarray,--wrap=mmap64)
 
 add_test(NAME comma_locale COMMAND localedef -i de_DE -f ISO-8859-1 ${CMAKE_CURRENT_BINARY_DIR}/comma)
 set_tests_properties(comma_locale PROPERTIES FIXTURES_SETUP comma_locale)

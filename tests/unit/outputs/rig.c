@@ -125,8 +125,6 @@ static int open_generation(const char *format, va_list args)
     int result = pc_outputs_new(&next->outputs, &next->registry, &rig.error)
                      ?: pc_outputs_open(next->outputs, next->group_list,
                                         previous ? previous->outputs : NULL, &rig.error);
-    if (result == 0 && previous)
-        pc_outputs_close(previous->outputs, NULL);
     free_generation(result < 0 ? next : previous);
     rig.now = result < 0 ? previous : next;
     rig.context.layouts++;

@@ -1,6 +1,7 @@
 #include "support/path.h"
 #include "tests/unit/outputs/rig.h"
 
+#include <fcntl.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -78,13 +79,43 @@ static void recordings_are_private_and_kept(void **state)
     assert_int_equal(status.st_mode & 0777, 0600);
     run_once(RECORDING "append = no\n", 2);
     assert_null(rig_read("data.1"));
-    run_once(RECORDING, 3);
+    run_once(RECORDING "keep = 3\n", 3);
     assert_string_equal(rig_read("data"), "<3;>");
     assert_string_equal(rig_read("data.old"), "<2;>");
     assert_string_equal(rig_read("data.1"), "<1;>");
     rig_write("data", "");
     run_once(RECORDING "append = no\n", 4);
     assert_string_equal(rig_read("data.old"), "<2;>");
+}
+
+static void kept_recordings_keep_their_names(void **state)
+{
+    (void)state;
+    for (uint64_t count = 1; count <= 4; count++) {
+        run_once(RECORDING, count);
+        assert_int_equal(utimensat(AT_FDCWD, "data", (struct timespec[]){{0}, {1700000000, 0}}, 0),
+                         0);
+    }
+    assert_string_equal(rig_read("data.1700000000.000000000"), "<1;>");
+    assert_string_equal(rig_read("data.1700000000.000000001"), "<2;>");
+    assert_string_equal(rig_read("data.old"), "<3;>");
+    assert_null(rig_read("data.1"));
+}
+
+static void rotated_recordings_stay_in_order_over_restarts_and_reloads(void **state)
+{
+    (void)state;
+    run_once(RECORDING "rotate_size = 4\n", 1);
+    rig_start(GROUP "[output o]\n" RECORDING "rotate_size = 4\n");
+    rig_count(2, 1);
+    rig_count(3, 1);
+    rig_start(GROUP "[output o]\n" RECORDING "rotate_size = 1M\n");
+    rig_count(4, 1);
+    assert_int_equal(rig_stop(), 0);
+    assert_string_equal(rig_read("data.3"), "<1;>");
+    assert_string_equal(rig_read("data.2"), "<2;>");
+    assert_string_equal(rig_read("data.1"), "<3;>");
+    assert_string_equal(rig_read("data"), "<4;>");
 }
 
 static void rotated_files_stand_alone_and_are_bounded(void **state)
@@ -183,16 +214,19 @@ static void what_others_left_in_a_shared_directory_is_refused(void **state)
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {RIG_TEST(a_run_that_never_starts_changes_nothing),
-                                       RIG_TEST(an_agent_appends_and_a_command_starts_afresh),
-                                       RIG_TEST(a_torn_last_line_is_ended),
-                                       RIG_TEST(a_file_with_other_columns_is_moved_aside),
-                                       RIG_TEST(recordings_are_private_and_kept),
-                                       RIG_TEST(rotated_files_stand_alone_and_are_bounded),
-                                       RIG_TEST(files_rotate_by_age),
-                                       RIG_TEST(fast_intervals_are_written_together),
-                                       RIG_TEST(a_size_limit_neither_kills_nor_tears),
-                                       RIG_TEST(own_symlinks_are_followed),
-                                       RIG_TEST(what_others_left_in_a_shared_directory_is_refused)};
+    const struct CMUnitTest tests[] = {
+        RIG_TEST(a_run_that_never_starts_changes_nothing),
+        RIG_TEST(an_agent_appends_and_a_command_starts_afresh),
+        RIG_TEST(a_torn_last_line_is_ended),
+        RIG_TEST(a_file_with_other_columns_is_moved_aside),
+        RIG_TEST(recordings_are_private_and_kept),
+        RIG_TEST(kept_recordings_keep_their_names),
+        RIG_TEST(rotated_recordings_stay_in_order_over_restarts_and_reloads),
+        RIG_TEST(rotated_files_stand_alone_and_are_bounded),
+        RIG_TEST(files_rotate_by_age),
+        RIG_TEST(fast_intervals_are_written_together),
+        RIG_TEST(a_size_limit_neither_kills_nor_tears),
+        RIG_TEST(own_symlinks_are_followed),
+        RIG_TEST(what_others_left_in_a_shared_directory_is_refused)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,4 +1,4 @@
-/* Each test runs without writer threads, and then with them. */
+/* Each quick test runs without writer threads, and then with them. */
 #include "support/file.h"
 #include "tests/unit/outputs/rig.h"
 
@@ -6,6 +6,7 @@
 #include <pthread.h>
 #include <pty.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -121,14 +122,82 @@ static void a_fifo_may_get_its_reader_later(void **state)
     close(reader);
 }
 
-static void a_reload_gives_up_on_a_reader_that_takes_nothing(void **state)
+static void a_removed_output_delivers_its_queue_after_the_reload(void **state)
+{
+    char text[256] = "";
+    (void)state;
+    assert_int_equal(mkfifo("fifo", 0600), 0);
+    rig_start(GROUP "[output o]\nformat = jsonl\npath = fifo\n");
+    rig_count(7, 1);
+    rig_start(GROUP "[output o]\npath = file\n");
+    rig_start(GROUP "[output o]\npath = other\n");
+    assert_int_equal(rig.context.health.dropped_bytes, 0);
+    int reader = open("fifo", O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    while (read(reader, text, sizeof(text) - 1) <= 0)
+        rig_dispatch(10);
+    assert_contains(text, "\"value\":7,");
+    while (read(reader, text, 1) != 0)
+        rig_dispatch(10);
+    assert_int_equal(rig_stop(), 0);
+    close(reader);
+}
+
+static void a_removed_output_gives_up_on_a_reader_that_takes_nothing(void **state)
 {
     (void)state;
     assert_int_equal(mkfifo("fifo", 0600), 0);
     rig_start(GROUP "[output o]\npath = fifo\n");
     rig_count(7, 1);
     rig_start(GROUP "[output o]\npath = file\n");
+    while (!rig_logged("nothing reads them"))
+        rig_dispatch(-1);
     assert_true(rig.context.health.dropped_bytes > 0);
+    rig_start(GROUP "[output o]\npath = other\n");
+    assert_int_equal(rig_stop(), -ENOBUFS);
+}
+
+static void a_changed_output_keeps_its_queue_in_order(void **state)
+{
+    (void)state;
+    rig_start(TO_DESCRIPTOR, ends[1]);
+    for (int i = 0; i < 5; i++)
+        rig_count(1, 1000);
+    rig_start(TO_DESCRIPTOR "groups = g\nkeep = 1\n", ends[1]);
+    rig_count(2, 1000);
+    assert_int_equal(stop_and_read(), 0);
+    assert_int_equal(rig_occurrences(rig.file.data, "\"value\":1,"), 5000);
+    assert_int_equal(rig_occurrences(strstr(rig.file.data, "\"value\":2,"), "}\n"), 1000);
+}
+
+static long mapped_kilobytes(void)
+{
+    return strtol(strstr(rig_read("/proc/self/status"), "VmData:") + strlen("VmData:"), NULL, 10);
+}
+
+static void take_bytes(uint64_t count)
+{
+    static char bytes[1 << 16];
+    for (ssize_t length; count; rig_dispatch(0))
+        if ((length = read(ends[0], bytes, sizeof(bytes))) > 0)
+            count -= (uint64_t)length;
+}
+
+static void the_memory_that_a_stall_took_is_given_back(void **state)
+{
+    const struct pcollect_health *health = &rig.context.health;
+    uint64_t taken = 0;
+    long before = 0;
+    (void)state;
+    fcntl(ends[0], F_SETFL, O_NONBLOCK);
+    rig_start(TO_DESCRIPTOR, ends[1]);
+    for (int round = 0; round < 10; round++) {
+        for (int i = 0; i < (round == 4 ? 7 : 1); i++)
+            rig_count(1, 1000);
+        take_bytes(health->written_bytes - taken);
+        taken = health->written_bytes;
+        before = round == 3 ? mapped_kilobytes() : before;
+    }
+    assert_in_range(mapped_kilobytes(), 0, before + 256);
 }
 
 static void a_recording_refuses_a_terminal(void **state)
@@ -155,10 +224,15 @@ int main(void)
         PIPE_TEST(a_stalled_socket_delays_nothing),
         PIPE_TEST(a_full_queue_drops_whole_intervals_and_counts_them),
         PIPE_TEST(a_fifo_may_get_its_reader_later),
-        PIPE_TEST(a_reload_gives_up_on_a_reader_that_takes_nothing),
+        PIPE_TEST(a_removed_output_delivers_its_queue_after_the_reload),
+        PIPE_TEST(a_changed_output_keeps_its_queue_in_order),
+        PIPE_TEST(the_memory_that_a_stall_took_is_given_back),
         PIPE_TEST(a_recording_refuses_a_terminal)};
+    const struct CMUnitTest slow[] = {
+        PIPE_TEST(a_removed_output_gives_up_on_a_reader_that_takes_nothing)};
     alarm(120); /* a write that blocks must fail the test, not hang it */
     int failed = cmocka_run_group_tests(tests, NULL, NULL);
     threads = true;
-    return failed + cmocka_run_group_tests(tests, NULL, NULL);
+    return failed + cmocka_run_group_tests(tests, NULL, NULL) +
+           cmocka_run_group_tests(slow, NULL, NULL);
 }

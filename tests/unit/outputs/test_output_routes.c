@@ -102,14 +102,32 @@ static void a_reload_reopens_a_file_that_was_moved_away(void **state)
     assert_contains(rig_read("o.csv"), "reason\n1700000000.012345,g,e,,3,");
 }
 
+static void a_reload_reopens_a_moved_file_that_rotates_or_is_still_empty(void **state)
+{
+    (void)state;
+    for (int i = 0; i < 2; i++) {
+        const char *keys = i ? "rotate_size = 1M" : "";
+        rig_start(GROUP "[output o]\npath = o.jsonl\n%s\n", keys);
+        rig_count(1, (size_t)i);
+        assert_int_equal(rename("o.jsonl", "moved"), 0);
+        rig_start(GROUP "[output o]\npath = o.jsonl\n%s\n", keys);
+        rig_count(2, 1);
+        assert_int_equal(rig_stop(), 0);
+        assert_int_equal(rig_occurrences(rig_read("moved"), "\n"), i);
+        assert_int_equal(unlink("o.jsonl"), 0);
+    }
+}
+
 int main(void)
 {
-    const struct CMUnitTest tests[] = {RIG_TEST(mistakes_are_named),
-                                       RIG_TEST(two_outputs_cannot_share_a_file),
-                                       RIG_TEST(groups_go_where_they_are_sent),
-                                       RIG_TEST(a_group_left_over_gets_the_default_output),
-                                       RIG_TEST(a_reload_keeps_what_was_written),
-                                       RIG_TEST(a_reload_reopens_a_file_that_was_moved_away),
-                                       RIG_TEST(a_reload_with_other_columns_starts_a_new_csv)};
+    const struct CMUnitTest tests[] = {
+        RIG_TEST(mistakes_are_named),
+        RIG_TEST(two_outputs_cannot_share_a_file),
+        RIG_TEST(groups_go_where_they_are_sent),
+        RIG_TEST(a_group_left_over_gets_the_default_output),
+        RIG_TEST(a_reload_keeps_what_was_written),
+        RIG_TEST(a_reload_reopens_a_file_that_was_moved_away),
+        RIG_TEST(a_reload_reopens_a_moved_file_that_rotates_or_is_still_empty),
+        RIG_TEST(a_reload_with_other_columns_starts_a_new_csv)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

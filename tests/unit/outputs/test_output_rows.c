@@ -12,6 +12,14 @@ void *__real_malloc(size_t size), *__wrap_malloc(size_t size);
 void *__real_calloc(size_t count, size_t size), *__wrap_calloc(size_t count, size_t size);
 void *__real_reallocarray(void *old, size_t count, size_t size);
 void *__wrap_reallocarray(void *old, size_t count, size_t size);
+void *__real_mmap64(void *place, size_t size, int access, int flags, int fd, off_t offset);
+void *__wrap_mmap64(void *place, size_t size, int access, int flags, int fd, off_t offset);
+
+void *__wrap_mmap64(void *place, size_t size, int access, int flags, int fd, off_t offset)
+{
+    allocations++;
+    return __real_mmap64(place, size, access, flags, fd, offset);
+}
 
 void *__wrap_malloc(size_t size)
 {
