@@ -6,7 +6,6 @@
 #include "support/error.h"
 #include "support/file.h"
 
-#include <fcntl.h>
 #include <pcollect/plugin.h>
 #include <signal.h>
 #include <stdio.h>
@@ -211,25 +210,11 @@ static int try_output(struct trial *trial, bool live)
 
 /* ---- The whole ---- */
 
-static int count_entry(void *context, const struct dirent *entry)
-{
-    (void)entry;
-    ++*(int *)context;
-    return 0;
-}
-
-static int open_descriptors(void)
-{
-    int count = 0;
-    pc_list_directory(AT_FDCWD, "/proc/self/fd", count_entry, &count);
-    return count;
-}
-
 static int try_plugin(struct trial *trial)
 {
     const struct pcollect_plugin *plugin = trial->plugin;
     bool live = !pc_argument(trial->arguments, "sysfs");
-    int before = open_descriptors();
+    int before = pc_count_descriptors();
     begin_step(trial, "plugin %s", plugin->name);
     pass_step(trial, "%s (ABI %u.%u)", plugin->description ? plugin->description : "no description",
               plugin->abi >> 16, plugin->abi & 0xffff);
@@ -244,7 +229,7 @@ static int try_plugin(struct trial *trial)
         return result;
 
     begin_step(trial, "descriptors");
-    int leaked = open_descriptors() - before;
+    int leaked = pc_count_descriptors() - before;
     return leaked > 0 ? pc_fail(trial->error, -EINVAL, "it left %d open", leaked)
                       : pass_step(trial, "none left open");
 }

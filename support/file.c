@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 enum { READ_CHUNK = 4096 };
@@ -82,6 +83,23 @@ int pc_list_directory(int directory, const char *path,
     }
     closedir(stream);
     return result;
+}
+
+static int count_entry(void *count, const struct dirent *entry)
+{
+    (void)entry;
+    ++*(int *)count;
+    return 0;
+}
+
+/* Since Linux 6.2 the directory's size is the count, which is far cheaper than listing it. */
+int pc_count_descriptors(void)
+{
+    struct stat status;
+    if (stat("/proc/self/fd", &status) == 0 && status.st_size > 0)
+        return (int)status.st_size;
+    int count = 0;
+    return pc_list_directory(AT_FDCWD, "/proc/self/fd", count_entry, &count) < 0 ? 0 : count - 1;
 }
 
 void pc_close(int *fd)

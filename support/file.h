@@ -23,4 +23,7 @@ int pc_list_directory(int directory, const char *path,
 /* Closes *fd if it is not negative, and sets it to -1. */
 void pc_close(int *fd);
 
+/* How many this process has open, or 0 if /proc does not say. */
+int pc_count_descriptors(void);
+
 #endif

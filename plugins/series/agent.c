@@ -84,23 +84,6 @@ static uint64_t resident_bytes(int fd)
     return strtoull(text + strcspn(text, " "), NULL, 10) * (uint64_t)sysconf(_SC_PAGESIZE);
 }
 
-static int count_entry(void *count, const struct dirent *entry)
-{
-    (void)entry;
-    ++*(uint64_t *)count;
-    return 0;
-}
-
-/* Since Linux 6.2 the directory's size is the count. Listing it costs more than a whole scrape. */
-static uint64_t open_descriptors(void)
-{
-    struct stat status;
-    if (stat("/proc/self/fd", &status) == 0 && status.st_size > 0)
-        return (uint64_t)status.st_size;
-    uint64_t count = 0;
-    return pc_list_directory(AT_FDCWD, "/proc/self/fd", count_entry, &count) < 0 ? 0 : count - 1;
-}
-
 static void recount_descriptors(struct pc_agent_series *agent)
 {
     uint64_t now = pc_clock_ns(CLOCK_MONOTONIC);
@@ -109,7 +92,7 @@ static void recount_descriptors(struct pc_agent_series *agent)
         return;
     agent->recount_ns = now + RECOUNT_NS;
     /* Listing fails when no descriptor is left, which is when the count matters most. */
-    agent->descriptors = open_descriptors() ?: agent->descriptors;
+    agent->descriptors = (uint64_t)pc_count_descriptors() ?: agent->descriptors;
     agent->descriptor_limit = getrlimit(RLIMIT_NOFILE, &limit) == 0 ? limit.rlim_cur : 0;
 }
 

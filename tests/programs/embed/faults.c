@@ -45,20 +45,6 @@ static void find_excuse(void)
                                 strcmp(found.dli_sname, flawed[i]) == 0;
 }
 
-static int count_entry(void *context, const struct dirent *entry)
-{
-    (void)entry;
-    ++*(int *)context;
-    return 0;
-}
-
-static int open_descriptors(void)
-{
-    int count = 0;
-    pc_list_directory(AT_FDCWD, "/proc/self/fd", count_entry, &count);
-    return count;
-}
-
 static int mapped_rings(void)
 {
     struct pc_buffer maps = {0};
@@ -72,7 +58,7 @@ static int mapped_rings(void)
 
 static _Noreturn void play_once(char **argv, bool calls, long index)
 {
-    int descriptors = open_descriptors();
+    int descriptors = pc_count_descriptors();
     alarm(SECONDS_EACH);
     fail_allocation_after(calls ? -1 : index, find_excuse);
     if (calls && !fail_call_after(index))
@@ -81,7 +67,7 @@ static _Noreturn void play_once(char **argv, bool calls, long index)
     attempt->call = failed_call();
     attempt->untouched = !allocation_failed() && attempt->call < 0;
     attempt->leaked_memory = memory_leaked();
-    attempt->leaked_descriptors = open_descriptors() - descriptors;
+    attempt->leaked_descriptors = pc_count_descriptors() - descriptors;
     attempt->leaked_rings = mapped_rings();
     _exit(0);
 }
