@@ -277,14 +277,15 @@ static bool samples(const struct builder *builder)
 static void add_usual_events(struct builder *builder, bool whole_cpus)
 {
     if (samples(builder)) {
-        set(builder, "event default", "spec", "cycles", NULL);
-        set(builder, "event default", "spec", "cpu-clock", NULL);
+        set(builder, "event default", "spec", "cycles", "the default event");
+        set(builder, "event default", "spec", "cpu-clock", "the default event");
         add_events(builder, "default", NULL, NULL);
         return;
     }
     add_events(builder, whole_cpus ? "cpu-clock, " USUAL_EVENTS : "task-clock, " USUAL_EVENTS, NULL,
                NULL);
-    set(builder, builder->group, "optional", "yes", NULL);
+    if (!has(builder, "optional"))
+        set(builder, builder->group, "optional", "some", NULL);
     set(builder, "metric ipc", "expr", "instructions / cycles", NULL);
 }
 

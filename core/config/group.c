@@ -96,6 +96,7 @@ static int compile_target(struct pc_compiler *compiler, const struct pc_value *v
     static const char kinds[][8] = {"command", "system", "pid", "tid", "cgroup"};
     group->target = compiler->has_command ? PC_TARGET_COMMAND : PC_TARGET_SYSTEM;
     group->target_text = kinds[group->target];
+    group->target_origin = value ? pc_keep(compiler, value->origin) : group->origin;
     if (!value)
         return 0;
     struct pc_value keyword = *value;
@@ -231,7 +232,7 @@ int pc_compile_group(struct pc_compiler *compiler, const struct pc_section *sect
 {
     const struct pc_value *interval = pc_section_value(section, "interval");
     const struct pc_value *optional = pc_section_value(section, "optional");
-    uint64_t is_optional = 0;
+    uint64_t is_optional = group->needs_one = optional && pc_same_word(optional->text, "some");
     group->name = pc_keep(compiler, section->name);
     group->origin = pc_keep(compiler, section->origin);
     group->interval_ns = compiler->interval_ns;
@@ -242,7 +243,7 @@ int pc_compile_group(struct pc_compiler *compiler, const struct pc_section *sect
             ?: compile_set(compiler, pc_section_value(section, "packages"), &group->packages)
             ?: compile_per(compiler, pc_section_value(section, "per"), group)
             ?: pc_compile_interval(compiler, interval, &group->interval_ns)
-            ?: pc_compile_number(compiler, optional, PCOLLECT_OPTION_BOOL, NULL, &is_optional)
+            ?: pc_compile_number(compiler, is_optional ? NULL : optional, PCOLLECT_OPTION_BOOL, NULL, &is_optional)
             ?: compile_rate(compiler, section, group)
             ?: compile_samples(compiler, section, group);
     group->optional = is_optional;

@@ -116,6 +116,22 @@ static int compile_scale(struct pc_compiler *compiler, const struct pc_section *
     return 0;
 }
 
+/* In "a/b, c" the comma would be taken for one between terms. */
+static int check_name(struct walk *walk, const struct pc_section *section)
+{
+    struct pc_compiler *compiler = walk->compiler;
+    const char *list = pc_arena_printf(&compiler->scratch, "%s,x", section->name);
+    int result = list ? pc_event_list_split(&walk->list, list, NULL) : -ENOMEM;
+    if (result == -ENOMEM)
+        return pc_no_memory(compiler->error);
+    if (result == 0 && walk->list.events.items[0].length == strlen(section->name))
+        return 0;
+    return pc_fail(compiler->error, -EINVAL,
+                   "%s: no list of events could name [event %.200s]: leave slashes, commas, "
+                   "braces and quotes out of its name",
+                   section->origin, section->name);
+}
+
 static int compile_declared(struct walk *walk, const struct pc_section *section,
                             struct pc_item *item)
 {
@@ -125,7 +141,9 @@ static int compile_declared(struct walk *walk, const struct pc_section *section,
     walk->alternatives.count = 0;
     int result = walk_values(walk, pc_section_value(section, "spec"), add_alternative)
                      ?: pc_compile_text(compiler, filter, &item->filter)
-                     ?: pc_compile_text(compiler, functions, &item->functions) ?: compile_scale(compiler, section, item);
+                     ?: pc_compile_text(compiler, functions, &item->functions) 
+                     ?: compile_scale(compiler, section, item)
+                     ?: check_name(walk, section);
     if (result < 0)
         return result;
     if (!walk->alternatives.count)
@@ -163,10 +181,15 @@ static int compile_item(struct walk *walk, const struct pc_listed_event *event,
         pc_config_find_event(compiler->config, event->text, event->length, &own);
     if (!section) {
         struct pc_alternative *only = PC_NEW(compiler->arena, struct pc_alternative, 1);
+        const char *colon = memrchr(event->text, ':', event->length);
+        if (colon)
+            section = pc_config_find_event(compiler->config, event->text,
+                                           (size_t)(colon - event->text), &own);
         *item = (struct pc_item){.alternatives = only,
                                  .alternative_count = 1,
                                  .filter_origin = walk->origin,
-                                 .modifiers = event->modifiers};
+                                 .modifiers = event->modifiers,
+                                 .follows_event = section != NULL};
         return only ? compile_spec(walk, event, only) : pc_no_memory(compiler->error);
     }
     compiler->used[section->index] = true;
@@ -206,19 +229,22 @@ int pc_compile_items(struct pc_compiler *compiler, const struct pc_section *sect
 }
 
 /* The spec in some group that looks most like a misspelling of the name, or NULL. */
-static const struct pc_alternative *find_misspelling(const struct pc_settings *settings,
-                                                     const char *name)
+static const struct pc_item *find_misspelling(const struct pc_settings *settings, const char *name)
 {
-    const struct pc_alternative *nearest = NULL;
+    const struct pc_item *nearest = NULL;
+    size_t length = strlen(name);
     struct pc_suggestion suggestion = {.typed = name};
     for (size_t i = 0; i < settings->group_count; i++)
         for (size_t j = 0; j < settings->groups[i].item_count; j++) {
             const struct pc_item *item = &settings->groups[i].items[j];
             if (item->name)
                 continue;
-            pc_suggest(&suggestion, item->alternatives->text);
-            if (strcmp(suggestion.best, item->alternatives->text) == 0)
-                nearest = item->alternatives;
+            const char *text = item->alternatives->text;
+            if (item->follows_event && strncmp(text, name, length) == 0 && text[length] == ':')
+                return item;
+            pc_suggest(&suggestion, text);
+            if (strcmp(suggestion.best, text) == 0)
+                nearest = item;
         }
     return nearest;
 }
@@ -231,12 +257,19 @@ int pc_check_events_used(struct pc_compiler *compiler)
         const struct pc_section *event = events->all.items[i];
         if (compiler->used[i])
             continue;
-        const struct pc_alternative *near = find_misspelling(compiler->settings, event->name);
+        const struct pc_item *near = find_misspelling(compiler->settings, event->name);
+        const char *text = near ? near->alternatives->text : "", *colon = strrchr(text, ':');
+        struct pc_modifiers modifiers;
+        if (colon && near->follows_event &&
+            pc_modifiers_parse(colon + 1, strlen(colon + 1), &modifiers, compiler->error) < 0)
+            return pc_fail_at(compiler->error, -EINVAL,
+                              "%s: no group lists [event %.200s], unless as %s", near->origin,
+                              event->name, text);
         if (near)
             return pc_fail(compiler->error, -EINVAL,
                            "%s: '%s' is not an [event], and no group lists the one at %s; did you "
                            "mean '%s'?",
-                           near->origin, near->text, event->origin, event->name);
+                           near->origin, text, event->origin, event->name);
         return pc_fail(compiler->error, -EINVAL,
                        "%s: no group lists [event %.200s]; add it to a group's events",
                        event->origin, event->name);

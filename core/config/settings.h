@@ -42,6 +42,7 @@ struct pc_item {
     double scale;                   /* units for each count; 0 means 1 */
     int brace;                      /* 0, or the number of the braces around it, from 1 */
     struct pc_modifiers modifiers;  /* of the braces, and after an [event]'s name */
+    bool follows_event; /* the spec is an [event]'s name and a ":", but then no valid modifiers */
 };
 
 struct pc_metric_settings {
@@ -70,7 +71,7 @@ struct pc_group_settings {
     size_t metric_count;
 
     enum pc_target target;
-    const char *target_text;
+    const char *target_text, *target_origin;
     const int *ids; /* of "pid:N,N" or "tid:N,N" */
     size_t id_count;
     const char *const *cgroups; /* the globs of "cgroup:GLOB,GLOB", with no "/" at either end */
@@ -79,6 +80,7 @@ struct pc_group_settings {
     unsigned per;                            /* enum pcollect_per, as written */
     uint64_t interval_ns;                    /* its own, else that of [collect], else 0 */
     bool optional;
+    bool needs_one; /* `optional = some`: it fails if no event is left */
 
     bool sampling;              /* it has frequency or period, or `sample = yes` */
     uint64_t frequency, period; /* at most one is not 0; with neither, the sampler chooses */

@@ -2,6 +2,7 @@
 
 #include "core/kernel/calls.h"
 #include "core/open/refusal.h"
+#include "core/resolve/events.h"
 #include "core/sample/sampler.h"
 #include "support/error.h"
 
@@ -95,9 +96,8 @@ static bool relax(struct attempt *attempt, int code)
 static int label_user_only(struct pc_plan *plan, struct pc_event *event)
 {
     const char *name = pc_arena_printf(&plan->arena, "%s:u", event->key);
-    if (!name)
+    if (!name || pc_name_series(plan, event, name) < 0)
         return -ENOMEM;
-    event->quantity.name = name;
     event->user_only = true;
     return 0;
 }

@@ -11,6 +11,7 @@ struct bucket {
     PC_VECTOR(struct pc_counter *) counters;
     int brace;
     bool hardware;
+    unsigned flags; /* that any of them has */
 };
 
 struct sorting {
@@ -65,6 +66,11 @@ static bool stands_alone(const struct pc_plan *plan, const struct pc_counter *co
                                      (plan->settings->sampling || attr->pinned || attr->exclusive));
 }
 
+static unsigned levels_of(const struct pc_counter *counter)
+{
+    return counter->modifiers.flags & PC_MODIFIER_LEVELS;
+}
+
 /* In braces, software events go with the hardware ones, unless those count only on some CPUs. */
 static const char *key_of(struct sorting *sorting, const struct pc_counter *counter)
 {
@@ -75,6 +81,8 @@ static const char *key_of(struct sorting *sorting, const struct pc_counter *coun
     sorting->key.length = 0;
     pc_buffer_printf(&sorting->key, "%d %u %s ", brace, source->flags & parting,
                      source->cpus ?: "");
+    if (!brace && (source->flags & (PCOLLECT_EVENT_LEADS | PCOLLECT_EVENT_FOLLOWS)))
+        pc_buffer_printf(&sorting->key, "led %u ", levels_of(counter));
     if (is_hardware(counter) && (!brace || source->cpus))
         pc_buffer_printf(&sorting->key, "pmu %s", source->pmu ?: counter->plugin->descriptor.name);
     return pc_buffer_string(&sorting->key);
@@ -97,6 +105,7 @@ static int sort_counter(struct sorting *sorting, struct pc_counter *counter)
         bucket->brace = alone ? 0 : counter->event->item->brace;
     }
     bucket->hardware |= is_hardware(counter);
+    bucket->flags |= counter->source.flags;
     return PC_PUSH(&bucket->counters, counter);
 }
 
@@ -160,13 +169,47 @@ static int check_braces(const struct pc_plan *plan, struct pcollect_error *error
     return 0;
 }
 
+static struct pc_counter *put_leader_first(struct bucket *bucket)
+{
+    struct pc_counter **counters = bucket->counters.items;
+    for (size_t i = 0; i < bucket->counters.count; i++) {
+        struct pc_counter *leader = counters[i];
+        if (leader->source.flags & PCOLLECT_EVENT_LEADS) {
+            memmove(counters + 1, counters, i * sizeof(void *));
+            return counters[0] = leader;
+        }
+    }
+    return NULL;
+}
+
+/* A follower never opens alone, and counts at the levels that its leader does. */
+static int try_alone(struct sorting *sorting, const struct bucket *bucket,
+                     struct pc_counter *counter, struct pc_counter *leader,
+                     struct pcollect_error *error)
+{
+    struct pc_plugin *plugin = counter->plugin;
+    bool follows = counter->source.flags & PCOLLECT_EVENT_FOLLOWS;
+    if (follows && (!leader || levels_of(leader) != levels_of(counter))) {
+        int verdict = plugin->source.explain
+                          ? plugin->source.explain(plugin->state, &counter->source, -EINVAL)
+                          : 0;
+        pc_host_result(&plugin->host, verdict < 0 ? verdict : -ENODEV, error);
+        return error->code = -ENODEV;
+    }
+    if (!sorting->prober || !is_hardware(counter) || bucket->counters.count == 1)
+        return 0;
+    return sorting->prober->opens(sorting->plan, follows ? leader : counter, error);
+}
+
 /* Leaves out the counters that the kernel refuses, so that they do not spoil the others' group. */
 static int admit(struct sorting *sorting, struct bucket *bucket, struct pcollect_error *error)
 {
+    struct pc_counter *leader =
+        bucket->flags & PCOLLECT_EVENT_FOLLOWS ? put_leader_first(bucket) : NULL;
     size_t kept = 0;
     for (size_t i = 0; i < bucket->counters.count; i++) {
         struct pc_counter *counter = bucket->counters.items[i];
-        if (is_hardware(counter) && sorting->prober->opens(sorting->plan, counter, error) < 0 &&
+        if (try_alone(sorting, bucket, counter, leader, error) < 0 &&
             pc_plan_refuse(sorting->plan, counter, error) < 0)
             return error->code;
         if (!counter->refused)
@@ -225,12 +268,11 @@ static int add_braced(struct sorting *sorting, struct bucket *bucket, struct pco
 
 static int add_bucket(struct sorting *sorting, struct bucket *bucket, struct pcollect_error *error)
 {
-    int result = 0;
-    if (bucket->hardware && bucket->counters.count > 1 && sorting->prober)
-        result = admit(sorting, bucket, error);
+    int result = admit(sorting, bucket, error);
     if (result < 0 || bucket->counters.count == 0)
         return result;
-    return bucket->brace ? add_braced(sorting, bucket, error) : add_packed(sorting, bucket, error);
+    bool whole = bucket->brace || (bucket->flags & PCOLLECT_EVENT_FOLLOWS);
+    return whole ? add_braced(sorting, bucket, error) : add_packed(sorting, bucket, error);
 }
 
 int pc_plan_batches(struct pc_plan *plan, const struct pc_prober *prober,

@@ -43,7 +43,7 @@ int pc_plan_check_not_empty(const struct pc_plan *plan, struct pcollect_error *e
     for (size_t i = 0; i < plan->events.count; i++)
         if (plan->events.items[i]->status == PCOLLECT_STATUS_OK)
             return 0;
-    if (plan->settings->optional || !plan->events.count)
+    if ((plan->settings->optional && !plan->settings->needs_one) || !plan->events.count)
         return 0;
     const struct pc_event *first = plan->events.items[0];
     pc_fail(error, -EACCES, "%s", first->quantity.reason);
@@ -68,8 +68,11 @@ static int compile_metrics(struct pc_plan *plan, struct pcollect_error *error)
         const struct pc_metric_settings *metric = &settings->metrics[i];
         plan->metrics[i].quantity = (struct pcollect_quantity){
             .name = metric->name, .unit = metric->unit, .kind = PCOLLECT_KIND_METRIC, .scale = 1};
-        result = pc_expression_compile(&plan->arena, metric->expression, &vocabulary,
-                                       &plan->metrics[i].expression, error);
+        if (pc_map_get_text(&plan->names, metric->name))
+            result = pc_fail(error, -EINVAL, "an event of its group has that name; rename one");
+        else
+            result = pc_expression_compile(&plan->arena, metric->expression, &vocabulary,
+                                           &plan->metrics[i].expression, error);
         if (result < 0)
             pc_fail_at(error, result, "%s: metric %s", metric->origin, metric->name);
     }
@@ -146,6 +149,7 @@ int pc_plan_build(struct pc_plan *plan, struct pc_registry *registry,
 
 void pc_plan_free(struct pc_plan *plan)
 {
+    pc_map_free(&plan->names);
     free(plan->events.items);
     free(plan->counters.items);
     free(plan->batches.items);

@@ -30,6 +30,7 @@ struct pc_event {
     const struct pc_alternative *chosen;
     const char *key; /* what metrics call it: its name before any ":u" was added */
     size_t index;
+    size_t namesakes;            /* the numbers that later events of its name have used up */
     size_t counter_count;        /* less those that were refused */
     enum pcollect_status status; /* ok, unsupported or denied */
     bool user_only;              /* the kernel's share was denied */
@@ -92,7 +93,7 @@ struct pc_plan {
     PC_VECTOR(struct pc_counter *) counters;
     PC_VECTOR(struct pc_batch) batches;
     struct pc_metric *metrics; /* as many as in the settings */
-    size_t suggestions;        /* made for unknown names in an optional group */
+    struct pc_map names;       /* the event that has each */
     bool placed;
 };
 

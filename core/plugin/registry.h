@@ -28,6 +28,8 @@ struct pc_registry {
     const struct pc_settings *settings;
     PC_VECTOR(struct pc_plugin *) plugins;
     bool sources_loaded, on_demand_loaded;
+    size_t counters;    /* that its groups have resolved to so far */
+    size_t suggestions; /* made for unknown names in optional groups */
 };
 
 /* Loads what the options and the settings name, and the sources if there are groups. Call

@@ -10,7 +10,7 @@
 /* An [event] of this name goes by the spec that is chosen for it. */
 #define NAMELESS_EVENT "default"
 
-enum { MOST_COUNTERS_IN_A_GROUP = 262144, LONGEST_MODIFIERS = 8, MOST_SUGGESTIONS = 3 };
+enum { MOST_COUNTERS = 262144, LONGEST_MODIFIERS = 8, MOST_SUGGESTIONS = 3 };
 
 /* One spec of an item, on its way to becoming events. */
 struct candidate {
@@ -51,15 +51,14 @@ static const char *name_for(struct pc_plan *plan, const struct candidate *candid
 }
 
 static struct pc_event *add_event(struct pc_plan *plan, const struct candidate *candidate,
-                                  const char *name)
+                                  struct pcollect_quantity quantity)
 {
     struct pc_event *event = PC_NEW(&plan->arena, struct pc_event, 1);
-    if (!name || !event || PC_PUSH(&plan->events, event) < 0)
+    if (!quantity.name || !event || PC_PUSH(&plan->events, event) < 0)
         return NULL;
-    event->quantity = (struct pcollect_quantity){.name = name, .unit = "", .scale = 1};
+    event->quantity = quantity;
     event->item = candidate->item;
     event->chosen = candidate->alternative;
-    event->key = name;
     event->index = plan->events.count - 1;
     return event;
 }
@@ -95,11 +94,8 @@ static struct pc_event *event_for(struct pc_plan *plan, const struct candidate *
             return event;
         quantity.name = pc_arena_printf(&plan->arena, "%s@%s", quantity.name, source->pmu ?: "");
     }
-    event = add_event(plan, candidate, quantity.name);
-    if (!event || pc_map_put_text(named, quantity.name, event) < 0)
-        return NULL;
-    event->quantity = quantity;
-    return event;
+    event = add_event(plan, candidate, quantity);
+    return event && pc_map_put_text(named, quantity.name, event) == 0 ? event : NULL;
 }
 
 static int fill_counter(struct pc_plan *plan, const struct candidate *candidate,
@@ -174,7 +170,7 @@ static int try_candidate(struct pc_plan *plan, const struct candidate *candidate
     struct pc_counter counter = {.event = &event};
     if (fill_counter(plan, candidate, &candidate->claim.events.items[0], &counter) < 0)
         return pc_no_memory(error);
-    return prober->opens(plan, &counter, error);
+    return counter.source.flags & PCOLLECT_EVENT_FOLLOWS ? 0 : prober->opens(plan, &counter, error);
 }
 
 static bool is_absence(int code)
@@ -193,14 +189,15 @@ static bool resolves_plainly(struct pc_plan *plan, struct pc_parsed_spec parsed)
 }
 
 /* In "cycles:z" the name is fine, and the letters are at fault. */
-static bool blame_modifiers(struct pc_plan *plan, struct pc_parsed_spec parsed,
+static bool blame_modifiers(struct pc_plan *plan, const struct candidate *candidate,
                             struct pcollect_error *error)
 {
+    struct pc_parsed_spec parsed = candidate->parsed;
     const char *name = parsed.spec.name, *colon = name ? strrchr(name, ':') : NULL;
     if (!colon || parsed.whole_name || strlen(colon) > LONGEST_MODIFIERS)
         return false;
     parsed.spec.name = pc_arena_strndup(&plan->arena, name, (size_t)(colon - name));
-    return resolves_plainly(plan, parsed) &&
+    return (candidate->item->follows_event || resolves_plainly(plan, parsed)) &&
            pc_modifiers_parse(colon + 1, strlen(colon + 1), &parsed.modifiers, error) < 0;
 }
 
@@ -238,7 +235,7 @@ static int fail_candidate(struct pc_plan *plan, const struct candidate *candidat
         return pc_fail_at(error, code, "%s: %s", origin, candidate->alternative->text);
     if ((item->filter || item->functions) && resolves_plainly(plan, candidate->parsed)) {
         origin = item->filter_origin;
-    } else if (blame_modifiers(plan, candidate->parsed, error)) {
+    } else if (code != -EINVAL && blame_modifiers(plan, candidate, error)) {
         code = -EINVAL;
     } else {
         suggest_if_unknown(plan, candidate, error);
@@ -252,7 +249,10 @@ static int fail_candidate(struct pc_plan *plan, const struct candidate *candidat
 static int add_absent_event(struct pc_plan *plan, const struct candidate *candidate, bool denied,
                             const char *reason)
 {
-    struct pc_event *event = add_event(plan, candidate, name_for(plan, candidate, NULL));
+    struct pc_event *event =
+        add_event(plan, candidate,
+                  (struct pcollect_quantity){
+                      .name = name_for(plan, candidate, NULL), .unit = "", .scale = 1});
     if (!event || !(event->quantity.reason = pc_arena_strdup(&plan->arena, reason)))
         return -ENOMEM;
     event->status = denied ? PCOLLECT_STATUS_DENIED : PCOLLECT_STATUS_UNSUPPORTED;
@@ -266,7 +266,7 @@ static void add_reason(struct pc_plan *plan, const struct candidate *candidate,
 {
     if (candidate->item->alternative_count == 1) {
         /* Each suggestion goes through every event there is. */
-        if (candidate->claim.unknown && plan->suggestions++ < MOST_SUGGESTIONS)
+        if (candidate->claim.unknown && plan->registry->suggestions++ < MOST_SUGGESTIONS)
             suggest_if_unknown(plan, candidate, error);
         *reasons = *error;
         return;
@@ -294,8 +294,7 @@ static int resolve_item(struct pc_plan *plan, struct candidate *candidate,
         if (!is_absence(result) || (item->alternative_count == 1 && !plan->settings->optional))
             return fail_candidate(plan, candidate, result, error);
         /* Bad modifiers are wrong on every machine, so being optional does not excuse them. */
-        if (result == -ENOENT && !candidate->claim.plugin &&
-            blame_modifiers(plan, candidate->parsed, NULL))
+        if (result == -ENOENT && !candidate->claim.plugin && blame_modifiers(plan, candidate, NULL))
             return fail_candidate(plan, candidate, result, error);
         denied |= result == -EACCES;
         add_reason(plan, candidate, &reasons, error);
@@ -304,6 +303,33 @@ static int resolve_item(struct pc_plan *plan, struct candidate *candidate,
         return pc_fail(error, denied ? -EACCES : -ENODEV, "%s: event %s: %s",
                        item->alternatives[0].origin, item->name, reasons.message);
     return add_absent_event(plan, candidate, denied, reasons.message) < 0 ? pc_no_memory(error) : 0;
+}
+
+int pc_name_series(struct pc_plan *plan, struct pc_event *event, const char *name)
+{
+    struct pc_event *first = pc_map_get_text(&plan->names, name);
+    const char *unique = name;
+    while (first && first != event && unique && pc_map_get_text(&plan->names, unique))
+        unique = pc_arena_printf(&plan->arena, "%s#%zu", name, 2 + first->namesakes++);
+    if (!unique || pc_map_put_text(&plan->names, unique, event) < 0)
+        return -ENOMEM;
+    event->quantity.name = unique;
+    return 0;
+}
+
+/* Every name goes to the first event that has it before any other is given a number. */
+static int name_events(struct pc_plan *plan)
+{
+    int result = 0;
+    for (size_t i = plan->events.count; result == 0 && i-- > 0;)
+        result = pc_map_put_text(&plan->names, plan->events.items[i]->quantity.name,
+                                 plan->events.items[i]);
+    for (size_t i = 0; result == 0 && i < plan->events.count; i++) {
+        struct pc_event *event = plan->events.items[i];
+        result = pc_name_series(plan, event, event->quantity.name);
+        event->key = event->quantity.name;
+    }
+    return result;
 }
 
 int pc_resolve_events(struct pc_plan *plan, const struct pc_prober *prober,
@@ -320,9 +346,11 @@ int pc_resolve_events(struct pc_plan *plan, const struct pc_prober *prober,
         };
         result = resolve_item(plan, &candidate, prober, error);
         free(candidate.claim.events.items);
-        if (result == 0 && plan->counters.count > MOST_COUNTERS_IN_A_GROUP)
-            result = pc_fail(error, -EINVAL, "%s: group %s expands to more than %d events",
-                             item->origin, settings->name, MOST_COUNTERS_IN_A_GROUP);
+        if (result == 0 && plan->registry->counters + plan->counters.count > MOST_COUNTERS)
+            result =
+                pc_fail(error, -EINVAL, "%s: the specs expand to more than the limit of %d events",
+                        item->origin, MOST_COUNTERS);
     }
-    return result;
+    plan->registry->counters += plan->counters.count;
+    return result ?: name_events(plan) < 0 ? pc_no_memory(error) : 0;
 }

@@ -103,6 +103,8 @@ static int take_common_term(const struct pcollect_term *term, struct pc_parsed_s
         return 0;
     if (!term->value)
         return pc_fail(error, -EINVAL, "'%s' needs a value", term->name);
+    if (rate ? *rate != 0 : parsed->label != NULL)
+        return pc_fail(error, -EINVAL, "'%s' is given twice", term->name);
     if (!rate)
         parsed->label = term->value;
     else if (pc_parse_u64(term->value, rate) < 0 || *rate == 0 || *rate > INT64_MAX)

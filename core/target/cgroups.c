@@ -60,7 +60,7 @@ int pc_cgroups_count(const struct pc_plan *plan, size_t *count, struct pcollect_
     *count = 0;
     int result = pc_hierarchy_find(&hierarchy, error);
     if (result < 0)
-        return pc_fail_at(error, result, "%s", plan->settings->origin);
+        return pc_fail_at(error, result, "%s", plan->settings->target_origin);
     result = pc_hierarchy_walk(&hierarchy, &walk);
     return result < 0 ? pc_fail_system(error, result, "cannot read %s", hierarchy.root) : 0;
 }

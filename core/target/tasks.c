@@ -31,7 +31,7 @@ int pc_tasks_count(const struct pc_plan *plan, size_t *count, struct pcollect_er
         struct stat status;
         snprintf(path, sizeof(path), "/proc/%d/task", settings->ids[i]);
         if (stat(path, &status) < 0)
-            return pc_fail(error, -ESRCH, "%s: there is no %s %d", settings->origin,
+            return pc_fail(error, -ESRCH, "%s: there is no %s %d", settings->target_origin,
                            has_processes(plan) ? "process" : "thread", settings->ids[i]);
         /* The directory has a link from each thread's, and two of its own. */
         *count += has_processes(plan) && status.st_nlink > 2 ? status.st_nlink - 2 : 1;
@@ -122,7 +122,7 @@ int pc_tasks_attach(struct pc_tasks *tasks, struct pc_collection *collection,
         int result = processes ? pc_attach_process(collection, id, error)
                                : pc_attach_thread(collection, id, error);
         if (result == -ESRCH)
-            return pc_fail(error, result, "%s: task %d has ended", settings->origin, id);
+            return pc_fail(error, result, "%s: task %d has ended", settings->target_origin, id);
         if (result < 0 || (result = watch(tasks, id, processes, error)) < 0)
             return result;
     }

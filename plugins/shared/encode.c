@@ -255,6 +255,7 @@ static void describe_pmu(struct pc_pmus *pmus, struct pcollect_event *event)
         event->flags |= PCOLLECT_EVENT_SOFTWARE;
     else if (pc_pmu_is_shared(pmus, pmu))
         event->flags |= PCOLLECT_EVENT_SHARED_UNIT;
+    pc_describe_topdown(pmus, event);
     event->cpus = pc_pmu_cpus(pmus, pmu);
     if (event->cpus)
         event->flags |= PCOLLECT_EVENT_PMU_CPUS;

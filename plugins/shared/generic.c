@@ -10,6 +10,16 @@ void pc_describe_software(uint64_t config, struct pcollect_event *event)
         event->flags |= PCOLLECT_EVENT_KERNEL_ONLY;
 }
 
+/* Intel's topdown-* events are parts of the slots counter: event 0 with a umask from 0x80 up. */
+void pc_describe_topdown(struct pc_pmus *pmus, struct pcollect_event *event)
+{
+    uint64_t config = event->attr->config;
+    bool slots = config == 0x400, part = (config & ~0x700ULL) == 0x8000;
+    if (event->attr->type == PERF_TYPE_RAW && (slots || part) &&
+        pc_pmu_file(pmus, event->pmu, "events/slots"))
+        event->flags |= slots ? PCOLLECT_EVENT_LEADS : PCOLLECT_EVENT_FOLLOWS;
+}
+
 int pc_claim_on_core(struct pc_pmus *pmus, const char *pmu, struct pc_generic generic,
                      struct pcollect_event_sink *sink)
 {
@@ -27,14 +37,8 @@ int pc_claim_on_core(struct pc_pmus *pmus, const char *pmu, struct pc_generic ge
         else
             attr.config |= (uint64_t)type << PERF_PMU_TYPE_SHIFT;
     }
+    pc_describe_topdown(pmus, &event);
     return pc_claim(sink, &event);
-}
-
-/* Intel's topdown-* events are parts of the slots counter: event 0 with a umask from 0x80 up. */
-static bool is_topdown_metric(struct pc_pmus *pmus, const struct pcollect_event *event)
-{
-    return event->attr->type == PERF_TYPE_RAW && (event->attr->config & ~0x700ULL) == 0x8000 &&
-           pc_pmu_find_event(pmus, event->pmu, "slots");
 }
 
 int pc_explain_pmu_event(void *state, const struct pcollect_event *event, int code)
@@ -51,9 +55,9 @@ int pc_explain_pmu_event(void *state, const struct pcollect_event *event, int co
     if (generic && code == -ENOENT)
         return host->fail(host, -ENODEV, "PMU '%s' has no counter for this generic event",
                           event->pmu);
-    if (code == -EINVAL && is_topdown_metric(pmus, event))
+    if (code == -EINVAL && (event->flags & PCOLLECT_EVENT_FOLLOWS))
         return host->fail(host, -ENODEV,
-                          "topdown events only count, and only in braces that start with slots, "
-                          "as in {slots,topdown-retiring}");
+                          "a topdown event is a part of slots, and cannot be sampled: count slots "
+                          "too, with the same modifiers and in any braces that it is in");
     return 0;
 }

@@ -8,6 +8,9 @@
 /* Sets the flags and unit of a software event. */
 void pc_describe_software(uint64_t config, struct pcollect_event *event);
 
+/* Marks the events that Intel's cores count only as one kernel group. */
+void pc_describe_topdown(struct pc_pmus *pmus, struct pcollect_event *event);
+
 /* Emits a hardware, cache or raw event for one core PMU. */
 int pc_claim_on_core(struct pc_pmus *pmus, const char *pmu, struct pc_generic generic,
                      struct pcollect_event_sink *sink);

@@ -124,12 +124,38 @@ def test_a_filter_stays_with_its_own_flag(pcollect):
 
 
 @pytest.mark.parametrize("events, message", [
+    ("faults_k:z", "unknown modifier in 'z'"), ("faults_k:z\noptional = yes", "modifier in 'z'"),
     ("fualts_k", "[event faults_k]"), ("cs:uu\noptional = yes", "'u' is given twice")])
 def test_a_second_group_does_not_hide_a_mistake(pcollect, events, message):
     pcollect.write("a.ini", f"[group b]\nevents = {events}\n"
                             "[group a]\nevents = faults_k\n[event faults_k]\nspec = faults")
     error = pcollect.run("check", "-c", "a.ini", "--", "true", status=2).stderr
     assert "a.ini:2: " in error and message in error
+
+
+@pytest.mark.parametrize("text, message", [
+    ("events = mine:z\n[event mine]\nspec = cs", "a.ini:2: no group lists [event mine], unless as "
+                                                 "mine:z: unknown modifier in 'z'"),
+    ("events = reads/s, cs\n[event reads/s]\nspec = cs", "a.ini:3: no list of events could name"),
+    ("events = cs\n[metric cs]\nexpr = 2 * cs", "a.ini:4: metric cs: an event of its group has")])
+def test_a_name_that_cannot_work_is_explained(pcollect, text, message):
+    pcollect.write("a.ini", f"[group]\n{text}")
+    assert message in pcollect.run("check", "-c", "a.ini", "--", "true", status=2).stderr
+
+
+def test_no_two_series_of_a_group_have_one_name(pcollect):
+    pcollect.write("a.ini", """
+        [group]
+        events = {faults, faults}, {faults}:u, faults/name=faults#2/
+        [metric both]
+        expr = faults + faults#3
+        [output]
+        path = counts.jsonl""")
+    pcollect.run("-c", "a.ini", "--", "true")
+    *events, both = pcollect.rows()
+    assert [row["event"].replace(":u", "") for row in events] == [
+        "faults", "faults#3", "faults#4", "faults#2"]
+    assert both["value"] == 2 * events[0]["value"] > 0
 
 
 def test_a_scale_gives_a_plain_count_a_unit(pcollect):

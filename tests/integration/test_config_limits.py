@@ -64,3 +64,12 @@ def test_variables_cannot_multiply_a_config(pcollect, check):
 def test_millions_of_events_are_refused_before_they_are_kept(pcollect, check):
     config = pcollect.write("a.ini", "[group]\nevents = " + "a," * 4000000)
     assert "a.ini:2: more than the limit of 100000 events" in check(config, 2, 128)
+
+
+def test_globs_cannot_multiply_a_config(pcollect):
+    for number in range(256):
+        pcollect.write(f"tree/kernel/tracing/events/s/e{number}/id", "1")
+    pcollect.write("tree/devices/system/cpu/online", "0")
+    pcollect.write("a.ini", lines("[group g{}]\nevents = s:*", 1025))
+    done = pcollect.run("check", "--sysfs", "tree", "-c", "a.ini", status=2)
+    assert "a.ini:2050: the specs expand to more than the limit of 262144 events" in done.stderr

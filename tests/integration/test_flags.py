@@ -20,7 +20,7 @@ def config_of(pcollect, line, **options):
 
 
 @pytest.mark.parametrize("line, section, keys", [
-    ("stat -a", "group stat", {"target": "system", "optional": "yes"}),
+    ("stat -a", "group stat", {"target": "system", "optional": "some"}),
     ("stat -e cs", "group stat", {"events": "cs", "optional": None, "target": None}),
     ("stat -e cs --optional", "group stat", {"optional": "yes"}),
     ("stat -p 1 -p 2,3", "group stat", {"target": "pid:1,2,3"}),
@@ -161,3 +161,8 @@ def test_list_has_the_fields_of_a_tracepoint(pcollect):
 def test_a_full_standard_output_exits_1(pcollect):
     with open("/dev/full", "w") as full:
         assert pcollect.start("list", "clock", stdout=full).wait() == 1
+
+
+def test_a_missing_process_is_blamed_on_its_flag(pcollect):
+    done = pcollect.run("stat", "-e", "faults", "-p", 1 << 30, status=1)
+    assert "-p: there is no process" in done.stderr

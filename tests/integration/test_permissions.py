@@ -55,6 +55,18 @@ def test_nothing_but_denied_events_is_an_error(pcollect):
 
 
 @at_level_2
+def test_the_usual_events_fail_if_all_are_denied(pcollect):
+    assert "CAP_PERFMON" in unprivileged(pcollect, "stat", "-a", "--", "true", status=1).stderr
+    unprivileged(pcollect, "stat", "-a", "--optional", "--", "true")
+
+
+@at_level_2
+def test_falling_back_to_user_space_takes_no_other_series_name(pcollect):
+    unprivileged(pcollect, "stat", "-e", "faults,faults:u", "-o", "counts.jsonl", "--", "true")
+    assert [row["event"] for row in pcollect.rows()] == ["faults:u#2", "faults:u"]
+
+
+@at_level_2
 def test_check_and_a_real_run_explain_alike(pcollect):
     flags = ["-a", "-e", "cpu-clock"]
     ran = unprivileged(pcollect, "stat", *flags, "--", "true", status=1)

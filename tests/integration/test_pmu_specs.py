@@ -93,6 +93,11 @@ def test_what_plain_uncore_means(pcollect, machine, pmus, settings, chosen):
     ("intel-server", "cpu/evnt=1/", 2, "did you mean 'event'?"),
     ("intel-server", "cpu/umask=256/", 2, "the most is 0xff"),
     ("intel-server", "cpu/event=1,event=2/", 2, "given twice"),
+    ("intel-server", "cpu/name=a,name=b/", 2, "given twice"),
+    ("intel-server", "topdown-retiring", 1, "count slots too"),
+    ("intel-server", "slots,topdown-retiring:u", 1, "with the same modifiers"),
+    ("intel-server", "slots,{cycles,r8000}", 1, "in any braces that it is in"),
+    ("intel-server", "mem:0x10:rx", 2, "access is r, w, rw or x"),
     ("intel-server", "cpu/tx-abort,tx-commit/", 2, "both events"),
     ("intel-server", "cpu/event=-1/", 2, "not '-1'"),
     ("intel-server", "kretprobe:vfs_read+4", 2, "no offset"),
@@ -121,3 +126,11 @@ def test_a_machine_without_a_pmu_says_so(pcollect, machine):
     shutil.rmtree(tree / "bus/event_source/devices/cpu")
     assert "no hardware PMU" in refusal(pcollect, tree, "-e", "cpu/event=0x3c/", status=1)
     assert "cycles" not in pcollect.run("list", "--sysfs", tree, "--names").stdout
+
+
+def test_topdown_events_share_a_kernel_group_with_slots(pcollect, machine):
+    events = plan(pcollect, machine("intel-hybrid"), "-e", "topdown-retiring,cycles,slots")
+    group = {(event["name"], event["pmu"]): event["kernel_group"] for event in events}
+    assert group["topdown-retiring", "cpu_core"] == group["slots", "cpu_core"]
+    assert group["topdown-retiring", "cpu_core"] != group["cycles", "cpu_core"]
+    assert group["topdown-retiring", "cpu_atom"] == group["cycles", "cpu_atom"]

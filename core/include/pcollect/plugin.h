@@ -79,7 +79,10 @@ enum pcollect_event_flag {
     PCOLLECT_EVENT_TAKES_FUNCTIONS = 1 << 7,
     PCOLLECT_EVENT_NO_USER_STACK = 1 << 8, /* the kernel refuses user stacks in its samples */
     /* `cpus` is the PMU's own list in sysfs, which is read again when CPUs come and go. */
-    PCOLLECT_EVENT_PMU_CPUS = 1 << 9
+    PCOLLECT_EVENT_PMU_CPUS = 1 << 9,
+    /* A follower opens only in a kernel group that is led by a leader on its PMU. */
+    PCOLLECT_EVENT_LEADS = 1 << 10,
+    PCOLLECT_EVENT_FOLLOWS = 1 << 11
 };
 
 /* What a spec resolves to. The core copies all of it. */

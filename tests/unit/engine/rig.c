@@ -113,6 +113,9 @@ static int resolve(void *state, const struct pcollect_spec *spec, struct pcollec
     } else if (strncmp(spec->name, "hw", 2) == 0) {
         attr.config = strtoul(spec->name + 2, NULL, 10);
         event.attr = &attr;
+        event.flags = attr.config == SCRIPTED_LEADER     ? PCOLLECT_EVENT_LEADS
+                      : attr.config == SCRIPTED_FOLLOWER ? PCOLLECT_EVENT_FOLLOWS
+                                                         : 0;
     } else {
         return PCOLLECT_NOT_MINE;
     }

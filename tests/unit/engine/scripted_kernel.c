@@ -32,6 +32,9 @@ int pc_perf_open(const struct perf_event_attr *attr, pid_t pid, int cpu, int lea
         return -refusal;
     if (leader >= 0 && kernel.counters && hardware_members(event_of(leader)) == kernel.counters)
         return -EINVAL;
+    if (attr->type == PERF_TYPE_RAW && attr->config == SCRIPTED_FOLLOWER &&
+        (leader < 0 || event_of(leader)->attr.config != SCRIPTED_LEADER))
+        return -EINVAL;
     if (kernel.count == MOST_SCRIPTED_EVENTS)
         return -EMFILE;
     struct scripted_event *event = &kernel.events[kernel.count];

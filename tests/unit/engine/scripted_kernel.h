@@ -8,6 +8,8 @@
 #include <stdint.h>
 
 enum { MOST_SCRIPTED_EVENTS = 4096 };
+/* Raw configs, like Intel's slots and topdown-retiring: the second opens only under the first. */
+enum { SCRIPTED_LEADER = 1024, SCRIPTED_FOLLOWER = 32768 };
 
 struct scripted_event {
     bool open, enabled;

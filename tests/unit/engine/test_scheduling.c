@@ -73,6 +73,25 @@ static void weak_braces_are_split(void **state)
     assert_ptr_not_equal(leader_of(1, -1), leader_of(3, -1));
 }
 
+static void a_follower_opens_in_braces_with_its_leader(void **state)
+{
+    (void)state;
+    use_pmu(4, 0);
+    rig_start("[group g]\nevents = {hw1, hw1024, hw32768}\n");
+    assert_int_equal(leader_of(1, -1)->attr.config, SCRIPTED_LEADER);
+    assert_ptr_equal(leader_of(1, -1), leader_of(SCRIPTED_FOLLOWER, -1));
+}
+
+static void a_follower_finds_its_leader_without_braces(void **state)
+{
+    (void)state;
+    use_pmu(2, 0);
+    rig_start("[group g]\nevents = part, hw1, hw2, hw1024\n"
+              "[event part]\nspec = hw32768\nspec = hw3\n");
+    assert_int_equal(leader_of(SCRIPTED_FOLLOWER, -1)->attr.config, SCRIPTED_LEADER);
+    assert_ptr_equal(leader_of(1, -1), leader_of(2, -1));
+}
+
 static void a_group_that_starves_later_is_named_and_split(void **state)
 {
     (void)state;
@@ -107,6 +126,8 @@ int main(void)
         RIG_TEST(braces_that_are_too_large_say_so),
         RIG_TEST(braces_that_never_run_say_so),
         RIG_TEST(weak_braces_are_split),
+        RIG_TEST(a_follower_opens_in_braces_with_its_leader),
+        RIG_TEST(a_follower_finds_its_leader_without_braces),
         RIG_TEST(a_group_that_starves_later_is_named_and_split),
         RIG_TEST(starving_braces_are_named_and_left_whole),
     };
