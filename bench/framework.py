@@ -11,6 +11,14 @@ from bench.table import BYTES, SECONDS, Limit, Row, Times, Unit
 
 TRACEFS = Path("/sys/kernel/tracing")
 PCOLLECT, FLOOR = "pcollect", "floor"
+# In the order of the kernel's numbers for them.
+SOFTWARE = ["cpu-clock", "task-clock", "page-faults", "context-switches", "cpu-migrations"]
+
+
+def type_and_config(event: str) -> str:
+    if ":" in event:
+        return f"2:{int((TRACEFS / 'events' / event.replace(':', '/') / 'id').read_text())}"
+    return f"1:{SOFTWARE.index(event.split('/')[0])}"
 
 
 class Failure(Exception):
@@ -89,6 +97,12 @@ class Bench:
 
     def each_perf(self, *args: object) -> dict[str, Command]:
         return {name: [perf, *args] for name, perf in self.perfs.items()}
+
+    def count_floor(self, target: object, events: Iterable[str], milliseconds: int = 0,
+                    intervals: int = 0) -> Command:
+        """The bare system calls for counting these events. Its rows go to the file `out`."""
+        return [self.program("count_floor"), "out", milliseconds * 1000, intervals, target,
+                *map(type_and_config, events)]
 
     def write(self, name: str, text: str) -> Path:
         path = self.directory / name

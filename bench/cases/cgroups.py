@@ -4,11 +4,12 @@ import shlex
 from functools import partial
 from typing import Iterator
 
-from bench.framework import PCOLLECT, Bench, Command, Unavailable, Usage, case, require
+from bench.framework import FLOOR, PCOLLECT, Bench, Command, Unavailable, Usage, case, require
 from bench.table import Row, Times
 from tests.guest import harness
 
 CGROUPS = [f"jobs/{number}" for number in range(200)]
+EVENTS = ["cpu-clock", "context-switches"]
 INTERVALS = 4
 
 
@@ -23,19 +24,22 @@ def boot(bench: Bench) -> harness.Guest:
 
 
 def measure(bench: Bench, guest: harness.Guest, command: Command) -> Usage:
-    words = [bench.program("measure"), "usage", *command, "-a", "-e", "cpu-clock,context-switches",
-             "-I", 1000, "-o", "counts", "--", "sleep", INTERVALS]
-    done = guest.run(f"cd /tmp; ulimit -n 4096; {shlex.join(map(str, words))}\n"
-                     "cat usage; grep -c 'jobs/.*context-sw\\|context-sw.*jobs/' counts")
+    words = shlex.join(map(str, [bench.program("measure"), "usage", *command]))
+    done = guest.run(f"cd /tmp; ulimit -n 4096; {words}; cat usage; grep -c , out; rm out")
     *figures, rows = done.stdout.split()
-    require(int(rows) >= INTERVALS * len(CGROUPS), f"{command[0]} gave only {rows} rows")
+    require(int(rows) >= INTERVALS * len(CGROUPS) * len(EVENTS),
+            f"{command[0]} gave only {rows} rows")
     return Usage.parse(" ".join(figures))
 
 
 @case
 def cgroups(bench: Bench) -> Iterator[Row]:
-    commands = bench.each_perf("stat", "-x,", "--for-each-cgroup", ",".join(CGROUPS))
-    commands[PCOLLECT] = ["pcollect", "stat", "--format", "csv", "-G", "jobs/*", "--per", "cgroup"]
+    flags = ["-a", "-e", ",".join(EVENTS), "-I", 1000, "-o", "out", "--", "sleep", INTERVALS]
+    commands = {
+        **bench.each_perf("stat", "-x,", "--for-each-cgroup", ",".join(CGROUPS), *flags),
+        PCOLLECT: ["pcollect", "stat", "--format", "csv", "-G", "jobs/*", "--per", "cgroup",
+                   *flags],
+        FLOOR: bench.count_floor("/sys/fs/cgroup/jobs", EVENTS, 1000, INTERVALS)}
     with boot(bench) as guest:
         guest.run("cd /sys/fs/cgroup; echo +pids >cgroup.subtree_control; "
                   f"mkdir jobs {' '.join(CGROUPS)}")

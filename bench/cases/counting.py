@@ -3,12 +3,11 @@
 import os
 from typing import Callable, Iterator
 
-from bench.framework import (FLOOR, PCOLLECT, TRACEFS, Bench, Command, Contender, Usage, case,
-                             require)
+from bench.framework import (FLOOR, PCOLLECT, SOFTWARE, TRACEFS, Bench, Command, Contender, Usage,
+                             case, require)
 from bench.table import BYTES, SECONDS, SHARE, Limit, Row, Times
 
 CPUS = len(os.sched_getaffinity(0))
-SOFTWARE = ["task-clock", "page-faults", "context-switches", "cpu-migrations"]
 
 
 def syscall_tracepoints() -> list[str]:
@@ -36,12 +35,10 @@ def has_lines(bench: Bench, rows: int, count: int = 1) -> Callable[[str, Usage],
 
 def tracepoint_contenders(bench: Bench, milliseconds: int, seconds: int) -> dict[str, Command]:
     events = syscall_tracepoints()
-    ids = [(TRACEFS / "events" / event.replace(":", "/") / "id").read_text() for event in events]
     flags = ["-a", "-A", "-I", milliseconds, "-e", ",".join(events), "-o", "out", "sleep", seconds]
     return {**bench.each_perf("stat", "-x,", *flags),
             PCOLLECT: [bench.pcollect, "stat", "--format", "csv", *flags],
-            FLOOR: [bench.program("interval_floor"), "out", milliseconds * 1000,
-                    seconds * 1000 // milliseconds, *map(int, ids)]}
+            FLOOR: bench.count_floor("cpus", events, milliseconds, seconds * 1000 // milliseconds)}
 
 
 @case
@@ -68,6 +65,23 @@ def intervals(bench: Bench) -> Iterator[Row]:
 
 
 @case
+def bpftrace_counts(bench: Bench) -> Iterator[Row]:
+    """bpftrace leaves out the series that are 0, so it writes far fewer rows."""
+    contenders = tracepoint_contenders(bench, 10, 4)
+    probes = ",".join(f"tracepoint:{event}" for event in syscall_tracepoints())
+    program = (probes + " { @[probe, cpu] = count(); }"
+               "interval:ms:10 { print(@); clear(@); } interval:s:4 { exit(); }")
+
+    def counted(name: str, _: Usage) -> None:
+        require(name == FLOOR or "sys_enter_" in bench.read("out"), f"{name} gave no counts")
+
+    runs = bench.compare({"bpftrace": ["bpftrace", "-o", "out", "-e", program],
+                          **{name: contenders[name] for name in (PCOLLECT, FLOOR)}},
+                         rounds=1, after=counted)
+    yield runs.cpu("The same beside bpftrace", Times(2))
+
+
+@case
 def fast_intervals(bench: Bench) -> Iterator[Row]:
     runs = bench.compare(tracepoint_contenders(bench, 1, 4), rounds=1, after=has_lines(bench, 64))
     yield runs.row("64 tracepoints, per CPU, every 1 ms: intervals delivered", SHARE,
@@ -91,9 +105,12 @@ def event_counts(bench: Bench) -> Iterator[Row]:
     for count, milliseconds in (1, 10), (2000, 100):
         flags = ["-a", "-I", milliseconds, "-e", ",".join(named_events(count)), "-o", "out",
                  "sleep", 1]
-        runs = bench.compare({**bench.each_perf("stat", "-x,", *flags),
+        intervals = 1000 // milliseconds
+        floor = bench.count_floor("cpus", named_events(count), milliseconds, intervals)
+        runs = bench.compare({**bench.each_perf("stat", "-x,", *flags), FLOOR: floor,
                               PCOLLECT: [bench.pcollect, "stat", "--format", "csv", *flags]},
-                             rounds=2, after=has_lines(bench, count, 1000 // milliseconds))
+                             rounds=5 if count == 1 else 2,
+                             after=has_lines(bench, count, intervals))
         yield runs.cpu(f"{count:,} event{'s' * (count > 1)}, every {milliseconds} ms for 1 s",
                        Times(2))
 
@@ -144,16 +161,19 @@ def several_intervals(bench: Bench) -> Iterator[Row]:
 
 @case
 def threads(bench: Bench) -> Iterator[Row]:
+    events = SOFTWARE[1:]
     with bench.background([bench.program("idle_threads"), 1000]) as process:
         require(process.stdout and process.stdout.readline(), "the threads did not start")
-        for title, more, reads in (("Attach 4 events to 1,000 threads", ["true"], 1),
+        for title, more, reads in (("Attach 4 events to 1,000 threads", ["true"], 0),
                                    ("The same, per thread, every 100 ms for 1 s",
                                     ["--per-thread", "-I", "100", "sleep", "1"], 10)):
-            flags = ["-p", process.pid, "-e", ",".join(SOFTWARE), "-o", "out", *more]
+            flags = ["-p", process.pid, "-e", ",".join(events), "-o", "out", *more]
+            floor = bench.count_floor(f"/proc/{process.pid}/task", events, 100, reads)
             runs = bench.compare({**bench.each_perf("stat", "-x,", *flags),
                                   PCOLLECT: [bench.pcollect, "stat", "--format", "csv", *flags],
-                                  FLOOR: [bench.program("attach_floor"), process.pid, reads]},
-                                 after=has_lines(bench, 4 if reads == 1 else 4000, reads))
+                                  FLOOR: floor},
+                                 rounds=5 if reads else 21,
+                                 after=has_lines(bench, 4000 if reads else 4, reads))
             yield runs.cpu(title, Times(2))
 
 
