@@ -2,4 +2,4 @@
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 add_library(pcollect_formats STATIC ${sources})
 target_link_libraries(pcollect_formats PUBLIC pcollect_support)
-pcollect_keep_small(pcollect_formats cells.c jsonl.c rows.c)
+pcollect_keep_small(pcollect_formats cells.c rows.c)

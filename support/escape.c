@@ -130,17 +130,22 @@ void pc_escape_utf8(struct pc_buffer *buffer, const char *text)
     escape(buffer, text, strlen(text), replace_invalid);
 }
 
+/* A spreadsheet that splits rows at ';' or tabs misses a field's quotes, and starts a cell after
+ * each of those and after a line end. */
 void pc_escape_csv(struct pc_buffer *buffer, const char *text)
 {
-    char first = text[strspn(text, " \n")];
     bool quoted = strpbrk(text, ",;\"\t\r\n") != NULL;
-    if (quoted)
-        pc_buffer_char(buffer, '"');
-    if (first && strchr("=+-@\t\r", first))
-        pc_buffer_char(buffer, '\'');
-    escape(buffer, text, strlen(text), replace_in_csv);
-    if (quoted)
-        pc_buffer_char(buffer, '"');
+    pc_buffer_append(buffer, "\"", quoted);
+    for (const char *start = text; *text;) {
+        char first = text[strspn(text, text == start ? " \n" : " \"")];
+        if (first && strchr(text == start ? "=+-@\t\r" : "=+-@", first))
+            pc_buffer_char(buffer, '\'');
+        size_t length = strcspn(text, ";\t\r\n");
+        length += text[length] != '\0';
+        escape(buffer, text, length, replace_in_csv);
+        text += length;
+    }
+    pc_buffer_append(buffer, "\"", quoted);
 }
 
 void pc_escape_terminal_bytes(struct pc_buffer *buffer, const char *text, size_t length)

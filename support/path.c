@@ -39,6 +39,22 @@ static bool is_foreign(const struct stat *status)
     return status->st_uid != 0 && status->st_uid != geteuid();
 }
 
+/* A relative path may start below one. What cannot be looked at counts as shared. */
+static bool is_under_shared(const struct walk *walk)
+{
+    char above[PATH_MAX] = "..", *end = above + strlen(above);
+    struct stat status, below = walk->directory;
+    for (; !walk->exposed && end + sizeof("/..") < above + sizeof(above);
+         end = stpcpy(end, "/..")) {
+        if (fstatat(walk->path->directory, above, &status, 0) < 0 || is_shared(&status))
+            break;
+        if (status.st_ino == below.st_ino && status.st_dev == below.st_dev)
+            return false;
+        below = status;
+    }
+    return true;
+}
+
 static int enter(struct walk *walk, const char *name, int flags)
 {
     int from = walk->path->directory < 0 ? AT_FDCWD : walk->path->directory;
@@ -111,16 +127,16 @@ static int check_found(const struct walk *walk, struct pcollect_error *error)
     const struct stat *found = &walk->path->status;
     if (S_ISDIR(found->st_mode))
         return refuse(error, -EISDIR);
-    if (!is_shared(&walk->directory))
-        return 0;
-    if (is_foreign(found) && found->st_uid != walk->directory.st_uid)
+    bool shared = is_shared(&walk->directory);
+    if (shared && is_foreign(found) && found->st_uid != walk->directory.st_uid)
         return pc_fail(error, -EACCES,
                        "it belongs to user %u, in a shared directory; remove it or choose "
                        "another path",
                        found->st_uid);
-    if (found->st_nlink > 1)
-        return pc_fail(error, -EACCES,
-                       "it is a hard link in a shared directory; remove it or choose another path");
+    if (found->st_nlink > 1 && (shared || (is_foreign(&walk->directory) && is_under_shared(walk))))
+        return pc_fail(
+            error, -EACCES,
+            "it is a hard link in or under a shared directory; remove it or choose another path");
     return 0;
 }
 
@@ -138,7 +154,7 @@ int pc_path_resolve(struct pc_path *path, const char *text, struct pcollect_erro
         if (result < 0)
             return result == -ENOENT && !walk.rest[0] ? 0 : refuse(error, result);
         bool link = S_ISLNK(path->status.st_mode);
-        if (link && walk.exposed && is_foreign(&path->status))
+        if (link && is_foreign(&path->status) && is_under_shared(&walk))
             return pc_fail(error, -EACCES,
                            "'%s' is a symlink of user %u under a shared directory; name its "
                            "target instead",

@@ -2,6 +2,7 @@
 #include "core/config/syntax.h"
 #include "core/config/values.h"
 #include "support/ascii.h"
+#include "support/url.h"
 
 /* Would each of the list's lines be read back as a continuation? */
 static bool can_wrap(const char *text)
@@ -53,12 +54,13 @@ static const char *with_absolute_paths(struct pc_arena *arena, const struct pc_v
     return directory ? pc_buffer_string(list) : NULL;
 }
 
-/* No output takes a secret in the config, but that can be printed before one has said so. */
-static const char *without_credentials(struct pc_arena *arena, const char *output_key,
+/* An output takes no secret in the config but in a URL's query, yet a config can be printed before
+ * one has said so. */
+static const char *without_credentials(struct pc_buffer *hidden, const char *output_key,
                                        const char *text)
 {
     if (pc_find_word("password token bearer_token", output_key) >= 0)
-        return "***";
+        return PC_HIDDEN;
     const char *host = text + pc_word_length(text, "+-.");
     if (strncmp(host, "://", 3) == 0)
         host += 3;
@@ -67,17 +69,23 @@ static const char *without_credentials(struct pc_arena *arena, const char *outpu
     else
         return text;
     const char *at = strrchr(host, '@');
-    /* A password may hold a '/', but with no ':' before it the '@' is in the path. */
-    if (!at || (memchr(host, '/', (size_t)(at - host)) && host[strcspn(host, ":/")] == '/'))
-        return text;
-    return pc_arena_printf(arena, "%.*s***%s", (int)(host - text), text, at);
+    /* A password may hold a '/' or '?', but with no ':' before it the '@' comes after the host. */
+    const char *stop = host + strcspn(host, ":/?");
+    if (at && (stop > at || *stop == ':')) {
+        /* After a port, it may also be in a query, and then what follows is a secret too. */
+        bool in_query = memchr(host, '?', (size_t)(at - host));
+        pc_buffer_printf(hidden, "%.*s" PC_HIDDEN, (int)(host - text), text);
+        text = in_query ? "@" : at;
+    }
+    pc_url_hide_query(hidden, text);
+    return pc_buffer_string(hidden);
 }
 
 static void write_value(struct pc_buffer *out, const struct pc_value *value, unsigned flags,
                         bool of_output)
 {
     struct pc_arena arena = {0};
-    struct pc_buffer paths = {0}, literal = {0};
+    struct pc_buffer paths = {0}, literal = {0}, hidden = {0};
     const char *text = value->written;
     if (!text) {
         pc_ini_escape_variables(&literal, value->text);
@@ -86,7 +94,7 @@ static void write_value(struct pc_buffer *out, const struct pc_value *value, uns
     if (text && value->base)
         text = with_absolute_paths(&arena, value, text, &paths);
     if (text && !(flags & PC_KEY_LIST))
-        text = without_credentials(&arena, of_output ? value->key : "", text);
+        text = without_credentials(&hidden, of_output ? value->key : "", text);
     pc_buffer_printf(out, "%s = ", value->key);
     if (!text)
         out->failed = true;
@@ -97,6 +105,7 @@ static void write_value(struct pc_buffer *out, const struct pc_value *value, uns
     pc_buffer_char(out, '\n');
     pc_buffer_free(&paths);
     pc_buffer_free(&literal);
+    pc_buffer_free(&hidden);
     pc_arena_free(&arena);
 }
 

@@ -3,6 +3,7 @@
 #include "support/clock.h"
 #include "support/cpuset.h"
 #include "support/record_build.h"
+#include "support/url.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -32,11 +33,19 @@ static void put_command_line(struct pc_buffer *out, const struct pcollect_captur
 {
     size_t start = pc_perf_begin_feature(out, PC_FEATURE_COMMAND_LINE), count_at = out->length;
     uint32_t count = 0;
+    struct pc_buffer url = {0};
     pc_put_u32(out, 0);
     for (bool fits = true; fits && count < capture->invocation_count; count++) {
-        fits = out->length - start + strlen(capture->invocation[count]) < LONGEST_COMMAND_LINE;
-        pc_perf_put_string(out, fits ? capture->invocation[count] : "...");
+        const char *word = capture->invocation[count];
+        if (strstr(word, "://")) {
+            url.length = 0;
+            pc_url_hide_query(&url, word);
+            word = pc_buffer_string(&url) ?: "...";
+        }
+        fits = out->length - start + strlen(word) < LONGEST_COMMAND_LINE;
+        pc_perf_put_string(out, fits ? word : "...");
     }
+    pc_buffer_free(&url);
     pc_perf_set_u32(out, count_at, count);
     pc_record_end(out, start, NULL);
 }

@@ -1,16 +1,12 @@
 #include "plugins/remote-write/endpoint.h"
 
-#include "support/buffer.h"
+#include "plugins/remote-write/credentials.h"
 #include "support/error.h"
-#include "support/file.h"
+#include "support/url.h"
 #include "support/vector.h"
 
 #include <fcntl.h>
 #include <unistd.h>
-
-enum { LONGEST_SECRET = 16 * 1024 };
-
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 static bool has_part(CURLU *url, CURLUPart part)
 {
@@ -44,118 +40,37 @@ static int check_url(const struct pcollect_host *host, const char *key)
                           "%s must not hold credentials; give them as username and password_file, "
                           "or in a headers_file",
                           key);
+    if (strstr(strchrnul(text, '?'), PC_HIDDEN))
+        return host->fail(
+            host, -EINVAL,
+            "%s has " PC_HIDDEN " where --print-config hid a value; put the value back", key);
     return 0;
 }
 
 static bool is_printable(const char *text)
 {
-    for (; *text; text++)
-        if (((unsigned char)*text < ' ' && *text != '\t') || *text == '\x7f')
-            return false;
-    return true;
-}
-
-/* Points `secret` into `text`, past what editors put around it. */
-static int read_secret(const struct pcollect_host *host, const char *key, char *text, char **secret,
-                       struct pcollect_error *error)
-{
-    const char *path = host->option(host, key);
-    *secret = NULL;
-    if (!path)
-        return 0;
-    int result = pc_read_text(AT_FDCWD, path, text, LONGEST_SECRET);
-    if (result < 0)
-        return pc_fail_system(error, result, "cannot read %s %s", key, path);
-    if (strlen(text) != (size_t)result)
-        return pc_fail(error, -EINVAL, "%s %s is not UTF-8 text", key, path);
-    if (strncmp(text, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
-        text += strlen(BYTE_ORDER_MARK);
-    *secret = text + strspn(text, " \t\r\n");
-    return **secret ? 0 : pc_fail(error, -EINVAL, "%s %s is empty", key, path);
-}
-
-static int read_secret_line(const struct pcollect_host *host, const char *key, char *text,
-                            char **secret, struct pcollect_error *error)
-{
-    int result = read_secret(host, key, text, secret, error);
-    if (result == 0 && *secret && !is_printable(*secret))
-        return pc_fail(error, -EINVAL, "%s %s must hold one line of text", key,
-                       host->option(host, key));
-    return result;
-}
-
-static int add_header(struct curl_slist **headers, const char *start, const char *rest,
-                      struct pcollect_error *error)
-{
-    if (!rest)
-        return 0;
-    struct pc_buffer line = {0};
-    pc_buffer_printf(&line, "%s%s", start, rest);
-    struct curl_slist *longer = line.failed ? NULL : curl_slist_append(*headers, line.data);
-    pc_buffer_free(&line);
-    if (!longer)
-        return pc_no_memory(error);
-    *headers = longer;
-    return 0;
-}
-
-static int add_header_file(const struct pcollect_host *host, char *text,
-                           struct curl_slist **headers, struct pcollect_error *error)
-{
-    char *rest;
-    int result = read_secret(host, "headers_file", text, &rest, error);
-    for (char *line; result == 0 && (line = strsep(&rest, "\r\n"));) {
-        line += strspn(line, " \t");
-        if (!line[0] || line[0] == '#')
-            continue;
-        size_t name_length = strcspn(line, ": \t");
-        if (name_length == 0 || line[name_length] != ':' || !is_printable(line))
-            return pc_fail(error, -EINVAL, "each line of headers_file %s must be NAME: VALUE",
-                           host->option(host, "headers_file"));
-        result = add_header(headers, "", line, error);
-    }
-    return result;
-}
-
-int pc_push_endpoint_authorize(const struct pcollect_host *host, CURL *transfer,
-                               struct curl_slist **headers, struct pcollect_error *error)
-{
-    static const char *const protocol[] = {
-        "Content-Encoding: snappy", "Content-Type: application/x-protobuf",
-        "X-Prometheus-Remote-Write-Version: 0.1.0", "Expect:" /* none: it costs a round trip */};
-    char text[LONGEST_SECRET], *secret;
-    int result = 0;
-    for (size_t i = 0; result == 0 && i < PC_COUNT(protocol); i++)
-        result = add_header(headers, "", protocol[i], error);
-    if (result == 0)
-        result = add_header(headers, "X-Scope-OrgID: ", host->option(host, "tenant"), error);
-    if (result == 0)
-        result = add_header_file(host, text, headers, error);
-    if (result == 0)
-        result = read_secret_line(host, "bearer_token_file", text, &secret, error)
-                     ?: add_header(headers, "Authorization: Bearer ", secret, error);
-    if (result == 0)
-        result = read_secret_line(host, "password_file", text, &secret, error);
-    if (result < 0 || !transfer)
-        return result;
-    curl_easy_setopt(transfer, CURLOPT_HTTPHEADER, *headers);
-    return curl_easy_setopt(transfer, CURLOPT_PASSWORD, secret) ? pc_no_memory(error) : 0;
+    while (*text >= ' ' && *text <= '~')
+        text++;
+    return !*text;
 }
 
 bool pc_push_endpoint_has_secrets(const struct pcollect_host *host)
 {
     return host->option(host, "password_file") || host->option(host, "bearer_token_file") ||
-           host->option(host, "headers_file");
+           host->option(host, "headers_file") || strchr(host->option(host, "url"), '?');
 }
 
 static const char *find_conflict(const struct pcollect_host *host)
 {
-    bool user = host->option(host, "username"), password = host->option(host, "password_file");
+    const char *user = host->option(host, "username"),
+               *password = host->option(host, "password_file");
     const char *url = host->option(host, "url"), *tenant = host->option(host, "tenant");
     if (!url)
         return "format remote_write needs a url";
-    if (user != password)
+    if (!user != !password)
         return "username and password_file go together";
+    if (user && strchr(user, ':'))
+        return "a username cannot have a ':', and the password goes in password_file";
     if (password && host->option(host, "bearer_token_file"))
         return "give either password_file or bearer_token_file";
     if (host->option(host, "key_file") && !host->option(host, "cert_file"))
@@ -165,7 +80,7 @@ static const char *find_conflict(const struct pcollect_host *host)
         return "ca_file and cert_file need an https:// url";
     if (host->option_number(host, "timeout") == 0)
         return "timeout must be more than 0";
-    return tenant && !is_printable(tenant) ? "tenant must be one line of text" : NULL;
+    return tenant && !is_printable(tenant) ? "tenant must be one line of ASCII text" : NULL;
 }
 
 int pc_push_endpoint_check(const struct pcollect_host *host)
@@ -178,9 +93,9 @@ int pc_push_endpoint_check(const struct pcollect_host *host)
     if (result < 0)
         return result;
     struct pcollect_error error;
-    struct curl_slist *headers = NULL;
-    result = pc_push_endpoint_authorize(host, NULL, &headers, &error);
-    curl_slist_free_all(headers);
+    struct pc_push_credentials credentials = {0};
+    result = pc_push_credentials_read(&credentials, host, &error);
+    pc_push_credentials_free(&credentials);
     for (size_t i = 0; result == 0 && i < PC_COUNT(tls_files); i++) {
         const char *path = host->option(host, tls_files[i]);
         if (path && faccessat(AT_FDCWD, path, R_OK, AT_EACCESS) < 0)

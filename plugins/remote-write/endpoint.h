@@ -4,18 +4,12 @@
 #define PLUGINS_REMOTE_WRITE_ENDPOINT_H
 
 #include <curl/curl.h>
-#include <pcollect/pcollect.h>
 #include <pcollect/plugin.h>
 
 int pc_push_endpoint_check(const struct pcollect_host *host);
 
 /* The URL, the proxy and TLS. */
 int pc_push_endpoint_apply(const struct pcollect_host *host, CURL *transfer);
-
-/* The headers and the password of one request, from their files as they are now, so that
- * credentials can be rotated. The caller frees the headers, even after a failure. */
-int pc_push_endpoint_authorize(const struct pcollect_host *host, CURL *transfer,
-                               struct curl_slist **headers, struct pcollect_error *error);
 
 bool pc_push_endpoint_has_secrets(const struct pcollect_host *host);
 

@@ -1,5 +1,6 @@
 #include "plugins/remote-write/http.h"
 
+#include "plugins/remote-write/credentials.h"
 #include "plugins/remote-write/endpoint.h"
 #include "plugins/series/alarm.h"
 #include "support/clock.h"
@@ -20,8 +21,8 @@ struct pc_push_http {
     void *context;
     CURLM *multi; /* made for the first request */
     CURL *transfer;
-    struct curl_slist *headers;
-    int epoll_fd; /* has libcurl's sockets */
+    struct pc_push_credentials credentials; /* of the latest request */
+    int epoll_fd;                           /* has libcurl's sockets */
     struct pc_alarm alarm;
     uint64_t due_ns; /* when libcurl wants to run, or 0 */
     char answer[LONGEST_ANSWER + 1], failure[CURL_ERROR_SIZE];
@@ -75,10 +76,11 @@ static void finish(struct pc_push_http *http, CURLcode code)
     curl_multi_remove_handle(http->multi, http->transfer);
     if (seconds > 0)
         reply.retry_after_ns = (uint64_t)(seconds < UINT32_MAX ? seconds : UINT32_MAX) * PC_SECOND;
-    /* An error page may quote the request's headers. Only a 400 is about the samples. */
+    /* An error page may quote the request, in any encoding. Only a 400 is about the samples. */
     if (reply.status != 400 && pc_push_endpoint_has_secrets(http->host))
         http->answer[0] = '\0';
     http->answer[strcspn(http->answer, "\r\n")] = '\0';
+    pc_push_credentials_hide(&http->credentials, http->answer);
     if (reply.status >= 200)
         snprintf(text, sizeof(text), "HTTP %ld%s%s", reply.status, http->answer[0] ? ": " : "",
                  http->answer);
@@ -146,11 +148,13 @@ static CURLM *multi_handle(struct pc_push_http *http)
 int pc_push_http_post(struct pc_push_http *http, const void *body, size_t size,
                       struct pcollect_error *error)
 {
-    curl_slist_free_all(http->headers);
-    http->headers = NULL;
-    int result = pc_push_endpoint_authorize(http->host, http->transfer, &http->headers, error);
+    pc_push_credentials_free(&http->credentials);
+    int result = pc_push_credentials_read(&http->credentials, http->host, error);
     if (result < 0)
         return result;
+    if (curl_easy_setopt(http->transfer, CURLOPT_PASSWORD, http->credentials.password.data))
+        return pc_no_memory(error);
+    curl_easy_setopt(http->transfer, CURLOPT_HTTPHEADER, http->credentials.headers);
     http->answer[0] = http->failure[0] = '\0';
     curl_easy_setopt(http->transfer, CURLOPT_POSTFIELDSIZE, (long)size);
     curl_easy_setopt(http->transfer, CURLOPT_POSTFIELDS, body);
@@ -207,7 +211,7 @@ void pc_push_http_close(struct pc_push_http *http)
         pc_release_write_signals(&before, true);
     }
     curl_easy_cleanup(http->transfer);
-    curl_slist_free_all(http->headers);
+    pc_push_credentials_free(&http->credentials);
     pc_alarm_close(&http->alarm);
     http->host->unwatch(http->host, http->epoll_fd);
     pc_close(&http->epoll_fd);

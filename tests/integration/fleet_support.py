@@ -247,7 +247,8 @@ class Handler(http.server.BaseHTTPRequestHandler):
         request.status, headers = self.server.answer(request)
         self.server.requests.append(request)
         # As some error pages do, a refusal quotes the request.
-        text = b"" if request.status == 204 else f"no {self.headers['Authorization']}".encode()
+        quoted = f"no {self.headers['Authorization']} at {self.path}"
+        text = b"" if request.status == 204 else quoted.encode()
         self.send_response(request.status)
         for name, value in {"Content-Length": len(text), **headers}.items():
             self.send_header(name, str(value))

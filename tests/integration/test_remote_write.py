@@ -151,6 +151,22 @@ def test_credentials_come_from_files_and_stay_secret(fleet):
     assert SECRET.encode() not in (fleet.directory / "perf.data").read_bytes()
 
 
+@pytest.mark.parametrize("keys", ["bearer_token_file = key", "username = m\npassword_file = key"])
+def test_an_answer_that_quotes_the_request_is_logged_without_its_secrets(fleet, keys):
+    receiver = fleet.receiver([400])
+    fleet.pcollect.write("key", "k3y-in-a-file")
+    config = fleet.pcollect.write("push.ini", CLOCK + push("", keys).replace("url = \n", "") +
+                                  "[group profile]\nevents = cpu-clock\nfrequency = 9\n"
+                                  "[output recording]\npath = perf.data\n")
+    log = fleet.pcollect.run("-c", config, "--set", f"output push.url={receiver.url}?key={SECRET}",
+                             "--", "true", status=1).stderr
+    request = receiver.requests[0]
+    assert request.path == f"/write?key={SECRET}" and "HTTP 400: no" in log
+    assert SECRET not in log and request.headers["Authorization"].split()[1] not in log
+    recording = (fleet.directory / "perf.data").read_bytes()
+    assert b"/write?key=***" in recording and SECRET.encode() not in recording
+
+
 @pytest.mark.parametrize("url, keys, message", [
     (f"https://me:{SECRET}@127.0.0.1:1/", "", "must not hold credentials"),
     (f"https://{SECRET}@127.0.0.1:1/", "", "must not hold credentials"),
@@ -161,10 +177,16 @@ def test_credentials_come_from_files_and_stay_secret(fleet):
     ("http://127.0.0.1:1/", "username = me", "go together"),
     ("http://127.0.0.1:1/", "ca_file = two-lines", "need an https"),
     ("http://127.0.0.1:1/", "bearer_token_file = two-lines", "one line"),
-    ("http://127.0.0.1:1/", "headers_file = two-lines", "NAME: VALUE"),
+    ("http://127.0.0.1:1/", "headers_file = two-lines", "two-lines:1: each line"),
+    ("http://127.0.0.1:1/", "headers_file = reserved", "reserved:3: pcollect sets the header"),
+    ("http://127.0.0.1:1/", "bearer_token_file = prefixed", "only the token"),
+    ("http://127.0.0.1:1/", "bearer_token_file = /dev/zero", "limit of 16 KiB"),
+    (f"http://127.0.0.1:1/?a=***&token={SECRET}", "", "--print-config hid"),
 ])
 def test_a_wrong_endpoint_is_refused_without_showing_secrets(pcollect, url, keys, message):
     pcollect.write("two-lines", f"{SECRET}\nX-Injected: 1\n")
+    pcollect.write("reserved", f"X-Key : {SECRET}\r\n\r\ncontent-type: text/plain")
+    pcollect.write("prefixed", f"Bearer {SECRET}")
     config = pcollect.write("bad.ini", CLOCK + push(url, keys))
     refused = pcollect.run("-c", config, status=2)
     printed = pcollect.run("-c", config, "--print-config", status=None)

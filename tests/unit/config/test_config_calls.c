@@ -1,5 +1,7 @@
 #include "tests/unit/config/helpers.h"
 
+#include <stdio.h>
+
 static void add(struct pcollect_config *config, const char *specs, const char *filter)
 {
     assert_int_equal(pcollect_config_add_events(config, "g", specs, filter, NULL, NULL), 0);
@@ -87,6 +89,23 @@ TEST(printing_shows_no_secret)
                                          "[output c]\nurl = https://***@h/x\n");
 }
 
+TEST(printing_hides_the_values_of_a_query)
+{
+    static const char *const urls[][2] = {
+        {"https://h/x?db=a&token=s3@cr#et", "https://h/x?db=***&token=***"},
+        {"https://h:1/x?token=s3@cret", "https://***@"},
+        {"https://h?c2Vj&cmV0==&", "https://h?***&***&"},
+        {"https://h/?a=${RACK}&b=x${RACK}&c=${NONE:-x}", "https://h/?a=${RACK}&b=***&c=***"},
+        {"${NONE:-https://h/?a=x}", "${NONE:-https://h/?a=***}"}};
+    for (size_t i = 0; i < PC_COUNT(urls); i++) {
+        char text[128];
+        struct pcollect_config *config = new_config();
+        snprintf(text, sizeof(text), "[output a]\nurl = %s\n", urls[i][0]);
+        assert_int_equal(pcollect_config_parse(config, text, NULL), 0);
+        assert_non_null(strstr(printed(config), urls[i][1]));
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -95,6 +114,7 @@ int main(void)
         cmocka_unit_test(a_filter_makes_an_event_for_each_spec),
         cmocka_unit_test(a_filter_reaches_no_other_use_of_the_spec),
         cmocka_unit_test(printing_shows_no_secret),
+        cmocka_unit_test(printing_hides_the_values_of_a_query),
     };
     return cmocka_run_group_tests(tests, NULL, free_leftovers);
 }

@@ -38,6 +38,7 @@ static void csv_fields_stay_text(void **state)
     check(pc_escape_csv, "=1+1", "'=1+1");
     check(pc_escape_csv, " @a", "' @a");
     check(pc_escape_csv, "-a,b", "\"'-a,b\"");
+    check(pc_escape_csv, "a;=b\n @c\t\"+d;e", "\"a;'=b\n' @c\t'\"\"+d;e\"");
     check(pc_escape_csv, "\033[2J\xff", "\\x1b[2J\\xff");
 }
 

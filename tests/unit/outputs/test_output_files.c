@@ -185,8 +185,8 @@ static void own_symlinks_are_followed(void **state)
 
 static void what_others_left_in_a_shared_directory_is_refused(void **state)
 {
-    static const char *const paths[] = {"link", "folder/precious", "file", "fifo",
-                                        "hard", "theirs/link"};
+    static const char *const paths[] = {"link", "folder/precious", "file",       "fifo",
+                                        "hard", "theirs/link",     "theirs/hard"};
     (void)state;
     if (geteuid() != 0) {
         print_message("needs root, to make another user's files\n");
@@ -199,6 +199,7 @@ static void what_others_left_in_a_shared_directory_is_refused(void **state)
                          mkfifo("fifo", 0666) | link("../precious", "hard") |
                          mkdir("theirs", 0755) | symlink("../../precious", "theirs/link"),
                      0);
+    assert_int_equal(link("../precious", "theirs/hard"), 0);
     static const char *const theirs[] = {"link", "folder", "file", "fifo", "theirs", "theirs/link"};
     for (size_t i = 0; i < PC_COUNT(theirs); i++)
         assert_int_equal(lchown(theirs[i], STRANGER, STRANGER), 0);
@@ -210,6 +211,8 @@ static void what_others_left_in_a_shared_directory_is_refused(void **state)
     assert_string_equal(rig_read("../precious"), "kept");
     assert_string_equal(rig_read("file"), "kept");
     run_once("path = mine\n", 1);
+    assert_int_equal(chdir("theirs"), 0);
+    assert_int_equal(rig_open(GROUP "[output o]\npath = link\n"), -EACCES);
 }
 
 int main(void)
