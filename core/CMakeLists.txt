@@ -17,7 +17,7 @@ endif()
 add_library(pcollect_objects OBJECT ${sources})
 target_link_libraries(pcollect_objects PUBLIC pcollect_formats ${system_libraries})
 pcollect_keep_small(
-  pcollect_objects read/collect.c read/direct.c read/readings.c recording/stream.c sample/drain.c self/self.c)
+  pcollect_objects read/collect.c read/direct.c series/readings.c recording/stream.c sample/drain.c self/self.c)
 target_include_directories(pcollect_objects SYSTEM PRIVATE ${INIH_INCLUDE_DIRS})
 target_compile_definitions(
   pcollect_objects PRIVATE PCOLLECT_VERSION="${PROJECT_VERSION}"

@@ -25,4 +25,9 @@ static inline int pc_no_memory(struct pcollect_error *error)
     return -ENOMEM;
 }
 
+/* In a public function: gives `error` somewhere to point if the caller did not. */
+#define PC_NEED_ERROR(error)                                                                       \
+    struct pcollect_error unwanted_error;                                                          \
+    (error) = (error) ?: &unwanted_error
+
 #endif

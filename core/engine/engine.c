@@ -1,8 +1,8 @@
 /* The life of an engine: new, start, dispatch, stop, free. */
 #include "core/engine/engine.h"
 
+#include "core/collection/recovery.h"
 #include "core/engine/group.h"
-#include "core/open/recovery.h"
 #include "core/sample/sampler.h"
 #include "support/clock.h"
 #include "support/error.h"

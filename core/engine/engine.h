@@ -39,9 +39,4 @@ void pc_engine_commit(struct pcollect_engine *engine);
 /* Sets the current setup's new groups going, and the duration. */
 int pc_engine_launch(struct pcollect_engine *engine, struct pcollect_error *error);
 
-/* In a public function: gives `error` somewhere to point if the caller did not. */
-#define PC_NEED_ERROR(error)                                                                       \
-    struct pcollect_error unwanted_error;                                                          \
-    (error) = (error) ?: &unwanted_error
-
 #endif

@@ -2,7 +2,7 @@
 #include "core/engine/engine.h"
 #include "core/engine/group.h"
 #include "core/machine/describe.h"
-#include "core/resolve/list.h"
+#include "core/plugin/list.h"
 #include "core/sample/sampler.h"
 #include "support/error.h"
 

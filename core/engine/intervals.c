@@ -1,7 +1,7 @@
 /* A group's clock. Intervals end at whole multiples from the run's start, so they never drift. */
+#include "core/collection/recovery.h"
 #include "core/engine/engine.h"
 #include "core/engine/group.h"
-#include "core/open/recovery.h"
 #include "support/clock.h"
 #include "support/error.h"
 

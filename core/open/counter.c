@@ -2,7 +2,7 @@
 
 #include "core/kernel/calls.h"
 #include "core/open/refusal.h"
-#include "core/resolve/events.h"
+#include "core/plan/events.h"
 #include "core/sample/sampler.h"
 #include "support/error.h"
 

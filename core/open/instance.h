@@ -3,7 +3,7 @@
 #define CORE_OPEN_INSTANCE_H
 
 #include "core/open/counter.h"
-#include "core/read/series.h"
+#include "core/series/series.h"
 
 struct pc_member {
     struct pc_counter *counter;

@@ -3,7 +3,7 @@
 #ifndef CORE_OUTPUT_STREAM_H
 #define CORE_OUTPUT_STREAM_H
 
-#include "core/engine/context.h"
+#include "core/context/context.h"
 #include "core/output/writer.h"
 
 enum pc_admission {

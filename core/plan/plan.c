@@ -1,8 +1,8 @@
 #include "core/plan/plan.h"
 
 #include "core/plan/batches.h"
+#include "core/plan/events.h"
 #include "core/plan/sites.h"
-#include "core/resolve/events.h"
 #include "support/error.h"
 
 #include <stdlib.h>

@@ -1,15 +1,10 @@
 #include "core/plugin/descriptor.h"
 
 #include "support/error.h"
+#include "support/sized.h"
 
 /* The sizes in ABI 1.0 end with these fields. */
 #define SIZE_THROUGH(type, field) (offsetof(struct type, field) + sizeof(void *))
-
-void pc_copy_sized(void *to, size_t to_size, const void *from, size_t from_size)
-{
-    memset(to, 0, to_size);
-    memcpy(to, from, from_size < to_size ? from_size : to_size);
-}
 
 static int check_size(const char *type, size_t size, size_t least, struct pcollect_error *error)
 {

@@ -1,11 +1,8 @@
-/* Taking in structs from code that may have been built against another version of the headers. */
+/* Taking in a plugin that may have been built against another version of the headers. */
 #ifndef CORE_PLUGIN_DESCRIPTOR_H
 #define CORE_PLUGIN_DESCRIPTOR_H
 
 #include "core/plugin/registry.h"
-
-/* Copies as much as both sides know of; `to` is zero beyond that. */
-void pc_copy_sized(void *to, size_t to_size, const void *from, size_t from_size);
 
 /* Checks a descriptor against the ABI's rules, and copies it and its tables into the plugin. */
 int pc_descriptor_adopt(struct pc_plugin *plugin, const struct pcollect_plugin *descriptor,

@@ -1,7 +1,7 @@
 #include "core/plugin/host.h"
 
 #include "core/kernel/calls.h"
-#include "core/resolve/claim.h"
+#include "core/plugin/claim.h"
 #include "support/error.h"
 
 #include <stdio.h>

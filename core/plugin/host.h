@@ -3,7 +3,7 @@
 #define CORE_PLUGIN_HOST_H
 
 #include "core/config/settings.h"
-#include "core/engine/context.h"
+#include "core/context/context.h"
 
 struct pc_host {
     struct pcollect_host table; /* first, so that the table leads back here */

@@ -1,8 +1,7 @@
 /* Self-measurement is a collection with one subject, read when the host asks. */
 #include <pcollect/self.h>
 
-#include "core/engine/engine.h"
-#include "core/open/collection.h"
+#include "core/collection/collection.h"
 #include "core/open/trial.h"
 #include "core/read/direct.h"
 #include "support/clock.h"

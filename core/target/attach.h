@@ -2,7 +2,7 @@
 #ifndef CORE_TARGET_ATTACH_H
 #define CORE_TARGET_ATTACH_H
 
-#include "core/open/collection.h"
+#include "core/collection/collection.h"
 
 /* Both give -ESRCH if the task has gone. */
 int pc_attach_process(struct pc_collection *collection, pid_t pid, struct pcollect_error *error);

@@ -2,7 +2,7 @@
 #ifndef CORE_TARGET_CGROUPS_H
 #define CORE_TARGET_CGROUPS_H
 
-#include "core/open/collection.h"
+#include "core/collection/collection.h"
 
 struct pc_cgroups;
 

@@ -2,7 +2,7 @@
 #ifndef CORE_TARGET_HOTPLUG_H
 #define CORE_TARGET_HOTPLUG_H
 
-#include "core/engine/context.h"
+#include "core/context/context.h"
 
 /* A kernel group of two that is never enabled. Reading it interrupts no CPU, and it falls apart
  * when its CPU goes offline. */

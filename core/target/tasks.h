@@ -2,7 +2,7 @@
 #ifndef CORE_TARGET_TASKS_H
 #define CORE_TARGET_TASKS_H
 
-#include "core/open/collection.h"
+#include "core/collection/collection.h"
 
 struct pc_watched_task {
     pid_t id;

@@ -2,7 +2,7 @@
 #ifndef CORE_TARGET_THREAD_H
 #define CORE_TARGET_THREAD_H
 
-#include "core/read/series.h"
+#include "core/series/series.h"
 
 struct pc_thread_status {
     char state; /* the letter that ps shows: X if it has gone, and R if it cannot be asked */

@@ -1,7 +1,7 @@
-#include "core/resolve/claim.h"
+#include "core/plugin/claim.h"
 
-#include "core/plugin/descriptor.h"
 #include "support/error.h"
+#include "support/sized.h"
 
 #include <math.h>
 #include <stdlib.h>

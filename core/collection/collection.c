@@ -1,4 +1,4 @@
-#include "core/open/collection.h"
+#include "core/collection/collection.h"
 
 #include "core/open/tracer.h"
 #include "core/sample/sampler.h"

@@ -1,6 +1,6 @@
-#include "core/read/series.h"
+#include "core/series/series.h"
 
-#include "core/target/cgroup_labels.h"
+#include "core/series/cgroup_labels.h"
 
 #include <errno.h>
 #include <stdlib.h>

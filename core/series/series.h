@@ -1,6 +1,6 @@
 /* A group's series, in a row for each scope, and the readings that are made of them. */
-#ifndef CORE_READ_SERIES_H
-#define CORE_READ_SERIES_H
+#ifndef CORE_SERIES_SERIES_H
+#define CORE_SERIES_SERIES_H
 
 #include "core/plan/plan.h"
 #include "support/map.h"

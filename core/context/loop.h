@@ -1,6 +1,6 @@
 /* The engine's one epoll descriptor, with timers on the monotonic clock. */
-#ifndef CORE_ENGINE_LOOP_H
-#define CORE_ENGINE_LOOP_H
+#ifndef CORE_CONTEXT_LOOP_H
+#define CORE_CONTEXT_LOOP_H
 
 #include "support/vector.h"
 

@@ -1,7 +1,7 @@
-#include "core/resolve/events.h"
+#include "core/plan/events.h"
 
-#include "core/resolve/claim.h"
-#include "core/resolve/list.h"
+#include "core/plugin/claim.h"
+#include "core/plugin/list.h"
 #include "support/error.h"
 #include "support/map.h"
 

@@ -1,8 +1,8 @@
 /* Getting instances to count again after a CPU has left, or counters have been taken away. */
-#ifndef CORE_OPEN_RECOVERY_H
-#define CORE_OPEN_RECOVERY_H
+#ifndef CORE_COLLECTION_RECOVERY_H
+#define CORE_COLLECTION_RECOVERY_H
 
-#include "core/open/collection.h"
+#include "core/collection/collection.h"
 
 /* CPUs have come or gone. Those in `lost` were offline at some point, whatever they are now. */
 void pc_collection_follow_cpus(struct pc_collection *collection, const struct pc_cpuset *lost);

@@ -1,5 +1,5 @@
 /* The end of an interval: from series to readings, with their statuses and metrics. */
-#include "core/read/series.h"
+#include "core/series/series.h"
 
 #include <errno.h>
 #include <math.h>

@@ -1,6 +1,6 @@
 /* Asking the plugins whose a spec is. Messages name the cause, but not the spec or its place. */
-#ifndef CORE_RESOLVE_CLAIM_H
-#define CORE_RESOLVE_CLAIM_H
+#ifndef CORE_PLUGIN_CLAIM_H
+#define CORE_PLUGIN_CLAIM_H
 
 #include "core/plugin/registry.h"
 

@@ -1,6 +1,6 @@
 /* What a cgroup's path says about its owner. */
-#ifndef CORE_TARGET_CGROUP_LABELS_H
-#define CORE_TARGET_CGROUP_LABELS_H
+#ifndef CORE_SERIES_CGROUP_LABELS_H
+#define CORE_SERIES_CGROUP_LABELS_H
 
 #include "support/arena.h"
 

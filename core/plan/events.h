@@ -1,6 +1,6 @@
 /* From a group's items to its events and counters. */
-#ifndef CORE_RESOLVE_EVENTS_H
-#define CORE_RESOLVE_EVENTS_H
+#ifndef CORE_PLAN_EVENTS_H
+#define CORE_PLAN_EVENTS_H
 
 #include "core/plan/plan.h"
 

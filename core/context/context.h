@@ -1,8 +1,8 @@
 /* What every stage of one engine shares: the host's options, the machine, the loop and the log. */
-#ifndef CORE_ENGINE_CONTEXT_H
-#define CORE_ENGINE_CONTEXT_H
+#ifndef CORE_CONTEXT_CONTEXT_H
+#define CORE_CONTEXT_CONTEXT_H
 
-#include "core/engine/loop.h"
+#include "core/context/loop.h"
 #include "core/machine/sysfs.h"
 #include "core/machine/topology.h"
 #include "support/arena.h"

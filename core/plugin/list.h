@@ -1,6 +1,6 @@
 /* Every event that the plugins know of. */
-#ifndef CORE_RESOLVE_LIST_H
-#define CORE_RESOLVE_LIST_H
+#ifndef CORE_PLUGIN_LIST_H
+#define CORE_PLUGIN_LIST_H
 
 #include "core/plugin/registry.h"
 

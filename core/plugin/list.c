@@ -1,7 +1,7 @@
-#include "core/resolve/list.h"
+#include "core/plugin/list.h"
 
-#include "core/plugin/descriptor.h"
 #include "support/error.h"
+#include "support/sized.h"
 
 #include <fnmatch.h>
 

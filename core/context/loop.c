@@ -1,4 +1,4 @@
-#include "core/engine/loop.h"
+#include "core/context/loop.h"
 
 #include "support/clock.h"
 #include "support/file.h"

@@ -1,6 +1,6 @@
 /* All that is open for one group: its subjects, their instances, and the series that they feed. */
-#ifndef CORE_OPEN_COLLECTION_H
-#define CORE_OPEN_COLLECTION_H
+#ifndef CORE_COLLECTION_COLLECTION_H
+#define CORE_COLLECTION_COLLECTION_H
 
 #include "core/read/collect.h"
 

@@ -1,4 +1,4 @@
-#include "core/target/cgroup_labels.h"
+#include "core/series/cgroup_labels.h"
 
 #include "support/vector.h"
 

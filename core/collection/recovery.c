@@ -1,4 +1,4 @@
-#include "core/open/recovery.h"
+#include "core/collection/recovery.h"
 
 #include "core/open/trial.h"
 #include "core/plan/batches.h"
