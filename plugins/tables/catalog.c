@@ -50,6 +50,8 @@ int pc_catalog_add(struct pc_catalog *catalog, const char *path, const char *cor
         return pc_fail_to_read(host, result, path);
     if (strlen(table->text.data) != table->text.length)
         return host->fail(host, -EINVAL, "%s holds NUL bytes: save it as UTF-8", path);
+    if (!strpbrk(table->text.data, "[{"))
+        return host->fail(host, -EINVAL, "%s is empty, or holds no JSON table", path);
     pc_buffer_char(&table->names, '\n');
     collect_names(table, "\"EventName\"");
     collect_names(table, "\"ArchStdEvent\"");
@@ -75,6 +77,12 @@ void pc_catalog_free(struct pc_catalog *catalog)
     *catalog = (struct pc_catalog){.pmus.host = catalog->pmus.host};
 }
 
+const cJSON *pc_table_item(const struct pc_table_event *event, const char *key)
+{
+    return cJSON_GetObjectItemCaseSensitive(event->fields, key)
+               ?: cJSON_GetObjectItemCaseSensitive(event->standard_fields, key);
+}
+
 static const char *text_of(const cJSON *fields, const char *key)
 {
     return cJSON_GetStringValue(cJSON_GetObjectItemCaseSensitive(fields, key));
@@ -82,7 +90,7 @@ static const char *text_of(const cJSON *fields, const char *key)
 
 const char *pc_table_field(const struct pc_table_event *event, const char *key)
 {
-    return text_of(event->fields, key) ?: text_of(event->standard_fields, key) ?: "";
+    return cJSON_GetStringValue(pc_table_item(event, key)) ?: "";
 }
 
 static int link_standard(struct pc_catalog *catalog, struct pc_table_event *event, const char *name)
@@ -119,14 +127,14 @@ static int add_event(struct pc_catalog *catalog, const struct pc_table *table, c
     int result = standard && !table->standard ? link_standard(catalog, event, standard) : 0;
     if (result < 0 || text_of(event->standard_fields, "MetricExpr"))
         return result;
-    struct pc_table_event *last = pc_map_get_text(index, event->name);
-    if (!last)
+    struct pc_table_event *first = pc_map_get_text(index, event->name);
+    event->last = event;
+    if (!first)
         return pc_map_put_text(index, event->name, event)
                    ?: table->standard ? 0
                                       : PC_PUSH(&catalog->distinct, event);
-    while (last->namesake)
-        last = last->namesake;
-    last->namesake = event;
+    first->last->namesake = event;
+    first->last = event;
     return 0;
 }
 

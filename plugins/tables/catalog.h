@@ -21,6 +21,7 @@ struct pc_table_event {
     const cJSON *standard_fields; /* or NULL */
     const struct pc_table *table;
     struct pc_table_event *namesake; /* the next of the same name */
+    struct pc_table_event *last;     /* of those, in the first */
 };
 
 struct pc_catalog {
@@ -38,7 +39,8 @@ int pc_catalog_find(struct pc_catalog *catalog, const char *name,
                     const struct pc_table_event **event);
 int pc_catalog_parse_all(struct pc_catalog *catalog);
 
-/* The text of one of the event's fields, or "". */
+/* One of the event's fields, or NULL; its text, or "". */
+const cJSON *pc_table_item(const struct pc_table_event *event, const char *key);
 const char *pc_table_field(const struct pc_table_event *event, const char *key);
 
 /* A copy in lower case, or NULL. */

@@ -134,21 +134,41 @@ static int add_file(struct chooser *chooser, const char *path, char *const row[C
         core = strcmp(role, "Core") == 0   ? "cpu_core"
                : strcmp(role, "Atom") == 0 ? "cpu_atom"
                                            : "cpu_lowpower";
-    } else if (!pc_is_among(kind, strlen(kind), "core,uncore,uncore experimental", ',')) {
-        return 0;
     }
     return pc_catalog_add(chooser->catalog, path, core, false);
 }
 
+/* A spreadsheet may save the file with quotes, or with another separator. No field has either. */
+static char *take_field(char **line)
+{
+    char *field = strsep(line, ",;\t");
+    if (!field)
+        return "";
+    field += strspn(field, " \"");
+    size_t length = strlen(field);
+    while (length && strchr(" \"", field[length - 1]))
+        field[--length] = '\0';
+    return field;
+}
+
+static bool is_kind_of_table(const char *kind)
+{
+    return pc_is_among(kind, strlen(kind), "core,hybridcore,uncore,uncore experimental", ',');
+}
+
 static int read_rows(struct chooser *chooser, const char *directory, char *text)
 {
+    const struct pcollect_host *host = chooser->catalog->pmus.host;
+    size_t rows = 0;
     int result = 0;
     for (char *line; result == 0 && (line = strsep(&text, "\r\n"));) {
         char *row[COLUMNS], path[2 * PATH_MAX];
         for (size_t i = 0; i < COLUMNS; i++)
-            row[i] = strsep(&line, ",") ?: "";
-        if (row[MODEL][0] == '#' || !row[FILE_NAME][0] ||
-            !model_matches(&chooser->catalog->pmus, row[MODEL], chooser->id))
+            row[i] = take_field(&line);
+        if (row[MODEL][0] == '#' || !row[FILE_NAME][0] || !is_kind_of_table(row[KIND]))
+            continue;
+        rows++;
+        if (!model_matches(&chooser->catalog->pmus, row[MODEL], chooser->id))
             continue;
         chooser->listed = true;
         snprintf(path, sizeof(path), "%s/%s", directory,
@@ -157,7 +177,10 @@ static int read_rows(struct chooser *chooser, const char *directory, char *text)
             return add_model(chooser, directory, path); /* the first such row wins */
         result = add_file(chooser, path, row);
     }
-    return result;
+    return rows ? result
+                : host->fail(host, -EINVAL,
+                             "%s/mapfile.csv has no row of the form CPU,VERSION,FILE,core in UTF-8",
+                             directory);
 }
 
 static int read_mapfile(struct chooser *chooser, const char *root, const char *folder,

@@ -91,8 +91,12 @@ const char *pc_table_unit(struct pc_pmus *pmus, const struct pc_table_event *eve
 /* A field's number, or the first of several. 0 if there is no such field. */
 static uint64_t number_of(struct translation *translation, const char *key)
 {
-    const cJSON *item = cJSON_GetObjectItemCaseSensitive(translation->event->fields, key);
-    const char *text = pc_table_field(translation->event, key);
+    const cJSON *item = pc_table_item(translation->event, key);
+    if (cJSON_IsArray(item))
+        item = item->child;
+    if (!item || cJSON_IsNull(item) || cJSON_IsBool(item))
+        return (uint64_t)cJSON_IsTrue(item);
+    const char *text = cJSON_GetStringValue(item) ?: "no number";
     char first[32];
     text += strspn(text, " ");
     if (cJSON_IsNumber(item))

@@ -197,3 +197,24 @@ def test_libpfm4_names(pcollect, on_skylake):
 
     write_tables(pcollect, {"a.json": [event("LONGEST_LAT_CACHE.MISS", "0x77")]})
     assert codes(*TABLES, "-e", "LONGEST_LAT_CACHE.MISS") == [("tables", "cpu", 0x77)]
+
+
+def test_a_table_may_use_the_types_of_json(pcollect, machine):
+    write_tables(pcollect, {"a.json": [event("A", ["0x2a", "0x2b"], Invert=True, UMask=1),
+                                       event("B", {"code": 1})]})
+    tree = machine("intel-server")
+    assert configs(plan(pcollect, tree, *TABLES, "-e", "a")) == [("cpu", 0x80012a)]
+    assert "the EventCode of 'b'" in refusal(pcollect, tree, *TABLES, "-e", "b", status=1)
+
+
+@pytest.mark.parametrize("row, problem", [
+    ("X;v1;a.json;core", None), ('"X", "v1", "a.json", "core"', None),
+    ("X\tv1\ta.json\tcore", None), ("core,a.json,v1,X", "mapfile.csv has no row"),
+    ("X,v1,a.json,core\nX,v1,b.json,core", "b.json is empty")])
+def test_a_mapfile_from_a_spreadsheet_works_or_is_explained(pcollect, machine, row, problem):
+    write_tables(pcollect, {"mapfile.csv": row, "a.json": [event("A", "0x2a")], "b.json": ""})
+    flags = [machine("intel-server"), *TABLES, "--set", "plugin tables.cpu=X", "-e", "a"]
+    if problem:
+        assert problem in refusal(pcollect, *flags)
+    else:
+        assert configs(plan(pcollect, *flags)) == [("cpu", 0x2a)]
