@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_FLAGS = 64, FIRST_LONG_CODE = 256, HELP_COLUMN = 28 };
+enum { MOST_FLAGS = 64, FIRST_LONG_CODE = 256, HELP_COLUMN = 29 };
 
 /* The flags that one subcommand takes. */
 struct syntax {
@@ -20,11 +20,20 @@ struct syntax {
 static const struct pc_flag help_flag = {.name = "help", .letter = 'h', .help = "show this help"};
 
 /* Flags of perf's whose work another does here. */
-static const char *const perf_flags[][2] = {{"-x", "--format csv"},
-                                            {"-j", "--format jsonl"},
-                                            {"--json", "--format jsonl"},
-                                            {"--timeout", "--duration"},
-                                            {"--no-merge", "--per pmu"}};
+static const char *const perf_flags[][2] = {
+    {"-x", "--format csv"},
+    {"-j", "--format jsonl"},
+    {"--json", "--format jsonl"},
+    {"--timeout", "--duration"},
+    {"--interval-print", "-I"},
+    {"--interval-count", "--duration"},
+    {"--all-user", "the modifier u, as in -e cycles:u"},
+    {"--all-kernel", "the modifier k, as in -e cycles:k"},
+    {"--no-merge", "--per pmu"},
+    {"--children", "--callees"},
+    {"--no-children", "no flag: that is the default"},
+    {"--stdio", "no flag: that is the default"},
+};
 
 static void add_flag(struct syntax *syntax, const struct pc_flag *flag)
 {

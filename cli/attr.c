@@ -5,7 +5,7 @@
 #include <inttypes.h>
 #include <linux/perf_event.h>
 
-enum { CONFIG3_OFFSET = 128 }; /* headers before Linux 6.3 end here */
+enum { CONFIG3_OFFSET = 128, CONFIG4_OFFSET = 136 }; /* newer than some headers */
 
 struct field {
     const char *name;
@@ -13,12 +13,12 @@ struct field {
     bool hex;
 };
 
-static uint64_t config3_of(const struct perf_event_attr *attr)
+static uint64_t word_at(const struct perf_event_attr *attr, size_t offset)
 {
-    uint64_t config3 = 0;
-    if (attr->size >= CONFIG3_OFFSET + sizeof(config3))
-        memcpy(&config3, (const char *)attr + CONFIG3_OFFSET, sizeof(config3));
-    return config3;
+    uint64_t word = 0;
+    if (attr->size >= offset + sizeof(word))
+        memcpy(&word, (const char *)attr + offset, sizeof(word));
+    return word;
 }
 
 void pc_append_attr(struct pc_buffer *text, const struct perf_event_attr *attr, bool json)
@@ -27,7 +27,8 @@ void pc_append_attr(struct pc_buffer *text, const struct perf_event_attr *attr, 
     const struct field fields[] = {
         {breakpoint ? "bp_addr" : "config1", attr->config1, true},
         {breakpoint ? "bp_len" : "config2", attr->config2, !breakpoint},
-        {"config3", config3_of(attr), true},
+        {"config3", word_at(attr, CONFIG3_OFFSET), true},
+        {"config4", word_at(attr, CONFIG4_OFFSET), true},
         {"bp_type", attr->bp_type, false},
         {attr->freq ? "sample_freq" : "sample_period", attr->sample_period, false},
         {"freq", attr->freq, false},

@@ -172,9 +172,9 @@ static int print_verdict(struct verdict *verdict, struct pcollect_error *error)
     return verdict->error ? pc_report(error) : 0;
 }
 
-static struct verdict new_verdict(const struct pc_arguments *arguments)
+static struct verdict new_verdict(bool json)
 {
-    struct verdict verdict = {.json = pc_argument(arguments, "json") != NULL};
+    struct verdict verdict = {.json = json};
     pc_buffer_text(&verdict.text, verdict.json ? "{" : "");
     return verdict;
 }
@@ -182,9 +182,11 @@ static struct verdict new_verdict(const struct pc_arguments *arguments)
 static int check_engine(const struct pc_arguments *arguments, struct pcollect_engine *engine,
                         struct pcollect_error *error)
 {
-    struct verdict verdict = new_verdict(arguments);
+    struct verdict verdict = new_verdict(pc_argument(arguments, "json"));
     int result = engine ? pcollect_engine_check(engine, &verdict.plan, error) : error->code;
     if (result >= 0 && !(verdict.plan && verdict.plan->event_count)) {
+        if (pc_argument(arguments, "config"))
+            pc_say("warning: the config has no [group], so it cannot run by itself");
         begin_facts(&verdict, "machine");
         result = pcollect_engine_describe(engine, append_fact, &verdict, error);
     }
@@ -194,7 +196,7 @@ static int check_engine(const struct pc_arguments *arguments, struct pcollect_en
 
 static int check_plugins(const struct pc_arguments *arguments)
 {
-    struct verdict verdict = new_verdict(arguments);
+    struct verdict verdict = new_verdict(pc_argument(arguments, "json"));
     struct pcollect_error error;
     begin_facts(&verdict, "passed");
     if (pc_try_plugins(arguments, append_fact, &verdict, &error) < 0)
@@ -210,4 +212,13 @@ int pc_check(const struct pc_arguments *arguments)
         !pc_argument(arguments, "config") && !pc_argument(arguments, "print-config"))
         return check_plugins(arguments);
     return pc_inspect(arguments, check_engine);
+}
+
+int pc_check_refuse(char **argv, struct pcollect_error *error)
+{
+    while (*argv && strcmp(*argv, "--json") != 0 && strcmp(*argv, "--") != 0)
+        argv++;
+    struct verdict verdict = new_verdict(*argv && strcmp(*argv, "--json") == 0);
+    verdict.error = error;
+    return print_verdict(&verdict, error);
 }

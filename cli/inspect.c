@@ -7,8 +7,6 @@
 #include "support/error.h"
 #include "support/escape.h"
 
-#include <stdio.h>
-
 int pc_inspect(const struct pc_arguments *arguments,
                int (*inspect)(const struct pc_arguments *arguments, struct pcollect_engine *engine,
                               struct pcollect_error *error))
@@ -31,15 +29,6 @@ int pc_inspect(const struct pc_arguments *arguments,
     pc_tear_down(engine);
     pcollect_config_free(config);
     return status;
-}
-
-int pc_print_buffer(struct pc_buffer *text, struct pcollect_error *error)
-{
-    int result = text->failed ? pc_no_memory(error) : 0;
-    if (result == 0 && text->length)
-        fwrite(text->data, 1, text->length, stdout);
-    pc_buffer_free(text);
-    return result;
 }
 
 void pc_append_cell(struct pc_buffer *line, const char *text, size_t width)

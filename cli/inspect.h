@@ -9,14 +9,14 @@ int pc_check(const struct pc_arguments *arguments);
 int pc_list(const struct pc_arguments *arguments);
 int pc_snapshot(const struct pc_arguments *arguments);
 
+/* Reports a `check` whose command line is wrong, also as JSON if that has --json. */
+int pc_check_refuse(char **argv, struct pcollect_error *error);
+
 /* Runs `inspect` on an engine for the arguments, or obeys --print-config. If there can be no
  * engine, `inspect` gets NULL and the error. */
 int pc_inspect(const struct pc_arguments *arguments,
                int (*inspect)(const struct pc_arguments *arguments, struct pcollect_engine *engine,
                               struct pcollect_error *error));
-
-/* Moves the text to standard output. */
-int pc_print_buffer(struct pc_buffer *text, struct pcollect_error *error);
 
 /* Appends `text`, escaped for a terminal, and spaces up to `width`. */
 void pc_append_cell(struct pc_buffer *line, const char *text, size_t width);

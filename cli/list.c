@@ -19,6 +19,7 @@ struct entry {
 
 struct catalog {
     enum style style;
+    const char *kind; /* only events of this kind, or with it in their specs; or NULL */
     struct pc_arena arena;
     struct pc_buffer scratch;
     PC_VECTOR(struct entry) entries;
@@ -79,6 +80,9 @@ static int place(struct catalog *catalog, const char *kind, struct entry *entry)
 static int add_entry(void *context, const char *plugin, const struct pcollect_listing *listing)
 {
     struct catalog *catalog = context;
+    if (catalog->kind && strcmp(listing->kind, catalog->kind) != 0 &&
+        !strcasestr(listing->spec, catalog->kind))
+        return 0;
     catalog->scratch.length = 0;
     if (catalog->style == JSON)
         render_json(&catalog->scratch, plugin, listing);
@@ -91,7 +95,7 @@ static int add_entry(void *context, const char *plugin, const struct pcollect_li
     struct entry entry = {.spec = pc_arena_strdup(&catalog->arena, listing->spec),
                           .text = text ? pc_arena_strdup(&catalog->arena, text) : NULL};
     catalog->out_of_memory = !entry.spec || !entry.text ||
-                             place(catalog, listing->kind ? listing->kind : plugin, &entry) < 0 ||
+                             place(catalog, listing->kind, &entry) < 0 ||
                              PC_PUSH(&catalog->entries, entry) < 0;
     return catalog->out_of_memory;
 }
@@ -129,6 +133,18 @@ static int print_catalog(struct catalog *catalog, struct pcollect_error *error)
     return pc_print_buffer(&page, error);
 }
 
+/* The heading that the pattern stands for, in our word or in perf's, or NULL. */
+static const char *kind_named(const char *pattern)
+{
+    static const char *const kinds[][2] = {
+        {"hardware", "hw"}, {"software", "sw"}, {"cache", "hwcache"}, {"pmu"},
+        {"uncore"},         {"tracepoint"},     {"vendor"},           {"libpfm4", "pfm"}};
+    for (size_t i = 0; pattern && i < PC_COUNT(kinds); i++)
+        if (strcmp(pattern, kinds[i][0]) == 0 || (kinds[i][1] && strcmp(pattern, kinds[i][1]) == 0))
+            return kinds[i][0];
+    return NULL;
+}
+
 static int list_events(const struct pc_arguments *arguments, struct pcollect_engine *engine,
                        struct pcollect_error *error)
 {
@@ -136,13 +152,17 @@ static int list_events(const struct pc_arguments *arguments, struct pcollect_eng
         return pc_report(error);
     const char *pattern = arguments->operands[0];
     bool names_only = pc_argument(arguments, "names") != NULL;
-    struct catalog catalog = {.style = names_only ? NAMES : TEXT};
+    struct catalog catalog = {.style = names_only ? NAMES : TEXT, .kind = kind_named(pattern)};
     if (pc_argument(arguments, "json"))
         catalog.style = JSON;
 
     /* The kernel takes longer to give every tracepoint's fields than all the rest takes. */
-    catalog.lacks_fields = !pattern && catalog.style == TEXT;
-    int result = pcollect_engine_list(engine, catalog.lacks_fields ? NULL : pattern ?: "", names_only, add_entry, &catalog, error);
+    const char *sought = catalog.kind ? NULL : pattern;
+    bool of_tracepoints = !catalog.kind || strcmp(catalog.kind, "tracepoint") == 0;
+    if (!sought && of_tracepoints && catalog.style == JSON)
+        sought = "";
+    catalog.lacks_fields = !sought && of_tracepoints && catalog.style == TEXT;
+    int result = pcollect_engine_list(engine, sought, names_only, add_entry, &catalog, error);
     if (catalog.out_of_memory)
         result = pc_no_memory(error);
     if (result >= 0)

@@ -108,7 +108,7 @@ static int run_entry(const struct entry *entry, int argc, char **argv)
     struct pcollect_error error;
     int status = 0, first = entry == entries ? 1 : 2;
     if (pc_arguments_parse(&arguments, &entry->subcommand, argc, argv, first, &error) < 0)
-        status = pc_report(&error);
+        status = entry->run == pc_check ? pc_check_refuse(argv, &error) : pc_report(&error);
     else if (pc_argument(&arguments, "help"))
         pc_print_help(&entry->subcommand);
     else
@@ -120,6 +120,17 @@ static int run_entry(const struct entry *entry, int argc, char **argv)
 static bool is_any(const char *word, const char *first, const char *second, const char *third)
 {
     return strcmp(word, first) == 0 || strcmp(word, second) == 0 || strcmp(word, third) == 0;
+}
+
+/* What to type in place of a word that is no subcommand, or NULL. */
+static const char *replacement_for(const char *word)
+{
+    const char *suffix = strrchr(word, '.');
+    if (suffix && strcasecmp(suffix, ".ini") == 0)
+        return "-c FILE";
+    return strcmp(word, "script") == 0   ? "report --samples"
+           : strcmp(word, "evlist") == 0 ? "report --header"
+                                         : NULL;
 }
 
 static int dispatch(int argc, char **argv)
@@ -150,8 +161,11 @@ static int dispatch(int argc, char **argv)
             return run_entry(entry, argc, argv);
         pc_suggest(&suggestion, entry->subcommand.name);
     }
-    pc_say("unknown subcommand '%s'%s", argv[1],
-           suggestion.best[0] ? pc_suggestion_hint(&suggestion) : "; see 'pcollect --help'");
+    if (replacement_for(argv[1]))
+        pc_say("unknown subcommand '%s'; use 'pcollect %s'", argv[1], replacement_for(argv[1]));
+    else
+        pc_say("unknown subcommand '%s'%s", argv[1],
+               suggestion.best[0] ? pc_suggestion_hint(&suggestion) : "; see 'pcollect --help'");
     return PC_EXIT_USAGE;
 }
 

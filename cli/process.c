@@ -130,6 +130,15 @@ void pc_say(const char *format, ...)
     pc_buffer_free(&line);
 }
 
+int pc_print_buffer(struct pc_buffer *text, struct pcollect_error *error)
+{
+    int result = text->failed ? pc_no_memory(error) : 0;
+    if (result == 0 && text->length)
+        fwrite(text->data, 1, text->length, stdout);
+    pc_buffer_free(text);
+    return result;
+}
+
 int pc_report(const struct pcollect_error *error)
 {
     pc_say("%s", error->message);

@@ -3,6 +3,7 @@
 #define CLI_PROCESS_H
 
 #include "cli/arguments.h"
+#include "support/buffer.h"
 
 enum { PC_EXIT_FAILURE = 1, PC_EXIT_USAGE = 2 };
 
@@ -24,6 +25,9 @@ struct pcollect_options pc_engine_options(const struct pc_arguments *arguments);
 
 /* Writes "pcollect: ..." and a newline to standard error, with control characters escaped. */
 void pc_say(const char *format, ...) PCOLLECT_PRINTF(1, 2);
+
+/* Moves the text to standard output. */
+int pc_print_buffer(struct pc_buffer *text, struct pcollect_error *error);
 
 /* Says the message, and returns the exit status for it. */
 int pc_report(const struct pcollect_error *error);

@@ -7,12 +7,12 @@
 #include "cli/teardown.h"
 #include "support/clock.h"
 #include "support/error.h"
+#include "support/escape.h"
 #include "support/file.h"
 
 #include <limits.h>
 #include <poll.h>
 #include <signal.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
@@ -151,9 +151,14 @@ int pc_print_config(const struct pcollect_config *config)
     char *text;
     if (pcollect_config_print(config, &text, &error) < 0)
         return pc_report(&error);
-    fputs(text, stdout);
+    /* A file gets the text that reads back the same, and a terminal none that could steer it. */
+    struct pc_buffer shown = {0};
+    if (isatty(STDOUT_FILENO))
+        pc_escape_terminal_lines(&shown, text);
+    else
+        pc_buffer_text(&shown, text);
     free(text);
-    return 0;
+    return pc_print_buffer(&shown, &error) < 0 ? pc_report(&error) : 0;
 }
 
 /* ---- The run ---- */

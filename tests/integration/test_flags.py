@@ -73,6 +73,9 @@ def test_flags_and_variables_beside_a_config(pcollect):
 @pytest.mark.parametrize("line, message", [
     ("", "Usage:"),
     ("stta", "unknown subcommand 'stta'; did you mean 'stat'?"),
+    ("script", "use 'pcollect report --samples'"),
+    ("empty.ini", "use 'pcollect -c FILE'"),
+    ("stat --all-user", "as in -e cycles:u"),
     ("stat --duraton=1s", "unknown flag '--duraton'; did you mean '--duration'?"),
     ("stat -ay", "unknown flag '-y'"),
     ("stat -x,", "use --format csv"),
@@ -123,7 +126,8 @@ def test_check_reports_the_plan(pcollect, machine):
 
 
 @pytest.mark.parametrize("flags, problem", [(["-e", "task-clok"], "task-clock"),
-                                            (["-c", "missing.ini"], "missing.ini")])
+                                            (["-c", "missing.ini"], "missing.ini"),
+                                            (["--evnt", "cs"], "did you mean '--event'")])
 def test_check_gives_json_for_failures(pcollect, flags, problem):
     report = json.loads(pcollect.run("check", "--json", *flags, status=2).stdout)
     assert report["ok"] is False and problem in report["problems"][0]
@@ -148,6 +152,8 @@ def test_the_forms_of_list_agree(pcollect, machine):
     assert re.findall(r"^  (\S+)", pcollect.run(*flags).stdout, re.MULTILINE) == names
     assert listed[names.index("task-clock")]["unit"] == "ns"
     assert pcollect.run(*flags, "task-c*", "--names").stdout == "task-clock\n"
+    assert pcollect.run(*flags, "sw", "--names").stdout.splitlines() == [
+        entry["spec"] for entry in listed if entry["kind"] == "software"]
     assert json.loads(pcollect.run(*flags, "--json", "no-such-thing").stdout) == []
 
 
@@ -166,3 +172,15 @@ def test_a_full_standard_output_exits_1(pcollect):
 def test_a_missing_process_is_blamed_on_its_flag(pcollect):
     done = pcollect.run("stat", "-e", "faults", "-p", 1 << 30, status=1)
     assert "-p: there is no process" in done.stderr
+
+
+def test_a_printed_config_cannot_steer_a_terminal(pcollect):
+    flags = ["stat", "--set", "labels.a=\x1b[2J", "--print-config"]
+    assert '"\x1b[2J"' in pcollect.run(*flags).stdout
+    screen, terminal = os.openpty()
+    with open(screen, "rb", buffering=0) as shown, open(terminal, "wb") as output:
+        pcollect.run(*flags, capture_output=False, stdout=output)
+        text = b""
+        while b"[2J" not in text:
+            text += shown.read(4096)
+    assert b'"\\x1b[2J' in text
