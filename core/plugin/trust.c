@@ -9,6 +9,7 @@
 #include <string.h>
 #include <sys/auxv.h>
 #include <sys/stat.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 static bool is_trusted_user(uid_t user)
@@ -51,6 +52,12 @@ static bool is_trusted_group(gid_t id)
     return trusted && !others && has_no_added_members(id);
 }
 
+/* With one, the group's bits are the most that any user or group in it may do. */
+static bool has_acl(const char *path)
+{
+    return lgetxattr(path, "system.posix_acl_access", NULL, 0) > 0;
+}
+
 static int check_one(const char *path, struct pcollect_error *error)
 {
     struct stat status;
@@ -64,7 +71,7 @@ static int check_one(const char *path, struct pcollect_error *error)
     if (S_ISDIR(status.st_mode) && (status.st_mode & S_ISVTX))
         return 0;
     if ((status.st_mode & S_IWOTH) ||
-        ((status.st_mode & S_IWGRP) && !is_trusted_group(status.st_gid)))
+        ((status.st_mode & S_IWGRP) && (!is_trusted_group(status.st_gid) || has_acl(path))))
         return pc_fail(error, -EACCES,
                        "not safe to load: other users can write to %s; run 'chmod go-w' on it",
                        path);

@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import struct
 import subprocess
 from pathlib import Path
 
@@ -100,6 +101,17 @@ def test_a_plugin_that_only_its_owner_can_change_is_loaded(pcollect, plugin):
 def test_a_plugin_that_others_could_replace_is_refused(pcollect, plugin, part):
     part(plugin).chmod(0o777)
     assert f"other users can write to {part(plugin)};" in check_with(pcollect, plugin, 1)
+
+
+def test_a_plugin_that_an_acl_lets_another_user_write_is_refused(pcollect, plugin):
+    owner, user, group, mask, other = 1, 2, 4, 0x10, 0x20
+    entries = [(owner, 7, -1), (user, 7, 54321), (group, 5, -1), (mask, 7, -1), (other, 5, -1)]
+    acl = struct.pack("<I", 2) + b"".join(struct.pack("<HHi", *entry) for entry in entries)
+    try:
+        os.setxattr(plugin, "system.posix_acl_access", acl)
+    except OSError as error:
+        pytest.skip(f"this file system takes no ACL: {error}")
+    assert "other users can write to" in check_with(pcollect, plugin, 1)
 
 
 @pytest.mark.root
