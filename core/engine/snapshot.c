@@ -18,6 +18,7 @@ static const char *const machine_files[] = {
     PC_PMU_DIRECTORY "/*/format|events|event_descs|caps/*",
     "devices/system/cpu/online|possible|present|isolated",
     "devices/system/cpu/cpu[0-9]*/topology/core_id|cluster_id|die_id|physical_package_id",
+    "devices/system/cpu/cpu[0-9]*/cache/index3/id",
     "devices/system/cpu/cpu[0-9]*/regs/identification/midr_el1",
     "devices/system/node/node[0-9]*/cpulist",
     PC_CPU_ID_FILE,

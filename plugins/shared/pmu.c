@@ -134,7 +134,8 @@ static struct pc_names select_pmus(struct pc_pmus *pmus, pmu_test *test, const c
     return chosen;
 }
 
-/* What tells boxes apart: "_3", "3", "_0_1" or an address such as "_87e1b0000000". */
+/* What tells boxes apart: "_3", "3", "_0_1", or an address such as "_87e1b0000000". By the kernel's
+ * rule that has three digits or more; Intel's units, such as uncore_d2d, only look like one. */
 static bool is_box_suffix(const char *name, size_t start)
 {
     const char *suffix = name + start;
@@ -142,8 +143,10 @@ static bool is_box_suffix(const char *name, size_t start)
         return false;
     if (*suffix != '_')
         return !strchr(DIGITS "_", suffix[-1]) && !suffix[strspn(suffix, DIGITS)];
-    return !suffix[strspn(suffix, "_" DIGITS "abcdef")] &&
-           pc_is_digit(suffix[1 + strspn(suffix + 1, "abcdef")]);
+    if (pc_is_digit(suffix[1]) && !suffix[strspn(suffix, "_" DIGITS)])
+        return true;
+    size_t digits = strspn(suffix + 1, DIGITS "abcdef");
+    return digits > 2 && !suffix[1 + digits] && !pc_spells(name, start, "uncore");
 }
 
 static const char *short_name(const char *pmu)

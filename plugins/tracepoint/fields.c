@@ -171,8 +171,8 @@ static int append_comparison(struct check *check, const struct pc_trace_format *
     const struct pc_comparison *comparison = check->comparison;
     const struct pc_trace_format implicit = {.fields = implicit_fields,
                                              .field_count = PC_COUNT(implicit_fields)};
-    check->field = pc_trace_format_find(format, comparison->field)
-                       ?: pc_trace_format_find(&implicit, comparison->field);
+    const struct pc_trace_field *own = pc_trace_format_find(format, comparison->field);
+    check->field = own ?: pc_trace_format_find(&implicit, comparison->field);
     if (!check->field)
         return fail_unknown_field(check, format);
     if (check->field->kind == PC_FIELD_TEXT || is_text_pointer(check->field))
@@ -182,6 +182,8 @@ static int append_comparison(struct check *check, const struct pc_trace_format *
     /* Only the kernel can judge a function's name or a set of CPUs. */
     bool number =
         strcmp(comparison->suffix, ".function") != 0 && !pc_after(comparison->value, "CPUS{");
+    if (number && !own && is_relation(check, "&"))
+        return REFUSE(check, "never passes the kernel's & test: compare it with ==, < or >");
     /* The space ends a function's name, which would otherwise take in a parenthesis. */
     pc_buffer_printf(check->text, "%s%s %s %s%s", comparison->field, comparison->suffix,
                      comparison->relation, comparison->value, number ? "" : " ");

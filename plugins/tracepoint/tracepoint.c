@@ -2,12 +2,21 @@
 #include "plugins/shared/tracefs.h"
 #include "plugins/tracepoint/fields.h"
 #include "support/suggest.h"
+#include "support/vector.h"
 
 #include <fnmatch.h>
 #include <limits.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 enum { LARGEST_FORMAT = 1 << 20, LONGEST_NAME = 2 * NAME_MAX + 2 };
+
+struct state {
+    const struct pcollect_host *host;
+    /* Every SYSTEM:EVENT, read for the first unknown one: an optional group may have many. */
+    PC_VECTOR(const char *) names;
+    struct pc_arena arena;
+};
 
 struct tracepoint {
     const char *system, *event;
@@ -148,42 +157,41 @@ static int claim_tracepoint(struct walk *walk, const struct tracepoint *tracepoi
     return result < 0 ? result : 0;
 }
 
-struct search {
-    struct pc_suggestion name;
-    const char *system, *event;
-    char elsewhere[LONGEST_NAME]; /* the same event in another system */
-    size_t seen;
-    bool system_seen;
-};
-
-static int consider(struct walk *walk, const struct tracepoint *tracepoint, void *context)
+static int note_name(struct walk *walk, const struct tracepoint *tracepoint, void *context)
 {
-    struct search *search = context;
+    struct state *state = context;
+    const char *name = pc_arena_strdup(&state->arena, tracepoint->name);
     (void)walk;
-    search->seen++;
-    search->system_seen |= strcmp(tracepoint->system, search->system) == 0;
-    pc_suggest(&search->name, tracepoint->name);
-    if (!search->elsewhere[0] && strcmp(tracepoint->event, search->event) == 0)
-        memcpy(search->elsewhere, tracepoint->name, strlen(tracepoint->name) + 1);
-    return 0;
+    return name ? PC_PUSH(&state->names, name) : -ENOMEM;
 }
 
-static int fail_unknown(struct walk *walk, const char *name, const char *system, const char *event)
+static int fail_unknown(struct state *state, struct walk *walk, const char *name)
 {
     const struct pcollect_host *host = walk->host;
-    struct search search = {.name.typed = name, .system = system, .event = event};
-    int result = walk_tracepoints(walk, "*", "*", consider, &search);
-    if (result < 0 || !search.seen)
+    int result = state->names.count ? 0 : walk_tracepoints(walk, "*", "*", note_name, state);
+    if (result < 0 || !state->names.count) {
+        state->names.count = 0;
         return result ?: pc_fail_tracefs(host, -ENODEV);
+    }
     if (pc_is_glob(name))
         return host->fail(host, -ENOENT, "no tracepoint matches");
-    if (search.elsewhere[0] && !search.name.best[0])
-        return host->fail(host, -ENOENT, "no such tracepoint; did you mean '%s'?",
-                          search.elsewhere);
-    if (!search.system_seen)
-        return host->fail(host, -ENOENT, "this machine has no tracepoint system or PMU '%s'%s",
-                          system, pc_suggestion_hint(&search.name));
-    return host->fail(host, -ENOENT, "no such tracepoint%s", pc_suggestion_hint(&search.name));
+    struct pc_suggestion suggestion = {.typed = name};
+    size_t colon = strcspn(name, ":");
+    const char *elsewhere = NULL; /* the same event in another system */
+    bool has_system = false;
+    for (size_t i = 0; i < state->names.count; i++) {
+        const char *known = state->names.items[i];
+        pc_suggest(&suggestion, known);
+        has_system |= strncmp(known, name, colon + 1) == 0;
+        if (!elsewhere && strcmp(strchrnul(known, ':'), name + colon) == 0)
+            elsewhere = known;
+    }
+    if (elsewhere && !suggestion.best[0])
+        return host->fail(host, -ENOENT, "no such tracepoint; did you mean '%s'?", elsewhere);
+    if (!has_system)
+        return host->fail(host, -ENOENT, "this machine has no tracepoint system or PMU '%.*s'%s",
+                          (int)colon, name, pc_suggestion_hint(&suggestion));
+    return host->fail(host, -ENOENT, "no such tracepoint%s", pc_suggestion_hint(&suggestion));
 }
 
 /* msr and power are both PMUs and systems. Their tracepoints all have an underscore in their names,
@@ -195,8 +203,8 @@ static bool is_for_pmu(const struct pcollect_host *host, const char *system, con
     return !strpbrk(event, "_*?[") && host->read_file(host, path, type, sizeof(type)) >= 0;
 }
 
-static int claim_matches(struct walk *walk, const struct pcollect_spec *spec, const char *event,
-                         struct pcollect_event_sink *sink)
+static int claim_matches(struct state *state, struct walk *walk, const struct pcollect_spec *spec,
+                         const char *event, struct pcollect_event_sink *sink)
 {
     const struct pcollect_host *host = walk->host;
     const char *system =
@@ -213,11 +221,11 @@ static int claim_matches(struct walk *walk, const struct pcollect_spec *spec, co
         return result ?: pc_refuse_terms(host, spec) ?: PCOLLECT_CLAIMED;
     if ((result == 0 || result == -EACCES || result == -ENODEV) && is_for_pmu(host, system, event))
         return PCOLLECT_NOT_MINE;
-    return result ?: fail_unknown(walk, spec->name, system, event);
+    return result ?: fail_unknown(state, walk, spec->name);
 }
 
 /* In the second round, so that PMU:EVENT never pays for finding or mounting tracefs. */
-static int resolve(void *host, const struct pcollect_spec *spec, struct pcollect_event_sink *sink)
+static int resolve(void *state, const struct pcollect_spec *spec, struct pcollect_event_sink *sink)
 {
     const char *colon = strchr(spec->name, ':');
     if (!colon || colon == spec->name || !colon[1] || strchr(colon + 1, ':') ||
@@ -227,8 +235,8 @@ static int resolve(void *host, const struct pcollect_spec *spec, struct pcollect
     if (strchr(colon, '-') &&
         !pc_is_glob(colon)) /* as in power:energy-pkg; no tracepoint has one */
         return PCOLLECT_NOT_MINE;
-    struct walk walk = {.host = host};
-    int result = claim_matches(&walk, spec, colon + 1, sink);
+    struct walk walk = {.host = ((struct state *)state)->host};
+    int result = claim_matches(state, &walk, spec, colon + 1, sink);
     free_walk(&walk);
     return result;
 }
@@ -271,21 +279,40 @@ static int list_tracepoint(struct walk *walk, const struct tracepoint *tracepoin
     return result ?: sink->emit(sink, &listing);
 }
 
-static int list(void *host, struct pcollect_list_sink *sink)
+static int list(void *state, struct pcollect_list_sink *sink)
 {
-    struct walk walk = {.host = host};
+    struct walk walk = {.host = ((struct state *)state)->host};
     int result = walk_tracepoints(&walk, "*", "*", list_tracepoint, sink);
     free_walk(&walk);
     return result == -ENODEV ? 0 : result;
 }
 
-static int attach(void *host, const struct pcollect_event *event, int fd)
+static int attach(void *state, const struct pcollect_event *event, int fd)
 {
-    return pc_attach_filter(host, event, fd);
+    return pc_attach_filter(((struct state *)state)->host, event, fd);
+}
+
+static int create(const struct pcollect_host *host, void **made)
+{
+    struct state *state = *made = calloc(1, sizeof(*state));
+    if (!state)
+        return -ENOMEM;
+    state->host = host;
+    return 0;
+}
+
+static void destroy(void *made)
+{
+    struct state *state = made;
+    free(state->names.items);
+    pc_arena_free(&state->arena);
+    free(state);
 }
 
 static const struct pcollect_source source = {
     .size = sizeof(source),
+    .create = create,
+    .destroy = destroy,
     .resolve_unclaimed = resolve,
     .list = list,
     .attach = attach,

@@ -134,3 +134,11 @@ def test_topdown_events_share_a_kernel_group_with_slots(pcollect, machine):
     assert group["topdown-retiring", "cpu_core"] == group["slots", "cpu_core"]
     assert group["topdown-retiring", "cpu_core"] != group["cycles", "cpu_core"]
     assert group["topdown-retiring", "cpu_atom"] == group["cycles", "cpu_atom"]
+
+
+def test_only_a_number_or_an_address_tells_boxes_apart(pcollect, machine):
+    names = ["uncore_d2d_0", "uncore_d2d_1", "uncore_dda", "smmu_fffee", "smmu_a1", "smmu_1f000"]
+    tree = changed(pcollect, machine("generic"), boxes(*names))
+    assert pcollect.run("list", "--sysfs", tree, "--names", "/cycle/").stdout.split() == [
+        "smmu/cycle/", "smmu_a1/cycle/", "uncore_d2d/cycle/", "uncore_dda/cycle/"]
+    assert len(plan(pcollect, tree, "-e", "smmu/cycle/")) == 2

@@ -68,6 +68,7 @@ def test_a_glob_gives_a_series_for_each_match(pcollect, probed):
     ("syscalls:sys_enter_write", "fd == 1 &&", "ends where it needs the name of a field"),
     ("syscalls:sys_enter_write", "(fd == 1", "&&, || or )"),
     ("syscalls:sys_enter_write", "fd < 0", "never negative"),
+    ("syscalls:sys_enter_write", "cpu & 1", "never passes"),
     ("syscalls:sys_enter_write", 'fd == "1"', "is a number"),
     ("syscalls:sys_enter_write", "!" * 100 + "fd == 1", "nested more than"),
     ("syscalls:sys_e*_write", "fd == 1", "syscalls:sys_exit_write has no field 'fd'"),
@@ -180,5 +181,8 @@ def test_a_snapshot_lists_and_plans_as_the_machine_does(pcollect):
     live, saved = (json.loads(pcollect.run(*flags, *more).stdout)["events"]
                    for more in ([], ["--sysfs", "saved"]))
     assert live == saved
+
+    cache = "devices/system/cpu/cpu0/cache/index3/id"
+    assert (pcollect.directory / "saved" / cache).exists() == os.path.exists(f"/sys/{cache}")
 
     assert "new or empty directory" in pcollect.run("snapshot", "saved", status=1).stderr
