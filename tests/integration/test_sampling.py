@@ -290,6 +290,7 @@ def test_a_reload_adds_and_ends_events_within_one_recording(pcollect, writer):
     assert {e["group"]: e["samples"] for e in summary(pcollect)["events"]} \
         == {"kept": 120, "ended": 100, "added": 20}
     config = pcollect.run("report", "--config").stdout
+    assert len(samples(pcollect, "perf.data", "-e", "added_writes")) == 20
     assert "[group added]" in config and "[group kept]" in config and "ended" not in config
 
 

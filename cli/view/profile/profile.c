@@ -46,6 +46,17 @@ void pc_profile_sort(struct pc_profile *profile, const struct pc_binaries *binar
                 binaries->frames.items);
 }
 
+static int by_event(const void *left, const void *right)
+{
+    const struct pc_stack *const *a = left, *const *b = right;
+    return PC_COMPARE((*a)->origin.event, (*b)->origin.event);
+}
+
+void pc_profile_sort_by_event(struct pc_profile *profile)
+{
+    PC_SORT(&profile->stacks, by_event);
+}
+
 struct pc_origin pc_origin_keep(const struct pc_origin *origin, unsigned key_bits)
 {
     struct pc_origin kept = {.event = origin->event,

@@ -47,6 +47,7 @@ void pc_profile_free(struct pc_profile *profile); /* leaves it empty */
 
 /* Orders stacks by event, command and then names from the outermost frame in. */
 void pc_profile_sort(struct pc_profile *profile, const struct pc_binaries *binaries);
+void pc_profile_sort_by_event(struct pc_profile *profile);
 
 struct pc_origin pc_origin_keep(const struct pc_origin *origin, unsigned key_bits);
 

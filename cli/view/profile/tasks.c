@@ -160,8 +160,8 @@ static void mark_used(const struct pc_thread_list *list, uint64_t epoch)
     for (const struct pc_thread *thread = TAILQ_FIRST(list); thread;
          thread = TAILQ_NEXT(thread, link)) {
         const struct pc_space *space = thread->process->space;
-        for (size_t i = 0; space != previous && i < space->mappings.count; i++)
-            space->mappings.items[i].binary->used = epoch;
+        for (size_t i = 0; space != previous && i < space->count; i++)
+            space->mappings[i].binary->used = epoch;
         previous = space;
     }
 }

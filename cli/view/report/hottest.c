@@ -104,11 +104,22 @@ static void print_rows(const struct pc_analysis *analysis, const struct pc_reque
     pc_rows_free(rows);
 }
 
+/* Moves the part on to the stacks of the events before `end`. */
+static void take_next_part(const struct pc_profile *whole, size_t end, struct pc_profile *part)
+{
+    struct pc_stack **last = whole->stacks.items + whole->stacks.count;
+    part->stacks.items += part->stacks.count;
+    part->stacks.count = 0;
+    for (struct pc_stack **at = part->stacks.items; at < last && (*at)->origin.event < end; at++)
+        part->stacks.count++;
+}
+
 void pc_print_hottest(const struct pc_analysis *analysis, const struct pc_request *request,
                       struct pc_sink *sink)
 {
+    struct pc_profile part = {.stacks.items = analysis->profile.stacks.items};
     const struct pc_rows blank = {.binaries = &analysis->resolver.binaries,
-                                  .profiles = &analysis->profile,
+                                  .profiles = &part,
                                   .profile_count = 1,
                                   .sort = request->sort,
                                   .graph = request->graph};
@@ -125,6 +136,7 @@ void pc_print_hottest(const struct pc_analysis *analysis, const struct pc_reques
             }
         }
         if (rows.columns) {
+            take_next_part(&analysis->profile, next, &part);
             print_rows(analysis, request, &rows, sink);
             after_table = true;
         }

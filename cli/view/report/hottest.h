@@ -5,7 +5,7 @@
 #include "cli/view/report/request.h"
 #include "cli/view/text/sink.h"
 
-/* A table for each group of events, or its rows as JSON lines. */
+/* A table for each group of events, or its rows as JSON lines. The profile is sorted by event. */
 void pc_print_hottest(const struct pc_analysis *analysis, const struct pc_request *request,
                       struct pc_sink *sink);
 

@@ -90,7 +90,8 @@ static int read_all(struct report *report)
     pc_analysis_describe(&report->analysis, pcollect_reader_capture(report->reader));
     pc_analysis_flush(&report->analysis);
     pc_progress_end(&progress);
-    return result < 0 ? result : 0;
+    /* Only now, because a reload adds events in the middle of a recording. */
+    return result < 0 ? result : report->sink.error ? 0 : check_event_names(report);
 }
 
 static int list_samples(struct report *report)
@@ -130,6 +131,8 @@ static int aggregate(struct report *report)
         return result;
     if (request->form == PC_FORM_FOLDED || request->form == PC_FORM_HTML)
         pc_profile_sort(&analysis->profile, &analysis->resolver.binaries);
+    else if (analysis->events.count > 1)
+        pc_profile_sort_by_event(&analysis->profile);
     if (request->form == PC_FORM_HOTTEST)
         pc_print_hottest(analysis, request, &report->sink);
     else if (request->form == PC_FORM_FOLDED)
@@ -182,9 +185,9 @@ static int analyse(struct report *report)
     analysis->key_bits = request->sort.bits;
     analysis->callers = request->form == PC_FORM_HOTTEST ? request->graph : !request->hide_stacks;
     pc_analysis_describe(analysis, pcollect_reader_capture(report->reader));
-    int result = check_event_names(report)
-                     ?: check_cpus_recorded(report)
-                     ?: request->form == PC_FORM_SAMPLES ? list_samples(report) : aggregate(report);
+    int result = check_cpus_recorded(report)
+                     ?: request->form == PC_FORM_SAMPLES ? list_samples(report)
+                                                         : aggregate(report);
     if (result == 0)
         pc_sink_flush(&report->sink);
     if (result == 0 && !report->sink.error)

@@ -10,7 +10,11 @@ struct pc_mapping {
 };
 
 struct pc_space {
-    PC_VECTOR(struct pc_mapping) mappings; /* sorted, and never overlapping */
+    struct pc_mapping *mappings; /* sorted, and never overlapping */
+    size_t count;
+    /* Free places on both sides: the kernel hands out addresses downwards, and lists them upwards.
+     */
+    size_t before, after;
     unsigned users;
     uint32_t version; /* no other space has it, and it changes when an address changes meaning */
 };
