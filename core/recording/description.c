@@ -6,9 +6,6 @@
 #include <errno.h>
 #include <stdlib.h>
 
-/* Each change between two runs of records costs a pass over all events and ids. */
-enum { MOST_SETTLING_WORK = 1 << 25 };
-
 int pc_description_result(struct pc_description *description, const struct pc_bytes *bytes)
 {
     return description->out_of_memory ? -ENOMEM : bytes->overrun ? -EBADMSG : 0;
@@ -131,8 +128,8 @@ static int add_event_type(struct pc_description *description, struct pc_bytes bo
             break;
         }
     }
-    return description->settling_work > MOST_SETTLING_WORK
-               ? -E2BIG
+    return description->settling_work > PC_MOST_SETTLING_WORK
+               ? -ELOOP
                : pc_description_result(description, &body);
 }
 
@@ -219,8 +216,8 @@ int pc_description_settle(struct pc_description *description)
         return 0;
     description->settling_work +=
         description->events.count * (1 + description->pmus.count / 16) + description->id_count;
-    if (description->settling_work > MOST_SETTLING_WORK)
-        return -E2BIG;
+    if (description->settling_work > PC_MOST_SETTLING_WORK)
+        return -ELOOP;
     for (size_t i = 0; i < description->events.count; i++)
         if (!settle_event(description, (struct pc_read_event *)description->events.items[i]))
             return -ENOMEM;

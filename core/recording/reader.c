@@ -30,9 +30,14 @@ int pc_reader_check(struct pcollect_reader *reader, int result, const char *what
         pc_reader_blame(reader, "there is damage in its %s", what);
     else if (result == -E2BIG)
         return pc_fail(error, result,
-                       "%s: its %s is past the limits of %d events, %d ids and %d MB", reader->name,
-                       what, PC_MOST_RECORDED_EVENTS, PC_MOST_RECORDED_IDS,
+                       "%s: its %s is past the limits of %d events, %d ids and %d MiB",
+                       reader->name, what, PC_MOST_RECORDED_EVENTS, PC_MOST_RECORDED_IDS,
                        PC_LARGEST_SECTION >> 20);
+    else if (result == -ELOOP)
+        return pc_fail(
+            error, -E2BIG,
+            "%s: its events and ids, times the changes to them, are past the limit of %d",
+            reader->name, PC_MOST_SETTLING_WORK);
     else if (result == -ENOTSUP)
         return pc_fail(error, result, "%s needs a later version of pcollect", reader->name);
     else if (result < 0)

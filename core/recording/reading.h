@@ -11,7 +11,9 @@
 enum {
     PC_MOST_RECORDED_EVENTS = 65536,
     PC_MOST_RECORDED_IDS = 1 << 22,
-    PC_LARGEST_SECTION = 64 << 20
+    PC_LARGEST_SECTION = 64 << 20,
+    /* Each change between two runs of records costs a pass over all events and ids. */
+    PC_MOST_SETTLING_WORK = 1 << 25
 };
 
 /* Bytes of a file that are still to be parsed. Reading past their end gives zeros or NULL. */
@@ -57,8 +59,8 @@ struct pc_description {
 };
 
 /*
- * These return 0, or -EBADMSG for damage, -E2BIG past a limit, -ENOTSUP for what a later version
- * wrote, or -ENOMEM.
+ * These return 0, or -EBADMSG for damage, -E2BIG past a limit of size, -ELOOP past that of work,
+ * -ENOTSUP for what a later version wrote, or -ENOMEM.
  */
 int pc_description_add_event(struct pc_description *description, struct pc_bytes attr,
                              struct pc_bytes ids);

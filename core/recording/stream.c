@@ -124,6 +124,9 @@ static int unpack(struct pcollect_reader *reader, struct pcollect_error *error)
                                                               plain->data + plain->end, room);
     if (made == -ENOMEM)
         return pc_no_memory(error);
+    if (made == -E2BIG)
+        return pc_fail(error, -E2BIG, "%s: its zstd window is past the limit of 128 MiB",
+                       reader->name);
     if (made < 0 || (size_t)made > room || (!made && before && before == reader->packed_size)) {
         stop_at_damage(reader, "its compressed data is damaged");
         return 0;
@@ -178,8 +181,9 @@ static int take_formats(struct pcollect_reader *reader, uint32_t size, struct pc
 {
     struct pc_buffer container = {0};
     if (size > PC_LARGEST_SECTION) {
-        stop_at_damage(reader, "its tracepoint formats are damaged");
-        return 0;
+        reader->over = true;
+        return pc_reader_check(reader, size > reader->state.bytes_total ? -EBADMSG : -E2BIG,
+                               "list of tracepoints", error);
     }
     int result = take_payload(reader, size, &container, error);
     if (result == 0 && !reader->over)
@@ -188,7 +192,7 @@ static int take_formats(struct pcollect_reader *reader, uint32_t size, struct pc
                             pc_description_add_formats(
                                 &reader->description,
                                 (struct pc_bytes){container.data ?: "", container.length, false}),
-                            "tracepoint formats", error);
+                            "list of tracepoints", error);
     pc_buffer_free(&container);
     return result;
 }

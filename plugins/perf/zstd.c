@@ -69,8 +69,11 @@ static ptrdiff_t decode(void *state, const void **input, size_t *input_size, voi
     ZSTD_inBuffer in = {*input, *input_size, 0};
     ZSTD_outBuffer out = {output, output_size, 0};
     size_t result = ZSTD_decompressStream(state, &out, &in);
-    if (ZSTD_isError(result))
-        return ZSTD_getErrorCode(result) == ZSTD_error_memory_allocation ? -ENOMEM : -EBADMSG;
+    ZSTD_ErrorCode problem = ZSTD_getErrorCode(result);
+    if (problem)
+        return problem == ZSTD_error_memory_allocation               ? -ENOMEM
+               : problem == ZSTD_error_frameParameter_windowTooLarge ? -E2BIG
+                                                                     : -EBADMSG;
     *input = (const char *)*input + in.pos;
     *input_size -= in.pos;
     return (ptrdiff_t)out.pos;
