@@ -1,8 +1,14 @@
 #include "cli/view/symbols/kallsyms.h"
 
+#include "support/ascii.h"
+#include "support/file.h"
+
+#include <endian.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
+#include <unistd.h>
 
 enum { PAGE = 4096, READ_SIZE = 1 << 16, LARGEST_FUNCTION = 1 << 17 };
 
@@ -17,35 +23,71 @@ static struct pc_symbols *table_of(struct pc_kallsyms *list, const char *module)
     return &list->modules.items[list->modules.count - 1].symbols;
 }
 
-/* "ADDRESS TYPE NAME", then a tab and "[MODULE]" if there is one. */
-static void parse_line(struct pc_kallsyms *list, char *line)
+/* Eight digits at once: reports wait for this list, and a loop took half of their own share. */
+static uint64_t hex_word(const char *digits)
 {
-    /* strtoull would add a sixth to the time of the whole list, which reports wait for. */
-    char *rest = line;
-    uint64_t address = 0;
-    for (; *rest > ' '; rest++)
-        address = address << 4 | (uint64_t)((*rest & 0xf) + (*rest >> 6) * 9);
-    if (!address || rest[0] != ' ' || !rest[1] || !strchr("tTwW", rest[1]) || rest[2] != ' ')
-        return;
-    char *name = rest + 3, *module = NULL;
-    size_t length = strcspn(name, "\t\r\n");
-    if (name[length] == '\t') {
-        module = name + length + 1;
-        module[strcspn(module, "\r\n")] = '\0';
-    }
-    name[length] = '\0';
-    if (!list->text && strcmp(name, "_text") == 0)
+    uint64_t word;
+    memcpy(&word, digits, sizeof(word));
+    word = be64toh(word);
+    word = (word & 0x0f0f0f0f0f0f0f0f) + (word >> 6 & 0x0101010101010101) * 9;
+    word = (word | word >> 4) & 0x00ff00ff00ff00ff;
+    word = (word | word >> 8) & 0x0000ffff0000ffff;
+    return (uint32_t)(word | word >> 16);
+}
+
+#define STARTS(name, length, prefix)                                                               \
+    ((length) >= strlen(prefix) && memcmp(name, prefix, strlen(prefix)) == 0)
+
+static void add_symbol(struct pc_kallsyms *list, struct pc_symbols *table, uint64_t address,
+                       const char *name, size_t length)
+{
+    if (!list->text && length == strlen("_text") && STARTS(name, length, "_text"))
         list->text = address;
-    else if (!list->stext && strcmp(name, "_stext") == 0)
+    else if (!list->stext && length == strlen("_stext") && STARTS(name, length, "_stext"))
         list->stext = address;
-    /* With control-flow integrity, every function has one, and their names would double the list.
-     */
-    if (strncmp(name, PC_PREAMBLE, strlen(PC_PREAMBLE)) == 0)
+    /* With control-flow integrity every function has one, whose name would double the list. */
+    if (STARTS(name, length, PC_PREAMBLE))
         length = strlen(PC_PREAMBLE);
     /* Nothing runs in the padding before a function, and it is up to half of the list. */
-    if (*name != '$' && strncmp(name, "__pfx_", 6) != 0)
-        pc_symbols_add(module ? table_of(list, module) : &list->core, address, LARGEST_FUNCTION,
-                       PC_RANK_LATEST, name, length);
+    if (*name != '$' && !STARTS(name, length, "__pfx_"))
+        pc_symbols_add(table, address, LARGEST_FUNCTION, PC_RANK_LATEST, name, length);
+}
+
+/* "ADDRESS TYPE NAME", then a tab and "[MODULE]" if there is one. The address has 8 or 16 digits.
+ */
+static void parse_line(struct pc_kallsyms *list, char *line, char *end)
+{
+    end -= end > line && end[-1] == '\r';
+    size_t digits = end - line > 8 && line[8] == ' ' ? 8 : 16;
+    if ((size_t)(end - line) <= digits + 3 || line[digits] != ' ' || line[digits + 2] != ' ')
+        return;
+    char type = pc_lower(line[digits + 1]), *name = line + digits + 3;
+    uint64_t address = digits == 8 ? hex_word(line) : hex_word(line) << 32 | hex_word(line + 8);
+    if (!address || (type != 't' && type != 'w'))
+        return;
+    char *tab = end[-1] == ']' ? memchr(name, '\t', (size_t)(end - name)) : NULL;
+    *end = '\0';
+    add_symbol(list, tab ? table_of(list, tab + 1) : &list->core, address, name,
+               (size_t)((tab ?: end) - name));
+}
+
+/* A line that fills the whole buffer ends the list. */
+static int parse_file(struct pc_kallsyms *list, int fd)
+{
+    char *buffer = pc_must(malloc(READ_SIZE + 1));
+    size_t held = 0;
+    ssize_t length = 0;
+    while (!list->abandoned && (length = read(fd, buffer + held, READ_SIZE - held)) > 0) {
+        char *line = buffer, *filled = buffer + held + length;
+        for (char *end; (end = memchr(line, '\n', (size_t)(filled - line))); line = end + 1)
+            parse_line(list, line, end);
+        held = (size_t)(filled - line);
+        memmove(buffer, line, held);
+    }
+    int result = length < 0 ? -errno : 0;
+    parse_line(list, buffer, buffer + held);
+    free(buffer);
+    return result;
 }
 
 /* The list has no sizes, and other code may lie beyond the page of the last symbol. */
@@ -62,16 +104,9 @@ static void finish(struct pc_symbols *table)
 static void *read_list(void *context)
 {
     struct pc_kallsyms *list = context;
-    char line[1024], *buffer = pc_must(malloc(READ_SIZE));
-    FILE *file = fopen(list->path, "re");
-    list->error = file ? 0 : -errno;
-    if (file) {
-        setvbuf(file, buffer, _IOFBF, READ_SIZE);
-        while (!list->abandoned && fgets_unlocked(line, sizeof(line), file))
-            parse_line(list, line);
-        fclose(file);
-    }
-    free(buffer);
+    int fd = open(list->path, O_RDONLY | O_CLOEXEC);
+    list->error = fd < 0 ? -errno : parse_file(list, fd);
+    pc_close(&fd);
     finish(&list->core);
     for (size_t i = 0; i < list->modules.count; i++)
         finish(&list->modules.items[i].symbols);

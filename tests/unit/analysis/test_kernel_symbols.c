@@ -91,6 +91,17 @@ static void a_preamble_keeps_its_own_name(void **state)
     end(&fixture);
 }
 
+static void a_list_from_a_32_bit_machine_may_come_through_windows(void **state)
+{
+    (void)state;
+    struct fixture fixture;
+    start(&fixture, "C1000000 T _text\r\n\r\nc1000100 W vfs_read\r\nf8001000 t last\t[snd]");
+    map(&fixture, "[kernel.kallsyms]_text", 0xc1000000);
+    expect(&fixture, 0xc1000110, "[kernel]", "vfs_read");
+    expect(&fixture, 0xf8001010, "[snd]", "last");
+    end(&fixture);
+}
+
 static void another_boot_is_shifted_back(void **state)
 {
     (void)state;
@@ -152,6 +163,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(modules_and_programs_have_their_own_names),
         cmocka_unit_test(a_preamble_keeps_its_own_name),
+        cmocka_unit_test(a_list_from_a_32_bit_machine_may_come_through_windows),
         cmocka_unit_test(another_boot_is_shifted_back),
         cmocka_unit_test(another_kernel_is_named_from_its_debug_file),
         cmocka_unit_test(without_the_right_list_there_are_addresses_and_a_notice),
