@@ -117,7 +117,7 @@ static void put_stack(struct pc_buffer *page, const struct pcollect_sample *samp
         if (sample->stack[i] >= (uint64_t)PERF_CONTEXT_MAX)
             continue;
         pc_buffer_append(page, ",", !first);
-        pc_json_address(page, sample->stack[i]);
+        pc_put_address(page, sample->stack[i], true);
         first = false;
     }
     pc_buffer_char(page, ']');
@@ -128,7 +128,6 @@ static void put_sample(struct pc_jsonl_samples *samples, const struct pcollect_s
     const struct thread *thread = find_thread(samples, sample->tid);
     const char *name = thread ? thread->name : sample->tid ? NULL : "swapper";
     struct pc_buffer *page = &samples->page;
-    note(samples, pc_tally_sample(&samples->tally, samples->capture, sample));
     for (size_t i = 0; i < samples->tally.shares.count; i++, samples->on_page++) {
         pc_sample_json_open(&samples->json, page, samples->capture, sample,
                             &samples->tally.shares.items[i]);
@@ -159,14 +158,14 @@ static void take_sideband(struct pc_jsonl_samples *samples, const struct pc_side
 static void take_record(void *context, const struct perf_event_header *record)
 {
     struct pc_jsonl_samples *samples = context;
-    struct pcollect_sample sample;
-    struct pc_sideband sideband;
-    if (record->type != PERF_RECORD_SAMPLE) {
-        if (pc_sideband_decode(samples->capture, record, &sideband) == 0)
-            take_sideband(samples, &sideband);
-    } else if (pc_sample_decode(samples->capture, record, &sample) == 0) {
-        put_sample(samples, &sample);
-    }
+    union pc_decoded decoded;
+    int result = pc_tally_record(&samples->tally, samples->capture, record, &decoded);
+    if (result == -ENOMEM)
+        note(samples, result);
+    else if (result == 0 && record->type == PERF_RECORD_SAMPLE)
+        put_sample(samples, &decoded.sample);
+    else if (result == 0)
+        take_sideband(samples, &decoded.sideband);
     if (samples->page.length >= PAGE_BYTES)
         note(samples, send(samples));
 }
@@ -194,19 +193,9 @@ int pc_jsonl_samples_describe(struct pc_jsonl_samples **samples, struct pcollect
 
 int pc_jsonl_samples_add(struct pc_jsonl_samples *samples, const struct pcollect_records *records)
 {
-    const struct perf_event_header *record;
-    size_t offset = 0;
     if (!samples)
         return 0;
-    while ((record = pc_record_next(records, &offset))) {
-        uint64_t time = pc_record_time(samples->capture, record);
-        if (record->type == PCOLLECT_RECORD_ROUND)
-            pc_order_end_round(&samples->order);
-        else if (!time)
-            take_record(samples, record);
-        else if (record->type != PERF_RECORD_MMAP2)
-            note(samples, pc_order_add(&samples->order, record, time));
-    }
+    note(samples, pc_order_feed(&samples->order, records));
     return finish(samples);
 }
 

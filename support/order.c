@@ -1,5 +1,7 @@
 #include "support/order.h"
 
+#include "support/record.h"
+
 #include <errno.h>
 #include <stdbool.h>
 #include <stdlib.h>
@@ -134,6 +136,22 @@ void pc_order_end_round(struct pc_order *order)
 {
     deliver_until(order, order->final);
     order->final = order->newest;
+}
+
+int pc_order_feed(struct pc_order *order, const struct pcollect_records *records)
+{
+    const struct perf_event_header *record;
+    int result = 0;
+    for (size_t offset = 0; (record = pc_record_next(records, &offset));) {
+        uint64_t time = pc_record_time(records->capture, record);
+        if (record->type == PCOLLECT_RECORD_ROUND)
+            pc_order_end_round(order);
+        else if (time)
+            result = pc_order_add(order, record, time) ?: result;
+        else
+            order->deliver(order->context, record);
+    }
+    return result;
 }
 
 void pc_order_flush(struct pc_order *order)

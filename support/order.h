@@ -6,7 +6,7 @@
 
 #include "support/vector.h"
 
-#include <linux/perf_event.h>
+#include <pcollect/recording.h>
 #include <stdint.h>
 
 /* Records that follow each other in a block, and in time. */
@@ -29,6 +29,8 @@ struct pc_order {
     uint64_t sequence, last_time, newest, final, delivered;
 };
 
+/* Takes each record or round. One without a time is delivered at once. 0 or -ENOMEM. */
+int pc_order_feed(struct pc_order *order, const struct pcollect_records *records);
 /* Copies the record. Those of equal time keep their order. 0 or -ENOMEM. */
 int pc_order_add(struct pc_order *order, const struct perf_event_header *record, uint64_t time);
 void pc_order_end_round(struct pc_order *order);

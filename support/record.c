@@ -6,6 +6,7 @@
 enum {
     SAMPLE_ID_FIELDS = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID |
                        PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER,
+    FILTERED_OUT = 1 << 15,   /* in misc: perf stores as losses what its BPF filter dropped */
     BRANCH_COUNTERS = 1 << 19 /* PERF_SAMPLE_BRANCH_COUNTERS, of Linux 6.8 */
 };
 
@@ -335,7 +336,7 @@ static enum pc_sideband_kind take_body(const struct pcollect_capture *capture, s
         return PC_SIDEBAND_LOST;
     case PERF_RECORD_LOST_SAMPLES:
         sideband->lost = take(body);
-        return PC_SIDEBAND_LOST;
+        return record->misc & FILTERED_OUT ? PC_SIDEBAND_OTHER : PC_SIDEBAND_LOST;
     case PERF_RECORD_THROTTLE:
         take(body);
         sideband->event = pc_capture_find(capture, take(body)) ?: sideband->event;

@@ -94,46 +94,48 @@ static const struct pc_json_event *prepared_for(struct pc_sample_json *json,
     return *slot ?: (*slot = prepare(json, event));
 }
 
-void pc_json_address(struct pc_buffer *out, uint64_t address)
+void pc_put_address(struct pc_buffer *out, uint64_t address, bool quoted)
 {
     char *at = pc_buffer_reserve(out, PC_NUMBER_SIZE + 4);
     if (!at)
         return;
-    at = pc_format_hex(mempcpy(at, "\"0x", 3), address);
-    *at++ = '"';
-    out->length = (size_t)(at - out->data);
+    *at = '"';
+    at = pc_format_hex(mempcpy(at + quoted, "0x", 2), address);
+    *at = '"';
+    out->length = (size_t)(at + quoted - out->data);
 }
 
-static void put_number(struct pc_buffer *out, const struct pc_trace_field *field,
-                       const unsigned char *data)
+void pc_put_trace_numbers(struct pc_buffer *out, const struct pc_trace_field *field,
+                          const struct pc_trace_value *value, bool quoted)
 {
-    uint64_t number = pc_trace_number(field, data);
-    if (field->address)
-        pc_json_address(out, number);
-    else if (field->is_signed)
-        pc_buffer_i64(out, (int64_t)number);
-    else
-        pc_buffer_u64(out, number);
+    bool array = field->kind == PC_FIELD_ARRAY;
+    if (array)
+        pc_buffer_char(out, '[');
+    for (size_t next = 0; next < value->size; next += field->element_size) {
+        uint64_t number = pc_trace_number(field, value->data + next);
+        if (next)
+            pc_buffer_char(out, ',');
+        if (field->address)
+            pc_put_address(out, number, quoted);
+        else if (field->is_signed)
+            pc_buffer_i64(out, (int64_t)number);
+        else
+            pc_buffer_u64(out, number);
+    }
+    if (array)
+        pc_buffer_char(out, ']');
 }
 
 static void put_value(struct pc_buffer *out, const struct pc_trace_field *field,
                       const struct pcollect_sample *sample)
 {
     struct pc_trace_value value;
-    if (!pc_trace_field_value(field, sample->raw, sample->raw_size, &value)) {
+    if (!pc_trace_field_value(field, sample->raw, sample->raw_size, &value))
         pc_buffer_text(out, "null");
-    } else if (field->kind == PC_FIELD_NUMBER) {
-        put_number(out, field, value.data);
-    } else if (field->kind == PC_FIELD_TEXT) {
+    else if (field->kind == PC_FIELD_TEXT)
         pc_escape_json_bytes(out, (const char *)value.data, value.size);
-    } else {
-        pc_buffer_char(out, '[');
-        for (size_t at = 0; at < value.size; at += field->element_size) {
-            pc_buffer_append(out, ",", at > 0);
-            put_number(out, field, value.data + at);
-        }
-        pc_buffer_char(out, ']');
-    }
+    else
+        pc_put_trace_numbers(out, field, &value, true);
 }
 
 static void put_fields(struct pc_buffer *out, const struct pc_json_event *prepared,

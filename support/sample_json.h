@@ -4,6 +4,7 @@
 
 #include "support/buffer.h"
 #include "support/tally.h"
+#include "support/tracefmt.h"
 
 /* Each event's constant text. A zeroed one is ready, and freeing it makes it ready again. */
 struct pc_sample_json {
@@ -20,7 +21,10 @@ void pc_sample_json_open(struct pc_sample_json *json, struct pc_buffer *out,
                          const struct pcollect_sample *sample, const struct pc_share *share);
 void pc_sample_json_free(struct pc_sample_json *json);
 
-/* Appends an address as a string such as "0x1f": JSON readers round large numbers. */
-void pc_json_address(struct pc_buffer *out, uint64_t address);
+/* Addresses are hexadecimal, and for JSON `quoted`: its readers round large numbers. */
+void pc_put_address(struct pc_buffer *out, uint64_t address, bool quoted);
+/* A tracepoint's number, or its array of them in brackets. */
+void pc_put_trace_numbers(struct pc_buffer *out, const struct pc_trace_field *field,
+                          const struct pc_trace_value *value, bool quoted);
 
 #endif

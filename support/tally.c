@@ -3,11 +3,6 @@
 #include <errno.h>
 #include <stdlib.h>
 
-struct last_value {
-    uint64_t key[2]; /* the id, and the thread if each has a count of its own */
-    uint64_t value;
-};
-
 static struct pc_event_tally *entry_for(struct pc_tally *tally,
                                         const struct pcollect_capture_event *event)
 {
@@ -30,17 +25,6 @@ static inline int add_share(struct pc_tally *tally, const struct pcollect_captur
     return 0;
 }
 
-static struct last_value *last_value_for(struct pc_tally *tally, uint64_t id, uint64_t thread)
-{
-    struct last_value wanted = {.key = {id, thread}};
-    struct last_value *last = pc_map_get(&tally->last_values, wanted.key, sizeof wanted.key);
-    if (last)
-        return last;
-    last = pc_arena_copy(&tally->arena, &wanted, sizeof wanted);
-    return last && pc_map_put(&tally->last_values, last->key, sizeof last->key, last) == 0 ? last
-                                                                                           : NULL;
-}
-
 static int add_read_values(struct pc_tally *tally, const struct pcollect_capture *capture,
                            const struct pcollect_sample *sample)
 {
@@ -51,21 +35,21 @@ static int add_read_values(struct pc_tally *tally, const struct pcollect_capture
         const struct pcollect_capture_event *event = pc_capture_find(capture, value[layout.id]);
         if (!event)
             continue;
-        struct last_value *last =
-            last_value_for(tally, value[layout.id], attr->inherit ? (uint32_t)sample->tid : 0);
+        uint64_t *last =
+            pc_last_value(&tally->last_values, value[layout.id], attr->inherit ? sample->tid : 0);
         if (!last)
             return -ENOMEM;
         /* A count that falls belongs to a new thread with an old number. */
-        uint64_t advance = *value >= last->value ? *value - last->value : *value;
-        last->value = *value;
+        uint64_t advance = *value >= *last ? *value - *last : *value;
+        *last = *value;
         if (advance && add_share(tally, event, advance) < 0)
             return -ENOMEM;
     }
     return 0;
 }
 
-int pc_tally_sample(struct pc_tally *tally, const struct pcollect_capture *capture,
-                    const struct pcollect_sample *sample)
+static int add_sample(struct pc_tally *tally, const struct pcollect_capture *capture,
+                      const struct pcollect_sample *sample)
 {
     tally->shares.count = 0;
     if (sample->read && (sample->event->attr->read_format & PERF_FORMAT_ID))
@@ -73,8 +57,8 @@ int pc_tally_sample(struct pc_tally *tally, const struct pcollect_capture *captu
     return add_share(tally, sample->event, sample->period);
 }
 
-int pc_tally_sideband(struct pc_tally *tally, const struct perf_event_header *record,
-                      const struct pc_sideband *sideband)
+static int add_sideband(struct pc_tally *tally, const struct perf_event_header *record,
+                        const struct pc_sideband *sideband)
 {
     if (sideband->kind != PC_SIDEBAND_LOST && sideband->kind != PC_SIDEBAND_THROTTLE)
         return 0;
@@ -98,6 +82,18 @@ int pc_tally_sideband(struct pc_tally *tally, const struct perf_event_header *re
     return 0;
 }
 
+int pc_tally_record(struct pc_tally *tally, const struct pcollect_capture *capture,
+                    const struct perf_event_header *record, union pc_decoded *decoded)
+{
+    int result = record->type == PERF_RECORD_SAMPLE
+                     ? pc_sample_decode(capture, record, &decoded->sample)
+                           ?: add_sample(tally, capture, &decoded->sample)
+                     : pc_sideband_decode(capture, record, &decoded->sideband)
+                           ?: add_sideband(tally, record, &decoded->sideband);
+    tally->damaged += result == -EBADMSG;
+    return result;
+}
+
 struct pc_event_tally pc_tally_of(const struct pc_tally *tally,
                                   const struct pcollect_capture_event *event)
 {
@@ -116,7 +112,6 @@ void pc_tally_free(struct pc_tally *tally)
 {
     free(tally->events.items);
     free(tally->shares.items);
-    pc_map_free(&tally->last_values);
-    pc_arena_free(&tally->arena);
+    pc_last_values_free(&tally->last_values);
     *tally = (struct pc_tally){0};
 }

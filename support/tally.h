@@ -2,8 +2,7 @@
 #ifndef SUPPORT_TALLY_H
 #define SUPPORT_TALLY_H
 
-#include "support/arena.h"
-#include "support/map.h"
+#include "support/last_values.h"
 #include "support/record.h"
 #include "support/vector.h"
 
@@ -22,18 +21,22 @@ struct pc_tally {
     PC_VECTOR(struct pc_event_tally) events; /* see pc_tally_of */
     PC_VECTOR(struct pc_share) shares;       /* of the latest sample */
     uint64_t lost_sideband;                  /* maps, names and the like */
+    uint64_t damaged;                        /* records that could not be decoded */
     bool has_lost_at_end;
-    struct pc_map last_values;
-    struct pc_arena arena;
+    struct pc_last_values last_values;
 };
 
-/* Counts a sample and fills `shares`: one, or for a sample that carries its group's values (":S"),
- * one for each member that has advanced since the sample before. Give each sample once, in the
- * order of arrival or of time. Both return 0 or -ENOMEM. */
-int pc_tally_sample(struct pc_tally *tally, const struct pcollect_capture *capture,
-                    const struct pcollect_sample *sample);
-int pc_tally_sideband(struct pc_tally *tally, const struct perf_event_header *record,
-                      const struct pc_sideband *sideband);
+/* A record's type tells which it is. */
+union pc_decoded {
+    struct pcollect_sample sample;
+    struct pc_sideband sideband;
+};
+
+/* Decodes and counts a record. For a sample it fills `shares`: one, or if it carries its group's
+ * values (":S"), one for each member that has advanced since the sample before. Give each record
+ * once, in the order of arrival or of time. Returns 0, -EBADMSG or -ENOMEM. */
+int pc_tally_record(struct pc_tally *tally, const struct pcollect_capture *capture,
+                    const struct perf_event_header *record, union pc_decoded *decoded);
 
 struct pc_event_tally pc_tally_of(const struct pc_tally *tally,
                                   const struct pcollect_capture_event *event);

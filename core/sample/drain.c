@@ -27,11 +27,6 @@ struct pass {
     struct pc_feed *loser; /* that one of them came from */
 };
 
-struct last_value {
-    uint32_t tid;
-    uint64_t value;
-};
-
 static struct pc_feed *feed_with(const struct pc_ring *ring, uint64_t kernel_id)
 {
     return pc_map_get(&ring->sampler->feeds, &kernel_id, sizeof kernel_id);
@@ -101,15 +96,6 @@ void pc_ring_report_last_losses(struct pc_ring *ring)
                ring->sampler->plan->settings->name, ring->cpu);
 }
 
-static struct last_value *last_value_of(struct pc_feed *feed, uint32_t tid)
-{
-    struct last_value *last = pc_map_get(&feed->last_values, &tid, sizeof tid);
-    if (last)
-        return last;
-    last = pc_arena_copy(&feed->arena, &(struct last_value){.tid = tid}, sizeof *last);
-    return last && pc_map_put(&feed->last_values, &last->tid, sizeof tid, last) == 0 ? last : NULL;
-}
-
 /* Viewers subtract each value from the last one with its id. The kernel counts for each descriptor,
  * and for each thread that inherits it, so those counts are folded into one for each CPU. */
 static bool fold_values(struct pc_ring *ring, const struct pcollect_sample *sample)
@@ -119,15 +105,15 @@ static bool fold_values(struct pc_ring *ring, const struct pcollect_sample *samp
     bool new_thread = false;
     for (uint64_t i = 0; i < sample->read[0]; i++, value += layout.stride) {
         struct pc_feed *feed = feed_with(ring, value[layout.id]);
-        struct last_value *last =
-            feed ? last_value_of(feed, feed->on_task ? (uint32_t)sample->tid : 0) : NULL;
+        uint64_t *last =
+            feed ? pc_last_value(&feed->last_values, 0, feed->on_task ? sample->tid : 0) : NULL;
         if (!last || !feed->counter->totals)
             return false;
-        new_thread |= *value < last->value; /* it has the number of one that has ended */
+        new_thread |= *value < *last; /* it has the number of one that has ended */
         value[layout.id] = lasting_id(ring, feed);
         uint64_t *total = &feed->counter->totals[value[layout.id] - feed->counter->id];
-        *total += *value - (new_thread ? 0 : last->value);
-        last->value = *value;
+        *total += *value - (new_thread ? 0 : *last);
+        *last = *value;
         *value = *total;
     }
     return true;

@@ -4,6 +4,7 @@
 #include "support/capture.h"
 #include "support/clock.h"
 #include "support/file.h"
+#include "support/modules.h"
 #include "support/number.h"
 
 #include <errno.h>

@@ -4,6 +4,7 @@
 #include "support/build_id.h"
 #include "support/file.h"
 #include "support/record_build.h"
+#include "support/stored_file.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -11,8 +12,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 enum { LARGEST_LIST = 256 << 20 };
 
@@ -123,25 +122,20 @@ static bool parse_mapping(char *line, bool data_too, struct mapping *mapping)
            (mapping->file.place.inode && mapping->flags == MAP_PRIVATE);
 }
 
-/* The path is another user's to replace, so nothing but the mapped file itself is ever opened. */
+/* Only the privileged may follow map_files. The path may lead to another file by now. */
 static int open_mapped_file(const struct scan *scan, const struct mapping *mapping)
 {
     char path[PATH_MAX];
     struct stat status;
     snprintf(path, sizeof path, "map_files/%llx-%llx", (unsigned long long)mapping->start,
              (unsigned long long)mapping->end);
-    int handle = openat(scan->directory, path, O_PATH | O_CLOEXEC), fd = -1;
-    bool exact = handle >= 0;
-    if (!exact) {
-        snprintf(path, sizeof path, "root%s", mapping->path);
-        handle = openat(scan->directory, path, O_PATH | O_CLOEXEC);
-    }
-    if (handle >= 0 && fstat(handle, &status) == 0 && S_ISREG(status.st_mode) &&
-        (exact || status.st_ino == mapping->file.place.inode)) {
-        snprintf(path, sizeof path, "/proc/self/fd/%d", handle);
-        fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-    }
-    pc_close(&handle);
+    int fd = pc_open_stored(scan->directory, path, 0, &status);
+    if (fd >= 0)
+        return fd;
+    snprintf(path, sizeof path, "root%s", mapping->path);
+    fd = pc_open_stored(scan->directory, path, 0, &status);
+    if (fd >= 0 && status.st_ino != mapping->file.place.inode)
+        pc_close(&fd);
     return fd;
 }
 

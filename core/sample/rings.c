@@ -152,8 +152,7 @@ void pc_ring_remove_feed(struct pc_ring *ring, struct pc_feed *feed)
     pc_map_remove(&ring->sampler->feeds, &feed->kernel_id, sizeof feed->kernel_id);
     if (!feed->counter)
         pc_perf_close(feed->fd);
-    pc_map_free(&feed->last_values);
-    pc_arena_free(&feed->arena);
+    pc_last_values_free(&feed->last_values);
     free(feed);
 }
 

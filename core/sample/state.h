@@ -9,7 +9,7 @@
 #define CORE_SAMPLE_STATE_H
 
 #include "core/sample/sampler.h"
-#include "support/map.h"
+#include "support/last_values.h"
 
 #include <pcollect/recording.h>
 
@@ -31,9 +31,8 @@ struct pc_feed {
     bool on_task;
     struct pc_sampled_counter *counter; /* NULL for a tracker, whose descriptor is ours to close */
     uint64_t lost;                      /* as far as it has been reported */
-    struct pc_map last_values;          /* with counter->read: by thread */
-    struct pc_arena arena;
-    size_t place; /* in its ring's list */
+    struct pc_last_values last_values;  /* with counter->read */
+    size_t place;                       /* in its ring's list */
 };
 
 struct pc_ring {
@@ -151,9 +150,5 @@ void pc_capture_follow_clock(struct pcollect_capture *capture);
  * already. */
 int pc_describe_kernel_maps(struct pc_sampler *sampler);
 int pc_describe_processes(struct pc_sampler *sampler, bool restarted);
-
-/* Names are in brackets, as in "[ext4]". */
-int pc_visit_modules(int (*visit)(void *context, const char *name, uint64_t start, uint64_t size),
-                     void *context);
 
 #endif

@@ -103,6 +103,19 @@ def test_a_binary_that_cannot_be_read(pcollect, places, replacement):
     assert f"no symbols for {places}: " in pcollect.run("report").stderr
 
 
+@pytest.mark.parametrize("target", ["/dev/null", "/proc/version", "/sys/kernel/notes", "fifo"])
+def test_a_recording_cannot_have_a_special_file_opened(pcollect, places, target):
+    pcollect.run("record", *EVERY_FAULT, "--", places)
+    os.mkfifo(pcollect.directory / "fifo")
+    places.unlink()
+    places.symlink_to(target)
+    subprocess.run(["strace", "-y", "-o", "calls", "-e", "openat", pcollect.program, "report"],
+                   cwd=pcollect.directory, capture_output=True, check=True)
+    calls = [line for line in (pcollect.directory / "calls").read_text().splitlines()
+             if line.endswith(f"{target}>") and f'"{target}"' not in line]
+    assert all("O_PATH" in line for line in calls) and calls
+
+
 def test_debug_files(pcollect, places, build):
     debug = pcollect.directory / "places.debug"
     objcopy("--only-keep-debug", places, debug)
@@ -168,6 +181,22 @@ def test_generated_code(pcollect, places):
 
 
 @pytest.mark.root
+def test_a_third_users_map_of_generated_code_is_not_believed(pcollect, places):
+    with subprocess.Popen([places, "generated", "forever"], stdout=subprocess.PIPE,
+                          text=True) as process:
+        map_file = Path(process.stdout.readline().strip())
+        try:
+            pcollect.run("record", "-e", "page-faults:u", "--period", 10, "-p", process.pid,
+                         "--duration", "100ms")
+            os.chown(map_file, 12345, -1)
+            done = pcollect.run("report")
+        finally:
+            process.kill()
+            map_file.unlink()
+    assert "LazyCompile" not in done.stdout and "belongs neither" in done.stderr
+
+
+@pytest.mark.root
 def test_a_process_in_a_container(pcollect, places):
     """Its program and its JIT's map exist only in its own /tmp, under its own pid."""
     script = "exec 3<places; mount -t tmpfs none /tmp; cat <&3 >/tmp/boxed; chmod +x /tmp/boxed; " \
@@ -192,3 +221,15 @@ def test_kernel_stacks(pcollect):
     assert json_lines(pcollect)[0]["dso"] == "[kernel]"
     stacks = folded(pcollect)
     assert any(re.search(r"sys_read$", frame) for frame in max(stacks, key=stacks.get))
+
+
+def test_no_name_in_a_recording_can_steer_a_terminal(pcollect, places):
+    odd = places.rename(places.with_name("a\x1b[2J\u009b\u202eb"))
+    pcollect.run("record", *EVERY_FAULT, "-g", "--compress", "none", "--", odd)
+    path = pcollect.directory / "perf.data"
+    path.write_bytes(path.read_bytes().replace(b"page-faults", b"page\x1b]0;x\x07s"))
+    odd.unlink()
+    for flags in ("", "-g", "--json", "--samples", "--samples --json", "--format folded",
+                  "--header", "--header --json", "--summary", "--config", "-e other"):
+        done = pcollect.run("report", *flags.split(), status=None)
+        assert re.fullmatch("[^\x1b\x07\u009b\u202e]+", done.stdout + done.stderr), flags

@@ -1,8 +1,8 @@
 /* How many samples each event has, and how many it lost. */
 #include "cli/view/describe/describe.h"
+#include "cli/view/text/columns.h"
 #include "support/error.h"
 #include "support/escape.h"
-#include "support/format.h"
 #include "support/tally.h"
 
 enum { NUMBER_WIDTH = 14 };
@@ -11,26 +11,16 @@ struct summary {
     const struct pcollect_capture *capture;
     const char *damage;
     struct pc_tally tally;
-    uint64_t undecoded;
 };
 
 static int add_records(struct summary *summary, const struct pcollect_records *records)
 {
     const struct perf_event_header *record;
-    struct pcollect_sample sample;
-    struct pc_sideband sideband;
-    size_t offset = 0;
-    int result = 0;
-    while (result != -ENOMEM && (record = pc_record_next(records, &offset))) {
-        if (record->type == PERF_RECORD_SAMPLE)
-            result = pc_sample_decode(records->capture, record, &sample)
-                         ?: pc_tally_sample(&summary->tally, records->capture, &sample);
-        else
-            result = pc_sideband_decode(records->capture, record, &sideband)
-                         ?: pc_tally_sideband(&summary->tally, record, &sideband);
-        summary->undecoded += result == -EBADMSG;
-    }
-    return result == -ENOMEM ? result : 0;
+    union pc_decoded decoded;
+    for (size_t offset = 0; (record = pc_record_next(records, &offset));)
+        if (pc_tally_record(&summary->tally, records->capture, record, &decoded) == -ENOMEM)
+            return -ENOMEM;
+    return 0;
 }
 
 static void put_json(struct pc_buffer *text, const struct summary *summary)
@@ -61,9 +51,8 @@ static void put_json(struct pc_buffer *text, const struct summary *summary)
 
 static void put_count(struct pc_buffer *text, uint64_t count)
 {
-    char digits[PC_NUMBER_SIZE];
-    int length = (int)(pc_format_thousands(digits, pc_format_u64(digits, count)) - digits);
-    pc_buffer_printf(text, "%*.*s ", NUMBER_WIDTH, length, digits);
+    pc_put_count(text, count, NUMBER_WIDTH);
+    pc_buffer_char(text, ' ');
 }
 
 static void put_table(struct pc_buffer *text, const struct summary *summary)
@@ -85,9 +74,9 @@ static void put_table(struct pc_buffer *text, const struct summary *summary)
     if (summary->tally.lost_sideband)
         pc_buffer_printf(text, "%llu records of maps and process names were lost.\n",
                          (unsigned long long)summary->tally.lost_sideband);
-    if (summary->undecoded)
+    if (summary->tally.damaged)
         pc_buffer_printf(text, "%llu records are damaged.\n",
-                         (unsigned long long)summary->undecoded);
+                         (unsigned long long)summary->tally.damaged);
 }
 
 int pc_print_summary(struct pcollect_reader *reader, bool json, FILE *file,
@@ -101,8 +90,8 @@ int pc_print_summary(struct pcollect_reader *reader, bool json, FILE *file,
            (result = add_records(&summary, &records)) == 0)
         continue;
     summary.damage = pcollect_reader_state(reader)->damage
-                         ?: summary.undecoded ? "some of its records are damaged"
-                                              : NULL;
+                         ?: summary.tally.damaged ? "some of its records are damaged"
+                                                  : NULL;
     if (result == 0) {
         (json ? put_json : put_table)(&text, &summary);
         result = pc_print_text(&text, file, error);

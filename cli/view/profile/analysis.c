@@ -2,6 +2,7 @@
 
 #include "support/escape.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -58,7 +59,6 @@ static void take_sample(struct pc_analysis *analysis, const struct pcollect_samp
     }
     if (sample->time_ns > analysis->last_time)
         analysis->last_time = sample->time_ns;
-    pc_must_grow(pc_tally_sample(&analysis->tally, analysis->capture, sample));
     const struct pc_thread *thread =
         pc_census_thread(&analysis->resolver.tasks, sample->pid, sample->tid);
     if (!pc_filter_has_sample(analysis->filter, sample, thread))
@@ -85,19 +85,14 @@ static void take_sample(struct pc_analysis *analysis, const struct pcollect_samp
 static void take_record(void *context, const struct perf_event_header *record)
 {
     struct pc_analysis *analysis = context;
-    struct pcollect_sample sample;
-    struct pc_sideband sideband;
-    if (record->type == PERF_RECORD_SAMPLE) {
-        if (pc_sample_decode(analysis->capture, record, &sample) == 0)
-            take_sample(analysis, &sample, record->misc & PERF_RECORD_MISC_CPUMODE_MASK);
-        else
-            analysis->damaged++;
-    } else if (pc_sideband_decode(analysis->capture, record, &sideband) == 0) {
-        pc_must_grow(pc_tally_sideband(&analysis->tally, record, &sideband));
-        pc_resolver_apply(&analysis->resolver, &sideband);
-    } else {
-        analysis->damaged++;
-    }
+    union pc_decoded decoded;
+    int result = pc_tally_record(&analysis->tally, analysis->capture, record, &decoded);
+    if (result == -ENOMEM)
+        pc_out_of_memory();
+    else if (result == 0 && record->type == PERF_RECORD_SAMPLE)
+        take_sample(analysis, &decoded.sample, record->misc & PERF_RECORD_MISC_CPUMODE_MASK);
+    else if (result == 0)
+        pc_resolver_apply(&analysis->resolver, &decoded.sideband);
 }
 
 void pc_analysis_init(struct pc_analysis *analysis, const struct pc_symbol_sources *sources,
@@ -205,16 +200,7 @@ void pc_analysis_feed(struct pc_analysis *analysis, const struct pcollect_record
     pc_analysis_describe(analysis, records->capture);
     if (analysis->resolver.may_defer && !pc_kernel_is_busy(&analysis->resolver.kernel))
         settle(analysis);
-    size_t offset = 0;
-    for (const struct perf_event_header *record; (record = pc_record_next(records, &offset));) {
-        uint64_t time = pc_record_time(records->capture, record);
-        if (record->type == PCOLLECT_RECORD_ROUND)
-            pc_order_end_round(&analysis->order);
-        else if (time)
-            pc_must_grow(pc_order_add(&analysis->order, record, time));
-        else
-            take_record(analysis, record);
-    }
+    pc_must_grow(pc_order_feed(&analysis->order, records));
 }
 
 void pc_analysis_flush(struct pc_analysis *analysis)
@@ -273,9 +259,9 @@ void pc_analysis_notices(const struct pc_analysis *analysis,
             tell(&listener, "what %s lost may include maps and names that other samples needed",
                  event->name);
     }
-    if (analysis->damaged)
+    if (analysis->tally.damaged)
         tell(&listener, "the recording is incomplete: %" PRIu64 " damaged records were skipped",
-             analysis->damaged);
+             analysis->tally.damaged);
     /* A few always are, such as those taken while the stack grows. */
     if (analysis->resolver.cut_short > analysis->resolver.unwound / 20)
         tell(&listener,

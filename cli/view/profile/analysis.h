@@ -38,7 +38,6 @@ struct pc_analysis {
     struct pc_tally tally;
     PC_VECTOR(struct pc_event_view) events; /* like the capture's */
     uint64_t first_time, last_time;         /* of all samples */
-    uint64_t damaged;                       /* records that could not be decoded */
     struct pc_map kinds; /* from a group and an event's name to its first event, from 1 */
     struct pc_arena names;
     bool started;

@@ -1,8 +1,7 @@
 #include "cli/view/profile/rows.h"
 
+#include "support/ascii.h"
 #include "support/error.h"
-
-#include <strings.h>
 
 static const struct {
     const char *name, *other_name;
@@ -14,19 +13,14 @@ const char *pc_key_name(enum pc_key key)
     return key_names[key].name;
 }
 
-static bool spells(const char *text, size_t length, const char *name)
-{
-    return strlen(name) == length && strncasecmp(text, name, length) == 0;
-}
-
 int pc_sort_keys_parse(struct pc_sort_keys *sort, const char *text, struct pcollect_error *error)
 {
     *sort = (struct pc_sort_keys){0};
     do {
         size_t length = strcspn(text, ", ");
         enum pc_key key = 0;
-        while (key < PC_KEY_COUNT && !spells(text, length, key_names[key].name) &&
-               !spells(text, length, key_names[key].other_name))
+        while (key < PC_KEY_COUNT && !pc_spells(text, length, key_names[key].name) &&
+               !pc_spells(text, length, key_names[key].other_name))
             key++;
         if (key == PC_KEY_COUNT)
             return pc_fail(error, -EINVAL,

@@ -1,6 +1,8 @@
 /* The resolver's picture of the machine, kept up to date from the records between samples. */
 #include "cli/view/profile/resolver.h"
 
+#include "support/capture.h"
+
 #include <limits.h>
 #include <stdio.h>
 #include <sys/utsname.h>
@@ -30,7 +32,7 @@ void pc_resolver_describe(struct pc_resolver *resolver, const struct pcollect_ca
     for (; resolver->build_ids_seen < capture->build_id_count; resolver->build_ids_seen++) {
         const struct pcollect_build_id *listed = &capture->build_ids[resolver->build_ids_seen];
         struct pc_build_id id = pc_build_id(listed->bytes, listed->length);
-        if (strcmp(listed->path, "[kernel.kallsyms]") == 0)
+        if (strcmp(listed->path, PC_KERNEL_NAME) == 0)
             resolver->kernel.build_id = id;
         pc_must_grow(pc_map_put_text(&resolver->build_ids,
                                      pc_must(pc_arena_strdup(arena, listed->path)),

@@ -21,35 +21,16 @@ static char *start_writing(struct pc_buffer *out, size_t numbers, size_t text)
     return pc_must(pc_buffer_reserve(out, numbers * PC_NUMBER_SIZE + text));
 }
 
-static void put_field_number(struct pc_buffer *out, const struct pc_trace_field *field,
-                             const unsigned char *data)
-{
-    uint64_t number = pc_trace_number(field, data);
-    char *at = start_writing(out, 1, 2);
-    at = field->address     ? pc_format_hex(stpcpy(at, "0x"), number)
-         : field->is_signed ? pc_format_i64(at, (int64_t)number)
-                            : pc_format_u64(at, number);
-    out->length = (size_t)(at - out->data);
-}
-
 static void put_field(struct pc_buffer *out, const struct pc_trace_field *field,
                       const struct pc_trace_value *value)
 {
     pc_buffer_char(out, ' ');
     pc_escape_terminal(out, field->name);
     pc_buffer_char(out, '=');
-    if (field->kind == PC_FIELD_TEXT) {
+    if (field->kind == PC_FIELD_TEXT)
         pc_escape_terminal_bytes(out, (const char *)value->data, value->size);
-    } else if (field->kind == PC_FIELD_NUMBER) {
-        put_field_number(out, field, value->data);
-    } else {
-        pc_buffer_char(out, '[');
-        for (size_t at = 0; at + field->element_size <= value->size; at += field->element_size) {
-            pc_buffer_text(out, at ? "," : "");
-            put_field_number(out, field, value->data + at);
-        }
-        pc_buffer_char(out, ']');
-    }
+    else
+        pc_put_trace_numbers(out, field, value, false);
 }
 
 static void put_fields(struct pc_listing *listing, const struct pcollect_sample *sample)

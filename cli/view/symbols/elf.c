@@ -1,6 +1,7 @@
 #include "cli/view/symbols/elf.h"
 
 #include "support/file.h"
+#include "support/stored_file.h"
 
 #include <elfutils/libdwelf.h>
 #include <errno.h>
@@ -40,16 +41,6 @@ void pc_build_id_text(const struct pc_build_id *id, char text[2 * PC_BUILD_ID_SI
         sprintf(text + 2 * i, "%02x", id->bytes[i]);
 }
 
-int pc_open_regular(const char *path, int flags, struct stat *status)
-{
-    if (stat(path, status) < 0)
-        return -errno;
-    if (!S_ISREG(status->st_mode))
-        return -ENOEXEC;
-    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY | flags);
-    return fd < 0 ? -errno : fd;
-}
-
 static int identify(struct pc_elf *file)
 {
     if (!file->elf || elf_kind(file->elf) != ELF_K_ELF) {
@@ -68,7 +59,7 @@ static int identify(struct pc_elf *file)
 int pc_elf_open(struct pc_elf *file, const char *path)
 {
     *file = (struct pc_elf){0};
-    file->fd = pc_open_regular(path, 0, &file->status);
+    file->fd = pc_open_stored(AT_FDCWD, path, 0, &file->status);
     if (file->fd < 0)
         return file->fd;
     elf_version(EV_CURRENT);

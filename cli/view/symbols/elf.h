@@ -25,10 +25,6 @@ struct pc_elf {
     struct pc_build_id build_id;
 };
 
-/* A descriptor or a negative errno. Paths come from recordings, so devices and FIFOs are refused.
- */
-int pc_open_regular(const char *path, int flags, struct stat *status);
-
 int pc_elf_open(struct pc_elf *file, const char *path);
 int pc_elf_open_own_vdso(struct pc_elf *file);
 /* Gives the descriptor back. What has been read stays usable. */

@@ -1,7 +1,9 @@
 #include "cli/view/symbols/jit.h"
 
 #include "support/file.h"
+#include "support/stored_file.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
@@ -9,31 +11,40 @@
 
 enum { LARGEST_MAP_FILE = 1 << 30 };
 
-/* The pid that a process has in its own namespace, or 0 if it has ended. */
-static long inner_pid(int pid)
+/* The last number on a line of /proc/PID/status, or 0. */
+static unsigned long last_number(const char *status, const char *label)
 {
-    char path[32];
-    struct pc_buffer status = {0};
-    long inner = 0;
-    snprintf(path, sizeof(path), "/proc/%d/status", pid);
-    char *at = pc_read_file(AT_FDCWD, path, &status, 1 << 20) == 0 ? strstr(status.data, "\nNSpid:")
-                                                                   : NULL;
-    for (at = at ? strchr(at, ':') + 1 : NULL; at && *at == '\t';)
-        inner = strtol(at + 1, &at, 10);
-    pc_buffer_free(&status);
-    return inner;
+    unsigned long number = 0;
+    char *at = strstr(status, label);
+    for (at = at ? at + strlen(label) : NULL; at && *at == '\t';)
+        number = strtoul(at + 1, &at, 10);
+    return number;
 }
 
+/* A living process has the map in its own /tmp, under the pid that it has in its own namespace.
+ * Anyone can leave a file there, so -EPERM is for one that is a third user's. */
 static int open_map(const struct pc_symbol_sources *sources, int pid, struct stat *status)
 {
     char path[PATH_MAX];
-    long inner = sources->symfs ? 0 : inner_pid(pid);
-    snprintf(path, sizeof(path), "/proc/%d/root/tmp/perf-%ld.map", pid, inner);
-    int fd = inner ? pc_open_regular(path, O_NOFOLLOW, status) : -1;
-    if (fd >= 0)
-        return fd;
+    struct pc_buffer facts = {0};
+    snprintf(path, sizeof(path), "/proc/%d/status", pid);
+    bool lives = !sources->symfs && pc_read_file(AT_FDCWD, path, &facts, 1 << 20) == 0;
+    int fd = -ENOENT;
+    if (lives) {
+        snprintf(path, sizeof(path), "/proc/%d/root/tmp/perf-%lu.map", pid,
+                 last_number(facts.data, "\nNSpid:"));
+        fd = pc_open_stored(AT_FDCWD, path, O_NOFOLLOW, status);
+    }
     snprintf(path, sizeof(path), "%s/tmp/perf-%d.map", sources->symfs ?: "", pid);
-    return pc_open_regular(path, O_NOFOLLOW, status);
+    if (fd < 0)
+        fd = pc_open_stored(AT_FDCWD, path, O_NOFOLLOW, status);
+    if (fd >= 0 && lives && status->st_uid && status->st_uid != geteuid() &&
+        status->st_uid != last_number(facts.data, "\nUid:")) {
+        close(fd);
+        fd = -EPERM;
+    }
+    pc_buffer_free(&facts);
+    return fd;
 }
 
 /* Lines are "START SIZE NAME". One without its end is still being written. */
@@ -72,14 +83,19 @@ bool pc_jit_load(const struct pc_symbol_sources *sources, struct pc_binary *bina
 {
     struct stat status;
     int fd = open_map(sources, binary->identity->jit_pid, &status);
+    if (fd == -EPERM)
+        pc_binary_notice(binary, "it belongs neither to that process's user, nor to you or root");
     if (fd < 0)
         return false;
     struct pc_buffer text = {0};
     bool changed = (uint64_t)status.st_size != binary->source_size;
-    int result = changed ? pc_read_all(fd, &text, LARGEST_MAP_FILE) : 0;
+    int result = status.st_size > LARGEST_MAP_FILE ? -EFBIG
+                 : changed                         ? pc_read_all(fd, &text, LARGEST_MAP_FILE)
+                                                   : 0;
     close(fd);
     if (result < 0) {
-        pc_binary_notice(binary, "%s", strerror(-result));
+        pc_binary_notice(binary, "%s",
+                         result == -EFBIG ? "it is past the limit of 1 GiB" : strerror(-result));
     } else if (changed) {
         binary->source_size = (uint64_t)status.st_size;
         pc_symbols_free(&binary->symbols);

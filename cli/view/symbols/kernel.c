@@ -1,12 +1,14 @@
 #include "cli/view/symbols/kernel.h"
 
 #include "cli/view/symbols/locate.h"
+#include "support/capture.h"
 #include "support/clock.h"
+#include "support/modules.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 
-static const char image_prefix[] = "[kernel.kallsyms]";
+static const char image_prefix[] = PC_KERNEL_NAME;
 
 static struct pc_binary *module_named(struct pc_kernel *kernel, const char *name)
 {
@@ -35,8 +37,8 @@ void pc_kernel_prepare(struct pc_kernel *kernel)
 /* "/lib/modules/.../snd-pcm.ko.xz" is "[snd_pcm]" in the symbol list. */
 static void module_name(const char *path, char name[PC_MODULE_NAME_SIZE])
 {
-    const char *base = basename(path) + (*path == '[');
-    snprintf(name, PC_MODULE_NAME_SIZE, "[%.*s]", (int)strcspn(base, ".]"), base);
+    const char *base = *path == '[' ? path + 1 : basename(path);
+    snprintf(name, PC_MODULE_NAME_SIZE, "[%.*s]", (int)strcspn(base, "./]"), base);
     for (char *dash; (dash = strchr(name, '-'));)
         *dash = '_';
 }
@@ -156,23 +158,16 @@ static bool has_list(const struct pc_kernel *kernel)
     return !kernel->image->notice && (kernel->running || kernel->binaries->sources.kallsyms);
 }
 
-static uint64_t load_address(const char *bracketed)
+/* A module lands elsewhere each time it is loaded, so it gets a segment for where it is now. */
+static int place_module(void *context, const char *name, uint64_t start, uint64_t size)
 {
-    char line[4096], name[PC_MODULE_NAME_SIZE];
-    uint64_t address = 0;
-    FILE *modules = fopen("/proc/modules", "re");
-    while (modules && !address && fgets(line, sizeof(line), modules)) {
-        const char *number = strstr(line, " 0x");
-        snprintf(name, sizeof(name), "[%.*s]", (int)strcspn(line, " "), line);
-        if (number && strcmp(name, bracketed) == 0)
-            address = strtoull(number, NULL, 16);
-    }
-    if (modules)
-        fclose(modules);
-    return address;
+    struct pc_binary *module = context;
+    (void)size;
+    if (start && strcmp(name, module->path) == 0)
+        PC_APPEND(&module->segments, (struct pc_segment){0, UINT32_MAX, start});
+    return 0;
 }
 
-/* A module lands elsewhere each time it is loaded, so it gets a segment for where it is now. */
 static void load_module(struct pc_kernel *kernel, struct pc_binary *module)
 {
     module->loaded = true;
@@ -185,9 +180,8 @@ static void load_module(struct pc_kernel *kernel, struct pc_binary *module)
         if (strcmp(listed->name, module->path) == 0)
             take_symbols(module, &listed->symbols);
     }
-    uint64_t address = kernel->running ? load_address(module->path) : 0;
-    if (address)
-        PC_APPEND(&module->segments, (struct pc_segment){0, UINT32_MAX, address});
+    if (kernel->running)
+        pc_must_grow(pc_visit_modules(place_module, module));
     if (!module->symbols.list.count && !kernel->image->notice)
         pc_binary_notice(module, "that module is not loaded");
 }

@@ -76,9 +76,8 @@ static void add_loss(struct pc_tally *tally, const struct pcollect_capture *capt
     uint64_t words[] = {1, lost, time};
     size_t skipped = type == PERF_RECORD_LOST ? 0 : 1;
     struct perf_event_header *record = record_of(type, words + skipped, PC_COUNT(words) - skipped);
-    struct pc_sideband sideband;
-    assert_int_equal(pc_sideband_decode(capture, record, &sideband), 0);
-    assert_int_equal(pc_tally_sideband(tally, record, &sideband), 0);
+    union pc_decoded decoded;
+    assert_int_equal(pc_tally_record(tally, capture, record, &decoded), 0);
     free(record);
 }
 
@@ -95,11 +94,27 @@ static void losses_that_perf_states_twice_count_once(void **state)
     pc_tally_free(&tally);
 }
 
+static void what_perfs_bpf_filter_dropped_is_not_lost(void **state)
+{
+    struct lone_event lone = {.attr = {.sample_type = PERF_SAMPLE_TIME, .sample_id_all = 1}};
+    struct perf_event_header *record = record_of(PERF_RECORD_LOST_SAMPLES, (uint64_t[]){9, 0}, 2);
+    struct pc_tally tally = {0};
+    union pc_decoded decoded;
+    (void)state;
+    record->misc = 1 << 15;
+    add_loss(&tally, capture_of(&lone), PERF_RECORD_LOST, 100, 5);
+    assert_int_equal(pc_tally_record(&tally, &lone.capture, record, &decoded), 0);
+    assert_int_equal(pc_tally_lost(&tally, &lone.event), 100);
+    pc_tally_free(&tally);
+    free(record);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(finds_every_field_and_refuses_every_shorter_record),
         cmocka_unit_test(a_count_cannot_overflow_past_the_end),
+        cmocka_unit_test(what_perfs_bpf_filter_dropped_is_not_lost),
         cmocka_unit_test(losses_that_perf_states_twice_count_once)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

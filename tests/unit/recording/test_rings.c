@@ -68,20 +68,16 @@ static void take_records(void *context, const struct pcollect_records *records)
 {
     const struct perf_event_header *record;
     struct pcollect_sample sample;
-    struct pc_sideband sideband;
+    union pc_decoded decoded;
     size_t offset = 0;
     (void)context;
     while (pcollect_records_next_sample(records, &offset, &sample) == 1) {
-        assert_int_equal(pc_tally_sample(&rig.tally, records->capture, &sample), 0);
         rig.deepest = sample.stack_depth > rig.deepest ? sample.stack_depth : rig.deepest;
         for (size_t i = 0; i < sample.stack_depth; i++)
             rig.stack_sum += sample.stack[i] * (i + 1);
     }
     for (offset = 0; (record = pc_record_next(records, &offset));)
-        if (record->type != PERF_RECORD_SAMPLE) {
-            assert_int_equal(pc_sideband_decode(records->capture, record, &sideband), 0);
-            assert_int_equal(pc_tally_sideband(&rig.tally, record, &sideband), 0);
-        }
+        assert_int_equal(pc_tally_record(&rig.tally, records->capture, record, &decoded), 0);
 }
 
 static void take_log(void *context, enum pcollect_log_level level, const char *message)
