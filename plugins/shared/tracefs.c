@@ -3,7 +3,9 @@
 #include "support/number.h"
 
 #include <limits.h>
+#include <linux/magic.h>
 #include <stdio.h>
+#include <sys/vfs.h>
 
 int pc_tracepoint_attr(const struct pcollect_host *host, const char *system, const char *event,
                        struct perf_event_attr *attr)
@@ -21,6 +23,14 @@ int pc_tracepoint_attr(const struct pcollect_host *host, const char *system, con
     return 0;
 }
 
+#define USUAL_PLACE "/sys/kernel/tracing"
+
+static bool is_mounted(void)
+{
+    struct statfs filesystem;
+    return statfs(USUAL_PLACE, &filesystem) == 0 && filesystem.f_type == TRACEFS_MAGIC;
+}
+
 int pc_fail_tracefs(const struct pcollect_host *host, int code)
 {
     if (code == -EPERM)
@@ -29,7 +39,8 @@ int pc_fail_tracefs(const struct pcollect_host *host, int code)
     if (code == -EACCES)
         return host->fail(host, -EACCES,
                           "this user may not read tracefs: run as root, or mount it for a group "
-                          "(mount -t tracefs -o gid=GROUP,mode=750 tracefs /sys/kernel/tracing)");
+                          "(mount -t tracefs -o %sgid=GROUP,mode=750 tracefs " USUAL_PLACE ")",
+                          is_mounted() ? "remount," : "");
     if (code == -ENODEV || code == -ENOENT)
         return host->fail(host, -ENODEV,
                           host->live ? "this kernel has no tracefs, so it has no tracepoints"

@@ -1,6 +1,7 @@
 """What the kernel denies, and how that is explained."""
 
 import json
+import re
 
 import pytest
 
@@ -66,9 +67,17 @@ def test_a_process_of_another_user_is_not_blamed_on_the_level(x86):
     assert "user" in message and "perf_event_paranoid=" not in message
 
 
-def test_tracefs_that_only_root_may_read_is_named(x86):
+@pytest.mark.parametrize("before", [":", "umount /sys/kernel/tracing"], ids=["mounted", "not"])
+def test_the_mount_that_is_suggested_opens_tracefs(x86, before):
     paranoid(x86, -1)
-    assert "/sys/kernel/tracing" in refusal(x86, "-e sched:sched_switch", user=NOBODY)
+    x86.run(before)
+    try:
+        (mount,) = re.findall(r"\((mount .*)\)", refusal(x86, WRITES, user=NOBODY))
+        x86.run(mount.replace("GROUP", str(NOBODY)))
+        assert total(x86.stat(f"{WRITES} -- {writes(100)}", user=NOBODY)) == 100
+    finally:
+        x86.run("umount /sys/kernel/tracing || :; "
+                "mount -t tracefs -o gid=0,mode=700 tracefs /sys/kernel/tracing")
 
 
 def test_a_machine_without_a_pmu_says_so(each_x86):
