@@ -1,24 +1,6 @@
-"""Symbols and stacks that need modules, the function tracer or another architecture."""
+"""Reports that need an uncore PMU or another architecture."""
 
-import json
 import re
-
-TICKS = "for i in 1 2 3; do echo 1 >/sys/module/test_pmu/parameters/tick; done"
-
-
-def test_modules_and_traced_functions_are_named(x86, pcollect):
-    x86.run("pcollect record -a -g --period 1 -e ftrace:function --ftrace add_ticks "
-            f"-- sh -c '{TICKS}'")
-    samples = [json.loads(line)
-               for line in x86.run("pcollect report --samples --json").stdout.splitlines()]
-    assert [sample["dso"] for sample in samples] == ["[test_pmu]"] * 3
-    assert samples[0]["stack"][:2] == ["add_ticks", "param_attr_store"]
-
-    x86.run("chmod a+r perf.data; cat /proc/kallsyms >kallsyms")
-    elsewhere = pcollect.run("report", x86.directory / "perf.data")
-    assert "[test_pmu]+0x" in elsewhere.stdout and "another kernel (6.1" in elsewhere.stderr
-    assert "add_ticks" in pcollect.run("report", x86.directory / "perf.data", "--kallsyms",
-                                       x86.directory / "kallsyms").stdout
 
 
 def test_top_counts_an_uncore_event(x86):

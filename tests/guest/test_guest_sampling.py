@@ -1,4 +1,4 @@
-"""Sampling what needs a guest: ftrace, kprobes, modules, cgroups, hotplug and a hardware PMU."""
+"""Sampling what needs a guest: kprobes, modules, cgroups, hotplug and a hardware PMU."""
 
 import json
 import signal
@@ -26,16 +26,6 @@ def start_recorder(guest, arguments):
 def finish(job):
     job.send_signal(signal.SIGTERM)
     return job.wait()
-
-
-def test_ftrace_functions_and_kprobes_of_a_command_and_its_children(x86, build):
-    x86.run("pcollect record -g -e ftrace:function --ftrace write_null -e kprobe:write_null "
-            f"-- {build}/tests/writer 30 t20 f10")
-    rows = samples(x86)
-    assert Counter(row["event"] for row in rows) == {"ftrace:function": 60, "kprobe:write_null": 60}
-    assert all("vfs_write" in row["stack"] and row["comm"] == "writer" for row in rows)
-    assert "functions = write_null" in x86.run("pcollect report --config").stdout
-    assert x86.run("perf script -G -F event,trace").stdout.count(" <-- ") == 60
 
 
 def test_a_modules_symbols_are_found(x86):

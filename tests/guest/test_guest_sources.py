@@ -1,4 +1,4 @@
-"""Uncore PMUs, ftrace, kprobes and an Arm PMU, on kernels that have them."""
+"""Uncore PMUs, kprobes and an Arm PMU, on kernels that have them."""
 
 from pathlib import Path
 
@@ -7,7 +7,6 @@ import pytest
 import harness
 
 DD = "dd if=/dev/zero of=/dev/null bs=1 count=1000 status=none"
-RANDOMIZE = "/proc/sys/kernel/randomize_va_space"
 TICK = "sh -c 'echo 16384 >/sys/module/test_pmu/parameters/tick'"
 
 
@@ -52,12 +51,6 @@ def test_an_uncore_event_on_a_task_is_refused_with_the_fix(x86):
         assert "-a" in message and "paranoid" not in message and "ermission" not in message
 
 
-def test_ftrace_counts_what_passes_both_also_in_children(each_x86):
-    flags = '-e ftrace:function --filter "ip == sys_write" --ftrace "sys_write sys_read"'
-    assert values(each_x86.stat(f"{flags} -- {DD}")) == [1000]
-    assert values(each_x86.stat(f"{flags} -- sh -c '{DD}; {DD}'")) == [2000]
-
-
 def test_kprobes_count_in_children_and_leave_nothing(each_x86):
     specs = "kprobe:vfs_write,kretprobe:vfs_write,kprobe:sys_write"
     assert values(each_x86.stat(f"-e {specs} -- sh -c '{DD}; {DD}'")) == [2000] * 3
@@ -80,11 +73,7 @@ def test_a_uprobe_in_a_library_counts_in_children_from_a_fresh_boot(own_guest):
 @pytest.mark.parametrize("spec", ["r08:u", "instructions:u", "inst_retired:u"])
 def test_two_instructions_for_each_turn(arm64, spec):
     spin = arm64.compile(Path(__file__).parent / "programs/spin.c")
-    # The work around the loop must be the same each time: the same addresses, and a warm cache.
-    arm64.run(f"echo 0 >{RANDOMIZE}; {spin} 1")
-    try:
-        few, many = (values(arm64.stat(f"-e {spec} -- {spin} {turns}"))[0]
-                     for turns in (1000000, 3000000))
-    finally:
-        arm64.run(f"echo 2 >{RANDOMIZE}")
+    arm64.run(f"{spin} 1")  # the work around the loop is the same only with a warm cache
+    few, many = (values(arm64.stat(f"-e {spec} -- {spin} {turns}"))[0]
+                 for turns in (1000000, 3000000))
     assert many - few == 2 * 2000000

@@ -31,8 +31,7 @@ def guest(shared_guest):
 def test_each_turn_of_a_two_instruction_loop_counts_two(guest, event):
     # The same number of digits, so that parsing them costs the same.
     turns = [1_000_000, 1_000_001, 9_000_000]
-    # Addresses change the C library's path, and an instruction that faults is counted again.
-    guest.run("echo 0 >/proc/sys/kernel/randomize_va_space")
+    # An instruction that faults is counted again.
     rows = [min((guest.stat(f"-e {event} -- ./spin {count}")[0] for _ in range(3)),
                 key=lambda row: row["value"]) for count in turns]
     assert [row["value"] - rows[0]["value"] for row in rows] == [0, 2, 16_000_000]

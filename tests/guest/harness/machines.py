@@ -1,6 +1,7 @@
 """The two kinds of guest: what QEMU emulates, and what each boots with."""
 
 import platform
+import re
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,6 +14,9 @@ HARNESS = Path(__file__).resolve().parent
 SOURCE = HARNESS.parents[2]
 KERNELS = list(kernels.PACKAGE_INFIXES)
 ARM64_COMPILER = "aarch64-linux-gnu-gcc"
+# Under emulation, programs start three times sooner when their code stays at the same addresses.
+QUICKER = "norandmaps mitigations=off cryptomgr.notests init_on_alloc=0"
+INHERITED_SETTINGS = ["CMAKE_BUILD_TYPE", "CMAKE_C_FLAGS_NONE", "PCOLLECT_SANITIZE"]
 ARM64_PACKAGES = ["libinih1", "libinih-dev", "libcjson1", "libcjson-dev", "libzstd1", "libzstd-dev"]
 
 
@@ -33,6 +37,12 @@ def require(*programs: str) -> None:
     for program in "apt-get", "cpio", *programs:
         if not shutil.which(program):
             raise Unavailable(f"{program} is not installed; scripts/test installs it")
+
+
+def setting(build: Path, name: str) -> str:
+    """A variable of a build tree's CMake cache."""
+    found = re.search(rf"^{name}:\w+=(.*)", (build / "CMakeCache.txt").read_text(), re.MULTILINE)
+    return found[1] if found else ""
 
 
 def unpacked(name: str, architecture: str, packages: list[str]) -> Path:
@@ -60,20 +70,28 @@ def x86(build: Path, kernel: str = "6.1", boot_options: str = "") -> Machine:
                  "-numa", f"node,memdev=m{node},cpus={cpus}"]
     files = boot_files(folder, "amd64", "gcc")
     files["boot/modules/test_pmu.ko"] = kernels.pmu_module(folder)
-    return Machine(kernel, qemu, f"console=ttyS0 no_timer_check tsc=reliable {boot_options}", files,
-                   [Path("/usr"), Path("/etc"), SOURCE, build], build, ["gcc"])
+    options = f"console=ttyS0 no_timer_check tsc=reliable pci=noacpi {QUICKER} {boot_options}"
+    return Machine(kernel, qemu, options, files, [Path("/usr"), Path("/etc"), SOURCE, build], build,
+                   ["gcc"])
+
+
+def arm64_options(sysroot: Path) -> list[str]:
+    """What makes CMake cross-compile."""
+    return [f"-DCMAKE_TOOLCHAIN_FILE={SOURCE}/cmake/aarch64-linux-gnu.cmake",
+            f"-DPCOLLECT_SYSROOT={sysroot}"]
 
 
 def arm64_build(host_build: Path, sysroot: Path) -> Path:
-    """Brings the cross build inside `host_build` up to date."""
+    """Brings the cross build inside `host_build` up to date. It has the same sanitizers."""
     build = host_build / "arm64"
+    options = [*arm64_options(sysroot), "-DPCOLLECT_WERROR=ON",
+               *(f"-D{name}={setting(host_build, name)}" for name in INHERITED_SETTINGS)]
     with locked(build):
-        cache = build / "CMakeCache.txt"
-        if not (build / "build.ninja").exists() or str(sysroot) not in cache.read_text():
+        stamp = build / "options"
+        if not stamp.exists() or stamp.read_text() != repr(options):
             shutil.rmtree(build, ignore_errors=True)
-            call("cmake", "-S", SOURCE, "-B", build, "-G", "Ninja", "-DPCOLLECT_WERROR=ON",
-                 f"-DCMAKE_TOOLCHAIN_FILE={SOURCE}/cmake/aarch64-linux-gnu.cmake",
-                 f"-DPCOLLECT_SYSROOT={sysroot}")
+            call("cmake", "-S", SOURCE, "-B", build, "-G", "Ninja", *options)
+            stamp.write_text(repr(options))
         call("cmake", "--build", build)
     return build
 
@@ -89,8 +107,14 @@ def arm64(host_build: Path, kernel: str = "6.12", boot_options: str = "", cpus: 
     qemu = ["qemu-system-aarch64", "-M", "virt", "-cpu", "cortex-a57", "-m", "512",
             "-smp", str(cpus), "-icount", f"shift={shift}", "-kernel", str(folder / "image")]
     files = boot_files(folder, "arm64", ARM64_COMPILER)
-    for name in "ld-linux-aarch64.so.1", "libc.so.6", "libm.so.6":
+    libraries = ["ld-linux-aarch64.so.1", "libc.so.6", "libm.so.6"]
+    if setting(build, "PCOLLECT_SANITIZE"):
+        libraries += ["libasan.so.8", "libubsan.so.1", "libstdc++.so.6", "libgcc_s.so.1"]
+        # On arm64, gcc 12's leak check takes over a minute of emulation at each exit.
+        boot_options += " ASAN_OPTIONS=detect_leaks=0"
+    for name in libraries:
         files[f"usr/lib/{name}"] = Path(call(ARM64_COMPILER, f"-print-file-name={name}").strip())
     files |= {f"usr/lib/{path.name}": path for path in sysroot.rglob("lib*.so.?")}
-    return Machine(kernel, qemu, f"console=ttyAMA0 {boot_options}", files, [SOURCE, build], build,
+    return Machine(kernel, qemu, f"console=ttyAMA0 {QUICKER} {boot_options}", files,
+                   [SOURCE, build], build,
                    [ARM64_COMPILER, f"-Wl,-rpath-link,{sysroot}/usr/lib/aarch64-linux-gnu"])
