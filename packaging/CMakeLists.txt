@@ -4,6 +4,11 @@ include(CMakePackageConfigHelpers)
 
 # ---- The library, for CMake and pkg-config. Both find it from where their own files are. ----
 
+if(PCOLLECT_SANITIZE) # ASan's runtime must be the first library of any host
+  set_property(TARGET pcollect APPEND PROPERTY INTERFACE_LINK_LIBRARIES
+                                               -fsanitize=${PCOLLECT_SANITIZE})
+endif()
+
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/pcollect)
 install(TARGETS pcollect pcollect_headers EXPORT pcollect)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/core/include/ TYPE INCLUDE)

@@ -3,7 +3,7 @@
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
-build=${PCOLLECT_BUILD:-$PWD/build}
+build=$(realpath -m "${PCOLLECT_BUILD:-build}")
 unpacked=${XDG_CACHE_HOME:-$HOME/.cache}/pcollect/services
 export PATH=$PATH:$unpacked/usr/bin
 

@@ -3,10 +3,12 @@
 import json
 import os
 import subprocess
-import time
 from pathlib import Path
 
 import pytest
+
+from harness.machines import setting
+from waiting import wait_for
 
 SOURCE = Path(__file__).resolve().parent.parent
 
@@ -49,13 +51,7 @@ class Pcollect:
         self.run("stat", "--format", "jsonl", "-o", "counts.jsonl", *args, **options)
         return self.rows()
 
-    @staticmethod
-    def wait_for(condition, seconds=30):
-        deadline = time.monotonic() + seconds
-        while not (result := condition()):
-            assert time.monotonic() < deadline, "timed out"
-            time.sleep(0.01)
-        return result
+    wait_for = staticmethod(wait_for)
 
 
 @pytest.fixture(scope="session")
@@ -66,6 +62,12 @@ def source():
 @pytest.fixture(scope="session")
 def build():
     return Path(os.environ.get("PCOLLECT_BUILD", SOURCE / "build")).resolve()
+
+
+@pytest.fixture(scope="session")
+def sanitizers(build):
+    """Those of the build, such as "address,undefined", or ""."""
+    return setting(build, "PCOLLECT_SANITIZE")
 
 
 @pytest.fixture(scope="session")

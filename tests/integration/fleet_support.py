@@ -20,20 +20,14 @@ from pathlib import Path
 
 import pytest
 
+from waiting import wait_for
+
 STALE = "stale"
 WRITES = "[event writes]\nspec = syscalls:sys_enter_write\nfilter = fd == 100\n"
 
 
 def tool(name):
     return shutil.which(name) or pytest.skip(f"{name} is not installed")
-
-
-def wait_for(condition, seconds=60):
-    deadline = time.monotonic() + seconds
-    while not (result := condition()):
-        assert time.monotonic() < deadline, "timed out"
-        time.sleep(0.02)
-    return result
 
 
 def get(port, path, method="GET"):

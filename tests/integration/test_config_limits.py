@@ -31,13 +31,10 @@ LIMITS = {
 
 
 @pytest.fixture
-def check(pcollect, build, machine):
-    # A sanitizer reserves terabytes of address space.
-    sanitized = "PCOLLECT_SANITIZE:STRING=\n" not in (build / "CMakeCache.txt").read_text()
-
+def check(pcollect, sanitizers, machine):
     def run(path, status, megabytes, **options):
         def cap():
-            if not sanitized:
+            if not sanitizers:  # they reserve terabytes of address space
                 resource.setrlimit(resource.RLIMIT_AS, (megabytes << 20, megabytes << 20))
         return pcollect.run("check", "--sysfs", machine("generic"), "-c", path, status=status,
                             preexec_fn=cap, **options).stderr

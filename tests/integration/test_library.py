@@ -6,47 +6,45 @@ import subprocess
 
 import pytest
 
+from harness.cache import call
+
 CALLS = "[event calls]\nspec = syscalls:sys_enter_getppid\n"
-
-
-def output_of(*command, **options):
-    return subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True, **options).stdout
 
 
 @pytest.mark.parametrize("compiler", ["gcc -xc -std=c99", "g++ -xc++ -std=c++11"])
 def test_each_header_compiles_alone(source, compiler):
     include = source / "core/include"
-    output_of(*compiler.split(), "-fsyntax-only", "-pedantic-errors", "-Wall", "-Wextra", "-Werror",
-              f"-I{include}", *include.glob("pcollect/*.h"))
+    call(*compiler.split(), "-fsyntax-only", "-pedantic-errors", "-Wall", "-Wextra", "-Werror",
+         f"-I{include}", *include.glob("pcollect/*.h"))
 
 
 def test_the_library_exports_just_what_its_headers_declare(source, build):
     headers = "".join(path.read_text() for path in source.glob("core/include/pcollect/*.h"))
     declared = re.findall(r"^PCOLLECT_API [^(;]*\b(pcollect_\w+)\(", headers, re.MULTILINE)
     library = build / "lib/libpcollect.so"
-    exported = output_of("nm", "-D", "--defined-only", "-j", library).split()
+    exported = call("nm", "-D", "--defined-only", "-j", library).split()
     assert sorted(exported) == sorted(["PCOLLECT_0", *(f"{name}@@PCOLLECT_0" for name in declared)])
-    assert "soname: [libpcollect.so.0]" in output_of("readelf", "-d", library)
+    assert "soname: [libpcollect.so.0]" in call("readelf", "-d", library)
 
 
 @pytest.mark.packaging
-def test_the_library_fits_256_kb(build, tmp_path):
-    macros = output_of("cc", "-dM", "-E", "-xc", os.devnull)
-    if "__x86_64__" not in macros or "__SSP_STRONG__" in macros:
-        pytest.skip("the budget is for x86-64, with a compiler that adds no hardening of its own")
-    output_of("strip", "-o", tmp_path / "stripped", build / "lib/libpcollect.so")
+def test_the_library_fits_256_kb(build, sanitizers, tmp_path):
+    macros = call("cc", "-dM", "-E", "-xc", os.devnull)
+    if sanitizers or "__x86_64__" not in macros or "__SSP_STRONG__" in macros:
+        pytest.skip("the budget is for x86-64, with no sanitizer and no hardening by default")
+    call("strip", "-o", tmp_path / "stripped", build / "lib/libpcollect.so")
     assert (tmp_path / "stripped").stat().st_size <= 256 * 1024
 
 
 def test_the_library_calls_nothing_that_belongs_to_the_host(build):
-    imported = output_of("nm", "-D", "--undefined-only", "-j", build / "lib/libpcollect.so")
+    imported = call("nm", "-D", "--undefined-only", "-j", build / "lib/libpcollect.so")
     assert not {name.split("@")[0] for name in imported.split()} & {
         "getenv", "setenv", "setlocale", "exit", "_exit", "abort", "sigaction", "signal",
         "setrlimit", "setrlimit64", "printf", "puts", "perror", "stdout", "stderr", "strtok"}
 
 
 def regions(build, config):
-    lines = output_of(build / "tests/self_regions", config).splitlines()
+    lines = call(build / "tests/self_regions", config).splitlines()
     return [tuple(line.split()) for line in lines]
 
 
@@ -75,14 +73,14 @@ def test_self_measurement_refuses_what_it_cannot_do(build, config, message):
 
 def test_a_read_is_one_system_call_for_a_group(build, tmp_path):
     config = "[group g]\nevents = task-clock:u, page-faults:u, minor-faults:u"
-    output_of("strace", "-o", tmp_path / "trace", "-y", build / "tests/self_regions", config,
-              env={**os.environ, "ASAN_OPTIONS": "detect_leaks=0"})
+    call("strace", "-o", tmp_path / "trace", "-y", build / "tests/self_regions", config,
+         env={**os.environ, "ASAN_OPTIONS": "detect_leaks=0"})
     trace = (tmp_path / "trace").read_text()
     assert len(re.findall(r"^read\(\d+<anon_inode:\[perf_event\]>", trace, re.MULTILINE)) == 4
 
 
 def test_the_self_measuring_example_counts_its_page_faults(build):
-    name, count, status = output_of(build / "tests/self_measure", "page-faults:u").split()
+    name, count, status = call(build / "tests/self_measure", "page-faults:u").split()
     assert (name, status) == ("page-faults:u", "ok") and 100 <= int(count) <= 250
 
 
@@ -96,6 +94,7 @@ def test_the_epoll_example_counts_and_reloads(pcollect, build):
         assert any(line.startswith("b task-clock:u ") for line in host.stdout)
         host.communicate()
     assert host.returncode == 0
+    assert subprocess.run(host.args, stdin=subprocess.DEVNULL).returncode == 1
 
 
 def test_each_example_is_short(source):
@@ -113,6 +112,6 @@ def test_each_example_is_short(source):
 def test_bash_completion(source, build, line, expected):
     script = ('source "$0"; COMP_LINE=$1; COMP_POINT=${#1}; COMP_WORDBREAKS=" :="; _pcollect;'
               'echo "${COMPREPLY[@]}"')
-    completed = output_of("bash", "-c", script, source / "packaging/pcollect.bash", line,
-                          env={"PATH": f"{build}/bin:/usr/bin"})
+    completed = call("bash", "-c", script, source / "packaging/pcollect.bash", line,
+                     env={"PATH": f"{build}/bin:/usr/bin"})
     assert completed.split() == expected

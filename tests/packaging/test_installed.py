@@ -7,6 +7,8 @@ import subprocess
 
 import pytest
 
+from harness.cache import call
+
 pytestmark = pytest.mark.packaging
 
 OUTSIDE_PROJECT = """
@@ -29,15 +31,11 @@ int main(void) {
     const struct pcollect_plugin *plugins[] = {acme_plugin(), NULL};
     struct pcollect_options options = {.size = sizeof(options), .plugins = plugins};
     struct pcollect_self *self;
-    return pcollect_self_open(&self, "acme.faults:u", &options, NULL);
+    int result = pcollect_self_open(&self, "acme.faults:u", &options, NULL);
+    pcollect_self_close(self);
+    return result;
 }
 """
-
-
-def call(*command, **options):
-    done = subprocess.run(command, capture_output=True, text=True, **options)
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
 
 
 def assert_counts_faults(program):
@@ -61,7 +59,7 @@ def assert_examples_build(prefix, scratch):
         call(prefix / "bin/pcollect", "check", "--plugin", examples / f"{plugin}.so")
 
 
-def test_a_project_fetches_builds_and_installs_it(source, tmp_path):
+def test_a_project_fetches_builds_and_installs_it(source, sanitizers, tmp_path):
     repository, project, tree = tmp_path / "repository", tmp_path / "project", tmp_path / "build"
     shutil.copytree(source, repository, ignore=lambda folder, names: [
         name for name in names if folder == str(source) and name.startswith((".", "build"))])
@@ -72,7 +70,8 @@ def test_a_project_fetches_builds_and_installs_it(source, tmp_path):
     (project / "CMakeLists.txt").write_text(OUTSIDE_PROJECT.format(repository=repository))
     (project / "linked.c").write_text(LINKED_HOST)
 
-    call("cmake", "-S", project, "-B", tree, "-G", "Ninja", "-DPCOLLECT_WITH=OFF")
+    call("cmake", "-S", project, "-B", tree, "-G", "Ninja", "-DPCOLLECT_WITH=OFF",
+         f"-DPCOLLECT_SANITIZE={sanitizers}")
     call("cmake", "--build", tree, "--target", "host", "linked")
     assert_counts_faults(tree / "host")
     call(tree / "linked")
@@ -105,7 +104,8 @@ def test_the_debian_package_is_whole(build, tmp_path):
 
     trace = tmp_path / "trace"
     call("strace", "-f", "-e", "%file", "-o", trace, "sh", "-c",
-         '"$0" record -o a.data ls && "$0" report a.data', prefix / "bin/pcollect", cwd=tmp_path)
+         '"$0" record -o a.data ls && "$0" report a.data', prefix / "bin/pcollect", cwd=tmp_path,
+         env={**os.environ, "ASAN_OPTIONS": "detect_leaks=0"})  # the leak check needs ptrace too
     assert f"{prefix}/lib/pcollect/outputs/perf.so" in trace.read_text()
     assert str(build) not in trace.read_text()
     assert_does_its_job(prefix, tmp_path)

@@ -7,19 +7,19 @@ import shutil
 import subprocess
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Callable, Iterator
+from typing import Any, Callable, Iterator
 
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "pcollect"
 
 
-def call(*command: object, cwd: Path | None = None) -> str:
+def call(*command: object, **options: Any) -> str:
     """The output of a program that must succeed."""
     words = [str(word) for word in command]
-    done = subprocess.run(words, cwd=cwd, capture_output=True, text=True,
-                          env={**os.environ, "LC_ALL": "C"})
+    options.setdefault("env", {**os.environ, "LC_ALL": "C"})
+    done = subprocess.run(words, capture_output=True, text=True, **options)
     if done.returncode:
         raise RuntimeError(f"{' '.join(words)} failed:\n{done.stdout}{done.stderr}")
-    return done.stdout
+    return str(done.stdout)
 
 
 @contextmanager
