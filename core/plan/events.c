@@ -232,7 +232,7 @@ static int fail_candidate(struct pc_plan *plan, const struct candidate *candidat
     const struct pc_item *item = candidate->item;
     const char *origin = candidate->alternative->origin;
     if (!is_absence(code) && code != -EINVAL)
-        return pc_fail_at(error, code, "%s: %s", origin, candidate->alternative->text);
+        return pc_fail_at(error, code, "%s: %.200s", origin, candidate->alternative->text);
     if ((item->filter || item->functions) && resolves_plainly(plan, candidate->parsed)) {
         origin = item->filter_origin;
     } else if (code != -EINVAL && blame_modifiers(plan, candidate, error)) {
@@ -242,7 +242,7 @@ static int fail_candidate(struct pc_plan *plan, const struct candidate *candidat
         if (code == -ENOENT && !item->name)
             mention_declared(plan->registry->settings, candidate, error);
     }
-    return pc_fail_at(error, code == -ENOENT ? -EINVAL : code, "%s: %s", origin,
+    return pc_fail_at(error, code == -ENOENT ? -EINVAL : code, "%s: %.200s", origin,
                       candidate->alternative->text);
 }
 

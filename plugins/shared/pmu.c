@@ -43,7 +43,11 @@ void pc_pmus_destroy(void *state)
 
 int pc_pmus_result(const struct pc_pmus *pmus, int result)
 {
-    return pmus->error ? pc_fail_to_read(pmus->host, pmus->error, "the PMUs in sysfs") : result;
+    const char *what = pmus->unreadable ?: "the PMUs in sysfs";
+    if (pmus->error == -EFBIG)
+        return pmus->host->fail(pmus->host, -EFBIG, "%s is larger than the limit of %d KiB", what,
+                                LONGEST_FILE >> 10);
+    return pmus->error ? pc_fail_to_read(pmus->host, pmus->error, what) : result;
 }
 
 static void *checked(struct pc_pmus *pmus, void *memory)
@@ -59,11 +63,13 @@ void *pc_pmus_alloc(struct pc_pmus *pmus, size_t count, size_t size)
 }
 
 /* Keeps the failure of a read, unless it only says that nothing is there. */
-static void note_failure(struct pc_pmus *pmus, int result)
+static void note_failure(struct pc_pmus *pmus, int result, const char *path)
 {
-    if (result < 0 && result != -ENOENT && result != -ENOTDIR && result != -EISDIR &&
-        result != -ENAMETOOLONG)
-        pmus->error = result;
+    if (result >= 0 || result == -ENOENT || result == -ENOTDIR || result == -EISDIR ||
+        result == -ENAMETOOLONG)
+        return;
+    pmus->error = result;
+    pmus->unreadable = pc_arena_printf(&pmus->arena, "%s in sysfs", path);
 }
 
 /* A zeroed entry for the path in one of the two caches, or NULL. */
@@ -90,7 +96,7 @@ const char *pc_pmu_file(struct pc_pmus *pmus, const char *pmu, const char *forma
         return NULL;
     char text[LONGEST_FILE];
     int result = pmus->host->read_file(pmus->host, path, text, sizeof(text));
-    note_failure(pmus, result);
+    note_failure(pmus, result, path);
     if (result >= 0)
         file->text = checked(pmus, pc_arena_strdup(&pmus->arena, text));
     return file->text;
@@ -103,7 +109,7 @@ static struct pc_names directory_at(struct pc_pmus *pmus, const char *path)
         return *names;
     if (!(names = remember(pmus, &pmus->directories, path, sizeof(*names))))
         return (struct pc_names){0};
-    note_failure(pmus, pc_read_names(pmus->host, path, &pmus->arena, names));
+    note_failure(pmus, pc_read_names(pmus->host, path, &pmus->arena, names), path);
     return *names;
 }
 
@@ -265,15 +271,15 @@ bool pc_is_event_file(const char *name)
 
 const char *pc_pmu_find_event(struct pc_pmus *pmus, const char *pmu, const char *name)
 {
-    if (!pc_is_event_file(name) || strchr(name, '/'))
-        return NULL;
-    if (pc_pmu_file(pmus, pmu, "events/%s", name))
-        return name;
+    /* Every vendor's name is sought here first, on every PMU, so a miss must cost no I/O. */
     struct pc_names events = pc_pmu_directory(pmus, pmu, "events");
+    const char *found = NULL;
+    size_t length = strlen(name);
     for (size_t i = 0; i < events.count; i++)
-        if (pc_same_word(events.items[i], name) && pc_is_event_file(events.items[i]))
-            return events.items[i];
-    return NULL;
+        if (pc_spells(name, length, events.items[i]) && pc_is_event_file(events.items[i]) &&
+            (!found || strcmp(events.items[i], name) == 0))
+            found = events.items[i];
+    return found;
 }
 
 void pc_pmu_suggest_event(struct pc_pmus *pmus, const char *pmu, struct pc_suggestion *suggestion)

@@ -22,6 +22,7 @@ struct pc_pmus {
     bool cores_known;
     struct pc_names cores;
     int error;
+    const char *unreadable; /* the file that gave it, or NULL */
 };
 
 /* These two fit a source whose only state is a pc_pmus. */

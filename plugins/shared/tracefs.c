@@ -54,6 +54,6 @@ int pc_attach_filter(const struct pcollect_host *host, const struct pcollect_eve
     if (result >= 0)
         return 0;
     char text[128];
-    return host->fail(host, result, "the kernel refuses the filter '%s': %s",
+    return host->fail(host, result, "the kernel refuses the filter '%.200s': %s",
                       (const char *)event->data, strerror_r(-result, text, sizeof(text)));
 }

@@ -45,7 +45,8 @@ int pc_catalog_add(struct pc_catalog *catalog, const char *path, const char *cor
     table->standard = standard;
     int result = pc_read_file(AT_FDCWD, path, &table->text, LARGEST_TABLE);
     if (result == -EFBIG)
-        return host->fail(host, -EINVAL, "%s is larger than %d MB", path, LARGEST_TABLE >> 20);
+        return host->fail(host, -EINVAL, "%s is larger than the limit of %d MiB", path,
+                          LARGEST_TABLE >> 20);
     if (result < 0)
         return pc_fail_to_read(host, result, path);
     if (strlen(table->text.data) != table->text.length)

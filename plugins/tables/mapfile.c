@@ -186,6 +186,7 @@ static int read_rows(struct chooser *chooser, const char *directory, char *text)
 static int read_mapfile(struct chooser *chooser, const char *root, const char *folder,
                         const char *architecture)
 {
+    const struct pcollect_host *host = chooser->catalog->pmus.host;
     char directory[PATH_MAX], path[PATH_MAX + sizeof("/mapfile.csv")];
     snprintf(directory, sizeof(directory), "%s%s%s", root, folder, architecture);
     snprintf(path, sizeof(path), "%s/mapfile.csv", directory);
@@ -195,8 +196,11 @@ static int read_mapfile(struct chooser *chooser, const char *root, const char *f
     if (result == 0)
         result =
             read_rows(chooser, directory, (char *)pc_after(text.data, "\xef\xbb\xbf") ?: text.data);
+    else if (result == -EFBIG)
+        result = host->fail(host, -EINVAL, "%s is larger than the limit of %d MiB", path,
+                            LARGEST_MAPFILE >> 20);
     else
-        result = result == -ENOENT ? 0 : pc_fail_to_read(chooser->catalog->pmus.host, result, path);
+        result = result == -ENOENT ? 0 : pc_fail_to_read(host, result, path);
     pc_buffer_free(&text);
     return result;
 }

@@ -1,5 +1,6 @@
 #include "plugins/tracepoint/fields.h"
 
+#include "plugins/shared/tracefs.h"
 #include "support/suggest.h"
 #include "support/vector.h"
 
@@ -206,5 +207,10 @@ int pc_tracepoint_filter(const struct pcollect_host *host, const char *tracepoin
             return result;
     }
     pc_buffer_text(text, filter->text + copied);
+    if (text->length > PC_LONGEST_FILTER)
+        return host->fail(host, -EINVAL,
+                          "as it is worded for the kernel the filter has %zu characters, and the "
+                          "kernel takes %d",
+                          text->length, PC_LONGEST_FILTER);
     return 0;
 }

@@ -94,6 +94,7 @@ def test_what_plain_uncore_means(pcollect, machine, pmus, settings, chosen):
     ("intel-server", "cpu/umask=256/", 2, "the most is 0xff"),
     ("intel-server", "cpu/event=1,event=2/", 2, "given twice"),
     ("intel-server", "cpu/name=a,name=b/", 2, "given twice"),
+    pytest.param("intel-server", f"cpu/name={'x' * 4000},evnt=1/", 2, "'event'?", id="long"),
     ("intel-server", "topdown-retiring", 1, "count slots too"),
     ("intel-server", "slots,topdown-retiring:u", 1, "with the same modifiers"),
     ("intel-server", "slots,{cycles,r8000}", 1, "in any braces that it is in"),
@@ -119,6 +120,12 @@ def test_a_broken_sysfs_file_gives_no_event(pcollect, machine, path, text):
     message = refusal(pcollect, tree, "-e", "power/energy-pkg/", status=1)
     assert "'power'" in message or "'two'" in message
     assert pcollect.run("list", "--sysfs", tree, "--names", "energy").stdout == ""
+
+
+def test_a_sysfs_file_that_is_too_large_is_named(pcollect, machine):
+    tree = changed(pcollect, machine("generic"), {"@cpu/format/event": "1" * 30000})
+    message = refusal(pcollect, tree, "-e", "cpu/event=1/", status=1)
+    assert "cpu/format/event in sysfs is larger than the limit of 24 KiB" in message
 
 
 def test_a_machine_without_a_pmu_says_so(pcollect, machine):

@@ -68,6 +68,7 @@ def test_a_glob_gives_a_series_for_each_match(pcollect, probed):
     ("syscalls:sys_enter_write", "fd == 1 &&", "ends where it needs the name of a field"),
     ("syscalls:sys_enter_write", "(fd == 1", "&&, || or )"),
     ("syscalls:sys_enter_write", "fd < 0", "never negative"),
+    pytest.param("syscalls:sys_enter_write", "fd==1||" * 580 + "fd==1", "takes 4095", id="long"),
     ("syscalls:sys_enter_write", "cpu & 1", "never passes"),
     ("syscalls:sys_enter_write", 'fd == "1"', "is a number"),
     ("syscalls:sys_enter_write", "!" * 100 + "fd == 1", "nested more than"),
