@@ -5,7 +5,7 @@
 
 #include <stdlib.h>
 
-enum { COUNTS_FLUSH_MS = 100, RECORDS_FLUSH_MS = 400, DEFAULT_KEEP = 5, MOST_KEPT = 10000 };
+enum { SOON_MS = 100, LATER_MS = 400, DEFAULT_KEEP = 5, MOST_KEPT = 10000 };
 
 static const struct pcollect_option stream_options[] = {
     {.name = "path", .type = PCOLLECT_OPTION_TEXT, .help = "a file, or - for standard output"},
@@ -237,7 +237,10 @@ void pc_output_counts(struct pc_output *output, const struct pcollect_counts *co
     struct pc_stream *stream = &output->stream;
     if (!takes_data(output) || !output->format.counts)
         return;
-    uint64_t now = pc_clock_ns(CLOCK_MONOTONIC), delay = COUNTS_FLUSH_MS * PC_MILLISECOND;
+    /* Each flush wakes a thread, which costs more than the rows of a short interval. */
+    bool hurries = !stream->is_file || counts->group->interval_ns >= SOON_MS * PC_MILLISECOND;
+    uint64_t now = pc_clock_ns(CLOCK_MONOTONIC),
+             delay = (hurries ? SOON_MS : LATER_MS) * PC_MILLISECOND;
     rotate_if_full(output, now);
     /* An interval is taken whole or dropped whole, however large it is. */
     if (output->path)
@@ -251,6 +254,7 @@ void pc_output_counts(struct pc_output *output, const struct pcollect_counts *co
     /* Flush now if the next interval would come too late, which saves the timer's wake-up. After
      * the last one, closing usually comes first, and needs no thread. */
     uint64_t due = output->flush_timer.due_ns ?: now + delay;
+    due = due < now + delay ? due : now + delay;
     if (!counts->last && (stream->table.terminal || now + counts->group->interval_ns >= due))
         flush(output);
     else
@@ -259,8 +263,8 @@ void pc_output_counts(struct pc_output *output, const struct pcollect_counts *co
 
 static void flush_records_soon(struct pc_output *output, uint64_t now_ns)
 {
-    flush_by(output, now_ns + (output->stream.table.terminal ? COUNTS_FLUSH_MS : RECORDS_FLUSH_MS) *
-                                  PC_MILLISECOND);
+    flush_by(output,
+             now_ns + (output->stream.table.terminal ? SOON_MS : LATER_MS) * PC_MILLISECOND);
 }
 
 void pc_output_describe(struct pc_output *output, const struct pcollect_capture *capture)

@@ -34,7 +34,7 @@ void pc_queue_release(struct pc_queue *queue);
 
 /* False if nothing is due. */
 bool pc_queue_peek(const struct pc_queue *queue, struct pc_step *step);
-/* The step was taken, as far as `length` bytes. */
+/* The step was taken: `length` bytes of it, or 0 for a move. */
 void pc_queue_advance(struct pc_queue *queue, size_t length);
 
 /* Gives back the memory that was not needed since the last call. */

@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 enum { STACK_SIZE = 256 << 10, TICK_MS = 50, RETRY_MS = 500 };
+enum { MADE_ROOM = INT_MIN }; /* no errno */
 
 struct pc_writer {
     struct pc_destination destination; /* belongs to whoever writes */
@@ -109,8 +110,8 @@ void pc_writer_begin(struct pc_writer *writer, int code)
     writer->policy = writer->destination.policy;
 }
 
-/* With the lock, which it lets go of meanwhile. Returns the bytes written, or -EINTR if it has made
- * room for them: on a full disk, the oldest file goes before its time, once for the file being
+/* With the lock, which it lets go of meanwhile. Returns the bytes written, or MADE_ROOM:
+ * on a full disk, the oldest file goes before its time, once for the file being
  * written and once for each that waits. So what fills the disk from outside cannot take them all.
  */
 static ssize_t take_step(struct pc_writer *writer, const struct pc_step *step)
@@ -126,7 +127,7 @@ static ssize_t take_step(struct pc_writer *writer, const struct pc_step *step)
                          ? pc_displace_file(destination)
                          : pc_destination_write(destination, step->data, step->length, on_thread);
     if (means_full(result) && may_remove && pc_remove_oldest_file(destination))
-        result = -EINTR;
+        result = MADE_ROOM;
     pthread_mutex_lock(&writer->lock);
     writer->writing = false;
     return result;
@@ -138,7 +139,7 @@ static int drain(struct pc_writer *writer)
     struct pc_step step;
     while (!writer->stopping && !writer->state.dead && pc_queue_peek(&writer->queue, &step)) {
         ssize_t written = take_step(writer, &step);
-        if (written == -EINTR) {
+        if (written == MADE_ROOM) {
             writer->removed_early++;
             writer->state.removals++;
             raise_alarm(writer);
@@ -149,7 +150,8 @@ static int drain(struct pc_writer *writer)
             return (int)written;
         }
         pc_queue_advance(&writer->queue, (size_t)written);
-        writer->removed_early -= written == 0 && writer->removed_early;
+        if (step.kind >= PC_ENTRY_ROTATE && writer->removed_early)
+            writer->removed_early--;
         writer->state.backlog -= (size_t)written;
         writer->state.inode = writer->destination.inode;
         writer->state.progress_ns = pc_clock_ns(CLOCK_MONOTONIC);

@@ -8,6 +8,7 @@
 
 /* A request stays within what receivers take by default. */
 enum { BATCH_SAMPLES = 2000, BATCH_BYTES = 512 * 1024, FRAME_BYTES = 32 };
+enum { SNAPPY_MEMORY = 512 * 1024 }; /* it takes under 200 KiB, and malloc pads that */
 
 void pc_push_encode_key(struct pc_buffer *key, const struct pcollect_label *labels, size_t count)
 {
@@ -42,15 +43,23 @@ void pc_push_queue_remove_first(struct pc_push_queue *queue, bool delivered)
 }
 
 /* Totals are cumulative, so the newest request is worth the most, and always stays. */
-static void trim(struct pc_push_queue *queue)
+static bool drop_oldest(struct pc_push_queue *queue)
 {
     struct pc_push_request *kept = queue->first_in_flight ? queue->first : NULL;
-    while (queue->bytes > queue->limit) {
-        const struct pc_push_request *oldest = kept ? kept->next : queue->first;
-        if (!oldest || !oldest->next)
-            return;
-        remove_after(queue, kept, false);
-    }
+    const struct pc_push_request *oldest = kept ? kept->next : queue->first;
+    if (!oldest || !oldest->next)
+        return false;
+    remove_after(queue, kept, false);
+    return true;
+}
+
+/* snappy is C++: where it gets no memory it throws, which would end the process. */
+static bool snappy_has_memory(void)
+{
+    void *volatile room = malloc(SNAPPY_MEMORY);
+    bool found = room != NULL;
+    free(room);
+    return found;
 }
 
 static struct pc_push_request *compress_batch(struct pc_push_queue *queue)
@@ -58,7 +67,8 @@ static struct pc_push_request *compress_batch(struct pc_push_queue *queue)
     size_t size = snappy_max_compressed_length(queue->batch.length);
     queue->scratch.length = 0;
     char *body = pc_buffer_reserve(&queue->scratch, size);
-    if (!body || snappy_compress(queue->batch.data, queue->batch.length, body, &size) != SNAPPY_OK)
+    if (!body || !snappy_has_memory() ||
+        snappy_compress(queue->batch.data, queue->batch.length, body, &size) != SNAPPY_OK)
         return NULL;
     struct pc_push_request *request = malloc(sizeof(*request) + size);
     if (request) {
@@ -71,11 +81,14 @@ static struct pc_push_request *compress_batch(struct pc_push_queue *queue)
 static void seal_batch(struct pc_push_queue *queue)
 {
     struct pc_push_request *request = compress_batch(queue);
+    while (!request && drop_oldest(queue))
+        request = compress_batch(queue);
     if (request) {
         *(queue->last ? &queue->last->next : &queue->first) = request;
         queue->last = request;
         queue->bytes += sizeof(*request) + request->size;
-        trim(queue);
+        while (queue->bytes > queue->limit && drop_oldest(queue))
+            continue;
     } else {
         queue->dropped_samples += queue->batch_samples;
     }

@@ -2,9 +2,11 @@
 
 import base64
 import os
+import resource
 import socket
 import ssl
 import subprocess
+from pathlib import Path
 
 import pytest
 from fleet_support import STALE, tool, wait_for
@@ -74,6 +76,24 @@ def test_a_full_queue_drops_the_oldest_and_counts_them(fleet):
     *sent, _ = receiver.values(TOTAL)
     assert sent[-1] == pytest.approx(read[-1]) and len(sent) < len(read)
     assert dropped == pytest.approx((len(read) - len(sent)) * 201 * 3, abs=2 * 201 * 3 + 100)
+
+
+def test_a_queue_that_memory_cannot_hold_drops_the_oldest_too(fleet):
+    receiver = fleet.receiver()
+    receiver.status = 503
+    events = ",".join(f"cs/name=e{n}/" for n in range(200))
+    agent = fleet.agent(CLOCK.replace("20ms", "2ms") + f"events = {events}\n"
+                        + push(receiver.url, "queue = 1G"))
+    if agent.sanitized():
+        pytest.skip("a sanitizer ends the process when memory runs out")
+    wait_for(lambda: receiver.requests)
+    status = Path(f"/proc/{agent.process.pid}/status").read_text()
+    most = (int(status.split("VmData:")[1].split()[0]) + 256) * 1024
+    resource.prlimit(agent.process.pid, resource.RLIMIT_DATA, (most, most))
+    wait_for(lambda: "dropped the oldest" in agent.log or agent.process.poll())
+    receiver.status = 204
+    agent.stop(status=1)
+    assert receiver.values(TOTAL)[-1] == STALE
 
 
 def test_series_that_go_away_get_stale_markers(fleet):
