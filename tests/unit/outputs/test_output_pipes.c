@@ -195,7 +195,8 @@ static void the_memory_that_a_stall_took_is_given_back(void **state)
             rig_count(1, 1000);
         take_bytes(health->written_bytes - taken);
         taken = health->written_bytes;
-        before = round == 3 ? mapped_kilobytes() : before;
+        if (round < 4) /* more than once, as the first reading takes memory itself */
+            before = mapped_kilobytes();
     }
     assert_in_range(mapped_kilobytes(), 0, before + 256);
 }
