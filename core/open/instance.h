@@ -20,11 +20,12 @@ struct pc_instance {
     bool ended;       /* its CPU went offline, after which it counts no more */
     bool interrupted; /* the next counts cover only part of their time */
     bool missed;      /* while it is closed, events go uncounted */
+    bool tainted;     /* it no longer counts its subject alone */
     int leader, reference;
     void *device;
     struct pc_direct *direct;        /* for a thread that measures itself, or NULL */
     uint64_t enabled_ns, running_ns; /* at the last read */
-    uint64_t multiplexed_ns;         /* by the reference */
+    uint64_t multiplexed_ns;         /* or, if it is pinned, stopped; by the reference */
     uint64_t starved_ns;             /* since it last had counters */
     size_t count, open_count;
     int *fds; /* like the members; -1 for one that is not open */

@@ -78,6 +78,11 @@ static inline bool pc_batch_is_shared(const struct pc_batch *batch)
     return batch->flags & (PCOLLECT_EVENT_SHARED_UNIT | PCOLLECT_EVENT_PER_PACKAGE);
 }
 
+static inline bool pc_batch_is_pinned(const struct pc_batch *batch)
+{
+    return batch->count && batch->counters[0]->attr.fields.pinned;
+}
+
 struct pc_metric {
     struct pcollect_quantity quantity;
     struct pc_expression expression;

@@ -261,6 +261,8 @@ int pc_plan_sites(struct pc_plan *plan, struct pcollect_error *error)
 
 bool pc_batch_needs_reference(const struct pc_plan *plan, const struct pc_batch *batch)
 {
-    return batch->per_cpu && batch->home == PC_HOME_TARGET && pc_plan_follows_tasks(plan) &&
+    bool inherited = plan->settings->target != PC_TARGET_THREADS;
+    return (batch->per_cpu || (inherited && pc_batch_is_pinned(batch))) &&
+           batch->home == PC_HOME_TARGET && pc_plan_follows_tasks(plan) &&
            !(batch->flags & PCOLLECT_EVENT_SOFTWARE) && !plan->settings->sampling;
 }

@@ -19,8 +19,9 @@ void pc_plan_reread_pmu_cpus(struct pc_plan *plan);
 /* How much two CPUs share: more for a smaller unit, 0 for nothing, or a negative errno. */
 int pc_cpu_closeness(struct pc_topology *topology, int a, int b);
 
-/* A hardware event bound to one CPU of a task also waits while the task runs elsewhere. A software
- * event opened beside it tells that time apart from the time lost to multiplexing. */
+/* A hardware event bound to one CPU of a task also waits while the task runs elsewhere, and a
+ * pinned one that loses its counter in a child just stops its clock. A software event opened beside
+ * it tells how long it really went without a counter. */
 bool pc_batch_needs_reference(const struct pc_plan *plan, const struct pc_batch *batch);
 
 #endif

@@ -145,14 +145,18 @@ static int read_dissolved(struct pc_instance *instance, struct pc_group_read *re
     return 0;
 }
 
-static int read_instance(struct pc_instance *instance, struct pc_group_read *read)
+static int read_instance(const struct pc_subject *subject, struct pc_instance *instance,
+                         struct pc_group_read *read)
 {
     if (instance->direct && pc_direct_read(instance->direct, read))
         return 0;
     ssize_t length = read_group(instance->leader, read, instance->count);
-    /* A pinned event that lost its counter reads as empty until it is enabled again. */
-    if (length == 0)
+    /* A pinned event that lost its counter reads as empty until it is enabled again. Enabling a
+     * command's also counts the thread that the command inherited it from. */
+    if (length == 0) {
         pc_instance_switch(instance, true);
+        instance->tainted = subject->site.enable_on_exec;
+    }
     if (length < (ssize_t)sizeof(*read))
         return -EIO;
     if (instance->direct)
@@ -160,14 +164,28 @@ static int read_instance(struct pc_instance *instance, struct pc_group_read *rea
     return read->count < instance->open_count ? read_dissolved(instance, read) : 0;
 }
 
-/* The reference is enabled first and read last, so that skew can only understate the loss. */
-static uint64_t multiplexed_by_reference(struct pc_instance *instance)
+/* The two clocks never agree exactly, so a hundredth is let pass. */
+static uint64_t stopped_time(struct pc_instance *instance, uint64_t reference_ns, struct span span)
+{
+    uint64_t behind = reference_ns > instance->enabled_ns ? reference_ns - instance->enabled_ns : 0;
+    uint64_t stopped = advance(&instance->multiplexed_ns, behind);
+    if (stopped <= span.enabled_ns / 100)
+        return 0;
+    instance->interrupted = true;
+    return span.running_ns ? 0 : stopped;
+}
+
+/* The reference is enabled first and read last, so that skew can only understate multiplexing. */
+static uint64_t time_without_counter(struct pc_instance *instance, const struct pc_batch *batch,
+                                     struct span span)
 {
     union pc_single_read reference;
     if (read_group(instance->reference, &reference.read, 1) != sizeof(reference)) {
         instance->interrupted = true;
         return 0;
     }
+    if (pc_batch_is_pinned(batch))
+        return stopped_time(instance, reference.read.enabled_ns, span);
     uint64_t elsewhere = reference.read.enabled_ns - reference.read.running_ns;
     uint64_t waited = instance->enabled_ns - instance->running_ns;
     return advance(&instance->multiplexed_ns, waited > elsewhere ? waited - elsewhere : 0);
@@ -201,7 +219,7 @@ static void collect_kernel(const struct pc_reader *reader, struct pc_subject *su
     const struct pc_batch *batch = &reader->plan->batches.items[instance->batch];
     const uint64_t *value = reader->buffer->values;
     struct pc_pool *pools = batch->pooled ? subject->pools : NULL;
-    if (read_instance(instance, reader->buffer) < 0) {
+    if (read_instance(subject, instance, reader->buffer) < 0) {
         mark(instance, PC_SEEN_NOTHING);
         instance->interrupted = true;
         return;
@@ -211,7 +229,7 @@ static void collect_kernel(const struct pc_reader *reader, struct pc_subject *su
     if (batch->flags & PCOLLECT_EVENT_SOFTWARE)
         span.enabled_ns = span.running_ns;
     else if (instance->reference >= 0)
-        span.enabled_ns = span.running_ns + multiplexed_by_reference(instance);
+        span.enabled_ns = span.running_ns + time_without_counter(instance, batch, span);
     if (!batch->pooled)
         instance->starved_ns = span.running_ns ? 0 : instance->starved_ns + span.enabled_ns;
     for (size_t i = 0; i < instance->count; i++) {
@@ -227,7 +245,7 @@ static void collect_kernel(const struct pc_reader *reader, struct pc_subject *su
             add_count(member->series, advance(&member->value, *value), span);
         value++;
     }
-    if (instance->interrupted || instance->ended || subject->incomplete)
+    if (instance->interrupted || instance->ended || instance->tainted || subject->incomplete)
         mark(instance, PC_SEEN_GAP);
     instance->interrupted = false;
 }

@@ -51,6 +51,11 @@ def test_twelve_events_multiplex_to_within_one_percent(guest, target):
     assert [row["value"] for row in rows[:-1]] == [pytest.approx(40 * TURNS, rel=0.01)] * 12
 
 
+def test_pinned_events_that_a_command_has_no_counter_for_are_not_a_zero(guest):
+    rows = guest.stat(f"-e {events(8, 'uD')} -- ./spin 1000000")
+    assert [row["status"] for row in rows] == ["ok"] * 6 + ["not_counted"] * 2
+
+
 def test_the_operands_of_a_metric_share_a_kernel_group(guest):
     guest.write("metric.ini", f"""
         [group all]

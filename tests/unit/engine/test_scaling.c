@@ -94,6 +94,28 @@ static void time_on_other_cpus_is_not_multiplexing(void **state)
     rig_expect("r1", 200, PCOLLECT_STATUS_SCALED);
 }
 
+static void a_pinned_event_whose_clock_stopped_in_a_child_is_not_whole(void **state)
+{
+    (void)state;
+    rig.with_command = true;
+    rig_start("[group g]\nevents = r1:D\n");
+    struct scripted_event *event = scripted_event(PERF_TYPE_RAW, 1, -1);
+    struct scripted_event *reference = scripted_event(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY, -1);
+    scripted_set(event, 300, 1000, 1000);
+    scripted_set(reference, 0, 1002, 1002);
+    rig_tick();
+    rig_expect("r1:D", 300, PCOLLECT_STATUS_OK);
+    scripted_set(event, 400, 1500, 1500);
+    scripted_set(reference, 0, 2000, 2000);
+    rig_tick();
+    rig_expect("r1:D", 100, PCOLLECT_STATUS_PARTIAL);
+    scripted_set(reference, 0, 3000, 3000);
+    rig_tick();
+    rig_expect("r1:D", 0, PCOLLECT_STATUS_NOT_COUNTED);
+    rig_tick();
+    rig_expect("r1:D", 0, PCOLLECT_STATUS_OK);
+}
+
 static void a_narrow_device_counter_wraps(void **state)
 {
     (void)state;
@@ -121,10 +143,8 @@ static void a_group_that_is_busy_forking_is_read_again(void **state)
     rig_expect("r1", 42, PCOLLECT_STATUS_OK);
 }
 
-static void a_pinned_event_that_lost_its_counter_is_tried_again(void **state)
+static void lose_the_counter_once(struct scripted_event *event)
 {
-    (void)state;
-    struct scripted_event *event = start_one_raw_event();
     event->in_error = true;
     rig_tick();
     rig_expect("r1", 0, PCOLLECT_STATUS_NOT_COUNTED);
@@ -133,7 +153,21 @@ static void a_pinned_event_that_lost_its_counter_is_tried_again(void **state)
     rig_expect("r1", 5, PCOLLECT_STATUS_PARTIAL);
     scripted_set(event, 8, 20, 20);
     rig_tick();
+}
+
+static void a_pinned_event_that_lost_its_counter_is_tried_again(void **state)
+{
+    (void)state;
+    rig_start("[group g]\nevents = r1\ncpus = 0\n");
+    lose_the_counter_once(scripted_event(PERF_TYPE_RAW, 1, 0));
     rig_expect("r1", 3, PCOLLECT_STATUS_OK);
+}
+
+static void trying_again_on_a_command_counts_the_host_too(void **state)
+{
+    (void)state;
+    lose_the_counter_once(start_one_raw_event());
+    rig_expect("r1", 3, PCOLLECT_STATUS_PARTIAL);
 }
 
 static void sysfs_scales_apply_and_snapshots_are_levels(void **state)
@@ -187,9 +221,11 @@ int main(void)
         RIG_TEST(each_cpu_is_scaled_before_the_sum),
         RIG_TEST(moving_between_kinds_of_core_is_not_multiplexing),
         RIG_TEST(time_on_other_cpus_is_not_multiplexing),
+        RIG_TEST(a_pinned_event_whose_clock_stopped_in_a_child_is_not_whole),
         RIG_TEST(a_narrow_device_counter_wraps),
         RIG_TEST(a_group_that_is_busy_forking_is_read_again),
         RIG_TEST(a_pinned_event_that_lost_its_counter_is_tried_again),
+        RIG_TEST(trying_again_on_a_command_counts_the_host_too),
         RIG_TEST(sysfs_scales_apply_and_snapshots_are_levels),
         RIG_TEST(a_metric_is_no_better_than_its_operands),
     };
