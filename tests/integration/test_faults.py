@@ -18,7 +18,8 @@ filter = common_pid > 0
 """
 
 # No spec is left to libpfm4, which crashes and leaks when its own calls fail.
-# ${CONFIG} is the config's own path, and ${TID} the thread that loads it.
+# ${CONFIG} is the config's own path, and ${TID} the thread that loads it. write_config fills in the
+# variables without braces. A name up to its dash is the scenario in scenarios.h.
 CONFIGS = {
     "run": CALLS + """
         [labels]
@@ -90,14 +91,14 @@ CONFIGS = {
         events = cycles, cpu/mem-loads,ldlat=30/, uncore_imc/cas_count_read/, power/energy-pkg/
         per = package
     """,
-    "inspect-tables": """
+    "plan-tables": """
         [plugin tables]
         directory = tables
         cpu = GenuineIntel-6-8F
         [group plan]
         events = made.up/cmask=1/, unc_made.up
     """,
-    "inspect-probes": """
+    "plan-probes": """
         [group plan]
         events = uprobe:libc:getppid, uretprobe:$probed:step, kprobe:vfs_read
     """,
@@ -116,6 +117,13 @@ FILES = {
     "tables/events.json": """[{"EventName": "MADE.UP", "EventCode": "0xA3", "UMask": "0x14"},
                               {"EventName": "UNC_MADE.UP", "EventCode": "0x04", "Unit": "iMC"}]""",
 }
+
+
+@pytest.fixture(autouse=True)
+def no_cached_stacks(monkeypatch):
+    """glibc keeps a block with each ended thread's stack. A run that has more threads at once than
+    the one without faults would seem to leak it."""
+    monkeypatch.setenv("GLIBC_TUNABLES", "glibc.pthread.stack_cache_size=0")
 
 
 @pytest.fixture(scope="module")

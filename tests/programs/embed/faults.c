@@ -11,7 +11,6 @@
 
 #include <dlfcn.h>
 #include <errno.h>
-#include <execinfo.h>
 #include <fcntl.h>
 #include <glob.h>
 #include <stdio.h>
@@ -19,8 +18,9 @@
 #include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
+#include <unwind.h>
 
-enum { MOST_MISHANDLED = 100, SECONDS_EACH = 30, MOST_FRAMES = 32 };
+enum { MOST_MISHANDLED = 100, SECONDS_EACH = 30 };
 
 /* Shared with the process that plays. */
 static struct attempt {
@@ -35,14 +35,19 @@ static struct attempt {
 /* Functions of other libraries that crash or leak when one of their own allocations fails. */
 static const char *const flawed[] = {"regcomp", "snappy_compress", "curl_multi_socket_action"};
 
+static _Unwind_Reason_Code check_frame(struct _Unwind_Context *frame, void *unused)
+{
+    Dl_info found;
+    (void)unused;
+    if (dladdr((void *)_Unwind_GetIP(frame), &found) && found.dli_sname)
+        for (size_t i = 0; i < sizeof(flawed) / sizeof(flawed[0]); i++)
+            attempt->excused |= strcmp(found.dli_sname, flawed[i]) == 0;
+    return _URC_NO_REASON;
+}
+
 static void find_excuse(void)
 {
-    void *frames[MOST_FRAMES];
-    Dl_info found;
-    for (int frame = backtrace(frames, MOST_FRAMES); frame-- > 0;)
-        for (size_t i = 0; i < sizeof(flawed) / sizeof(flawed[0]); i++)
-            attempt->excused |= dladdr(frames[frame], &found) && found.dli_sname &&
-                                strcmp(found.dli_sname, flawed[i]) == 0;
+    _Unwind_Backtrace(check_frame, NULL);
 }
 
 static int mapped_rings(void)
@@ -112,7 +117,6 @@ int main(int argc, char **argv)
         return 2;
     bool calls = strcmp(argv[1], "calls") == 0;
     pin_plugins();
-    find_excuse(); /* the first backtrace loads a library */
     play(argv[2], argv[3], &clean);
     if (clean.result < 0) {
         printf("without faults: %s\n", clean.error.message);

@@ -150,18 +150,26 @@ static int replay(const char *path, const struct pcollect_options *options, stru
     return result;
 }
 
+static int survey(const struct pcollect_config *config, struct pcollect_engine *engine,
+                  struct outcome *outcome)
+{
+    struct pcollect_error *error = &outcome->error;
+    int result = print(config, error)
+                     ?: pcollect_engine_list(engine, "*cycles*", false, on_listing, outcome, error);
+    return result < 0 ? result : pcollect_engine_describe(engine, on_fact, outcome, error);
+}
+
 static int inspect(const struct pcollect_config *config, const struct pcollect_options *options,
-                   struct outcome *outcome)
+                   bool only_plan, struct outcome *outcome)
 {
     struct pcollect_error *error = &outcome->error;
     struct pcollect_engine *engine = NULL;
     const struct pcollect_plan *plan = NULL;
-    int result = print(config, error) ?: pcollect_engine_new(&engine, config, options, error);
+    int result = pcollect_engine_new(&engine, config, options, error);
+    if (result == 0 && !only_plan)
+        result = survey(config, engine, outcome);
     if (result == 0)
-        result = pcollect_engine_list(engine, "*cycles*", false, on_listing, outcome, error);
-    if (result >= 0)
-        result = pcollect_engine_describe(engine, on_fact, outcome, error)
-                     ?: pcollect_engine_check(engine, &plan, error);
+        result = pcollect_engine_check(engine, &plan, error);
     for (size_t i = 0; result == 0 && plan && i < plan->event_count; i++) {
         const struct pcollect_planned_event *event = plan->events[i];
         outcome->doubts += event->status != PCOLLECT_STATUS_OK;
@@ -198,16 +206,17 @@ void play(const char *name, const char *path, struct outcome *outcome)
     struct pcollect_config *config = NULL;
     char beside[PATH_MAX];
     *outcome = (struct outcome){0};
-    snprintf(beside, sizeof(beside), "%s.%s", path, strcmp(name, "inspect") ? "data" : "sysfs");
+    snprintf(beside, sizeof(beside), "%s.%s", path, strcmp(name, "replay") ? "sysfs" : "data");
 
     int result = pcollect_config_new(&config, &outcome->error);
     if (result == 0) {
         pcollect_config_set_variables(config, look_up, (void *)path);
         result = pcollect_config_load(config, path, &outcome->error);
     }
-    if (result == 0 && strcmp(name, "inspect") == 0) {
+    bool only_plan = strcmp(name, "plan") == 0;
+    if (result == 0 && (only_plan || strcmp(name, "inspect") == 0)) {
         options.sysfs_root = beside;
-        result = inspect(config, &options, outcome);
+        result = inspect(config, &options, only_plan, outcome);
     } else if (result == 0 && strcmp(name, "self") == 0) {
         result = measure_self(config, &options, outcome);
     } else if (result == 0) {
