@@ -42,24 +42,28 @@ void pc_push_queue_remove_first(struct pc_push_queue *queue, bool delivered)
     remove_after(queue, NULL, delivered);
 }
 
-/* Totals are cumulative, so the newest request is worth the most, and always stays. */
-static bool drop_oldest(struct pc_push_queue *queue)
+/* Totals are cumulative, so the newest request is worth the most. `spared` is that one, or NULL
+ * while it is yet to be made. */
+static bool drop_oldest(struct pc_push_queue *queue, const struct pc_push_request *spared)
 {
     struct pc_push_request *kept = queue->first_in_flight ? queue->first : NULL;
     const struct pc_push_request *oldest = kept ? kept->next : queue->first;
-    if (!oldest || !oldest->next)
+    if (!oldest || oldest == spared)
         return false;
     remove_after(queue, kept, false);
     return true;
 }
 
-/* snappy is C++: where it gets no memory it throws, which would end the process. */
-static bool snappy_has_memory(void)
+/* snappy is C++: where it gets no memory it throws, which would end the process. So its room is
+ * held between calls, or queued requests would take that apart for good. */
+static bool compress_in_room(struct pc_push_queue *queue, char *body, size_t *size)
 {
-    void *volatile room = malloc(SNAPPY_MEMORY);
-    bool found = room != NULL;
-    free(room);
-    return found;
+    if (!queue->snappy_room && !(queue->snappy_room = malloc(SNAPPY_MEMORY)))
+        return false;
+    free(queue->snappy_room);
+    snappy_status status = snappy_compress(queue->batch.data, queue->batch.length, body, size);
+    queue->snappy_room = malloc(SNAPPY_MEMORY);
+    return status == SNAPPY_OK;
 }
 
 static struct pc_push_request *compress_batch(struct pc_push_queue *queue)
@@ -67,8 +71,7 @@ static struct pc_push_request *compress_batch(struct pc_push_queue *queue)
     size_t size = snappy_max_compressed_length(queue->batch.length);
     queue->scratch.length = 0;
     char *body = pc_buffer_reserve(&queue->scratch, size);
-    if (!body || !snappy_has_memory() ||
-        snappy_compress(queue->batch.data, queue->batch.length, body, &size) != SNAPPY_OK)
+    if (!body || !compress_in_room(queue, body, &size))
         return NULL;
     struct pc_push_request *request = malloc(sizeof(*request) + size);
     if (request) {
@@ -81,13 +84,13 @@ static struct pc_push_request *compress_batch(struct pc_push_queue *queue)
 static void seal_batch(struct pc_push_queue *queue)
 {
     struct pc_push_request *request = compress_batch(queue);
-    while (!request && drop_oldest(queue))
+    while (!request && drop_oldest(queue, NULL))
         request = compress_batch(queue);
     if (request) {
         *(queue->last ? &queue->last->next : &queue->first) = request;
         queue->last = request;
         queue->bytes += sizeof(*request) + request->size;
-        while (queue->bytes > queue->limit && drop_oldest(queue))
+        while (queue->bytes > queue->limit && drop_oldest(queue, request))
             continue;
     } else {
         queue->dropped_samples += queue->batch_samples;
@@ -153,4 +156,6 @@ void pc_push_queue_clear(struct pc_push_queue *queue)
     queue->batch_samples = 0;
     pc_buffer_free(&queue->batch);
     pc_buffer_free(&queue->scratch);
+    free(queue->snappy_room);
+    queue->snappy_room = NULL;
 }

@@ -16,6 +16,7 @@ struct pc_push_queue {
     struct pc_push_request *first, *last;
     bool first_in_flight;
     struct pc_buffer batch, scratch; /* the batch is the request still being filled */
+    void *volatile snappy_room;      /* volatile, or the compiler would leave the allocation out */
     size_t batch_samples;
     uint64_t sent_samples, dropped_samples, failed_requests;
 };

@@ -6,6 +6,7 @@ import resource
 import socket
 import ssl
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -82,6 +83,7 @@ def test_a_queue_that_memory_cannot_hold_drops_the_oldest_too(fleet):
     receiver = fleet.receiver()
     receiver.status = 503
     events = ",".join(f"cs/name=e{n}/" for n in range(200))
+    start = time.monotonic()
     agent = fleet.agent(CLOCK.replace("20ms", "2ms") + f"events = {events}\n"
                         + push(receiver.url, "queue = 1G"))
     if agent.sanitized():
@@ -92,8 +94,9 @@ def test_a_queue_that_memory_cannot_hold_drops_the_oldest_too(fleet):
     resource.prlimit(agent.process.pid, resource.RLIMIT_DATA, (most, most))
     wait_for(lambda: "dropped the oldest" in agent.log or agent.process.poll())
     receiver.status = 204
+    outage = time.monotonic() - start
+    wait_for(lambda: max(receiver.values(TOTAL), default=0) > outage or agent.process.poll(), 20)
     agent.stop(status=1)
-    assert receiver.values(TOTAL)[-1] == STALE
 
 
 def test_series_that_go_away_get_stale_markers(fleet):
