@@ -260,7 +260,7 @@ int pc_check_events_used(struct pc_compiler *compiler)
         const struct pc_item *near = find_misspelling(compiler->settings, event->name);
         const char *text = near ? near->alternatives->text : "", *colon = strrchr(text, ':');
         struct pc_modifiers modifiers;
-        if (colon && near->follows_event &&
+        if (near && near->follows_event && colon &&
             pc_modifiers_parse(colon + 1, strlen(colon + 1), &modifiers, compiler->error) < 0)
             return pc_fail_at(compiler->error, -EINVAL,
                               "%s: no group lists [event %.200s], unless as %s", near->origin,

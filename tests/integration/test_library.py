@@ -5,6 +5,7 @@ import re
 import subprocess
 
 import pytest
+from tracing import strace
 
 from harness.cache import call
 
@@ -73,9 +74,7 @@ def test_self_measurement_refuses_what_it_cannot_do(build, config, message):
 
 def test_a_read_is_one_system_call_for_a_group(build, tmp_path):
     config = "[group g]\nevents = task-clock:u, page-faults:u, minor-faults:u"
-    call("strace", "-o", tmp_path / "trace", "-y", build / "tests/self_regions", config,
-         env={**os.environ, "ASAN_OPTIONS": "detect_leaks=0"})
-    trace = (tmp_path / "trace").read_text()
+    trace = strace(tmp_path, "-y", build / "tests/self_regions", config)
     assert len(re.findall(r"^read\(\d+<anon_inode:\[perf_event\]>", trace, re.MULTILINE)) == 4
 
 

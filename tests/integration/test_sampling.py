@@ -11,6 +11,7 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
+from tracing import strace
 
 from recording_support import (WRITE, WRITES, Writer, counts, finish, header, samples, stall,
                                start_recorder, summary)
@@ -307,11 +308,10 @@ def test_a_user_without_privileges_gets_stacks(pcollect, build, stack):
 @pytest.mark.parametrize("rate, trackers", [("-F", 0), ("--period", 1)])
 def test_a_profiled_command_inherits_no_more_than_its_event(pcollect, writer, rate, trackers):
     """Each fork pays for each. Only where every sample counts is there a tracker beside it."""
-    subprocess.run(["strace", "-v", "-o", "calls", "-e", "perf_event_open", pcollect.program,
-                    "record", "-e", "page-faults:u", rate, "1000", "--", writer, "f1"],
-                   cwd=pcollect.directory, check=True)
-    calls = (pcollect.directory / "calls").read_text()
-    assert calls.count(" inherit=1") == (1 + trackers) * os.cpu_count()
+    calls = strace(pcollect.directory, "-v", "-e", "perf_event_open", pcollect.program, "record",
+                   "-e", "page-faults:u", rate, "1000", "--", writer, "f1")
+    witness = 1  # of the command's start, and closed right after it
+    assert calls.count(" inherit=1") == witness + (1 + trackers) * os.cpu_count()
 
 
 def test_a_profile_whose_first_event_is_missing_still_has_names(pcollect, build):

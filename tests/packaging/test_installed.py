@@ -6,6 +6,7 @@ import shutil
 import subprocess
 
 import pytest
+from tracing import strace
 
 from harness.cache import call
 
@@ -102,12 +103,10 @@ def test_the_debian_package_is_whole(build, tmp_path):
         assert word in call("man", "-M", prefix / "share/man", page,
                             env={"PATH": "/usr/bin", "MANWIDTH": "200"})
 
-    trace = tmp_path / "trace"
-    call("strace", "-f", "-e", "%file", "-o", trace, "sh", "-c",
-         '"$0" record -o a.data ls && "$0" report a.data', prefix / "bin/pcollect", cwd=tmp_path,
-         env={**os.environ, "ASAN_OPTIONS": "detect_leaks=0"})  # the leak check needs ptrace too
-    assert f"{prefix}/lib/pcollect/outputs/perf.so" in trace.read_text()
-    assert str(build) not in trace.read_text()
+    trace = strace(tmp_path, "-f", "-e", "%file", "sh", "-c",
+                   '"$0" record -o a.data ls && "$0" report a.data', prefix / "bin/pcollect")
+    assert f"{prefix}/lib/pcollect/outputs/perf.so" in trace
+    assert str(build) not in trace
     assert_does_its_job(prefix, tmp_path)
     assert_examples_build(prefix, tmp_path)
 
