@@ -7,6 +7,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from tracing import strace
 from viewing import EVERY_FAULT, FAULTS, USER_TIME, ending_in, folded, json_lines, samples_by
 
 
@@ -34,6 +35,15 @@ def test_names_are_demangled_and_stay_text(pcollect, places):
     for flags in ([], ["-g"], ["--samples"], ["--format", "folded"]):
         assert "\x1b" not in pcollect.run("report", *flags).stdout
     assert ending_in(folded(pcollect), "main", r"red\x1b[31m:text") == FAULTS
+
+
+def test_a_name_that_would_demangle_to_terabytes_stays_mangled(pcollect, places):
+    """Each template has the one before it as both arguments."""
+    nested = "".join(f"S0_IS{level}_S{level}_E" for level in "123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ")
+    name = f"_Z1fI1AIiiE{nested}Evv"
+    objcopy("--redefine-sym", f"_ZN6shapes6CircleIdE4areaEv={name}", places)
+    pcollect.run("record", *EVERY_FAULT, "--", places)
+    assert samples_by(pcollect, "symbol")[name] == FAULTS
 
 
 def test_threads_forks_and_execs(pcollect, places):
@@ -109,9 +119,8 @@ def test_a_recording_cannot_have_a_special_file_opened(pcollect, places, target)
     os.mkfifo(pcollect.directory / "fifo")
     places.unlink()
     places.symlink_to(target)
-    subprocess.run(["strace", "-y", "-o", "calls", "-e", "openat", pcollect.program, "report"],
-                   cwd=pcollect.directory, capture_output=True, check=True)
-    calls = [line for line in (pcollect.directory / "calls").read_text().splitlines()
+    trace = strace(pcollect.directory, "-y", "-e", "openat", pcollect.program, "report")
+    calls = [line for line in trace.splitlines()
              if line.endswith(f"{target}>") and f'"{target}"' not in line]
     assert all("O_PATH" in line for line in calls) and calls
 
@@ -145,7 +154,12 @@ def test_stripped_code_is_still_grouped_by_function(pcollect, build):
     assert hottest["symbol"] == f"bare+{start:#x}" and hottest["share"] > 0.4
 
 
-def test_linkage_stubs_and_the_vdso(pcollect, places):
+def test_linkage_stubs(pcollect, places):
+    pcollect.run("record", *EVERY_FAULT, "--call-graph", "dwarf,2048", "--", places, "stubs")
+    assert ending_in(folded(pcollect), "main", "call_stubs", "getpid@plt") == FAULTS
+
+
+def test_the_vdso(pcollect, places):
     pcollect.run("record", "-e", "cpu-clock:u", "-F", 10000, "--call-graph", "dwarf,2048", "--",
                  places, "clocks")
     rows = json_lines(pcollect)
@@ -153,7 +167,7 @@ def test_linkage_stubs_and_the_vdso(pcollect, places):
     assert "vdso" not in pcollect.run("report").stderr
     stacks = {stack: count for stack, count in folded(pcollect).items()
               if re.search(r"clock_gettime|vdso", stack[-1])}
-    assert any(stack[-1] == "clock_gettime@plt" for stack in stacks)
+    assert stacks
     assert all("read_clocks" in stack and stack[1] == "_start" for stack in stacks), stacks
 
 

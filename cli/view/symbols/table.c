@@ -1,6 +1,6 @@
 #include "cli/view/symbols/table.h"
 
-#include <libiberty/demangle.h>
+#include "cli/view/symbols/demangle.h"
 
 void pc_symbols_add(struct pc_symbols *table, uint64_t start, uint64_t size, unsigned rank,
                     const char *name, size_t length)
@@ -87,21 +87,6 @@ const struct pc_symbol *pc_symbols_find(const struct pc_symbols *table, uint64_t
     return address - symbol->start < symbol->size ? symbol : NULL;
 }
 
-/* A version or "@plt" may follow the mangled part. Rust goes first: its old form is valid C++. */
-static char *demangle(const char *name)
-{
-    if (strncmp(name, "_Z", 2) != 0 && strncmp(name, "_R", 2) != 0)
-        return pc_must(strdup(name));
-    size_t length = strcspn(name, "@");
-    char *mangled = pc_must(strndup(name, length));
-    char *plain = rust_demangle(mangled, DMGL_NO_OPTS) ?: cplus_demangle_v3(mangled, DMGL_NO_OPTS);
-    struct pc_buffer whole = {0};
-    pc_buffer_printf(&whole, "%s%s", plain ?: mangled, name + length);
-    free(plain);
-    free(mangled);
-    return pc_must_string(&whole);
-}
-
 /* The public spelling has fewer leading underscores. Past that, the longer name says more. */
 static bool is_better(const char *a, const char *b)
 {
@@ -116,9 +101,9 @@ char *pc_symbol_readable_name(const struct pc_symbols *table, const struct pc_sy
         pc_buffer_printf(&preamble, PC_PREAMBLE "%s", name_of(table, symbol + 1));
         return pc_must_string(&preamble);
     }
-    char *best = demangle(name_of(table, symbol));
+    char *best = pc_demangle(name_of(table, symbol));
     for (; symbol > table->list.items && symbol[-1].start == symbol->start; symbol--) {
-        char *alias = demangle(name_of(table, symbol - 1));
+        char *alias = pc_demangle(name_of(table, symbol - 1));
         bool stays = is_better(best, alias);
         free(stays ? alias : best);
         best = stays ? best : alias;

@@ -4,6 +4,7 @@
 #include <dlfcn.h>
 #include <pthread.h>
 #include <signal.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -140,6 +141,18 @@ SEPARATE static int read_clocks(void)
     return 0;
 }
 
+void _init(void); /* NOLINT: the linker puts it just before the stubs */
+
+/* Unmaps the page of the linkage stubs, so that the next call faults in its stub. */
+__attribute__((aligned(1 << 16))) SEPARATE static int call_stubs(void)
+{
+    uintptr_t start = (uintptr_t)_init & -(uintptr_t)getpagesize();
+    for (int i = 0; i < FAULTS; i++)
+        if (madvise((void *)start, 1, MADV_DONTNEED) < 0 || !getpid())
+            return 1;
+    return 0;
+}
+
 int main(int argc, char **argv)
 {
     const char *what = argc > 1 ? argv[1] : "";
@@ -153,6 +166,8 @@ int main(int argc, char **argv)
         return run_libraries(argv + 2, -1);
     if (strcmp(what, "generated") == 0)
         return run_generated(argc > 2 ? -1 : FAULTS);
+    if (strcmp(what, "stubs") == 0)
+        return call_stubs();
     if (strcmp(what, "clocks") == 0)
         return read_clocks();
     cplusplus();
