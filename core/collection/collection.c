@@ -141,7 +141,7 @@ int pc_collection_fill(struct pc_collection *collection, struct pc_subject *subj
         return pc_fail_system(error, result, "cannot lay out the series");
     if (subject->directory && (site.pid = open(subject->directory, O_RDONLY | O_CLOEXEC)) < 0)
         return pc_fail_system(error, errno == ENOENT ? -ESRCH : -errno, "%s", subject->directory);
-    struct pc_tracer_hold hold = pc_tracer_hold(subject);
+    struct pc_tracer_hold hold = pc_tracer_hold_for_subject(subject);
     for (size_t i = 0; result == 0 && i < subject->instances.count; i++)
         if (!subject->instances.items[i]->open)
             result =

@@ -1,6 +1,7 @@
 #include "core/engine/group.h"
 
 #include "core/engine/engine.h"
+#include "core/open/tracer.h"
 #include "core/open/trial.h"
 #include "core/plan/sites.h"
 #include "core/sample/sampler.h"
@@ -185,7 +186,9 @@ int pc_group_open(struct pc_group *group, struct pcollect_error *error)
 {
     static const struct pc_subject machine = {.home = PC_HOME_MACHINE, .site = {.pid = -1}};
     group->opened = true;
+    struct pc_tracer_hold hold = pc_tracer_hold_for_cgroups(&group->plan);
     int result = guard_cpus(group, error) ?: open_target(group, error);
+    pc_tracer_release(hold);
     if (result == 0 && first_unproven(&group->plan, PC_HOME_MACHINE))
         result = pc_collection_add(&group->collection, &machine, NULL, error);
     return result ?: pc_plan_check_not_empty(&group->plan, error);

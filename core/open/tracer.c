@@ -2,23 +2,16 @@
 
 #include "core/kernel/calls.h"
 
-struct pc_tracer_hold pc_tracer_hold(const struct pc_subject *subject)
+static bool is_filtered_tracer(const struct pc_counter *counter)
+{
+    return counter->source.flags & PCOLLECT_EVENT_TAKES_FUNCTIONS && counter->source.attr &&
+           counter->source.data && !counter->refused;
+}
+
+static struct pc_tracer_hold hold_like(const struct pc_counter *tracer)
 {
     struct pc_tracer_hold hold = {{-1, -1}};
-    const struct pc_counter *tracer = NULL;
-    size_t opens = 0;
-    for (size_t i = 0; i < subject->instances.count; i++) {
-        const struct pc_instance *instance = subject->instances.items[i];
-        for (size_t j = 0; !instance->open && j < instance->count; j++) {
-            const struct pc_counter *counter = instance->members[j].counter;
-            if (counter->source.flags & PCOLLECT_EVENT_TAKES_FUNCTIONS && counter->source.attr &&
-                counter->source.data && !counter->refused) {
-                tracer = counter;
-                opens++;
-            }
-        }
-    }
-    for (size_t i = 0; opens > PC_COUNT(hold.fds) && i < PC_COUNT(hold.fds); i++) {
+    for (size_t i = 0; tracer && i < PC_COUNT(hold.fds); i++) {
         struct perf_event_attr attr = {.size = sizeof(attr),
                                        .type = tracer->attr.fields.type,
                                        .config = tracer->attr.fields.config,
@@ -26,6 +19,32 @@ struct pc_tracer_hold pc_tracer_hold(const struct pc_subject *subject)
         hold.fds[i] = pc_perf_open(&attr, 0, -1, -1, 0);
     }
     return hold;
+}
+
+struct pc_tracer_hold pc_tracer_hold_for_subject(const struct pc_subject *subject)
+{
+    const struct pc_counter *tracer = NULL;
+    size_t opens = 0;
+    for (size_t i = 0; i < subject->instances.count; i++) {
+        const struct pc_instance *instance = subject->instances.items[i];
+        for (size_t j = 0; !instance->open && j < instance->count; j++) {
+            if (is_filtered_tracer(instance->members[j].counter)) {
+                tracer = instance->members[j].counter;
+                opens++;
+            }
+        }
+    }
+    return hold_like(opens > PC_TRACERS_HELD ? tracer : NULL);
+}
+
+struct pc_tracer_hold pc_tracer_hold_for_cgroups(const struct pc_plan *plan)
+{
+    enum pc_target target = plan->settings->target;
+    bool by_cgroup = target == PC_TARGET_COMMAND || target == PC_TARGET_CGROUPS;
+    for (size_t i = 0; by_cgroup && i < plan->counters.count; i++)
+        if (is_filtered_tracer(plan->counters.items[i]))
+            return hold_like(plan->counters.items[i]);
+    return hold_like(NULL);
 }
 
 void pc_tracer_release(struct pc_tracer_hold hold)

@@ -8,12 +8,16 @@
 
 #include "core/open/instance.h"
 
+enum { PC_TRACERS_HELD = 2 };
+
 struct pc_tracer_hold {
-    int fds[2];
+    int fds[PC_TRACERS_HELD];
 };
 
 /* Holds only if enough such events of the subject are about to be opened. It cannot fail. */
-struct pc_tracer_hold pc_tracer_hold(const struct pc_subject *subject);
+struct pc_tracer_hold pc_tracer_hold_for_subject(const struct pc_subject *subject);
+/* Holds across the trial and all the cgroups that a group starts with, a command's included. */
+struct pc_tracer_hold pc_tracer_hold_for_cgroups(const struct pc_plan *plan);
 void pc_tracer_release(struct pc_tracer_hold hold);
 
 #endif
