@@ -1,5 +1,6 @@
 """What a case is written with: running contenders in turn, and what each run cost."""
 
+import shutil
 import statistics
 import subprocess
 from contextlib import contextmanager
@@ -32,6 +33,12 @@ class Unavailable(Exception):
 def require(condition: object, message: str) -> None:
     if not condition:
         raise Failure(message)
+
+
+def installed(name: str) -> str:
+    if not (path := shutil.which(name)):
+        raise Unavailable(f"{name} is not installed")
+    return path
 
 
 @dataclass

@@ -1,16 +1,17 @@
 """Reading recordings, and the live view. perf makes the recordings that both read."""
 
 import json
-import math
 import os
 import shlex
+import struct
 import sys
 from typing import Iterator
 
 from bench.framework import FLOOR, PCOLLECT, Bench, Command, Runs, Usage, case, require
 from bench.table import FACTOR, SECONDS, Limit, Row, Times
 
-DURATION, FREQUENCY, SAMPLES = 6, 50000, 257_000
+DURATION, FREQUENCY, SAMPLES, FEW_SAMPLES = 7, 50000, 257_000, 20_000
+RECORDS_SECTION, FEATURE_BITS, SAMPLE_RECORD = 40, slice(72, 104), 9  # in perf's file layout
 PYTHON_WORK = """
 import argparse, ast, inspect, json, re, sys, time
 text = inspect.getsource(argparse)
@@ -49,14 +50,34 @@ def record(bench: Bench, flags: Command, workload: Command) -> str:
     return f"{sample_count(bench) / 1000:.0f}k samples"
 
 
-def record_enough(bench: Bench, name: str) -> str:
+def keep_first(bench: Bench, samples: int) -> str:
+    """Cuts perf.data after that many samples, and moves up the description that follows them."""
+    path = bench.directory / "perf.data"
+    data = bytearray(path.read_bytes())
+    start, size = struct.unpack_from("=QQ", data, RECORDS_SECTION)
+    cut, end, kept = start, start + size, 0
+    while kept < samples and cut < end:
+        kind, _, length = struct.unpack_from("=IHH", data, cut)
+        kept += kind == SAMPLE_RECORD
+        cut += length
+    struct.pack_into("=QQ", data, RECORDS_SECTION, start, cut - start)
+    for feature in range(int.from_bytes(data[FEATURE_BITS], "little").bit_count()):
+        (offset,) = struct.unpack_from("=Q", data, end + 16 * feature)
+        struct.pack_into("=Q", data, end + 16 * feature, offset - (end - cut))
+    path.write_bytes(data[:cut] + data[end:])
+    require(sample_count(bench) == samples, f"the recording has only {kept} samples")
+    return f"{samples // 1000}k samples"
+
+
+def record_enough(bench: Bench, name: str) -> None:
     """The kernel skips samples at this rate, and how many differs from run to run."""
-    flags = ["-g", "-F", FREQUENCY]
-    title = record(bench, flags, workloads(bench, DURATION)[name])
-    share = sample_count(bench) / SAMPLES
-    if share < 0.9:
-        title = record(bench, flags, workloads(bench, math.ceil(DURATION / share))[name])
-    return title
+    seconds = float(DURATION)
+    for _ in range(3):
+        record(bench, ["-g", "-F", FREQUENCY], workloads(bench, seconds)[name])
+        share = sample_count(bench) / SAMPLES
+        if share >= 1:
+            return
+        seconds *= 1.2 / share
 
 
 def compare(bench: Bench, theirs: Command, ours: Command, rounds: int) -> Runs:
@@ -71,19 +92,22 @@ def compare(bench: Bench, theirs: Command, ours: Command, rounds: int) -> Runs:
 
 
 PERF_REPORT = ["report", "--stdio", "--no-inline"]
+PERF_FLAT = [*PERF_REPORT, "--no-children", "-g", "none"]
 
 
 @case
 def report(bench: Bench) -> Iterator[Row]:
     for name in workloads(bench, DURATION):
-        what = f"{name}, {record_enough(bench, name)}"
-        flat = compare(bench, [*PERF_REPORT, "--no-children", "-g", "none"], [], rounds=7)
-        yield flat.wall(f"Flat report of {what}", Times(3))
+        record_enough(bench, name)
+        what = f"{name}, {keep_first(bench, SAMPLES)}"
+        yield compare(bench, PERF_FLAT, [], rounds=7).wall(f"Flat report of {what}", Times(3))
         graph = compare(bench, PERF_REPORT, ["-g"], rounds=1)
         yield graph.wall(f"Call-graph report of {what}", Times(10))
         yield graph.rss(f"Call-graph report of {what}", Times(5))
         listing = compare(bench, ["script", "--no-inline"], ["--samples"], rounds=1)
         yield listing.wall(f"List {what}", Times(3))
+        what = f"{name}, {keep_first(bench, FEW_SAMPLES)}"
+        yield compare(bench, PERF_FLAT, [], rounds=9).wall(f"Flat report of {what}", Times(2))
 
 
 @case
@@ -110,6 +134,29 @@ def report_scaling(bench: Bench) -> Iterator[Row]:
     title = "Call-graph report of 2M samples against 200k"
     for row, limit in ((runs.wall(title, None), 10), (runs.rss(title, None), 1.5)):
         yield Row(row.title, FACTOR, row.pcollect / row.peers["tenth"], Limit(limit))
+
+
+@case
+def profile_folded(bench: Bench) -> Iterator[Row]:
+    """From a running process to its named stacks. bpftrace is spared folding them."""
+    seconds, frequency = 2, 999
+
+    def named(name: str, usage: Usage) -> None:
+        require(bench.read("stdout").count("parse_") > 100, f"{name} did not name the stacks")
+        usage.cpu = usage.all_cpu
+
+    # The process outlasts the profile, because bpftrace has no names without it.
+    with bench.background([bench.program("call_trees"), 60]) as workload:
+        ours = (f'"$0" record -e cpu-clock -F {frequency} -g -p {workload.pid} '
+                f'--duration {seconds}s; "$0" report --format folded')
+        theirs = (f"profile:hz:{frequency} /pid == {workload.pid}/ "
+                  "{ @[kstack, ustack, comm] = count(); } "
+                  f"interval:s:{seconds} {{ exit(); }}")
+        runs = bench.compare({"bpftrace": ["bpftrace", "-e", theirs],
+                              PCOLLECT: ["sh", "-ec", ours, bench.pcollect]}, after=named)
+    title = f"Profile a process at {frequency} Hz for {seconds} s to folded stacks"
+    yield runs.cpu(title, Times(2))
+    yield runs.rss("The same", Times(2))
 
 
 @case

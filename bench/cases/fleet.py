@@ -2,7 +2,6 @@
 
 import http.client
 import re
-import shutil
 import socket
 import subprocess
 import time
@@ -11,7 +10,7 @@ from pathlib import Path
 from typing import Callable, Iterator
 
 from bench.cases.counting import CPUS, syscall_tracepoints
-from bench.framework import PCOLLECT, TRACEFS, Bench, Command, Unavailable, Usage, case, require
+from bench.framework import PCOLLECT, TRACEFS, Bench, Command, Usage, case, installed, require
 from bench.table import BYTES, FACTOR, SECONDS, SHARE, Limit, Row, Times
 
 PEER = "node_exporter"
@@ -60,12 +59,6 @@ class Server:
 def figure(page: str, name: str) -> float:
     found = re.search(rf"^pcollect_agent_{name} (\S+)", page, re.MULTILINE)
     return float(found[1]) if found else 0
-
-
-def installed(name: str) -> str:
-    if not (path := shutil.which(name)):
-        raise Unavailable(f"{name} is not installed")
-    return path
 
 
 @contextmanager
