@@ -8,6 +8,24 @@
 
 enum { MOST_SYMBOLS = 64, STACK_START = 0x7000, STACK_WORDS = 32 };
 
+/* NOLINTBEGIN: the sanitizers choose these names */
+__attribute__((visibility("default"))) const char *__lsan_default_suppressions(void);
+__attribute__((visibility("default"))) const char *__asan_default_options(void);
+
+/* libelf 0.188 loses the sections that it has read if libdw then asks it for the whole file. */
+const char *__lsan_default_suppressions(void)
+{
+    return "leak:libelf.so";
+}
+
+/* libdw takes up to 2 GB for a register with a wild number, and copes if it gets none. Our own
+ * code exits then, which is still a finding. */
+const char *__asan_default_options(void)
+{
+    return "allocator_may_return_null=1:max_allocation_size_mb=64:print_suppressions=0";
+}
+/* NOLINTEND */
+
 static void unwind_from(struct pc_binaries *binaries, struct pc_binary *binary, uint64_t address)
 {
     uint64_t words[STACK_WORDS + PC_UNWIND_REGISTERS];
@@ -59,13 +77,14 @@ static void place_uprobe(const char *path)
     struct pc_buffer spec = {0};
     struct pcollect_error error = {0};
     struct pcollect_config *config;
-    struct pcollect_engine *engine;
+    struct pcollect_engine *engine = NULL;
     const struct pcollect_plan *plan;
     pc_buffer_printf(&spec, "uprobe:%s:start+1", path);
     REQUIRE(pcollect_config_new(&config, NULL) == 0);
     REQUIRE(pcollect_config_add_events(config, "g", pc_must_string(&spec), NULL, NULL, NULL) == 0);
-    REQUIRE(pcollect_engine_new(&engine, config, &options, NULL) == 0);
-    REQUIRE(pcollect_engine_check(engine, &plan, &error) == 0 || error.message[0]);
+    int result = pcollect_engine_new(&engine, config, &options, &error)
+                     ?: pcollect_engine_check(engine, &plan, &error);
+    REQUIRE(result == 0 || error.message[0]);
     pcollect_engine_free(engine);
     pcollect_config_free(config);
     pc_buffer_free(&spec);
