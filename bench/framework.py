@@ -13,7 +13,8 @@ from bench.table import BYTES, SECONDS, Limit, Row, Times, Unit
 TRACEFS = Path("/sys/kernel/tracing")
 PCOLLECT, FLOOR = "pcollect", "floor"
 # In the order of the kernel's numbers for them.
-SOFTWARE = ["cpu-clock", "task-clock", "page-faults", "context-switches", "cpu-migrations"]
+SOFTWARE = ["cpu-clock", "task-clock", "page-faults", "context-switches", "cpu-migrations",
+            "minor-faults", "major-faults"]
 
 
 def type_and_config(event: str) -> str:

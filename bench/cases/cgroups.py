@@ -31,6 +31,6 @@ def cgroups(bench: Bench) -> Iterator[Row]:
         machine.run("cd /sys/fs/cgroup; echo +pids >cgroup.subtree_control; "
                     f"mkdir jobs {' '.join(CGROUPS)}")
         runs = bench.compare({name: partial(measure, machine, command)
-                              for name, command in commands.items()})
+                              for name, command in commands.items()}, rounds=5)
     yield runs.cpu(f"Two events in {len(CGROUPS)} cgroups on 4 emulated CPUs, each second for "
                    f"{INTERVALS} s", Times(2))

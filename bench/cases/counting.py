@@ -161,7 +161,7 @@ def several_intervals(bench: Bench) -> Iterator[Row]:
 
 @case
 def threads(bench: Bench) -> Iterator[Row]:
-    events = SOFTWARE[1:]
+    events = SOFTWARE[1:5]
     with bench.background([bench.program("idle_threads"), 1000]) as process:
         require(process.stdout and process.stdout.readline(), "the threads did not start")
         for title, more, reads in (("Attach 4 events to 1,000 threads", ["true"], 0),

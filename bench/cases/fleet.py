@@ -10,11 +10,16 @@ from pathlib import Path
 from typing import Callable, Iterator
 
 from bench.cases.counting import CPUS, syscall_tracepoints
-from bench.framework import PCOLLECT, TRACEFS, Bench, Command, Usage, case, installed, require
+from bench.framework import (FLOOR, PCOLLECT, SOFTWARE, TRACEFS, Bench, Command, Usage, case,
+                             installed, require)
 from bench.table import BYTES, FACTOR, SECONDS, SHARE, Limit, Row, Times
 
 PEER = "node_exporter"
-SOFTWARE = ["page-faults", "context-switches", "cpu-migrations", "minor-faults", "major-faults"]
+
+
+def cpu_so_far(pid: int) -> float:
+    return sum(int(path.read_text().split()[0])
+               for path in Path(f"/proc/{pid}/task").glob("*/schedstat")) / 1e9
 
 
 class Server:
@@ -39,17 +44,13 @@ class Server:
             time.sleep(0.02)
         return page
 
-    def cpu(self) -> float:
-        return sum(int(path.read_text().split()[0])
-                   for path in Path(f"/proc/{self.pid}/task").glob("*/schedstat")) / 1e9
-
     def cpu_per_scrape(self, scrapes: int, spacing: float) -> float:
         """All of its CPU time, so with what it does between scrapes."""
-        before, start = self.cpu(), time.monotonic()
+        before, start = cpu_so_far(self.pid), time.monotonic()
         for number in range(1, scrapes + 1):
             self.scrape()
             time.sleep(max(0, start + number * spacing - time.monotonic()))
-        return (self.cpu() - before) / scrapes
+        return (cpu_so_far(self.pid) - before) / scrapes
 
     def peak_memory(self) -> float:
         status = Path(f"/proc/{self.pid}/status").read_text()
@@ -98,8 +99,9 @@ def totals(page: str) -> int:
 def scrape(bench: Bench) -> Iterator[Row]:
     """Scrapes come faster than usual, so an interval of a third of theirs stands for 5 s."""
     tracepoints, spacing = syscall_tracepoints(), 0.15
-    series = len(tracepoints + SOFTWARE) * CPUS
-    config = f"[group main]\nper = cpu\nevents = {','.join(tracepoints + SOFTWARE)}\n"
+    events = tracepoints + SOFTWARE[2:]  # node_exporter has no clocks
+    series = len(events) * CPUS
+    config = f"[group main]\nper = cpu\nevents = {','.join(events)}\n"
 
     def contender(command: Callable[[int], Command]) -> Callable[[], Usage]:
         def run() -> Usage:
@@ -108,13 +110,22 @@ def scrape(bench: Bench) -> Iterator[Row]:
                 return Usage(cpu=server.cpu_per_scrape(40, spacing), rss=server.peak_memory())
         return run
 
+    def reads_alone() -> Usage:
+        command = bench.count_floor("cpus", events, round(1000 * spacing / 3), 10_000)
+        with bench.background(command) as floor:
+            time.sleep(1)
+            before = cpu_so_far(floor.pid)
+            time.sleep(20 * spacing)
+            return Usage(cpu=(cpu_so_far(floor.pid) - before) / 20)
+
     runs = bench.compare({
         PEER: contender(node_exporter(tracepoints)), PCOLLECT: contender(agent(bench, config)),
         "pcollect timed": contender(agent(bench, f"{config}interval = {spacing / 3:.3f}s"))},
         rounds=1)
     yield runs.cpu(f"Read {series} series and serve them to Prometheus", Times(3))
     yield runs.rss("The same", Limit(7e6))
-    yield runs.cpu("The same with an `interval`, read three times for each scrape", None,
+    runs.usages[FLOOR] = [reads_alone()]
+    yield runs.cpu("The same with an `interval`, read three times for each scrape", Times(2),
                    "pcollect timed")
 
 
@@ -153,9 +164,9 @@ def push(bench: Bench) -> Iterator[Row]:
         url = f"http://127.0.0.1:{receiver.connection.port}/api/v1/write"
         output = f"[output push]\nformat = remote_write\nurl = {url}"
         with many_series(bench, 10_000, output) as ours:
-            before = ours.cpu()
+            before = cpu_so_far(ours.pid)
             time.sleep(3)
-            cpu = (ours.cpu() - before) / (3 / 0.2)
+            cpu = (cpu_so_far(ours.pid) - before) / (3 / 0.2)
         receiver.await_page(lambda page: re.search(
             r'vm_rows_inserted_total{type="promremotewrite"} \d{6}', page))
     yield Row("Read and push 10,000 series, own CPU", SECONDS, cpu, None)

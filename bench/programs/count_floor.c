@@ -2,8 +2,8 @@
  * count_floor FILE INTERVAL_US INTERVALS TARGET TYPE:CONFIG...
  *
  * The floor for counting: the events as kernel groups on each site of the target, one read of each
- * an interval, and rows of time, site, event and count. With no intervals it reads once and writes
- * nothing. The target is `cpus`, `self`, a /proc/PID/task, or a folder of cgroups.
+ * an interval, and rows of time, site, event and count. A last read, for the end of the run, is not
+ * written. The target is `cpus`, `self`, a /proc/PID/task, or a folder of cgroups.
  */
 #include "core/kernel/calls.h"
 #include "support/clock.h"
@@ -132,7 +132,7 @@ int main(int argc, char **argv)
     open_target(argv[4]);
     if (intervals)
         write_intervals(argv[1], strtoull(argv[2], NULL, 10) * 1000, intervals);
-    for (size_t i = 0; !intervals && i < leaders.count; i++)
+    for (size_t i = 0; i < leaders.count; i++)
         read_group(i);
     return 0;
 }

@@ -5,6 +5,9 @@
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
+
+#define ONLINE "devices/system/cpu/online"
 
 enum { LONGEST_CPU_LIST = 5 * PC_MAX_CPUS };
 
@@ -18,10 +21,17 @@ int pc_topology_read_cpus(struct pc_topology *topology, const char *path, struct
     return result;
 }
 
-int pc_topology_refresh(struct pc_topology *topology)
+int pc_topology_refresh(struct pc_topology *topology, int *kept_fd)
 {
     struct pc_cpuset online;
-    int result = pc_topology_read_cpus(topology, "devices/system/cpu/online", &online);
+    char text[LONGEST_CPU_LIST];
+    if (*kept_fd < 0 && (*kept_fd = pc_sysfs_open(topology->sysfs, ONLINE)) < 0)
+        return *kept_fd;
+    ssize_t length = pread(*kept_fd, text, sizeof(text) - 1, 0);
+    if (length < 0)
+        return -errno;
+    text[length] = '\0';
+    int result = pc_cpuset_parse(&online, text);
     if (result < 0)
         return result;
     topology->online = online;
@@ -31,7 +41,10 @@ int pc_topology_refresh(struct pc_topology *topology)
 
 int pc_topology_load(struct pc_topology *topology)
 {
-    return topology->online_known ? 0 : pc_topology_refresh(topology);
+    int result =
+        topology->online_known ? 0 : pc_topology_read_cpus(topology, ONLINE, &topology->online);
+    topology->online_known = result == 0;
+    return result;
 }
 
 static struct pc_cpu_place *place_of(struct pc_topology *topology, int cpu)

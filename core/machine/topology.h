@@ -30,7 +30,8 @@ struct pc_topology {
 
 /* Both fill topology->online. Failures are negative errnos. */
 int pc_topology_load(struct pc_topology *topology);
-int pc_topology_refresh(struct pc_topology *topology);
+/* Opening the file costs more than reading it, so the caller keeps it: negative at first. */
+int pc_topology_refresh(struct pc_topology *topology, int *kept_fd);
 
 /* Reads a file under sysfs that lists CPUs. */
 int pc_topology_read_cpus(struct pc_topology *topology, const char *path, struct pc_cpuset *cpus);

@@ -66,7 +66,7 @@ static void look(struct pc_hotplug *hotplug, uint64_t now_ns, bool announced)
     struct pc_topology *topology = &hotplug->engine->topology;
     hotplug->next_look_ns = now_ns + LOOK_INTERVAL_NS;
     struct pc_cpuset lost = hotplug->online;
-    pc_topology_refresh(topology);
+    pc_topology_refresh(topology, &hotplug->online_file);
     pc_cpuset_subtract(&lost, &topology->online);
     for (size_t i = hotplug->sentinels.count; i-- > 0;) {
         uint64_t read[sizeof(struct pc_group_read) / sizeof(uint64_t) + 2];
@@ -128,6 +128,7 @@ int pc_hotplug_guard(struct pc_hotplug *hotplug, const struct pc_cpuset *cpus,
     if (!hotplug->started) {
         listen_for_uevents(hotplug);
         hotplug->online = hotplug->engine->topology.online;
+        hotplug->online_file = -1;
         hotplug->started = true;
     }
     pc_cpuset_unite(&hotplug->guarded, cpus);
@@ -144,4 +145,5 @@ void pc_hotplug_free(struct pc_hotplug *hotplug)
     free(hotplug->sentinels.items);
     pc_loop_unwatch(&hotplug->engine->loop, hotplug->uevents);
     pc_close(&hotplug->uevents);
+    pc_close(&hotplug->online_file);
 }

@@ -18,7 +18,7 @@ struct pc_hotplug {
     void (*changed)(void *context, const struct pc_cpuset *lost);
     void *context;
     bool started;
-    int uevents;
+    int uevents, online_file;
     struct pc_cpuset guarded, online;
     PC_VECTOR(struct pc_sentinel) sentinels;
     uint64_t next_look_ns;
