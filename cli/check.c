@@ -3,6 +3,7 @@
 #include "cli/process.h"
 #include "cli/trial.h"
 #include "support/cpuset.h"
+#include "support/error.h"
 #include "support/escape.h"
 #include "support/format.h"
 
@@ -184,9 +185,10 @@ static int check_engine(const struct pc_arguments *arguments, struct pcollect_en
 {
     struct verdict verdict = new_verdict(pc_argument(arguments, "json"));
     int result = engine ? pcollect_engine_check(engine, &verdict.plan, error) : error->code;
-    if (result >= 0 && !(verdict.plan && verdict.plan->event_count)) {
-        if (pc_argument(arguments, "config"))
-            pc_say("warning: the config has no [group], so it cannot run by itself");
+    bool empty = result >= 0 && !(verdict.plan && verdict.plan->event_count);
+    if (empty && pc_argument(arguments, "config")) {
+        result = pc_fail(error, -EINVAL, "there is nothing to collect: the config has no [group]");
+    } else if (empty) {
         begin_facts(&verdict, "machine");
         result = pcollect_engine_describe(engine, append_fact, &verdict, error);
     }

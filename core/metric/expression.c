@@ -70,7 +70,10 @@ static int expected(struct compiler *compiler, const char *what)
 {
     if (!*compiler->cursor)
         return pc_fail(compiler->error, -EINVAL, "%s is missing at the end", what);
-    return pc_fail(compiler->error, -EINVAL, "%s is expected at '%.40s'", what, compiler->cursor);
+    /* Such as the dash or the times sign of a word processor. */
+    bool foreign = (unsigned char)*compiler->cursor > 127;
+    return pc_fail(compiler->error, -EINVAL, "%s is expected at '%.40s'%s", what, compiler->cursor,
+                   foreign ? ", whose first character is not ASCII" : "");
 }
 
 static int unknown_name(struct compiler *compiler, const char *start, size_t length)

@@ -5,6 +5,7 @@ import resource
 import pytest
 
 GROUP = "[group g]\nevents = a\n"
+RUNS = "[group]\nevents = cs\n"
 
 
 def lines(pattern, count):
@@ -13,20 +14,20 @@ def lines(pattern, count):
 
 # Each gives a config with that many of something.
 LIMITS = {
-    "16 MiB": (16 << 20, lambda n: "[labels]\n".ljust(n, "\n")),
-    "200000 keys": (200000, lambda n: "[collect]\n" + "plugins =\n" * n),
-    "256 keys in one section": (256, lambda n: "[labels]\n" + lines("l{} = 1", n)),
+    "16 MiB": (16 << 20, lambda n: RUNS.ljust(n, "\n")),
+    "200000 keys": (200000, lambda n: RUNS + "[collect]\n" + "plugins =\n" * (n - 1)),
+    "256 keys in one section": (256, lambda n: RUNS + "[labels]\n" + lines("l{} = 1", n)),
     "10000 [group]": (10000, lambda n: lines("[group g{}]\nevents = cs", n)),
-    "256 [output]": (256, lambda n: lines("[output o{0}]\npath = {0}", n)),
-    "50000 [metric]": (50000, lambda n: "[group]\nevents = cs\n" + lines("[metric {}]\nexpr=1", n)),
+    "256 [output]": (256, lambda n: RUNS + lines("[output o{0}]\npath = {0}", n)),
+    "50000 [metric]": (50000, lambda n: RUNS + lines("[metric {}]\nexpr=1", n)),
     "100000 events": (100000, lambda n: "[group]\nevents = " + "cs," * n),
-    "100000 items": (100000, lambda n: "[group]\nevents = cs\ncpus = " + "0," * n),
+    "100000 items": (100000, lambda n: RUNS + "cpus = " + "0," * n),
     "64 specs": (64, lambda n: GROUP + "[event a]\n" + "spec = cs\n" * n),
     "4096 bytes": (4096, lambda n: "[group]\nevents = " + "cs/name=".ljust(n - 1, "x") + "/"),
-    "128 bytes": (128, lambda n: f"[labels]\n{'k' * n} = 1"),
-    "65536 bytes": (65536, lambda n: f"[labels]\nk = {'v' * n}"),
-    "of 64": (64, lambda n: f"[group]\nevents = cs\n[metric m]\nexpr = {'(' * n}1{')' * n}"),
-    "1 MiB": (1 << 20, lambda n: f"[group]\nevents = cs\n[metric m]\nexpr = 1{'+1':>{n - 1}}"),
+    "128 bytes": (128, lambda n: f"{RUNS}[labels]\n{'k' * n} = 1"),
+    "65536 bytes": (65536, lambda n: f"{RUNS}[labels]\nk = {'v' * n}"),
+    "of 64": (64, lambda n: f"{RUNS}[metric m]\nexpr = {'(' * n}1{')' * n}"),
+    "1 MiB": (1 << 20, lambda n: f"{RUNS}[metric m]\nexpr = 1{'+1':>{n - 1}}"),
 }
 
 

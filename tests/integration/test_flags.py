@@ -91,6 +91,7 @@ def test_flags_and_variables_beside_a_config(pcollect):
     ("record -c 1000", "use --period 1000"),
     ("-c empty.ini -e cs", "-e cannot be used with -c"),
     ("-c empty.ini", "nothing to collect"),
+    ("check -c empty.ini", "nothing to collect"),
     ("-c missing.ini", "missing.ini"),
     ("-e cs", "give -c CONFIG"),
     ("list a b", "unexpected argument 'b'"),

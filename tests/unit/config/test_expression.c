@@ -83,6 +83,7 @@ TEST(bad_expressions_say_why)
         {"min(a)", "two or more"},
         {"(a + b", "a ')' is missing at the end"},
         {"a +", "is missing at the end"},
+        {"a \xe2\x80\x93 b", "b', whose first character is not ASCII"},
         {"a b", "one of + - * / is expected at 'b'"},
         {"a * 1,5", "expected at ',5'"},
         {"10k", "a number such as"},
