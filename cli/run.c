@@ -163,7 +163,7 @@ int pc_print_config(const struct pcollect_config *config)
 
 /* ---- The run ---- */
 
-/* Returns 1 if the run is over by its own terms, and 0 if the command or a signal ended it. */
+/* Returns the engine's reason to stop, or 0 if the command or a signal ended the run. */
 static int collect(struct run *run, struct pcollect_error *error)
 {
     while ((run->child.pid || !run->options->command) && !past_deadline(run)) {
@@ -171,7 +171,7 @@ static int collect(struct run *run, struct pcollect_error *error)
         if (result != 0)
             return result;
         if (run->hooks.finished && run->hooks.finished(run->options->context))
-            return 1;
+            return PCOLLECT_DONE;
         if (run->reload_wanted)
             reload(run);
     }
@@ -240,7 +240,7 @@ static int run_engine(struct run *run)
         pc_report(&error);
     if (stopped < 0)
         pc_report(&stop_error);
-    status = command_status(run, outcome > 0 && stopped >= 0);
+    status = command_status(run, outcome == PCOLLECT_DONE);
     return outcome < 0 || stopped < 0 ? PC_EXIT_FAILURE : status;
 }
 

@@ -156,7 +156,7 @@ void pc_engine_commit(struct pcollect_engine *engine)
 
 static bool is_done(const struct pcollect_engine *engine)
 {
-    if (engine->duration_over || pc_outputs_all_dead(engine->setup.outputs))
+    if (engine->duration_over)
         return true;
     for (size_t i = 0; i < engine->setup.group_count; i++) {
         const struct pc_group *group = engine->setup.groups[i];
@@ -164,6 +164,13 @@ static bool is_done(const struct pcollect_engine *engine)
             return false;
     }
     return !engine->context.options.command; /* which the host would otherwise have to cut short */
+}
+
+/* A command with a duration has to be ended on time all the same. */
+static bool is_futile(const struct pcollect_engine *engine)
+{
+    return pc_outputs_all_dead(engine->setup.outputs) &&
+           !(engine->context.options.command && engine->duration.due_ns);
 }
 
 int pcollect_engine_dispatch(struct pcollect_engine *engine, int timeout_ms,
@@ -176,7 +183,7 @@ int pcollect_engine_dispatch(struct pcollect_engine *engine, int timeout_ms,
     if ((result = pc_loop_dispatch(&engine->context.loop, timeout_ms)) < 0)
         return pc_fail_system(error, result, "cannot wait for events");
     pc_sampling_drain(engine->sampling, false);
-    return is_done(engine);
+    return is_done(engine) ? PCOLLECT_DONE : is_futile(engine) ? PCOLLECT_NO_OUTPUT_LEFT : 0;
 }
 
 int pcollect_engine_watch(struct pcollect_engine *engine, int fd,

@@ -16,10 +16,16 @@ static bool has_lost_command(struct pc_group *group)
     return group->command && pc_witness_is_silent(&group->engine->witness);
 }
 
-/* Until the end, the command may only be slow to start. */
+/* Until the end, or if a short duration was the end, the command may only be slow to start. */
 static void deny_command(struct pc_group *group)
 {
     const struct pc_plan *plan = &group->plan;
+    if (group->engine->duration_over && !pc_witness_has_waited(&group->engine->witness)) {
+        pc_log(plan->context, PCOLLECT_LOG_WARNING,
+               "group %s: the duration ended before the command began, or %s", plan->settings->name,
+               PC_COMMAND_DROPPED);
+        return;
+    }
     for (size_t i = 0; i < plan->counters.count; i++) {
         const struct pc_counter *counter = plan->counters.items[i];
         if (counter->refused || plan->batches.items[counter->batch].home != PC_HOME_TARGET)

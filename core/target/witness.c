@@ -27,12 +27,18 @@ bool pc_witness_is_silent(struct pc_witness *witness)
     return false;
 }
 
+bool pc_witness_has_waited(const struct pc_witness *witness)
+{
+    return witness->wait_ns >= LONGEST_WAIT_NS;
+}
+
 /* It must go early, or the command would pay for it at each fork and fault. */
 static void look(void *context, uint64_t now_ns)
 {
     struct pc_witness *witness = context;
     bool silent = pc_witness_is_silent(witness);
-    if (witness->context && (witness->wait_ns *= 2) < LONGEST_WAIT_NS)
+    witness->wait_ns *= 2;
+    if (witness->context && !pc_witness_has_waited(witness))
         pc_loop_set_timer(&witness->context->loop, &witness->look, now_ns + witness->wait_ns);
     else if (silent)
         pc_log(witness->context, PCOLLECT_LOG_WARNING, "nothing is being counted: %s",

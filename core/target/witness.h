@@ -8,8 +8,8 @@
 #include "core/open/counter.h"
 
 #define PC_COMMAND_DROPPED                                                                         \
-    "the kernel stops counting at a program that is setuid or setgid, has file capabilities or "   \
-    "cannot be read, as this command does; run pcollect as the user that it runs as (put sudo "    \
+    "this command is setuid or setgid, has file capabilities or cannot be read, and the kernel "   \
+    "stops counting at such a program; run pcollect as the user that it runs as (put sudo "        \
     "first), or watch the whole system with -a"
 
 /* A zeroed one is not open. */
@@ -27,5 +27,7 @@ void pc_witness_close(struct pc_witness *witness);
 
 /* True from the command's exec until its first instruction, and so for good if it was dropped. */
 bool pc_witness_is_silent(struct pc_witness *witness);
+/* Whether it has been longer than any start takes. */
+bool pc_witness_has_waited(const struct pc_witness *witness);
 
 #endif

@@ -158,6 +158,13 @@ def test_the_duration_ends_the_command(pcollect, ignored):
     assert len(pcollect.rows()) == 1
 
 
+@pytest.mark.parametrize("interval", ["1ms", "1h"])
+def test_the_duration_ends_the_command_also_after_output_was_lost(pcollect, interval):
+    done = pcollect.run("stat", "-e", "task-clock", "-I", interval, "-o", "/dev/full",
+                        "--duration", "300ms", "sleep", "600", status=1, timeout=60)
+    assert "cannot write /dev/full" in done.stderr
+
+
 def test_a_command_outlasts_the_watched_process(pcollect):
     with subprocess.Popen(["sleep", "600"]) as watched:
         pcollect.run(*STAT, "-p", watched.pid, *shell(f"kill {watched.pid}; sleep 0.2; exit 6"),

@@ -47,6 +47,11 @@ def test_a_command_that_the_kernel_stops_counting_is_denied_and_not_zero(pcollec
     rows = pcollect.stat("-a", "-e", "page-faults", "--", program)
     assert rows[0]["status"] == "ok"
 
+    shutil.copyfile(shutil.which("sleep"), program)
+    program.chmod(0o4755)
+    (row,) = pcollect.stat("-e", "page-faults", "--duration", "100ms", "--", program, 600)
+    assert row["status"] == "partial", "so soon, it could still be starting"
+
 
 @at_level_2
 def test_nothing_but_denied_events_is_an_error(pcollect):

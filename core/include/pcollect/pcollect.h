@@ -117,8 +117,13 @@ PCOLLECT_API int pcollect_engine_enter_command(const struct pcollect_engine *eng
 /* Readable whenever pcollect_engine_dispatch has work. The engine owns it. */
 PCOLLECT_API int pcollect_engine_fd(const struct pcollect_engine *engine);
 
+enum {
+    PCOLLECT_DONE = 1, /* the duration has passed or, with no command, every watched task ended */
+    PCOLLECT_NO_OUTPUT_LEFT /* all have failed for good, and no command awaits a duration's end */
+};
+
 /* Waits up to `timeout_ms` (0: not at all, -1: for ever) and does a bounded amount of work.
- * Returns 1 once the duration has passed or, with no command, every watched process has ended. */
+ * Returns 0 to go on, or one of the reasons above to stop. */
 PCOLLECT_API int pcollect_engine_dispatch(struct pcollect_engine *engine, int timeout_ms,
                                           struct pcollect_error *error);
 
