@@ -60,7 +60,9 @@ static int find_path(struct pc_destination *destination, const char *text, bool 
         return result;
     destination->is_file = !path->exists || (S_ISREG(path->status.st_mode) && !path->kernel_link);
     bool moves = destination->is_file && destination->policy.recording;
-    if (path->exists && !moves && faccessat(path->directory, path->name, W_OK, AT_EACCESS) < 0)
+    /* In a reload, a writer may have rotated it away just now. */
+    if (path->exists && !moves && faccessat(path->directory, path->name, W_OK, AT_EACCESS) < 0 &&
+        errno != ENOENT)
         return pc_fail_system(error, -errno, "it is not writable");
     if (!path->exists || moves || (destination->is_file && rotates))
         return pc_path_check_directory(path, error);
@@ -109,7 +111,10 @@ bool pc_destinations_match(const struct pc_destination *one, const struct pc_des
 {
     if (one->is_file || other->is_file)
         return one->is_file == other->is_file && same_name(&one->path, &other->path);
-    return one->inherited == other->inherited && same_inode(&one->path.status, &other->path.status);
+    /* A device such as /dev/null may have several outputs, and none is the one to go on from. */
+    return one->inherited == other->inherited &&
+           same_inode(&one->path.status, &other->path.status) &&
+           (one->inherited >= 0 || !S_ISCHR(one->path.status.st_mode));
 }
 
 static int open_descriptor(struct pc_destination *destination)

@@ -47,16 +47,6 @@ void pc_leaving_add(struct pc_leaving *leaving, struct pc_output *output)
     leaving->first = output;
 }
 
-struct pc_stream *pc_leaving_find_stream(const struct pc_leaving *leaving,
-                                         const struct pc_output *output)
-{
-    for (struct pc_output *old = leaving->first; old; old = old->next) {
-        if (pc_stream_can_succeed(&output->stream, &old->stream, old->path))
-            return &old->stream;
-    }
-    return NULL;
-}
-
 static void on_timer(void *context, uint64_t now_ns)
 {
     (void)now_ns;

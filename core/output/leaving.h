@@ -18,10 +18,6 @@ void pc_leaving_inherit(struct pc_leaving *leaving, struct pc_leaving *previous)
 /* Ends the output and takes it. */
 void pc_leaving_add(struct pc_leaving *leaving, struct pc_output *output);
 
-/* The stream that writes where the output is about to, or NULL. */
-struct pc_stream *pc_leaving_find_stream(const struct pc_leaving *leaving,
-                                         const struct pc_output *output);
-
 /* Closes those that are done, and comes back for the others; with `wait`, closes them all. */
 void pc_leaving_close(struct pc_leaving *leaving, bool wait);
 

@@ -126,15 +126,21 @@ int pc_output_check(struct pc_output *output, const struct pcollect_run *run,
     return result < 0 ? result : 0;
 }
 
+int pc_output_find(struct pc_output *output, struct pcollect_error *error)
+{
+    int result = output->path ? pc_stream_find(&output->stream, output->host.context, output->path,
+                                               output->path_name, &output->policy, error)
+                              : 0;
+    return blame_path(output, result, error);
+}
+
 int pc_output_open(struct pc_output *output, const struct pc_output *predecessor,
                    struct pcollect_error *error)
 {
     int result = 0;
-    if (output->path)
-        result = blame_path(output,
-                            pc_stream_open(&output->stream, output->host.context, output->path,
-                                           output->path_name, &output->policy, error),
-                            error);
+    /* A file that another's writer may be rotating just now is left to that one. */
+    if (output->path && !(output->goes_on_from && output->stream.is_file))
+        result = blame_path(output, pc_stream_open(&output->stream, error), error);
     if (result == 0 && output->format.open) {
         struct pcollect_stream *stream = output->path ? &output->stream.table : NULL;
         const struct pcollect_host *host = &output->host.table;
@@ -194,8 +200,7 @@ static void flush_by(struct pc_output *output, uint64_t due_ns)
         pc_loop_set_timer(&output->host.context->loop, &output->flush_timer, due_ns);
 }
 
-void pc_output_commit(struct pc_output *output, const struct pcollect_run *run,
-                      struct pc_stream *ended)
+void pc_output_commit(struct pc_output *output, const struct pcollect_run *run)
 {
     const struct pcollect_output *format = &output->format;
     if (output->broken)
@@ -211,8 +216,8 @@ void pc_output_commit(struct pc_output *output, const struct pcollect_run *run,
     }
     output->broken = !call(output, format->begin, PC_ADMIT_HEADER);
     output->committed = !output->broken;
-    if (output->committed && ended)
-        pc_stream_succeed(&output->stream, ended);
+    if (output->committed && output->goes_on_from)
+        pc_stream_succeed(&output->stream, output->goes_on_from);
     else if (output->committed && output->path)
         pc_stream_commit(&output->stream);
 }

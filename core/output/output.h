@@ -23,6 +23,8 @@ struct pc_output {
     int failure; /* the format's first */
     bool failing;
 
+    /* In a reload, until it is committed: the stream that writes where it is about to, or NULL. */
+    struct pc_stream *goes_on_from;
     uint64_t left_ns;       /* when a reload removed it */
     struct pc_output *next; /* of those that are leaving */
 };
@@ -37,13 +39,14 @@ void pc_output_free(struct pc_output *output);
  * has none; close it even after a failure. */
 int pc_output_check(struct pc_output *output, const struct pcollect_run *run,
                     struct pc_destination *destination, struct pcollect_error *error);
+/* Looks up its path, if it has one, before it is opened. */
+int pc_output_find(struct pc_output *output, struct pcollect_error *error);
 /* `predecessor` is the output that a reload replaces with this one, or NULL. */
 int pc_output_open(struct pc_output *output, const struct pc_output *predecessor,
                    struct pcollect_error *error);
 
-/* Again after each reload. `ended` is a stream that a new output goes on from, or NULL. */
-void pc_output_commit(struct pc_output *output, const struct pcollect_run *run,
-                      struct pc_stream *ended);
+/* Again after each reload. */
+void pc_output_commit(struct pc_output *output, const struct pcollect_run *run);
 
 void pc_output_counts(struct pc_output *output, const struct pcollect_counts *counts);
 void pc_output_describe(struct pc_output *output, const struct pcollect_capture *capture);

@@ -173,6 +173,32 @@ static struct pc_output *take_predecessor(const struct pc_outputs *outputs,
     return found->output;
 }
 
+static struct pc_stream *find_same_destination(const struct pc_outputs *previous,
+                                               const struct pc_stream *stream)
+{
+    PC_EACH_ROUTE (old, &previous->routes) {
+        if (old->output && pc_stream_can_succeed(stream, &old->output->stream, old->output->path))
+            return &old->output->stream;
+    }
+    for (struct pc_output *old = previous->leaving.first; old; old = old->next) {
+        if (pc_stream_can_succeed(stream, &old->stream, old->path))
+            return &old->stream;
+    }
+    return NULL;
+}
+
+static int open_route(const struct pc_outputs *outputs, const struct pc_outputs *previous,
+                      const struct pc_route *route, struct pcollect_error *error)
+{
+    struct pc_output *output = route->output;
+    output->policy.append |= previous != NULL; /* the file may be this very run's */
+    int result = pc_output_find(output, error);
+    if (result < 0 || !previous)
+        return result ?: pc_output_open(output, NULL, error);
+    output->goes_on_from = find_same_destination(previous, &output->stream);
+    return pc_output_open(output, take_predecessor(outputs, previous, route), error);
+}
+
 static void take_over(struct pc_outputs *outputs, struct pc_outputs *previous)
 {
     PC_EACH_ROUTE (route, &outputs->routes) {
@@ -197,12 +223,8 @@ int pc_outputs_open(struct pc_outputs *outputs, const struct pcollect_group *con
 {
     int result = pc_outputs_check(outputs, groups, error);
     PC_EACH_ROUTE (route, &outputs->routes) {
-        if (result < 0 || (route->unchanged = find_unchanged(previous, route)))
-            continue;
-        const struct pc_output *predecessor =
-            previous ? take_predecessor(outputs, previous, route) : NULL;
-        route->output->policy.append |= previous != NULL; /* the file may be this very run's */
-        result = blame(route, pc_output_open(route->output, predecessor, error), error);
+        if (result >= 0 && !(route->unchanged = find_unchanged(previous, route)))
+            result = blame(route, open_route(outputs, previous, route, error), error);
     }
     if (result < 0 && previous) {
         PC_EACH_ROUTE (old, &previous->routes)
@@ -220,10 +242,7 @@ void pc_outputs_commit(struct pc_outputs *outputs, const struct pcollect_group *
 {
     PC_EACH_ROUTE (route, &outputs->routes) {
         struct pcollect_run run = run_of(outputs, route, groups);
-        struct pc_output *output = route->output;
-        pc_output_commit(output, &run,
-                         output->committed ? NULL
-                                           : pc_leaving_find_stream(&outputs->leaving, output));
+        pc_output_commit(route->output, &run);
     }
     pc_leaving_close(&outputs->leaving, false);
 }

@@ -149,7 +149,7 @@ void pc_stream_flush(struct pc_stream *stream, bool last)
         report(stream);
 }
 
-int pc_stream_open(struct pc_stream *stream, struct pc_context *context, const char *path,
+int pc_stream_find(struct pc_stream *stream, struct pc_context *context, const char *path,
                    const char *name, const struct pc_file_policy *policy,
                    struct pcollect_error *error)
 {
@@ -165,14 +165,20 @@ int pc_stream_open(struct pc_stream *stream, struct pc_context *context, const c
     if (!stream->writer)
         return pc_no_memory(error);
     struct pc_destination *destination = pc_writer_destination(stream->writer);
-    int result = pc_destination_find(destination, path, policy, error)
-                     ?: pc_destination_open(destination, error);
+    int result = pc_destination_find(destination, path, policy, error);
+    stream->is_file = destination->is_file;
+    stream->inherited = destination->inherited >= 0;
+    return result;
+}
+
+int pc_stream_open(struct pc_stream *stream, struct pcollect_error *error)
+{
+    struct pc_destination *destination = pc_writer_destination(stream->writer);
+    int result = pc_destination_open(destination, error);
     struct winsize size;
     if (destination->terminal && ioctl(destination->fd, TIOCGWINSZ, &size) == 0)
         stream->table.columns = size.ws_col;
     stream->table.terminal = destination->terminal;
-    stream->is_file = destination->is_file;
-    stream->inherited = destination->inherited >= 0;
     return result;
 }
 

@@ -43,10 +43,11 @@ struct pc_stream {
     struct pc_patience patience;
 };
 
-/* The stream must not move. The message gives only the cause. */
-int pc_stream_open(struct pc_stream *stream, struct pc_context *context, const char *path,
+/* The stream must not move. These messages give only the cause. */
+int pc_stream_find(struct pc_stream *stream, struct pc_context *context, const char *path,
                    const char *name, const struct pc_file_policy *policy,
                    struct pcollect_error *error);
+int pc_stream_open(struct pc_stream *stream, struct pcollect_error *error);
 
 /* Takes the file, and writes the collected header unless the file is continued. */
 void pc_stream_commit(struct pc_stream *stream);

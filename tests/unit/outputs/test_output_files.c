@@ -2,6 +2,7 @@
 #include "tests/unit/outputs/rig.h"
 
 #include <fcntl.h>
+#include <stdio.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -118,6 +119,27 @@ static void rotated_recordings_stay_in_order_over_restarts_and_reloads(void **st
     assert_string_equal(rig_read("data"), "<4;>");
 }
 
+static void reloads_lose_nothing_while_a_thread_rotates(void **state)
+{
+    enum { RELOADS = 80, COUNTS = 3 };
+    (void)state;
+    rig.context.options.writer_threads = true;
+    for (int i = 0; i < RELOADS; i++) {
+        rig_start(GROUP "[output o]\nformat = csv\npath = log\nrotate_size = 1\nkeep = %d\n"
+                        "[output a]\npath = /dev/null\n[output b%d]\npath = /dev/null\n",
+                  1000 + i, i);
+        for (int j = 0; j < COUNTS; j++)
+            rig_count(1000 + i * COUNTS + j, 1);
+    }
+    assert_int_equal(rig_stop(), 0);
+    for (int age = 0; age < RELOADS * COUNTS; age++) {
+        char name[32], value[32];
+        snprintf(name, sizeof(name), age ? "log.%d" : "log", age);
+        snprintf(value, sizeof(value), ",%d,", 1000 + RELOADS * COUNTS - 1 - age);
+        assert_contains(rig_read(name) ?: "", value);
+    }
+}
+
 static void rotated_files_stand_alone_and_are_bounded(void **state)
 {
     (void)state;
@@ -225,6 +247,7 @@ int main(void)
         RIG_TEST(recordings_are_private_and_kept),
         RIG_TEST(kept_recordings_keep_their_names),
         RIG_TEST(rotated_recordings_stay_in_order_over_restarts_and_reloads),
+        RIG_TEST(reloads_lose_nothing_while_a_thread_rotates),
         RIG_TEST(rotated_files_stand_alone_and_are_bounded),
         RIG_TEST(files_rotate_by_age),
         RIG_TEST(fast_intervals_are_written_together),
