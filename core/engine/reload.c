@@ -36,9 +36,15 @@ static int carry_totals(const struct pc_setup *current, const struct pc_setup *n
     for (size_t i = 0; i < next->group_count; i++) {
         struct pc_group *group = next->groups[i];
         const struct pc_group *old = pc_setup_find(current, group->plan.description.name);
-        if (old && old != group &&
-            pc_table_continue(&group->collection.table, &old->collection.table) < 0)
+        if (!old || old == group)
+            continue;
+        if (pc_table_continue(&group->collection.table, &old->collection.table) < 0)
             return pc_no_memory(error);
+        /* The totals miss what happens between the old events' last read and the new ones' start.
+         */
+        for (size_t j = 0; !old->plan.description.sampling && j < group->collection.subjects.count;
+             j++)
+            pc_collection_mark_late(group->collection.subjects.items[j]);
     }
     return 0;
 }

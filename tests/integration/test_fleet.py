@@ -91,6 +91,18 @@ def test_a_stuck_file_system_or_name_lookup_delays_nothing(fleet, build, output,
     agent.stop(status=1)
 
 
+def test_only_a_changed_group_is_partial_after_a_reload(fleet):
+    config = ("[collect]\ninterval = 10ms\n[output log]\npath = counts.jsonl\n"
+              "[group kept]\nevents = cpu-clock\n[group changed]\nevents = cpu-clock")
+    agent = fleet.agent(config)
+    agent.reload(config + ", cs")
+    wait_for(lambda: sum(row["event"] == "cs" for row in fleet.pcollect.rows()) > 2)
+    agent.stop()
+    assert [(row["group"], row["event"], row["status"]) for row in fleet.pcollect.rows()
+            if row["status"] != "ok"] == [("changed", name, "partial")
+                                          for name in ("cpu-clock", "cs")]
+
+
 def test_a_thousand_reloads_leak_nothing_and_no_total_falls(fleet):
     writer, receiver = fleet.writer(), fleet.receiver()
     base = ("[collect]\ninterval = 10ms\n" + writer.group + push("push", receiver) + "{}\n"
