@@ -68,10 +68,10 @@ static const char *without_credentials(struct pc_buffer *hidden, const char *out
         host = text;
     else
         return text;
-    const char *at = strrchr(host, '@');
-    /* A password may hold a '/' or '?', but with no ':' before it the '@' comes after the host. */
-    const char *stop = host + strcspn(host, ":/?");
-    if (at && (stop > at || *stop == ':')) {
+    /* A password may hold a '/' or '?', but with no ':' before it an '@' comes after the host. */
+    size_t stop = strcspn(host, ":/?");
+    const char *at = host[stop] == ':' ? strrchr(host, '@') : memrchr(host, '@', stop);
+    if (at) {
         /* After a port, it may also be in a query, and then what follows is a secret too. */
         bool in_query = memchr(host, '?', (size_t)(at - host));
         pc_buffer_printf(hidden, "%.*s" PC_HIDDEN, (int)(host - text), text);

@@ -94,6 +94,8 @@ TEST(printing_hides_the_values_of_a_query)
     static const char *const urls[][2] = {
         {"https://h/x?db=a&token=s3@cr#et", "https://h/x?db=***&token=***"},
         {"https://h:1/x?token=s3@cret", "https://***@"},
+        {"https://s3cret@h/x?to=a@b", "https://***@h/x?to=***"},
+        {"https://h/x?a=s3}cr&b=et", "https://h/x?a=***&b=***"},
         {"https://h?c2Vj&cmV0==&", "https://h?***&***&"},
         {"https://h/?a=${RACK}&b=x${RACK}&c=${NONE:-x}", "https://h/?a=${RACK}&b=***&c=***"},
         {"${NONE:-https://h/?a=x}", "${NONE:-https://h/?a=***}"}};
