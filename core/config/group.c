@@ -247,5 +247,7 @@ int pc_compile_group(struct pc_compiler *compiler, const struct pc_section *sect
             ?: compile_rate(compiler, section, group)
             ?: compile_samples(compiler, section, group);
     group->optional = is_optional;
+    if (group->sampling) /* or a new interval in [collect] would make a reload open it anew */
+        group->interval_ns = 0;
     return result;
 }

@@ -9,16 +9,23 @@ static bool is_leaving(const struct pc_group *group)
     return group->users == 1;
 }
 
-/* The groups that leave report to the outputs that they were set up with. */
-static void end_leaving_groups(struct pcollect_engine *engine, const struct pc_setup *next)
+/* The groups that leave report to the outputs that they were set up with. Each one's heir starts
+ * straight after it, since nothing is collected in between. */
+static int hand_over(struct pcollect_engine *engine, const struct pc_setup *next,
+                     struct pcollect_error *error)
 {
+    int result = 0;
     for (size_t i = 0; i < engine->setup.group_count; i++) {
         struct pc_group *group = engine->setup.groups[i];
-        const struct pc_group *heir = pc_setup_find(next, group->plan.description.name);
-        if (is_leaving(group))
-            pc_group_end(group, !heir || heir->plan.description.sampling);
+        struct pc_group *heir = pc_setup_find(next, group->plan.description.name);
+        if (!is_leaving(group))
+            continue;
+        pc_group_end(group, !heir || heir->plan.description.sampling);
+        if (heir && result == 0)
+            result = pc_group_start(heir, error);
     }
     pc_sampling_drain(engine->sampling, true);
+    return result;
 }
 
 static void resume_leaving_groups(struct pcollect_engine *engine)
@@ -55,9 +62,8 @@ static int prepare(struct pcollect_engine *engine, struct pc_setup *next,
     int result = pc_setup_plan(next, engine, config, error) ?: pc_setup_open_groups(next, error);
     if (result < 0 || (result = pc_outputs_check(next->outputs, next->descriptions, error)) < 0)
         return result;
-    end_leaving_groups(engine, next);
     result =
-        carry_totals(&engine->setup, next, error)
+        hand_over(engine, next, error) ?: carry_totals(&engine->setup, next, error)
             ?: pc_outputs_open(next->outputs, next->descriptions, engine->setup.outputs, error);
     if (result < 0)
         resume_leaving_groups(engine);

@@ -274,16 +274,17 @@ def test_check_plans_the_rings_of_another_machine(pcollect, machine):
 def test_a_reload_adds_and_ends_events_within_one_recording(pcollect, writer):
     running = Writer(pcollect, writer)
 
-    def configure(*groups):
-        pcollect.write("live.ini", "[output o]\nformat = perf\n" + "".join(
+    def configure(interval, *groups):
+        start = f"[collect]\ninterval = {interval}\n[output o]\nformat = perf\n"
+        pcollect.write("live.ini", start + "".join(
             f"[event {name}_writes]\nspec = {WRITE}\nfilter = fd == 77\n[group {name}]\n"
             f"period = 1\nevents = {name}_writes\ntarget = pid:{running.pid}\n"
             for name in groups))
 
-    configure("kept", "ended")
+    configure("1s", "kept", "ended")
     recorder = start_recorder(pcollect, "-c", "live.ini")
     running.do(100)
-    configure("added", "kept")
+    configure("2s", "added", "kept")
     recorder.send_signal(signal.SIGHUP)
     assert "reloaded" in recorder.stderr.readline()
     running.do(20)
