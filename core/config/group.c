@@ -194,6 +194,14 @@ static int compile_rate(struct pc_compiler *compiler, const struct pc_section *s
     if (rate && sample && !sampling)
         return pc_fail(compiler->error, -EINVAL, "%s: sample = no, but %s gives a %s",
                        sample->origin, rate->origin, rate->key);
+    const struct pc_value *interval = pc_section_value(section, "interval");
+    if (sampling && interval)
+        return pc_fail(compiler->error, -EINVAL,
+                       "%s: 'interval' is for a group that counts; frequency or period says how "
+                       "often to sample",
+                       interval->origin);
+    if (sampling) /* or a new interval in [collect] would make a reload open it anew */
+        group->interval_ns = 0;
     group->sampling = sampling;
     return 0;
 }
@@ -247,7 +255,5 @@ int pc_compile_group(struct pc_compiler *compiler, const struct pc_section *sect
             ?: compile_rate(compiler, section, group)
             ?: compile_samples(compiler, section, group);
     group->optional = is_optional;
-    if (group->sampling) /* or a new interval in [collect] would make a reload open it anew */
-        group->interval_ns = 0;
     return result;
 }

@@ -24,8 +24,9 @@ TEST(group_keys)
     const struct pc_group_settings *groups =
         compile("[collect]\ninterval = 1s\n" GROUP
                 "target = PID: 7, pid:9, 7\nper = thread, socket\ncpus = 0-2, 8\noptional = On\n"
-                "[group h]\nevents = a\ntarget = cgroup:/a/*/,b,/\ninterval = 2ms\npackages = 1\n"
-                "period = 10\nstack = DWARF\nstack_size = 4K\nring_size = 1M\n")
+                "[group h]\nevents = a\ntarget = cgroup:/a/*/,b,/\npackages = 1\n"
+                "period = 10\nstack = DWARF\nstack_size = 4K\nring_size = 1M\n"
+                "[group i]\nevents = a\ninterval = 2ms\n")
             ->groups;
     assert_string_equal(groups[0].target_text, "pid:7,9,7");
     assert_int_equal(groups[0].id_count, 2);
@@ -37,7 +38,8 @@ TEST(group_keys)
     assert_int_equal(groups[1].cgroup_count, 3);
     assert_string_equal(groups[1].cgroups[0], "a/*");
     assert_string_equal(groups[1].cgroups[2], "");
-    assert_int_equal(groups[1].interval_ns, 2 * PC_MILLISECOND);
+    assert_int_equal(groups[1].interval_ns, 0);
+    assert_int_equal(groups[2].interval_ns, 2 * PC_MILLISECOND);
     assert_int_equal(groups[1].packages->words[0], 2);
     assert_true(groups[1].sampling && groups[1].period == 10 && groups[1].stack == PC_STACK_DWARF);
     assert_true(groups[1].stack_size == 4096 && groups[1].ring_size == 1 << 20);
@@ -221,6 +223,7 @@ TEST(faults_name_the_line_and_the_cause)
         {GROUP "period = 1\nsample = no", "sample = no, but config:3"},
         {GROUP "frequency = 1k", "whole number"},
         {GROUP "stack = fp", "for a group that samples"},
+        {GROUP "period = 1\ninterval = 1s", "for a group that counts"},
         {GROUP "period = 1\nstack_size = 8K", "needs stack = dwarf"},
         {GROUP "period = 1\nstack = dwarf\nstack_size = 64K", "at most 65528"},
         {GROUP "period = 1\nring_size = 2G", "the limit is 1G"},
