@@ -96,9 +96,10 @@ static int take_match(void *context, char *directory, const char *path, ino_t in
     int result = pc_collection_add(collection, &model, &known->subject, &cgroups->error);
     if (result == 0 && collection->running && may_have_run(directory))
         pc_collection_mark_late(known->subject);
-    if (result == -ESRCH)
-        cgroups->error.code = 0;
-    return result == -ESRCH ? 0 : result;
+    if (result < 0 && result != -ESRCH)
+        return result;
+    cgroups->error.code = 0; /* an optional event, or a CPU that is leaving, may have set it */
+    return 0;
 }
 
 static int watch_directory(void *context, const char *directory)

@@ -36,6 +36,11 @@ def test_a_cgroup_counts_its_descendants_too(tree):
     assert (row["value"], row["status"]) == (120, "ok")
 
 
+def test_an_optional_event_that_the_kernel_refuses_stops_nothing(tree):
+    rows = count(tree, f"-G {tree.label('a')} --optional -e software/config=999/")
+    assert [(row["value"], row["status"]) for row in rows] == [(None, "unsupported"), (120, "ok")]
+
+
 def test_a_glob_gives_a_series_for_each_match(tree):
     rows = count(tree, f"-G '{tree.name}/[ab]' --per cgroup")
     assert sums(rows, "cgroup") == {tree.label("a"): 120, tree.label("b"): 3}
