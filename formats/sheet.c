@@ -31,7 +31,8 @@ static struct pc_kept_text *add_kept(struct pc_sheet *sheet, const char *group)
         free(kept);
         return NULL;
     }
-    return sheet->kept.items[sheet->kept.count++] = kept;
+    kept->place = sheet->kept.count++;
+    return sheet->kept.items[kept->place] = kept;
 }
 
 struct pc_kept_text *pc_sheet_kept(struct pc_sheet *sheet, const struct pcollect_counts *counts)
@@ -48,10 +49,9 @@ struct pc_kept_text *pc_sheet_kept(struct pc_sheet *sheet, const struct pcollect
 
 void pc_sheet_forget(struct pc_sheet *sheet, struct pc_kept_text *kept)
 {
-    size_t i = 0;
-    while (sheet->kept.items[i] != kept)
-        i++;
-    sheet->kept.items[i] = sheet->kept.items[--sheet->kept.count];
+    struct pc_kept_text *last = sheet->kept.items[--sheet->kept.count];
+    last->place = kept->place;
+    sheet->kept.items[last->place] = last;
     pc_map_remove(&sheet->by_group, kept->group, strlen(kept->group));
     free_kept(kept);
 }

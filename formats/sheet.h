@@ -14,7 +14,8 @@ struct pc_kept_text {
     uint64_t layout; /* 0: not rendered */
     struct pc_buffer text;
     struct pc_arena arena;
-    void *index; /* the format's own, in the arena */
+    void *index;  /* the format's own, in the arena */
+    size_t place; /* in the sheet's list */
     char group[];
 };
 

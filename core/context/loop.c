@@ -48,13 +48,13 @@ static void fire_timers(void *context, uint32_t events)
     struct pc_loop *loop = context;
     uint64_t now = pc_clock_ns(CLOCK_MONOTONIC);
     (void)events;
-    loop->firing = true;
+    loop->firing_ns = now;
     while (loop->timers && loop->timers->due_ns <= now) {
         struct pc_timer *timer = loop->timers;
         remove_timer(loop, timer);
         timer->fire(timer->context, now);
     }
-    loop->firing = false;
+    loop->firing_ns = 0;
     arm(loop);
 }
 
@@ -107,7 +107,7 @@ void pc_loop_set_timer(struct pc_loop *loop, struct pc_timer *timer, uint64_t du
         remove_timer(loop, timer);
     if (due_ns)
         insert_timer(loop, timer, due_ns);
-    if (!loop->firing && loop->armed_ns != (loop->timers ? loop->timers->due_ns : 0))
+    if (!loop->firing_ns && loop->armed_ns != (loop->timers ? loop->timers->due_ns : 0))
         arm(loop);
 }
 

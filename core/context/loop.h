@@ -25,7 +25,7 @@ struct pc_loop {
     struct pc_timer *timers;            /* soonest first */
     struct pc_timer *last_set;          /* or NULL */
     uint64_t armed_ns;
-    bool firing;
+    uint64_t firing_ns; /* 0, or while timers fire: one that is set to this fires after those due */
 };
 
 /* Failures are negative errnos. Call pc_loop_close even after pc_loop_open fails. */

@@ -260,10 +260,13 @@ void pc_output_counts(struct pc_output *output, const struct pcollect_counts *co
      * the last one, closing usually comes first, and needs no thread. */
     uint64_t due = output->flush_timer.due_ns ?: now + delay;
     due = due < now + delay ? due : now + delay;
-    if (!counts->last && (stream->table.terminal || now + counts->group->interval_ns >= due))
-        flush(output);
-    else
+    uint64_t after_other_groups = output->host.context->loop.firing_ns;
+    if (counts->last || !(stream->table.terminal || now + counts->group->interval_ns >= due))
         flush_by(output, now + delay);
+    else if (after_other_groups)
+        flush_by(output, after_other_groups);
+    else
+        flush(output);
 }
 
 static void flush_records_soon(struct pc_output *output, uint64_t now_ns)

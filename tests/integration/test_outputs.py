@@ -14,6 +14,7 @@ import subprocess
 import termios
 
 import pytest
+from tracing import strace
 
 
 @pytest.fixture
@@ -203,3 +204,11 @@ def test_rotation_makes_room_on_a_full_disk(pcollect, idle, small_disk):
     files = sorted(small_disk.iterdir(), reverse=True)
     kept = "".join(file.read_text() for file in files)
     assert len(files) > 2 and (pcollect.directory / "b.jsonl").read_text().endswith(kept)
+
+
+def test_groups_that_end_an_interval_together_share_a_write(pcollect):
+    pcollect.write("a.ini", "[collect]\ninterval = 100ms\n[output o]\npath = counts.jsonl\n"
+                   + "".join(f"[group g{n}]\nevents = task-clock\n" for n in range(50)))
+    calls = strace(pcollect.directory, "-f", "-y", "-e", "write", pcollect.program, "-c", "a.ini",
+                   "--", "sleep", "0.35")
+    assert 0 < calls.count("counts.jsonl>") <= len(pcollect.rows()) / 50 + 1
