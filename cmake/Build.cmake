@@ -50,11 +50,14 @@ target_compile_definitions(pcollect_build INTERFACE _GNU_SOURCE _FILE_OFFSET_BIT
 
 # pcollect_keep_small(TARGET HOT_SOURCE...)
 #
-# The library has to fit 256 KB. In a release build, only the files that run for each reading or
+# The library has to fit 256 KiB. In a release build, only the files that run for each reading or
 # sample are compiled for speed, and none has unwind tables; with -g, debuggers use .debug_frame.
 function(pcollect_keep_small target)
-  target_compile_options(
-    ${target} PRIVATE "$<$<CONFIG:Release>:-Os;-fno-asynchronous-unwind-tables;-fno-unwind-tables>")
+  set(options -Os -fno-asynchronous-unwind-tables -fno-unwind-tables)
+  if(CMAKE_C_COMPILER_ID STREQUAL "GNU" AND CMAKE_C_COMPILER_VERSION VERSION_GREATER_EQUAL 12)
+    list(APPEND options -Oz)
+  endif()
+  target_compile_options(${target} PRIVATE "$<$<CONFIG:Release>:${options}>")
   set_source_files_properties(${ARGN} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
 endfunction()
 
