@@ -50,8 +50,8 @@ def trace_cmd(bench: Bench) -> Iterator[Row]:
 
         # Unlike trace-cmd, perf_event makes the kernel patch all of its functions at each open.
         flags = ["record", "-o", "out", "-e", "ftrace:function", "--filter", "ip == vfs_write"]
-        commands = {**bench.each_perf(*flags, "-B", "-N", "--no-bpf-event", "true"),
-                    PCOLLECT: [PCOLLECT, *flags, "true"]}
+        commands = bench.each_perf(*flags, "-B", "-N", "--no-bpf-event", "true")
+        commands[PCOLLECT] = [PCOLLECT, *flags, "true"]
         runs = bench.compare({name: partial(machine.measure, command)
                               for name, command in commands.items()}, rounds=1)
         yield runs.cpu("Only start and end that recording", Times(2))
