@@ -129,18 +129,16 @@ static inline ssize_t read_group(int fd, struct pc_group_read *read, size_t memb
     return length == -ECHILD ? read_again(fd, read, size) : length;
 }
 
-/* When a CPU goes offline its groups fall apart, and each event answers only for itself. */
+/* When a CPU goes offline its groups fall apart, and the leader answers only for itself. */
 static int read_dissolved(struct pc_instance *instance, struct pc_group_read *read)
 {
-    size_t position = 0;
+    uint64_t *value = &read->values[1];
     instance->ended = true;
     for (size_t i = 0; i < instance->count; i++) {
-        union pc_single_read one;
-        if (instance->fds[i] < 0)
-            continue;
-        if (read_group(instance->fds[i], &one.read, 1) != sizeof(one))
+        int fd = instance->fds[i];
+        if (fd >= 0 && fd != instance->leader &&
+            pc_perf_read(fd, value++, sizeof(*value)) != sizeof(*value))
             return -EIO;
-        read->values[position++] = one.read.values[0];
     }
     return 0;
 }

@@ -45,10 +45,14 @@ int pc_perf_open(const struct perf_event_attr *attr, pid_t pid, int cpu, int lea
 
 ssize_t pc_perf_read(int fd, void *buffer, size_t size)
 {
-    struct scripted_event *leader = event_of(fd);
+    struct scripted_event *event = event_of(fd), *leader = event->leader;
     uint64_t *words = buffer;
     size_t used = 3;
     kernel.reads++;
+    if (!event->attr.read_format) {
+        *words = event->value;
+        return sizeof(*words);
+    }
     if (leader->busy_reads > 0) {
         leader->busy_reads--;
         return -ECHILD;
@@ -56,7 +60,8 @@ ssize_t pc_perf_read(int fd, void *buffer, size_t size)
     if (leader->in_error)
         return 0;
     for (size_t i = 0; i < kernel.count; i++) {
-        if (!kernel.events[i].open || kernel.events[i].leader != leader)
+        if (!kernel.events[i].open || kernel.events[i].leader != leader ||
+            kernel.events[i].detached)
             continue;
         if ((used + 1) * sizeof(*words) > size)
             return -ENOSPC;

@@ -19,6 +19,7 @@ struct scripted_event {
     struct scripted_event *leader; /* itself, if it leads */
     uint64_t value, enabled_ns, running_ns;
     int busy_reads; /* answered with ECHILD before the next good one */
+    bool detached;  /* its leader's reads leave it out, as after its CPU has gone offline */
     bool in_error;  /* reads as empty until it is enabled again */
 };
 

@@ -133,6 +133,20 @@ static void a_narrow_device_counter_wraps(void **state)
     rig_expect("device32", 5, PCOLLECT_STATUS_PARTIAL);
 }
 
+static void a_group_that_fell_apart_keeps_its_last_counts(void **state)
+{
+    (void)state;
+    rig_start("[group g]\nevents = faults, cs\ncpus = 0\n");
+    struct scripted_event *member =
+        scripted_event(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CONTEXT_SWITCHES, 0);
+    scripted_set(member, 500, 100, 100);
+    member->leader->value = 7;
+    member->detached = true;
+    rig_tick();
+    rig_expect("faults", 7, PCOLLECT_STATUS_PARTIAL);
+    rig_expect("cs", 500, PCOLLECT_STATUS_PARTIAL);
+}
+
 static void a_group_that_is_busy_forking_is_read_again(void **state)
 {
     (void)state;
@@ -223,6 +237,7 @@ int main(void)
         RIG_TEST(time_on_other_cpus_is_not_multiplexing),
         RIG_TEST(a_pinned_event_whose_clock_stopped_in_a_child_is_not_whole),
         RIG_TEST(a_narrow_device_counter_wraps),
+        RIG_TEST(a_group_that_fell_apart_keeps_its_last_counts),
         RIG_TEST(a_group_that_is_busy_forking_is_read_again),
         RIG_TEST(a_pinned_event_that_lost_its_counter_is_tried_again),
         RIG_TEST(trying_again_on_a_command_counts_the_host_too),
