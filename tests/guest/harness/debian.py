@@ -19,11 +19,17 @@ class Unavailable(Exception):
 
 
 def mirror() -> str | None:
-    """Where Debian 12 is, or None if this machine's own package sources have it."""
+    """Where Debian 12 is, or None if this machine's own package sources have all of it.
+
+    Those of a fresh debootstrap lack the security archive, which alone has Linux 6.12.
+    """
     if named := os.environ.get("PCOLLECT_DEBIAN_MIRROR"):
         return named
-    if platform.freedesktop_os_release().get("VERSION_CODENAME") == "bookworm":
-        return None
+    listing = call("apt-get", "indextargets", "--no-release-info", "--format",
+                   "$(RELEASE) $(REPO_URI)")
+    sources = dict(line.split() for line in reversed(listing.splitlines()) if line.count(" ") == 1)
+    if "bookworm" in sources and platform.freedesktop_os_release().get("ID") == "debian":
+        return None if "bookworm-security" in sources else sources["bookworm"]
     if DEBOOTSTRAP.exists() and (found := re.search('DEF_MIRROR="(.+)"', DEBOOTSTRAP.read_text())):
         return found[1]
     raise Unavailable("set PCOLLECT_DEBIAN_MIRROR to the address of a Debian mirror")
