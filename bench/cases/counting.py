@@ -58,7 +58,7 @@ def startup(bench: Bench) -> Iterator[Row]:
 
 @case
 def intervals(bench: Bench) -> Iterator[Row]:
-    runs = bench.compare(tracepoint_contenders(bench, 10, 4), rounds=2,
+    runs = bench.compare(tracepoint_contenders(bench, 10, 4), rounds=5,
                          after=has_lines(bench, 64 * CPUS, 400))
     yield runs.cpu("64 tracepoints, per CPU, every 10 ms for 4 s, to CSV", Times(4))
     yield runs.row("The same, peak memory", BYTES, lambda usage: usage.rss, Limit(3.5e6))
