@@ -47,8 +47,7 @@ static int carry_totals(const struct pc_setup *current, const struct pc_setup *n
             continue;
         if (pc_table_continue(&group->collection.table, &old->collection.table) < 0)
             return pc_no_memory(error);
-        /* The totals miss what happens between the old events' last read and the new ones' start.
-         */
+        /* The totals miss the moment between the old events' last read and the new ones' start. */
         for (size_t j = 0; !old->plan.description.sampling && j < group->collection.subjects.count;
              j++)
             pc_collection_mark_late(group->collection.subjects.items[j]);

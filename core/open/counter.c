@@ -61,8 +61,7 @@ static int try_open(const struct attempt *attempt)
     } else {
         /* With a period the kernel may throttle the event, which would spoil its count. */
         attr->sample_period = attr->freq = attr->precise_ip = 0;
-        /* Asked for its group, a former member gives the leader's count on kernels such as 6.1.176.
-         */
+        /* Asked for its group, a former member gives the leader's count on Linux 6.1.176. */
         attr->read_format = attempt->leader < 0 ? PC_READ_FORMAT : 0;
     }
     return pc_open_at(attr, attempt->site, attempt->leader);

@@ -5,8 +5,7 @@
 #include <libiberty/demangle.h>
 #include <setjmp.h>
 
-/* Parts of a name refer back to earlier ones, so 400 bytes of nested templates can mean terabytes.
- */
+/* A name refers back to its own parts, so 400 bytes of nested templates can mean terabytes. */
 enum { LONGEST_NAME = 64 << 10 };
 
 struct output {
