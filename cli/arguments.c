@@ -1,8 +1,8 @@
 #include "cli/arguments.h"
 
 #include "cli/flags.h"
-#include "support/error.h"
-#include "support/suggest.h"
+#include "lib/base/error.h"
+#include "lib/base/suggest.h"
 
 #include <getopt.h>
 #include <stdio.h>

@@ -2,7 +2,7 @@
 #ifndef CLI_ARGUMENTS_H
 #define CLI_ARGUMENTS_H
 
-#include "support/vector.h"
+#include "lib/base/vector.h"
 
 #include <pcollect/pcollect.h>
 

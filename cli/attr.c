@@ -1,6 +1,6 @@
 #include "cli/attr.h"
 
-#include "support/vector.h"
+#include "lib/base/vector.h"
 
 #include <inttypes.h>
 #include <linux/perf_event.h>

@@ -2,7 +2,7 @@
 #ifndef CLI_ATTR_H
 #define CLI_ATTR_H
 
-#include "support/buffer.h"
+#include "lib/base/buffer.h"
 
 struct perf_event_attr;
 

@@ -2,10 +2,10 @@
 #include "cli/inspect.h"
 #include "cli/process.h"
 #include "cli/trial.h"
-#include "support/cpuset.h"
-#include "support/error.h"
-#include "support/escape.h"
-#include "support/format.h"
+#include "lib/base/cpuset.h"
+#include "lib/base/error.h"
+#include "lib/base/escape.h"
+#include "lib/base/format.h"
 
 enum { FACT_WIDTH = 28, WIDEST_NAME = 40, PMU_WIDTH = 12, KIBIBYTE = 1024 };
 

@@ -1,8 +1,8 @@
 #include "cli/flags.h"
 
-#include "support/arena.h"
-#include "support/error.h"
-#include "support/number.h"
+#include "lib/base/arena.h"
+#include "lib/base/error.h"
+#include "lib/base/number.h"
 
 #include <limits.h>
 #include <stdlib.h>

@@ -4,8 +4,8 @@
 #include "cli/process.h"
 #include "cli/run.h"
 #include "cli/teardown.h"
-#include "support/error.h"
-#include "support/escape.h"
+#include "lib/base/error.h"
+#include "lib/base/escape.h"
 
 int pc_inspect(const struct pc_arguments *arguments,
                int (*inspect)(const struct pc_arguments *arguments, struct pcollect_engine *engine,

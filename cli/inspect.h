@@ -3,7 +3,7 @@
 #define CLI_INSPECT_H
 
 #include "cli/arguments.h"
-#include "support/buffer.h"
+#include "lib/base/buffer.h"
 
 int pc_check(const struct pc_arguments *arguments);
 int pc_list(const struct pc_arguments *arguments);

@@ -1,8 +1,8 @@
 #include "cli/inspect.h"
 #include "cli/process.h"
-#include "support/arena.h"
-#include "support/error.h"
-#include "support/escape.h"
+#include "lib/base/arena.h"
+#include "lib/base/error.h"
+#include "lib/base/escape.h"
 
 #include <pcollect/plugin.h>
 #include <stdlib.h>

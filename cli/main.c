@@ -2,8 +2,8 @@
 #include "cli/process.h"
 #include "cli/record.h"
 #include "cli/run.h"
-#include "support/error.h"
-#include "support/suggest.h"
+#include "lib/base/error.h"
+#include "lib/base/suggest.h"
 
 #include <limits.h>
 #include <stdio.h>

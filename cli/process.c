@@ -1,7 +1,7 @@
 #include "cli/process.h"
 
-#include "support/error.h"
-#include "support/escape.h"
+#include "lib/base/error.h"
+#include "lib/base/escape.h"
 
 #include <fcntl.h>
 #include <limits.h>

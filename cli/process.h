@@ -3,7 +3,7 @@
 #define CLI_PROCESS_H
 
 #include "cli/arguments.h"
-#include "support/buffer.h"
+#include "lib/base/buffer.h"
 
 enum { PC_EXIT_FAILURE = 1, PC_EXIT_USAGE = 2 };
 

@@ -2,7 +2,7 @@
 
 #include "cli/process.h"
 #include "cli/run.h"
-#include "support/format.h"
+#include "lib/base/format.h"
 
 struct record {
     const struct pc_arguments *arguments;

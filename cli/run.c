@@ -5,10 +5,10 @@
 #include "cli/process.h"
 #include "cli/service.h"
 #include "cli/teardown.h"
-#include "support/clock.h"
-#include "support/error.h"
-#include "support/escape.h"
-#include "support/file.h"
+#include "lib/base/clock.h"
+#include "lib/base/error.h"
+#include "lib/base/escape.h"
+#include "lib/base/file.h"
 
 #include <limits.h>
 #include <poll.h>

@@ -1,8 +1,8 @@
 #include "cli/service.h"
 
-#include "support/clock.h"
-#include "support/file.h"
-#include "support/number.h"
+#include "lib/base/clock.h"
+#include "lib/base/file.h"
+#include "lib/base/number.h"
 
 #include <errno.h>
 #include <inttypes.h>

@@ -5,8 +5,8 @@
  */
 #include "cli/teardown.h"
 
-#include "support/file.h"
-#include "support/vector.h"
+#include "lib/base/file.h"
+#include "lib/base/vector.h"
 
 #include <fcntl.h>
 #include <stdio.h>

@@ -2,9 +2,9 @@
 
 #include "cli/flags.h"
 #include "cli/process.h"
-#include "support/arena.h"
-#include "support/error.h"
-#include "support/file.h"
+#include "lib/base/arena.h"
+#include "lib/base/error.h"
+#include "lib/base/file.h"
 
 #include <pcollect/plugin.h>
 #include <signal.h>

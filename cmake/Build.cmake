@@ -48,19 +48,6 @@ target_link_libraries(pcollect_build INTERFACE pcollect_headers)
 target_include_directories(pcollect_build INTERFACE ${PROJECT_SOURCE_DIR})
 target_compile_definitions(pcollect_build INTERFACE _GNU_SOURCE _FILE_OFFSET_BITS=64)
 
-# pcollect_keep_small(TARGET HOT_SOURCE...)
-#
-# The library has to fit 256 KiB. In a release build, only the files that run for each reading or
-# sample are compiled for speed, and none has unwind tables; with -g, debuggers use .debug_frame.
-function(pcollect_keep_small target)
-  set(options -Os -fno-asynchronous-unwind-tables -fno-unwind-tables)
-  if(CMAKE_C_COMPILER_ID STREQUAL "GNU" AND CMAKE_C_COMPILER_VERSION VERSION_GREATER_EQUAL 12)
-    list(APPEND options -Oz)
-  endif()
-  target_compile_options(${target} PRIVATE "$<$<CONFIG:Release>:${options}>")
-  set_source_files_properties(${ARGN} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
-endfunction()
-
 # pcollect_bundled_plugin(NAME KIND sources|on-demand|outputs SOURCES ... [LIBRARIES ...])
 function(pcollect_bundled_plugin name)
   cmake_parse_arguments(PARSE_ARGV 1 plugin "" "KIND" "SOURCES;LIBRARIES")
@@ -80,5 +67,5 @@ function(pcollect_bundled_plugin name)
     # A project that builds only its own host still needs the plugins.
     add_dependencies(pcollect ${target})
   endif()
-  target_link_libraries(${target} PRIVATE ${plugin_LIBRARIES} pcollect_support)
+  target_link_libraries(${target} PRIVATE ${plugin_LIBRARIES} pcollect_base)
 endfunction()

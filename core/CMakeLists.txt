@@ -1,24 +1,14 @@
-find_package(PkgConfig REQUIRED)
-pkg_check_modules(INIH REQUIRED inih)
-
-# inih's settings are global variables. A private copy keeps a host's own use of inih from changing
-# how configs are read, and is one library fewer to load.
-find_library(PCOLLECT_INIH_LIBRARY NAMES libinih.a inih HINTS ${INIH_LIBRARY_DIRS})
-
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 if(PCOLLECT_STATIC)
   list(FILTER sources EXCLUDE REGEX "/plugin/(loader|trust)\\.c$")
-  set(system_libraries ${INIH_STATIC_LDFLAGS} -pthread)
 else()
   list(FILTER sources EXCLUDE REGEX "/plugin/linked\\.c$")
-  set(system_libraries ${PCOLLECT_INIH_LIBRARY} -pthread ${CMAKE_DL_LIBS})
+  set(system_libraries ${CMAKE_DL_LIBS})
 endif()
 
 add_library(pcollect_objects OBJECT ${sources})
-target_link_libraries(pcollect_objects PUBLIC pcollect_formats ${system_libraries})
-pcollect_keep_small(
-  pcollect_objects read/collect.c read/direct.c series/readings.c recording/stream.c sample/drain.c self/self.c)
-target_include_directories(pcollect_objects SYSTEM PRIVATE ${INIH_INCLUDE_DIRS})
+target_link_libraries(pcollect_objects PUBLIC pcollect_linked_outputs pcollect_config
+                                              pcollect_recording pcollect_files ${system_libraries})
 target_compile_definitions(
   pcollect_objects PRIVATE PCOLLECT_VERSION="${PROJECT_VERSION}"
                            PCOLLECT_PLUGIN_DIRECTORY="${CMAKE_INSTALL_FULL_LIBDIR}/pcollect")
@@ -35,6 +25,8 @@ else()
 
   set(version_script ${CMAKE_CURRENT_SOURCE_DIR}/libpcollect.map)
   add_library(pcollect SHARED)
+  # Part of the API is in lib/config, where nothing in the core may happen to call it.
+  target_sources(pcollect PRIVATE $<TARGET_OBJECTS:pcollect_config>)
   target_link_libraries(pcollect PRIVATE pcollect_objects)
   target_link_options(pcollect PRIVATE LINKER:--version-script=${version_script}
                                        LINKER:-Bsymbolic-functions)

@@ -32,7 +32,7 @@ def workloads(bench: Bench, seconds: float) -> dict[str, Command]:
     source = shlex.quote(str(bench.source))
     compiler = f"cc -O2 -w -D_GNU_SOURCE -I{source} -I{source}/core/include -o /dev/null -c"
     return {"deep C stacks": [bench.program("call_trees"), seconds],
-            "a C build": repeated(seconds, f"{source}/core/config/*.c", f'{compiler} "$word"'),
+            "a C build": repeated(seconds, f"{source}/lib/config/*.c", f'{compiler} "$word"'),
             "Python": [sys.executable, "-c", PYTHON_WORK, seconds],
             "tar": repeated(seconds, "include", 'tar -C /usr -cf - "$word" | cat >/dev/null')}
 

@@ -1,6 +1,6 @@
 /* A workload with frame pointers and many distinct stacks, like an interpreter's or a compiler's.
  * Usage: call_trees SECONDS, of CPU time. */
-#include "support/clock.h"
+#include "lib/base/clock.h"
 
 #include <stdlib.h>
 

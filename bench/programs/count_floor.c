@@ -6,11 +6,11 @@
  * written. The target is `cpus`, `self`, a /proc/PID/task, or a folder of cgroups.
  */
 #include "core/kernel/calls.h"
-#include "support/clock.h"
-#include "support/file.h"
-#include "support/format.h"
-#include "support/path.h"
-#include "support/vector.h"
+#include "lib/base/clock.h"
+#include "lib/base/file.h"
+#include "lib/base/format.h"
+#include "lib/base/vector.h"
+#include "lib/files/path.h"
 
 #include <err.h>
 #include <fcntl.h>

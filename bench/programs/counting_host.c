@@ -5,8 +5,8 @@
  *   counting_host soak CONFIG INTERVALS      private memory in KB, after a tenth and after all
  *   counting_host reload CONFIG OTHER TIMES  nanoseconds for one switch between the two
  */
-#include "support/clock.h"
-#include "support/file.h"
+#include "lib/base/clock.h"
+#include "lib/base/file.h"
 
 #include <err.h>
 #include <fcntl.h>

@@ -5,7 +5,7 @@
  * memory in KB, and the wall time until all that it left running has ended. Times are nanoseconds.
  * A peak survives exec, so the parent must be this small.
  */
-#include "support/clock.h"
+#include "lib/base/clock.h"
 
 #include <err.h>
 #include <inttypes.h>

@@ -1,6 +1,6 @@
 /* self_read EVENTS: the nanoseconds that one read of that many software events takes through the
  * library, through read(2) alone and through PAPI, each as the median of short turns. */
-#include "support/clock.h"
+#include "lib/base/clock.h"
 
 #include <linux/perf_event.h>
 #include <papi.h>

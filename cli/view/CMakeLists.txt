@@ -1,7 +1,5 @@
 # pcollect-view has `report` and `top`. pcollect runs it, and so never loads its libraries.
-pcollect_dependency(VIEW "report and top" MODULES libdw libelf zlib ncursesw libprotobuf-c)
-pcollect_dependency(IBERTY "report and top" HEADER libiberty/demangle.h LIBRARY iberty)
-if(NOT TARGET pcollect_dependency_VIEW OR NOT TARGET pcollect_dependency_IBERTY)
+if(NOT TARGET pcollect_analysis)
   return()
 endif()
 
@@ -23,12 +21,10 @@ set_source_files_properties(
   export/html.c PROPERTIES COMPILE_DEFINITIONS PAGE_DIRECTORY="${exports}" OBJECT_DEPENDS
                            "${exports}/page.html;${exports}/page.css;${exports}/page.js")
 
-find_package(Threads REQUIRED)
 file(GLOB sources CONFIGURE_DEPENDS */*.c)
-add_library(pcollect_viewer STATIC ${sources} memory.c pprof.pb-c.c)
+add_library(pcollect_viewer STATIC ${sources} pprof.pb-c.c)
 target_include_directories(pcollect_viewer SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
-target_link_libraries(pcollect_viewer PUBLIC pcollect_cli pcollect_dependency_VIEW
-                                             pcollect_dependency_IBERTY Threads::Threads)
+target_link_libraries(pcollect_viewer PUBLIC pcollect_cli pcollect_analysis)
 
 add_executable(pcollect_view main.c)
 target_link_libraries(pcollect_view PRIVATE pcollect_viewer)

@@ -2,8 +2,8 @@
 
 #include "core/open/tracer.h"
 #include "core/sample/sampler.h"
-#include "support/error.h"
-#include "support/file.h"
+#include "lib/base/error.h"
+#include "lib/base/file.h"
 
 #include <fcntl.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 #include "core/context/context.h"
 
-#include "support/error.h"
-#include "support/sized.h"
+#include "lib/base/error.h"
+#include "lib/base/sized.h"
 
 /* Replaces an array of pointers that ends with NULL by a copy; with `texts`, the strings too. */
 static int copy_list(struct pc_arena *arena, void *list, bool texts)

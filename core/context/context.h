@@ -5,7 +5,7 @@
 #include "core/context/loop.h"
 #include "core/machine/sysfs.h"
 #include "core/machine/topology.h"
-#include "support/arena.h"
+#include "lib/base/arena.h"
 
 #include <pcollect/pcollect.h>
 

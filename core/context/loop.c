@@ -1,7 +1,7 @@
 #include "core/context/loop.h"
 
-#include "support/clock.h"
-#include "support/file.h"
+#include "lib/base/clock.h"
+#include "lib/base/file.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -2,7 +2,7 @@
 #ifndef CORE_CONTEXT_LOOP_H
 #define CORE_CONTEXT_LOOP_H
 
-#include "support/vector.h"
+#include "lib/base/vector.h"
 
 #include <pcollect/plugin.h>
 

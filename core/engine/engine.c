@@ -4,8 +4,8 @@
 #include "core/collection/recovery.h"
 #include "core/engine/group.h"
 #include "core/sample/sampler.h"
-#include "support/clock.h"
-#include "support/error.h"
+#include "lib/base/clock.h"
+#include "lib/base/error.h"
 
 #include <stdlib.h>
 #include <sys/epoll.h>

@@ -5,7 +5,7 @@
 #include "core/open/trial.h"
 #include "core/plan/sites.h"
 #include "core/sample/sampler.h"
-#include "support/error.h"
+#include "lib/base/error.h"
 
 #include <stdlib.h>
 

@@ -4,7 +4,7 @@
 #include "core/machine/describe.h"
 #include "core/plugin/list.h"
 #include "core/sample/sampler.h"
-#include "support/error.h"
+#include "lib/base/error.h"
 
 #include <stdlib.h>
 

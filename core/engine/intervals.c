@@ -2,8 +2,8 @@
 #include "core/collection/recovery.h"
 #include "core/engine/engine.h"
 #include "core/engine/group.h"
-#include "support/clock.h"
-#include "support/error.h"
+#include "lib/base/clock.h"
+#include "lib/base/error.h"
 
 /* Between long intervals, narrow counters must not wrap twice nor a starved group go unnoticed. */
 #define CHECKUP_NS (500 * PC_MILLISECOND)

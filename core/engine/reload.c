@@ -2,7 +2,7 @@
 #include "core/engine/engine.h"
 #include "core/engine/group.h"
 #include "core/sample/sampler.h"
-#include "support/error.h"
+#include "lib/base/error.h"
 
 static bool is_leaving(const struct pc_group *group)
 {

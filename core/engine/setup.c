@@ -3,7 +3,7 @@
 #include "core/engine/engine.h"
 #include "core/engine/group.h"
 #include "core/open/refusal.h"
-#include "support/error.h"
+#include "lib/base/error.h"
 
 #include <stdlib.h>
 

@@ -2,8 +2,8 @@
 #ifndef CORE_ENGINE_SETUP_H
 #define CORE_ENGINE_SETUP_H
 
-#include "core/output/outputs.h"
-#include "support/map.h"
+#include "core/routes/outputs.h"
+#include "lib/base/map.h"
 
 /* A group that outlives a reload keeps the settings and plugins that it was planned with. */
 struct pc_generation {

@@ -1,9 +1,9 @@
 /* Copies what planning reads from this machine's sysfs and tracefs. */
 #include "core/engine/engine.h"
-#include "support/cpuid.h"
-#include "support/error.h"
-#include "support/file.h"
-#include "support/path.h"
+#include "lib/base/cpuid.h"
+#include "lib/base/error.h"
+#include "lib/base/file.h"
+#include "lib/files/path.h"
 
 #include <fcntl.h>
 #include <fnmatch.h>

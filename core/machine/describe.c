@@ -1,8 +1,8 @@
 #include "core/machine/describe.h"
 
 #include "core/machine/permissions.h"
-#include "support/arena.h"
-#include "support/file.h"
+#include "lib/base/arena.h"
+#include "lib/base/file.h"
 
 #include <errno.h>
 #include <fcntl.h>

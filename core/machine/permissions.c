@@ -1,7 +1,7 @@
 #include "core/machine/permissions.h"
 
-#include "support/error.h"
-#include "support/file.h"
+#include "lib/base/error.h"
+#include "lib/base/file.h"
 
 #include <fcntl.h>
 #include <linux/capability.h>

@@ -1,7 +1,7 @@
 #include "core/machine/sysfs.h"
 
 #include "core/machine/mounts.h"
-#include "support/file.h"
+#include "lib/base/file.h"
 
 #include <errno.h>
 #include <fcntl.h>

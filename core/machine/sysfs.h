@@ -3,7 +3,7 @@
 #ifndef CORE_MACHINE_SYSFS_H
 #define CORE_MACHINE_SYSFS_H
 
-#include "support/buffer.h"
+#include "lib/base/buffer.h"
 
 #define PC_PMU_DIRECTORY "bus/event_source/devices"
 #define PC_TRACING_DIRECTORY "kernel/tracing"

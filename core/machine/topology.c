@@ -1,6 +1,6 @@
 #include "core/machine/topology.h"
 
-#include "support/number.h"
+#include "lib/base/number.h"
 
 #include <errno.h>
 #include <stdio.h>

@@ -3,8 +3,8 @@
 #define CORE_MACHINE_TOPOLOGY_H
 
 #include "core/machine/sysfs.h"
-#include "support/cpuset.h"
-#include "support/vector.h"
+#include "lib/base/cpuset.h"
+#include "lib/base/vector.h"
 
 /* A cache is the last-level one. */
 enum pc_level {

@@ -4,7 +4,7 @@
 #include "core/open/refusal.h"
 #include "core/plan/events.h"
 #include "core/sample/sampler.h"
-#include "support/error.h"
+#include "lib/base/error.h"
 
 struct attempt {
     struct pc_plan *plan;

@@ -3,7 +3,7 @@
 #include "core/kernel/calls.h"
 #include "core/plan/sites.h"
 #include "core/sample/sampler.h"
-#include "support/error.h"
+#include "lib/base/error.h"
 
 #include <stdlib.h>
 

@@ -2,7 +2,7 @@
 
 #include "core/kernel/calls.h"
 #include "core/machine/permissions.h"
-#include "support/error.h"
+#include "lib/base/error.h"
 
 #include <sys/resource.h>
 

@@ -4,8 +4,8 @@
 #include "core/machine/permissions.h"
 #include "core/open/counter.h"
 #include "core/plan/sites.h"
-#include "support/clock.h"
-#include "support/error.h"
+#include "lib/base/clock.h"
+#include "lib/base/error.h"
 
 #include <sched.h>
 #include <stdlib.h>

@@ -1,8 +1,8 @@
 #include "core/plan/batches.h"
 
 #include "core/plan/packing.h"
-#include "support/error.h"
-#include "support/map.h"
+#include "lib/base/error.h"
+#include "lib/base/map.h"
 
 #include <stdlib.h>
 

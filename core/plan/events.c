@@ -2,8 +2,8 @@
 
 #include "core/plugin/claim.h"
 #include "core/plugin/list.h"
-#include "support/error.h"
-#include "support/map.h"
+#include "lib/base/error.h"
+#include "lib/base/map.h"
 
 #include <stdlib.h>
 

@@ -1,6 +1,6 @@
 #include "core/plan/packing.h"
 
-#include "support/error.h"
+#include "lib/base/error.h"
 
 /* A unit is a set of counters that stay together. It is known by the index of its first one. */
 struct packing {

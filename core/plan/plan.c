@@ -3,7 +3,7 @@
 #include "core/plan/batches.h"
 #include "core/plan/events.h"
 #include "core/plan/sites.h"
-#include "support/error.h"
+#include "lib/base/error.h"
 
 #include <stdlib.h>
 

@@ -1,6 +1,6 @@
 #include "core/plan/sites.h"
 
-#include "support/error.h"
+#include "lib/base/error.h"
 
 #include <limits.h>
 #include <stdio.h>

@@ -1,7 +1,7 @@
 #include "core/plugin/claim.h"
 
-#include "support/error.h"
-#include "support/sized.h"
+#include "lib/base/error.h"
+#include "lib/base/sized.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 #include "core/plugin/descriptor.h"
 
-#include "support/error.h"
-#include "support/sized.h"
+#include "lib/base/error.h"
+#include "lib/base/sized.h"
 
 /* The sizes in ABI 1.0 end with these fields. */
 #define SIZE_THROUGH(type, field) (offsetof(struct type, field) + sizeof(void *))

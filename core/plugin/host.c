@@ -2,7 +2,7 @@
 
 #include "core/kernel/calls.h"
 #include "core/plugin/claim.h"
-#include "support/error.h"
+#include "lib/base/error.h"
 
 #include <stdio.h>
 #include <stdlib.h>

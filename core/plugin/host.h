@@ -2,8 +2,8 @@
 #ifndef CORE_PLUGIN_HOST_H
 #define CORE_PLUGIN_HOST_H
 
-#include "core/config/settings.h"
 #include "core/context/context.h"
+#include "lib/config/settings.h"
 
 struct pc_host {
     struct pcollect_host table; /* first, so that the table leads back here */

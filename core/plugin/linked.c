@@ -2,7 +2,7 @@
 #include "core/plugin/linked.h"
 
 #include "core/plugin/loader.h"
-#include "support/error.h"
+#include "lib/base/error.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 #include "core/plugin/loader.h"
 
 #include "core/plugin/trust.h"
-#include "support/error.h"
+#include "lib/base/error.h"
 
 #include <dirent.h>
 #include <dlfcn.h>

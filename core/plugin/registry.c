@@ -1,7 +1,7 @@
 #include "core/plugin/registry.h"
 
 #include "core/plugin/descriptor.h"
-#include "support/error.h"
+#include "lib/base/error.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -9,7 +9,7 @@
 
 #include "core/plugin/host.h"
 #include "core/plugin/loader.h"
-#include "support/suggest.h"
+#include "lib/base/suggest.h"
 
 /* The tables are full-size copies, zero beyond what the plugin knows. */
 struct pc_plugin {

@@ -1,6 +1,6 @@
 #include "core/plugin/trust.h"
 
-#include "support/error.h"
+#include "lib/base/error.h"
 
 #include <grp.h>
 #include <limits.h>

@@ -2,7 +2,7 @@
 
 #include "core/kernel/calls.h"
 #include "core/read/direct.h"
-#include "support/clock.h"
+#include "lib/base/clock.h"
 
 #include <errno.h>
 

@@ -1,7 +1,7 @@
 #include "core/read/direct.h"
 
 #include "core/kernel/calls.h"
-#include "support/clock.h"
+#include "lib/base/clock.h"
 
 #include <limits.h>
 #include <pthread.h>

@@ -1,11 +1,11 @@
 /* A capture as a config. Specs are made from the attrs, with names wherever numbers would differ on
  * another machine. */
-#include "core/spec/spec.h"
-#include "support/ascii.h"
-#include "support/buffer.h"
-#include "support/error.h"
-#include "support/generic_names.h"
-#include "support/map.h"
+#include "lib/base/ascii.h"
+#include "lib/base/buffer.h"
+#include "lib/base/error.h"
+#include "lib/base/map.h"
+#include "lib/config/spec.h"
+#include "lib/recording/generic_names.h"
 
 #include <linux/hw_breakpoint.h>
 #include <pcollect/recording.h>

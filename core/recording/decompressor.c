@@ -2,8 +2,8 @@
 #include "core/plugin/descriptor.h"
 #include "core/plugin/loader.h"
 #include "core/recording/reading.h"
-#include "support/error.h"
-#include "support/sized.h"
+#include "lib/base/error.h"
+#include "lib/base/sized.h"
 
 int pc_decompressor_init(struct pc_decompressor *decompressor, struct pc_arena *arena,
                          const struct pcollect_options *options, struct pcollect_error *error)

@@ -1,7 +1,7 @@
 /* A capture's events, put together from attrs, names, notes and tracepoint formats. */
 #include "core/recording/reading.h"
-#include "support/capture.h"
-#include "support/generic_names.h"
+#include "lib/recording/capture.h"
+#include "lib/recording/generic_names.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 /* perf's features: the sections, or in a pipe the records, that describe a recording. */
 #include "core/recording/reading.h"
-#include "support/tracefmt.h"
+#include "lib/recording/tracefmt.h"
 
 #include <errno.h>
 #include <stdlib.h>

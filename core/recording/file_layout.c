@@ -1,7 +1,7 @@
 /* perf's file layout: a header that points to the attrs and the records, and features after those.
  */
 #include "core/recording/reading.h"
-#include "support/error.h"
+#include "lib/base/error.h"
 
 #include <stdlib.h>
 #include <unistd.h>

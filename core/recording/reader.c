@@ -1,8 +1,8 @@
 /* The reader's public face, and telling a recording from other files. */
 #include "core/recording/reading.h"
-#include "support/clock.h"
-#include "support/error.h"
-#include "support/record.h"
+#include "lib/base/clock.h"
+#include "lib/base/error.h"
+#include "lib/recording/record.h"
 
 #include <fcntl.h>
 #include <stdio.h>

@@ -3,8 +3,8 @@
 #define CORE_RECORDING_READING_H
 
 #include "core/plan/plan.h"
-#include "support/map.h"
-#include "support/perfdata.h"
+#include "lib/base/map.h"
+#include "lib/recording/perfdata.h"
 
 #include <pcollect/recording.h>
 

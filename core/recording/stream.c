@@ -1,6 +1,6 @@
 /* The records of a recording, in runs: straight from the file, or through the decompressor. */
 #include "core/recording/reading.h"
-#include "support/error.h"
+#include "lib/base/error.h"
 
 #include <stdlib.h>
 #include <unistd.h>

@@ -1,5 +1,5 @@
 /* The sampled events, as a capture describes them. */
-#include "support/capture.h"
+#include "lib/recording/capture.h"
 #include "core/sample/state.h"
 
 #include <errno.h>

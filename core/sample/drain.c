@@ -1,9 +1,9 @@
 /* From a ring to the outputs: records are copied, given their lasting ids, and counted. */
 #include "core/kernel/calls.h"
 #include "core/sample/state.h"
-#include "support/clock.h"
-#include "support/record.h"
-#include "support/record_build.h"
+#include "lib/base/clock.h"
+#include "lib/recording/record.h"
+#include "lib/recording/record_build.h"
 
 #include <errno.h>
 #include <unistd.h>

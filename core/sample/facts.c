@@ -1,11 +1,11 @@
 /* When and where a capture is made. A fact that the machine does not give is left out. */
 #include "core/sample/state.h"
-#include "support/build_id.h"
-#include "support/capture.h"
-#include "support/clock.h"
-#include "support/file.h"
-#include "support/modules.h"
-#include "support/number.h"
+#include "lib/base/build_id.h"
+#include "lib/base/clock.h"
+#include "lib/base/file.h"
+#include "lib/base/modules.h"
+#include "lib/base/number.h"
+#include "lib/recording/capture.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,8 +1,8 @@
 /* Where the kernel and its modules lie, as map records. */
 #include "core/sample/state.h"
-#include "support/capture.h"
-#include "support/modules.h"
-#include "support/record_build.h"
+#include "lib/base/modules.h"
+#include "lib/recording/capture.h"
+#include "lib/recording/record_build.h"
 
 #include <errno.h>
 #include <stdio.h>

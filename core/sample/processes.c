@@ -1,10 +1,10 @@
 /* The names and maps of processes that already run, as the records that the kernel would have
  * written. A process that ends meanwhile, or that we may not look at, is passed over. */
 #include "core/sample/state.h"
-#include "support/build_id.h"
-#include "support/file.h"
-#include "support/record_build.h"
-#include "support/stored_file.h"
+#include "lib/base/build_id.h"
+#include "lib/base/file.h"
+#include "lib/base/stored_file.h"
+#include "lib/recording/record_build.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,8 +1,8 @@
 /* The rings: how large they may be, who owns them, and which descriptors write into them. */
 #include "core/kernel/calls.h"
 #include "core/sample/state.h"
-#include "support/error.h"
-#include "support/file.h"
+#include "lib/base/error.h"
+#include "lib/base/file.h"
 
 #include <fcntl.h>
 #include <linux/capability.h>

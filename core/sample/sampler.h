@@ -3,8 +3,8 @@
 #ifndef CORE_SAMPLE_SAMPLER_H
 #define CORE_SAMPLE_SAMPLER_H
 
-#include "core/output/outputs.h"
 #include "core/plan/plan.h"
+#include "core/routes/outputs.h"
 
 #include <sys/types.h>
 

@@ -1,7 +1,7 @@
 /* The samplers of one engine: their capture, and when their rings are drained. */
 #include "core/sample/state.h"
-#include "support/clock.h"
-#include "support/error.h"
+#include "lib/base/clock.h"
+#include "lib/base/error.h"
 
 #include <stdlib.h>
 #include <sys/epoll.h>

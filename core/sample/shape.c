@@ -1,8 +1,8 @@
 /* What sampling adds to an attr. */
 #include "core/kernel/calls.h"
 #include "core/sample/state.h"
-#include "support/clock.h"
-#include "support/record_build.h"
+#include "lib/base/clock.h"
+#include "lib/recording/record_build.h"
 
 #include <errno.h>
 

@@ -9,7 +9,7 @@
 #define CORE_SAMPLE_STATE_H
 
 #include "core/sample/sampler.h"
-#include "support/last_values.h"
+#include "lib/recording/last_values.h"
 
 #include <pcollect/recording.h>
 

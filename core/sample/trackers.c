@@ -8,8 +8,8 @@
  */
 #include "core/kernel/calls.h"
 #include "core/sample/state.h"
-#include "support/error.h"
-#include "support/file.h"
+#include "lib/base/error.h"
+#include "lib/base/file.h"
 
 #include <fcntl.h>
 #include <stdio.h>

@@ -4,8 +4,8 @@
 #include "core/collection/collection.h"
 #include "core/open/trial.h"
 #include "core/read/direct.h"
-#include "support/clock.h"
-#include "support/error.h"
+#include "lib/base/clock.h"
+#include "lib/base/error.h"
 
 #include <stdlib.h>
 #include <unistd.h>

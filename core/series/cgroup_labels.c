@@ -1,6 +1,6 @@
 #include "core/series/cgroup_labels.h"
 
-#include "support/vector.h"
+#include "lib/base/vector.h"
 
 #include <errno.h>
 #include <string.h>

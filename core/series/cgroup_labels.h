@@ -2,7 +2,7 @@
 #ifndef CORE_SERIES_CGROUP_LABELS_H
 #define CORE_SERIES_CGROUP_LABELS_H
 
-#include "support/arena.h"
+#include "lib/base/arena.h"
 
 #include <pcollect/readings.h>
 

@@ -3,7 +3,7 @@
 #define CORE_SERIES_SERIES_H
 
 #include "core/plan/plan.h"
-#include "support/map.h"
+#include "lib/base/map.h"
 
 #include <sys/types.h>
 

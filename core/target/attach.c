@@ -8,9 +8,9 @@
 #include "core/target/attach.h"
 
 #include "core/target/thread.h"
-#include "support/clock.h"
-#include "support/error.h"
-#include "support/file.h"
+#include "lib/base/clock.h"
+#include "lib/base/error.h"
+#include "lib/base/file.h"
 
 #include <fcntl.h>
 #include <stdio.h>

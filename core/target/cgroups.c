@@ -1,9 +1,9 @@
 #include "core/target/cgroups.h"
 
 #include "core/target/hierarchy.h"
-#include "support/clock.h"
-#include "support/error.h"
-#include "support/file.h"
+#include "lib/base/clock.h"
+#include "lib/base/error.h"
+#include "lib/base/file.h"
 
 #include <fcntl.h>
 #include <stdio.h>

@@ -1,8 +1,8 @@
 #include "core/target/command_cgroup.h"
 
 #include "core/target/hierarchy.h"
-#include "support/error.h"
-#include "support/file.h"
+#include "lib/base/error.h"
+#include "lib/base/file.h"
 
 #include <fcntl.h>
 #include <stdio.h>

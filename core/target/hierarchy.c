@@ -1,9 +1,9 @@
 #include "core/target/hierarchy.h"
 
 #include "core/machine/mounts.h"
-#include "support/error.h"
-#include "support/file.h"
-#include "support/vector.h"
+#include "lib/base/error.h"
+#include "lib/base/file.h"
+#include "lib/base/vector.h"
 
 #include <fcntl.h>
 #include <fnmatch.h>

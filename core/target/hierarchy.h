@@ -2,7 +2,7 @@
 #ifndef CORE_TARGET_HIERARCHY_H
 #define CORE_TARGET_HIERARCHY_H
 
-#include "core/config/settings.h"
+#include "lib/config/settings.h"
 
 #include <limits.h>
 #include <sys/types.h>

@@ -2,9 +2,9 @@
 
 #include "core/kernel/calls.h"
 #include "core/open/counter.h"
-#include "support/clock.h"
-#include "support/error.h"
-#include "support/file.h"
+#include "lib/base/clock.h"
+#include "lib/base/error.h"
+#include "lib/base/file.h"
 
 #include <linux/netlink.h>
 #include <stdlib.h>

@@ -2,7 +2,7 @@
 
 #include "core/kernel/calls.h"
 #include "core/open/counter.h"
-#include "support/file.h"
+#include "lib/base/file.h"
 
 #include <errno.h>
 #include <stdio.h>

@@ -1,8 +1,8 @@
 #include "core/target/witness.h"
 
 #include "core/kernel/calls.h"
-#include "support/clock.h"
-#include "support/error.h"
+#include "lib/base/clock.h"
+#include "lib/base/error.h"
 
 #define FIRST_WAIT_NS (4 * PC_MILLISECOND)
 #define LONGEST_WAIT_NS PC_SECOND

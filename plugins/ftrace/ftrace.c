@@ -1,7 +1,7 @@
 /* ftrace:function, which counts calls of kernel functions. */
+#include "lib/base/file.h"
 #include "plugins/ftrace/selection.h"
 #include "plugins/shared/tracefs.h"
-#include "support/file.h"
 
 #include <fcntl.h>
 #include <stdlib.h>

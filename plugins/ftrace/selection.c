@@ -1,8 +1,8 @@
 #include "plugins/ftrace/selection.h"
 
+#include "lib/base/map.h"
 #include "plugins/shared/filter.h"
 #include "plugins/shared/tracefs.h"
-#include "support/map.h"
 
 #include <stdlib.h>
 

@@ -1,6 +1,6 @@
 #include "plugins/pfm/library.h"
 
-#include "support/ascii.h"
+#include "lib/base/ascii.h"
 
 #include <perfmon/pfmlib_perf_event.h>
 #include <pthread.h>

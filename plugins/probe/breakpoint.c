@@ -1,6 +1,6 @@
 #include "plugins/probe/breakpoint.h"
 
-#include "support/number.h"
+#include "lib/base/number.h"
 
 #include <linux/hw_breakpoint.h>
 

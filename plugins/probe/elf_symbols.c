@@ -1,7 +1,7 @@
 #include "plugins/probe/elf_symbols.h"
 
-#include "support/file.h"
-#include "support/suggest.h"
+#include "lib/base/file.h"
+#include "lib/base/suggest.h"
 
 #include <fcntl.h>
 #include <gelf.h>

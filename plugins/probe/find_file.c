@@ -1,7 +1,7 @@
 #include "plugins/probe/find_file.h"
 
-#include "support/file.h"
-#include "support/vector.h"
+#include "lib/base/file.h"
+#include "lib/base/vector.h"
 
 #include <fcntl.h>
 #include <stdio.h>

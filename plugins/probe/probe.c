@@ -1,11 +1,11 @@
 /* kprobes and uprobes through their PMUs, which leave nothing behind in tracefs, and breakpoints.
  */
+#include "lib/base/number.h"
 #include "plugins/probe/breakpoint.h"
 #include "plugins/probe/elf_symbols.h"
 #include "plugins/probe/find_file.h"
 #include "plugins/shared/functions.h"
 #include "plugins/shared/pmu.h"
-#include "support/number.h"
 
 #include <fcntl.h>
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 /* The generic hardware, cache and software names, and rHEX for the core PMU. */
+#include "lib/base/number.h"
 #include "plugins/shared/generic.h"
-#include "support/number.h"
 
 static int claim_software(struct pc_generic generic, struct pcollect_event_sink *sink)
 {

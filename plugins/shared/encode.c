@@ -1,7 +1,7 @@
 #include "plugins/shared/encode.h"
 
+#include "lib/base/number.h"
 #include "plugins/shared/generic.h"
-#include "support/number.h"
 
 #include <inttypes.h>
 #include <stddef.h>

@@ -1,7 +1,7 @@
 #include "plugins/shared/filter.h"
 
+#include "lib/base/ascii.h"
 #include "plugins/shared/tracefs.h"
-#include "support/ascii.h"
 
 enum { DEEPEST_NESTING = 64 };
 

@@ -1,6 +1,6 @@
 #include "plugins/shared/functions.h"
 
-#include "support/file.h"
+#include "lib/base/file.h"
 
 #include <fnmatch.h>
 #include <stdio.h>

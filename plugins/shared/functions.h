@@ -2,9 +2,9 @@
 #ifndef PLUGINS_SHARED_FUNCTIONS_H
 #define PLUGINS_SHARED_FUNCTIONS_H
 
+#include "lib/base/suggest.h"
+#include "lib/base/vector.h"
 #include "plugins/shared/source.h"
-#include "support/suggest.h"
-#include "support/vector.h"
 
 enum { PC_LONGEST_FUNCTION = 512 }; /* the kernel's own limit */
 

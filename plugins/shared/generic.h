@@ -2,8 +2,8 @@
 #ifndef PLUGINS_SHARED_GENERIC_H
 #define PLUGINS_SHARED_GENERIC_H
 
+#include "lib/recording/generic_names.h"
 #include "plugins/shared/pmu.h"
-#include "support/generic_names.h"
 
 /* Sets the flags and unit of a software event. */
 void pc_describe_software(uint64_t config, struct pcollect_event *event);

@@ -1,7 +1,7 @@
 #include "plugins/shared/pmu.h"
 
-#include "support/ascii.h"
-#include "support/number.h"
+#include "lib/base/ascii.h"
+#include "lib/base/number.h"
 
 #include <fnmatch.h>
 #include <limits.h>

@@ -7,11 +7,11 @@
 #ifndef PLUGINS_SHARED_PMU_H
 #define PLUGINS_SHARED_PMU_H
 
+#include "lib/base/arena.h"
+#include "lib/base/map.h"
+#include "lib/base/suggest.h"
+#include "lib/base/vector.h"
 #include "plugins/shared/source.h"
-#include "support/arena.h"
-#include "support/map.h"
-#include "support/suggest.h"
-#include "support/vector.h"
 
 #define PC_DEVICES "bus/event_source/devices"
 

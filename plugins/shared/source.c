@@ -1,7 +1,7 @@
 #include "plugins/shared/source.h"
 
-#include "support/file.h"
-#include "support/vector.h"
+#include "lib/base/file.h"
+#include "lib/base/vector.h"
 
 #include <stdio.h>
 #include <stdlib.h>

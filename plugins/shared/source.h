@@ -2,8 +2,8 @@
 #ifndef PLUGINS_SHARED_SOURCE_H
 #define PLUGINS_SHARED_SOURCE_H
 
-#include "support/arena.h"
-#include "support/buffer.h"
+#include "lib/base/arena.h"
+#include "lib/base/buffer.h"
 
 #include <errno.h>
 #include <pcollect/plugin.h>

@@ -1,6 +1,6 @@
 #include "plugins/shared/tracefs.h"
 
-#include "support/number.h"
+#include "lib/base/number.h"
 
 #include <limits.h>
 #include <linux/magic.h>

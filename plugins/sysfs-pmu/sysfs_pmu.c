@@ -1,8 +1,8 @@
 /* The PMUs that sysfs describes, apart from shared units, and any PMU's events by their bare names.
  */
+#include "lib/base/ascii.h"
 #include "plugins/shared/generic.h"
 #include "plugins/shared/pmu_spec.h"
-#include "support/ascii.h"
 
 static int resolve(void *state, const struct pcollect_spec *spec, struct pcollect_event_sink *sink)
 {

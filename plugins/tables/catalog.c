@@ -1,7 +1,7 @@
 #include "plugins/tables/catalog.h"
 
-#include "support/ascii.h"
-#include "support/file.h"
+#include "lib/base/ascii.h"
+#include "lib/base/file.h"
 
 #include <fcntl.h>
 #include <stdlib.h>

@@ -1,8 +1,8 @@
 #include "plugins/tables/mapfile.h"
 
-#include "support/ascii.h"
-#include "support/file.h"
-#include "support/number.h"
+#include "lib/base/ascii.h"
+#include "lib/base/file.h"
+#include "lib/base/number.h"
 
 #include <fcntl.h>
 #include <limits.h>

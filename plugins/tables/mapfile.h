@@ -2,8 +2,8 @@
 #ifndef PLUGINS_TABLES_MAPFILE_H
 #define PLUGINS_TABLES_MAPFILE_H
 
+#include "lib/base/cpuid.h"
 #include "plugins/tables/catalog.h"
-#include "support/cpuid.h"
 
 /* Adds them to the catalog. If the mapfiles have no row for a CPU, its id is left in `unlisted`,
  * which is otherwise "". */

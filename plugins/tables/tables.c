@@ -1,9 +1,9 @@
 /* Vendors' event names, from JSON tables in the layout of Intel's perfmon or Linux's pmu-events. */
+#include "lib/base/number.h"
 #include "plugins/shared/generic.h"
 #include "plugins/shared/pmu_spec.h"
 #include "plugins/tables/mapfile.h"
 #include "plugins/tables/translate.h"
-#include "support/number.h"
 
 #include <stdlib.h>
 

@@ -1,7 +1,7 @@
 #include "plugins/tables/translate.h"
 
-#include "support/ascii.h"
-#include "support/number.h"
+#include "lib/base/ascii.h"
+#include "lib/base/number.h"
 
 #include <inttypes.h>
 #include <stdio.h>

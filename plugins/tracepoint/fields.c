@@ -1,8 +1,8 @@
 #include "plugins/tracepoint/fields.h"
 
+#include "lib/base/suggest.h"
+#include "lib/base/vector.h"
 #include "plugins/shared/tracefs.h"
-#include "support/suggest.h"
-#include "support/vector.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

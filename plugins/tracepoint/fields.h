@@ -2,8 +2,8 @@
 #ifndef PLUGINS_TRACEPOINT_FIELDS_H
 #define PLUGINS_TRACEPOINT_FIELDS_H
 
+#include "lib/recording/tracefmt.h"
 #include "plugins/shared/filter.h"
-#include "support/tracefmt.h"
 
 /*
  * Appends the filter as the kernel must be given it to do what it says. The kernel accepts several

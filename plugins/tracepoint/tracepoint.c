@@ -1,8 +1,8 @@
 /* SYSTEM:EVENT, with globs on either side, and filters. */
+#include "lib/base/suggest.h"
+#include "lib/base/vector.h"
 #include "plugins/shared/tracefs.h"
 #include "plugins/tracepoint/fields.h"
-#include "support/suggest.h"
-#include "support/vector.h"
 
 #include <fnmatch.h>
 #include <limits.h>

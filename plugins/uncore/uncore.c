@@ -1,6 +1,6 @@
 /* Units that CPUs share, such as memory controllers: every PMU that has a cpumask. */
+#include "lib/base/number.h"
 #include "plugins/shared/pmu_spec.h"
-#include "support/number.h"
 
 /* Adds one name for each family of boxes that starts with `prefix`, and returns how many. */
 static size_t find_families(struct pc_pmus *pmus, const char *prefix, struct pc_name_list *families)

@@ -1,5 +1,5 @@
 /* The input is an INI file. */
-#include "core/config/ini.h"
+#include "lib/config/ini.h"
 #include "tests/fuzz/harness.h"
 
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 /* The input is a metric's expression. */
-#include "core/metric/expression.h"
-#include "support/vector.h"
+#include "lib/base/vector.h"
+#include "lib/config/expression.h"
 #include "tests/fuzz/harness.h"
 
 #include <math.h>

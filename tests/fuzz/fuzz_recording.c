@@ -1,6 +1,6 @@
 /* The input is a recording, in either layout. */
-#include "support/record.h"
-#include "support/sample_json.h"
+#include "lib/recording/record.h"
+#include "lib/recording/sample_json.h"
 #include "tests/fuzz/harness.h"
 
 #include <string.h>

@@ -1,5 +1,5 @@
 /* The input is the arguments of -e flags, parted by "|". After a "@" comes the filter for one. */
-#include "core/config/settings.h"
+#include "lib/config/settings.h"
 #include "tests/fuzz/harness.h"
 
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 /* The input is a file that names code, which any user can put in front of root's `top`: an ELF
  * file, a JIT's map or a kernel's symbol list. */
-#include "cli/view/symbols/kallsyms.h"
-#include "cli/view/symbols/unwind.h"
+#include "lib/analysis/symbols/kallsyms.h"
+#include "lib/analysis/symbols/unwind.h"
 #include "tests/fuzz/harness.h"
 
 #include <string.h>

@@ -1,5 +1,5 @@
 /* The input is a tracepoint's format file, and also the raw data that it is then applied to. */
-#include "support/tracefmt.h"
+#include "lib/recording/tracefmt.h"
 #include "tests/fuzz/harness.h"
 
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 #include "tests/fuzz/harness.h"
 
-#include "core/config/ini.h"
-#include "core/config/settings.h"
+#include "lib/config/ini.h"
+#include "lib/config/settings.h"
 
 #include <errno.h>
 #include <stdio.h>

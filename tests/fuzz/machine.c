@@ -1,7 +1,7 @@
 #include "tests/fuzz/machine.h"
 
-#include "support/arena.h"
-#include "support/map.h"
+#include "lib/base/arena.h"
+#include "lib/base/map.h"
 
 #include <pcollect/plugin.h>
 #include <stdio.h>

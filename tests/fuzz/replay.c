@@ -1,5 +1,5 @@
 /* Stands in for libFuzzer: gives the target each file that is named. */
-#include "support/file.h"
+#include "lib/base/file.h"
 #include "tests/fuzz/harness.h"
 
 #include <fcntl.h>

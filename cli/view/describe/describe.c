@@ -1,7 +1,7 @@
 #include "cli/view/describe/describe.h"
 
-#include "support/error.h"
-#include "support/escape.h"
+#include "lib/base/error.h"
+#include "lib/base/escape.h"
 
 #include <stdlib.h>
 

@@ -2,7 +2,7 @@
 #ifndef CLI_VIEW_DESCRIBE_DESCRIBE_H
 #define CLI_VIEW_DESCRIBE_DESCRIBE_H
 
-#include "support/buffer.h"
+#include "lib/base/buffer.h"
 
 #include <pcollect/recording.h>
 #include <stdio.h>

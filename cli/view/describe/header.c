@@ -1,9 +1,9 @@
 /* The header for people. */
 #include "cli/attr.h"
 #include "cli/view/describe/describe.h"
-#include "support/capture.h"
-#include "support/clock.h"
-#include "support/cpuset.h"
+#include "lib/base/clock.h"
+#include "lib/base/cpuset.h"
+#include "lib/recording/capture.h"
 
 enum { MOST_IDS_SHOWN = 16 };
 

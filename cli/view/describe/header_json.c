@@ -1,9 +1,9 @@
 /* The header for programs. */
 #include "cli/attr.h"
 #include "cli/view/describe/describe.h"
-#include "support/clock.h"
-#include "support/escape.h"
-#include "support/perfdata.h"
+#include "lib/base/clock.h"
+#include "lib/base/escape.h"
+#include "lib/recording/perfdata.h"
 
 static const char *comma(size_t index)
 {

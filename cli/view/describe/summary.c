@@ -1,9 +1,9 @@
 /* How many samples each event has, and how many it lost. */
 #include "cli/view/describe/describe.h"
 #include "cli/view/text/columns.h"
-#include "support/error.h"
-#include "support/escape.h"
-#include "support/tally.h"
+#include "lib/base/error.h"
+#include "lib/base/escape.h"
+#include "lib/recording/tally.h"
 
 enum { NUMBER_WIDTH = 14 };
 

@@ -2,8 +2,8 @@
 #ifndef CLI_VIEW_EXPORT_EXPORT_H
 #define CLI_VIEW_EXPORT_EXPORT_H
 
-#include "cli/view/profile/analysis.h"
 #include "cli/view/text/sink.h"
+#include "lib/analysis/profile/analysis.h"
 
 /* One event's stacks, each with its samples or, `by_weight`, the events that they stand for. */
 void pc_export_folded(const struct pc_analysis *analysis, uint32_t event, bool by_weight,

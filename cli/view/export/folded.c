@@ -1,6 +1,6 @@
 #include "cli/view/export/export.h"
-#include "support/escape.h"
-#include "support/format.h"
+#include "lib/base/escape.h"
+#include "lib/base/format.h"
 
 /* A semicolon separates frames, and Java's and Rust's names have their own. */
 static void hide_separators(struct pc_buffer *line, size_t start)

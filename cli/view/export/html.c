@@ -1,8 +1,8 @@
 /* The page is page.html, with its style, its script and the profile as JSON put in. */
 #include "cli/view/describe/describe.h"
 #include "cli/view/export/export.h"
-#include "support/escape.h"
-#include "support/format.h"
+#include "lib/base/escape.h"
+#include "lib/base/format.h"
 
 #define EMBED(symbol, file)                                                                        \
     __asm__(".pushsection .rodata\n" #symbol ":\n.incbin \"" PAGE_DIRECTORY "/" file               \

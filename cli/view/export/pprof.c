@@ -1,6 +1,6 @@
 /* Protocol buffers that follow each other read as one, so the profile is written piece by piece. */
 #include "cli/view/export/export.h"
-#include "support/escape.h"
+#include "lib/base/escape.h"
 
 #include "pprof.pb-c.h"
 

@@ -2,8 +2,8 @@
 
 #include "cli/view/text/columns.h"
 #include "cli/view/text/table.h"
-#include "support/escape.h"
-#include "support/format.h"
+#include "lib/base/escape.h"
+#include "lib/base/format.h"
 
 static void put_totals(const struct pc_analysis *analysis, size_t index, struct pc_buffer *out)
 {

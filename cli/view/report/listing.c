@@ -1,8 +1,8 @@
 /* The text has the shape of `perf script`'s, which many tools parse. */
 #include "cli/view/report/listing.h"
 
-#include "support/escape.h"
-#include "support/format.h"
+#include "lib/base/escape.h"
+#include "lib/base/format.h"
 
 static const struct pc_trace_format *format_of(struct pc_listing *listing, size_t event)
 {

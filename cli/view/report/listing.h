@@ -2,10 +2,10 @@
 #ifndef CLI_VIEW_REPORT_LISTING_H
 #define CLI_VIEW_REPORT_LISTING_H
 
-#include "cli/view/profile/analysis.h"
 #include "cli/view/text/sink.h"
-#include "support/sample_json.h"
-#include "support/tracefmt.h"
+#include "lib/analysis/profile/analysis.h"
+#include "lib/recording/sample_json.h"
+#include "lib/recording/tracefmt.h"
 
 struct pc_listing {
     /* Set these, and zero the rest. */

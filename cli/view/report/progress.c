@@ -1,6 +1,6 @@
 #include "cli/view/report/progress.h"
 
-#include "support/clock.h"
+#include "lib/base/clock.h"
 
 #include <stdio.h>
 #include <unistd.h>

@@ -5,7 +5,7 @@
 #include "cli/view/report/hottest.h"
 #include "cli/view/report/listing.h"
 #include "cli/view/report/progress.h"
-#include "support/error.h"
+#include "lib/base/error.h"
 
 #include <inttypes.h>
 #include <unistd.h>

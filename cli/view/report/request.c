@@ -1,8 +1,8 @@
 #include "cli/view/report/request.h"
 
 #include "cli/view/commands.h"
-#include "support/error.h"
-#include "support/number.h"
+#include "lib/base/error.h"
+#include "lib/base/number.h"
 
 #include <strings.h>
 #include <unistd.h>

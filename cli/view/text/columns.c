@@ -1,7 +1,7 @@
 #include "cli/view/text/columns.h"
 
-#include "support/escape.h"
-#include "support/format.h"
+#include "lib/base/escape.h"
+#include "lib/base/format.h"
 
 void pc_put_spaces(struct pc_buffer *out, size_t count)
 {

@@ -1,8 +1,8 @@
 #include "cli/view/text/table.h"
 
 #include "cli/view/text/columns.h"
-#include "support/escape.h"
-#include "support/format.h"
+#include "lib/base/escape.h"
+#include "lib/base/format.h"
 
 enum { GAP = 2, WIDEST_KEY = 40 };
 

@@ -1,9 +1,9 @@
 #include "cli/view/top/counters.h"
 
 #include "cli/view/text/columns.h"
-#include "support/clock.h"
-#include "support/escape.h"
-#include "support/format.h"
+#include "lib/base/clock.h"
+#include "lib/base/escape.h"
+#include "lib/base/format.h"
 
 #include <math.h>
 

@@ -2,7 +2,7 @@
 #ifndef CLI_VIEW_TOP_COUNTERS_H
 #define CLI_VIEW_TOP_COUNTERS_H
 
-#include "cli/view/memory.h"
+#include "lib/analysis/memory.h"
 
 #include <pcollect/readings.h>
 

@@ -2,8 +2,8 @@
 
 #include "cli/flags.h"
 #include "cli/process.h"
-#include "cli/view/memory.h"
-#include "support/clock.h"
+#include "lib/analysis/memory.h"
+#include "lib/base/clock.h"
 
 static const char clock_event[] = "cpu-clock";
 

@@ -3,7 +3,7 @@
 #define CLI_VIEW_TOP_GROUPS_H
 
 #include "cli/arguments.h"
-#include "support/arena.h"
+#include "lib/base/arena.h"
 
 /* Many PMUs can only count. Such an event is read at each tick of a clock that samples, and so
  * still charged to symbols, or else moved to `count_flag`. Rewritten values are in the arena. */

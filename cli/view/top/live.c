@@ -2,7 +2,7 @@
 
 #include "cli/view/text/columns.h"
 #include "cli/view/text/table.h"
-#include "support/clock.h"
+#include "lib/base/clock.h"
 
 void pc_live_init(struct pc_live *live, size_t window, unsigned key_bits)
 {

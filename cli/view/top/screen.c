@@ -1,7 +1,7 @@
 #include "cli/view/top/screen.h"
 
 #include "cli/view/text/table.h"
-#include "support/escape.h"
+#include "lib/base/escape.h"
 
 #include <curses.h>
 #include <time.h>

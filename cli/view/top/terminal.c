@@ -1,7 +1,7 @@
 #include "cli/view/top/terminal.h"
 
-#include "support/path.h"
-#include "support/vector.h"
+#include "lib/base/vector.h"
+#include "lib/files/path.h"
 
 #include <curses.h>
 #include <langinfo.h>

@@ -6,11 +6,11 @@
 #include "cli/view/top/screen.h"
 #include "cli/view/top/snapshot.h"
 #include "cli/view/top/terminal.h"
-#include "support/clock.h"
-#include "support/error.h"
-#include "support/escape.h"
-#include "support/file.h"
-#include "support/number.h"
+#include "lib/base/clock.h"
+#include "lib/base/error.h"
+#include "lib/base/escape.h"
+#include "lib/base/file.h"
+#include "lib/base/number.h"
 
 #include <signal.h>
 #include <sys/epoll.h>

@@ -4,7 +4,7 @@
  * Plays the scenario again and again, each time in a new process and with the next allocation or
  * system call failing. Prints a line for each fault that was mishandled, and then the totals.
  */
-#include "support/file.h"
+#include "lib/base/file.h"
 #include "tests/programs/embed/allocator.h"
 #include "tests/programs/embed/calls.h"
 #include "tests/programs/embed/scenarios.h"

@@ -1,7 +1,7 @@
 #include "tests/programs/embed/scenarios.h"
 
-#include "support/error.h"
-#include "support/map.h"
+#include "lib/base/error.h"
+#include "lib/base/map.h"
 
 #include <limits.h>
 #include <netinet/in.h>

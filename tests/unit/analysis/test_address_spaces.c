@@ -1,5 +1,5 @@
-#include "cli/view/profile/resolver.h"
-#include "support/clock.h"
+#include "lib/analysis/profile/resolver.h"
+#include "lib/base/clock.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

@@ -1,5 +1,5 @@
-#include "cli/view/profile/resolver.h"
-#include "support/path.h"
+#include "lib/analysis/profile/resolver.h"
+#include "lib/files/path.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

@@ -1,4 +1,4 @@
-#include "support/order.h"
+#include "lib/recording/order.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

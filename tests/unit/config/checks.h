@@ -2,7 +2,7 @@
 #ifndef TESTS_UNIT_CONFIG_CHECKS_H
 #define TESTS_UNIT_CONFIG_CHECKS_H
 
-#include "support/vector.h"
+#include "lib/base/vector.h"
 
 #include <errno.h>
 #include <pcollect/pcollect.h>

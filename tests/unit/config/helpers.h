@@ -2,7 +2,7 @@
 #ifndef TESTS_UNIT_CONFIG_HELPERS_H
 #define TESTS_UNIT_CONFIG_HELPERS_H
 
-#include "core/config/settings.h"
+#include "lib/config/settings.h"
 #include "tests/unit/config/checks.h"
 
 /* Its variables are RACK=r12, EMPTY= and AWKWARD="; ${RACK}. */

@@ -1,6 +1,6 @@
 /* Fails each request for memory in turn. It does so above the arenas, whose blocks would hide most
  * requests from a test that fails malloc. */
-#include "core/config/settings.h"
+#include "lib/config/settings.h"
 #include "tests/unit/config/checks.h"
 
 static long requests_left = -1;

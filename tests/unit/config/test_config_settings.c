@@ -1,5 +1,5 @@
-#include "core/config/values.h"
-#include "support/clock.h"
+#include "lib/base/clock.h"
+#include "lib/config/values.h"
 #include "tests/unit/config/helpers.h"
 
 #define GROUP "[group g]\nevents = a\n"

@@ -1,5 +1,5 @@
-#include "core/metric/expression.h"
-#include "support/buffer.h"
+#include "lib/base/buffer.h"
+#include "lib/config/expression.h"
 #include "tests/unit/config/checks.h"
 
 #include <math.h>

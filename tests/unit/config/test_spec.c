@@ -1,5 +1,5 @@
-#include "core/spec/list.h"
-#include "support/buffer.h"
+#include "lib/base/buffer.h"
+#include "lib/config/spec_list.h"
 #include "tests/unit/config/checks.h"
 
 /* As "NAME [TERM] [TERM=VALUE] :MODIFIERS as LABEL every PERIOD at FREQUENCY". */

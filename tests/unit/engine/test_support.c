@@ -3,9 +3,9 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "support/cpuset.h"
-#include "support/map.h"
-#include "support/suggest.h"
+#include "lib/base/cpuset.h"
+#include "lib/base/map.h"
+#include "lib/base/suggest.h"
 
 #include <cmocka.h>
 #include <errno.h>

@@ -1,5 +1,5 @@
 #include "core/series/cgroup_labels.h"
-#include "support/buffer.h"
+#include "lib/base/buffer.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

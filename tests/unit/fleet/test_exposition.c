@@ -1,4 +1,4 @@
-#include "plugins/prometheus/exposition.h"
+#include "plugins/outputs/prometheus/exposition.h"
 #include "tests/unit/fleet/made_counts.h"
 
 static struct pc_exposition *exposition;

@@ -1,4 +1,4 @@
-#include "plugins/remote-write/feed.h"
+#include "plugins/outputs/remote-write/feed.h"
 #include "tests/unit/fleet/made_counts.h"
 
 #include <request.pb-c.h>

@@ -1,8 +1,8 @@
 #include "tests/unit/outputs/rig.h"
 
-#include "support/clock.h"
-#include "support/file.h"
-#include "support/path.h"
+#include "lib/base/clock.h"
+#include "lib/base/file.h"
+#include "lib/files/path.h"
 
 #include <fcntl.h>
 #include <ftw.h>

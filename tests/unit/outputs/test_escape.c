@@ -1,4 +1,4 @@
-#include "support/escape.h"
+#include "lib/base/escape.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

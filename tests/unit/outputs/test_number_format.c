@@ -1,4 +1,4 @@
-#include "support/format.h"
+#include "lib/base/format.h"
 
 #include <float.h>
 #include <inttypes.h>

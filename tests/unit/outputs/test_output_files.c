@@ -1,4 +1,4 @@
-#include "support/path.h"
+#include "lib/files/path.h"
 #include "tests/unit/outputs/rig.h"
 
 #include <fcntl.h>

@@ -1,5 +1,5 @@
 /* Each quick test runs without writer threads, and then with them. */
-#include "support/file.h"
+#include "lib/base/file.h"
 #include "tests/unit/outputs/rig.h"
 
 #include <fcntl.h>

@@ -1,4 +1,4 @@
-#include "core/output/queue.h"
+#include "lib/files/queue.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

@@ -1,4 +1,4 @@
-#include "support/file.h"
+#include "lib/base/file.h"
 #include "tests/unit/recording/testing.h"
 
 #include <fcntl.h>

@@ -1,4 +1,4 @@
-#include "support/tally.h"
+#include "lib/recording/tally.h"
 #include "tests/unit/recording/testing.h"
 
 #include <stdlib.h>

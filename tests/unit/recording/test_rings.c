@@ -1,6 +1,6 @@
 /* Real events on this thread. With `forged`, their rings are plain memory that the test fills. */
 #include "core/kernel/calls.h"
-#include "support/tally.h"
+#include "lib/recording/tally.h"
 #include "tests/unit/recording/testing.h"
 
 #include <poll.h>

@@ -1,4 +1,4 @@
-#include "support/tracefmt.h"
+#include "lib/recording/tracefmt.h"
 #include "tests/unit/recording/testing.h"
 
 static const char text[] =

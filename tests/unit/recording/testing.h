@@ -6,9 +6,9 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "support/record.h"
-#include "support/record_build.h"
-#include "support/vector.h"
+#include "lib/base/vector.h"
+#include "lib/recording/record.h"
+#include "lib/recording/record_build.h"
 
 #include <cmocka.h>
 #include <errno.h>

@@ -1,4 +1,4 @@
-#include "support/cpuid.h"
+#include "lib/base/cpuid.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

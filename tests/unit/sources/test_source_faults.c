@@ -1,6 +1,6 @@
 /* Fails each allocation, open and read of a plan and a listing in turn. The outcome must be an
  * error that does not blame the config, or the very same events. */
-#include "support/buffer.h"
+#include "lib/base/buffer.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,9 +1,0 @@
-#include "cli/view/memory.h"
-
-#include <stdio.h>
-
-void pc_out_of_memory(void)
-{
-    fputs("pcollect: out of memory\n", stderr);
-    exit(1);
-}

@@ -1,8 +1,0 @@
-/* C++ and Rust names as their source spells them. */
-#ifndef CLI_VIEW_SYMBOLS_DEMANGLE_H
-#define CLI_VIEW_SYMBOLS_DEMANGLE_H
-
-/* The caller frees it. A name that cannot be demangled comes back as it is. */
-char *pc_demangle(const char *name);
-
-#endif

@@ -1,9 +1,0 @@
-/* The built-in formats. They use nothing that an output plugin could not. */
-#ifndef FORMATS_FORMATS_H
-#define FORMATS_FORMATS_H
-
-#include <pcollect/plugin.h>
-
-extern const struct pcollect_output pc_table_output, pc_csv_output, pc_jsonl_output;
-
-#endif

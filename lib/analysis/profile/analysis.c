@@ -1,0 +1,275 @@
+#include "lib/analysis/profile/analysis.h"
+
+#include "lib/base/escape.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+static void add_to_profile(struct pc_analysis *analysis, const struct pcollect_sample *sample,
+                           const struct pc_share *share, const struct pc_thread *thread)
+{
+    struct pc_stack *stack = analysis->stack;
+    struct pc_origin origin = {analysis->events.items[share->event->index].first,
+                               sample->pid,
+                               sample->tid,
+                               sample->cpu,
+                               {0}};
+    memcpy(origin.comm, thread->comm, sizeof(origin.comm));
+    stack->origin = pc_origin_keep(&origin, analysis->key_bits);
+    stack->amount = (struct pc_amount){1, share->period};
+    stack->depth = (uint32_t)analysis->resolver.depth;
+    uint32_t marks = 0;
+    for (size_t i = 0; i < stack->depth; i++) {
+        stack->frames[i] = analysis->resolver.frames[i].place.frame;
+        marks |= stack->frames[i];
+    }
+    pc_profile_add(marks & PC_FRAME_PENDING ? &analysis->waiting : &analysis->profile, stack);
+}
+
+static void settle(struct pc_analysis *analysis)
+{
+    pc_resolver_settle(&analysis->resolver);
+    for (size_t i = 0; i < analysis->waiting.stacks.count; i++) {
+        struct pc_stack *stack = analysis->waiting.stacks.items[i];
+        for (uint32_t *frame = stack->frames; frame < stack->frames + stack->depth; frame++)
+            if (*frame & PC_FRAME_PENDING)
+                *frame = analysis->resolver.pending.items[*frame & ~PC_FRAME_PENDING]->frame;
+        pc_profile_add(&analysis->profile, stack);
+    }
+    pc_profile_free(&analysis->waiting);
+}
+
+/* A traced function is found in its stack by name, which a stand-in does not have. */
+void pc_analysis_overlap(struct pc_analysis *analysis)
+{
+    analysis->resolver.may_defer = pc_kernel_is_busy(&analysis->resolver.kernel);
+    for (size_t i = 0; i < analysis->events.count; i++)
+        analysis->resolver.may_defer &= !pc_traces_functions(analysis->capture->events[i]);
+}
+
+static void take_sample(struct pc_analysis *analysis, const struct pcollect_sample *sample,
+                        unsigned cpu_mode)
+{
+    if (!analysis->started) {
+        analysis->started = true;
+        analysis->first_time = sample->time_ns;
+        pc_filter_start(analysis->filter, analysis->capture, sample->time_ns);
+    }
+    if (sample->time_ns > analysis->last_time)
+        analysis->last_time = sample->time_ns;
+    const struct pc_thread *thread =
+        pc_census_thread(&analysis->resolver.tasks, sample->pid, sample->tid);
+    if (!pc_filter_has_sample(analysis->filter, sample, thread))
+        return;
+    bool resolved = false;
+    for (size_t i = 0; i < analysis->tally.shares.count; i++) {
+        struct pc_share share = analysis->tally.shares.items[i];
+        struct pc_event_view *event = &analysis->events.items[share.event->index];
+        if (!event->selected)
+            continue;
+        if (!resolved)
+            pc_resolve(&analysis->resolver, thread, sample, cpu_mode, analysis->callers);
+        resolved = true;
+        share.period += !share.period;
+        pc_amount_add(&analysis->events.items[event->first].passed,
+                      (struct pc_amount){1, share.period});
+        if (analysis->on_sample)
+            analysis->on_sample(analysis->context, sample, &share, thread);
+        else
+            add_to_profile(analysis, sample, &share, thread);
+    }
+}
+
+static void take_record(void *context, const struct perf_event_header *record)
+{
+    struct pc_analysis *analysis = context;
+    union pc_decoded decoded;
+    int result = pc_tally_record(&analysis->tally, analysis->capture, record, &decoded);
+    if (result == -ENOMEM)
+        pc_out_of_memory();
+    else if (result == 0 && record->type == PERF_RECORD_SAMPLE)
+        take_sample(analysis, &decoded.sample, record->misc & PERF_RECORD_MISC_CPUMODE_MASK);
+    else if (result == 0)
+        pc_resolver_apply(&analysis->resolver, &decoded.sideband);
+}
+
+void pc_analysis_init(struct pc_analysis *analysis, const struct pc_symbol_sources *sources,
+                      struct pc_filter *filter)
+{
+    *analysis = (struct pc_analysis){
+        .filter = filter,
+        .order = {.deliver = take_record, .context = analysis},
+        .stack = pc_must(calloc(1, sizeof(struct pc_stack) + PC_DEEPEST_STACK * sizeof(uint32_t))),
+    };
+    pc_resolver_init(&analysis->resolver, sources);
+}
+
+void pc_analysis_forget_events(struct pc_analysis *analysis)
+{
+    analysis->events.count = 0;
+    pc_map_free(&analysis->kinds);
+    pc_arena_free(&analysis->names);
+    pc_tally_free(&analysis->tally);
+    pc_profile_free(&analysis->profile);
+    analysis->resolver.build_ids_seen = 0;
+}
+
+void pc_analysis_free(struct pc_analysis *analysis)
+{
+    pc_analysis_forget_events(analysis);
+    free(analysis->events.items);
+    pc_order_free(&analysis->order);
+    pc_resolver_free(&analysis->resolver);
+    free(analysis->stack);
+}
+
+static bool is_software(const struct pcollect_capture_event *event, uint64_t config)
+{
+    return event->attr->type == PERF_TYPE_SOFTWARE && event->attr->config == config;
+}
+
+const char *pc_event_unit(const struct pcollect_capture_event *event)
+{
+    return is_software(event, PERF_COUNT_SW_CPU_CLOCK) ||
+                   is_software(event, PERF_COUNT_SW_TASK_CLOCK)
+               ? "nanoseconds"
+               : "count";
+}
+
+static void join_kind(struct pc_analysis *analysis, const struct pcollect_capture_event *event,
+                      struct pc_event_view *view)
+{
+    const char *pmu = event->spec && event->pmu ? strrchr(view->name, '@') : NULL;
+    size_t length =
+        pmu && strcmp(pmu + 1, event->pmu) == 0 ? (size_t)(pmu - view->name) : strlen(view->name);
+    char *kind = pc_must(
+        pc_arena_printf(&analysis->names, "%s\n%.*s", event->group, (int)length, view->name));
+    uintptr_t number = (uintptr_t)pc_map_get_text(&analysis->kinds, kind);
+    view->shown = !number || !event->spec;
+    if (view->shown) {
+        pc_must_grow(pc_map_put_text(&analysis->kinds, kind, (void *)(event->index + 1)));
+        return;
+    }
+    struct pc_event_view *first = &analysis->events.items[number - 1];
+    first->title = kind + strlen(event->group) + 1;
+    view->first = first->first;
+    view->next = first->next;
+    first->next = (uint32_t)event->index;
+}
+
+static void add_event(struct pc_analysis *analysis, const struct pcollect_capture_event *event)
+{
+    struct pc_buffer name = {0};
+    pc_escape_terminal(&name, event->name);
+    struct pc_event_view view = {
+        .name = pc_must(pc_arena_strdup(&analysis->names, pc_must_string(&name))),
+        .selected = !is_software(event, PERF_COUNT_SW_DUMMY) &&
+                    pc_filter_has_event(analysis->filter, event->name),
+        .first = (uint32_t)event->index};
+    pc_buffer_free(&name);
+    view.title = view.name;
+    if (view.selected)
+        join_kind(analysis, event, &view);
+    PC_APPEND(&analysis->events, view);
+}
+
+struct pc_event_totals pc_analysis_totals(const struct pc_analysis *analysis, size_t event)
+{
+    struct pc_event_totals totals = {0};
+    do {
+        const struct pcollect_capture_event *part = analysis->capture->events[event];
+        totals.samples += pc_tally_of(&analysis->tally, part).samples;
+        totals.throttles += pc_tally_of(&analysis->tally, part).throttles;
+        totals.lost += pc_tally_lost(&analysis->tally, part);
+    } while ((event = analysis->events.items[event].next));
+    return totals;
+}
+
+void pc_analysis_describe(struct pc_analysis *analysis, const struct pcollect_capture *capture)
+{
+    analysis->capture = capture;
+    pc_resolver_describe(&analysis->resolver, capture);
+    while (analysis->events.count < capture->event_count)
+        add_event(analysis, capture->events[analysis->events.count]);
+}
+
+void pc_analysis_feed(struct pc_analysis *analysis, const struct pcollect_records *records)
+{
+    pc_analysis_describe(analysis, records->capture);
+    if (analysis->resolver.may_defer && !pc_kernel_is_busy(&analysis->resolver.kernel))
+        settle(analysis);
+    pc_must_grow(pc_order_feed(&analysis->order, records));
+}
+
+void pc_analysis_flush(struct pc_analysis *analysis)
+{
+    pc_order_flush(&analysis->order);
+    if (analysis->resolver.may_defer)
+        settle(analysis);
+}
+
+bool pc_analysis_has_stacks(const struct pc_analysis *analysis)
+{
+    for (size_t i = 0; i < analysis->events.count; i++)
+        if (analysis->capture->events[i]->attr->sample_type &
+            (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER))
+            return true;
+    return false;
+}
+
+struct listener {
+    void (*visit)(void *context, const char *text);
+    void *context;
+};
+
+static void tell(const struct listener *listener, const char *format, ...) PCOLLECT_PRINTF(2, 3);
+
+static void tell(const struct listener *listener, const char *format, ...)
+{
+    char text[2048];
+    va_list args;
+    va_start(args, format);
+    vsnprintf(text, sizeof(text), format, args);
+    va_end(args);
+    listener->visit(listener->context, text);
+}
+
+void pc_analysis_notices(const struct pc_analysis *analysis,
+                         void (*visit)(void *context, const char *text), void *context)
+{
+    enum { MOST_BINARIES = 10 };
+    const struct listener listener = {visit, context};
+    const struct pc_binaries *binaries = &analysis->resolver.binaries;
+    size_t nameless = 0;
+    for (size_t i = 0; i < binaries->list.count; i++) {
+        const struct pc_binary *binary = binaries->list.items[i];
+        if (binary->notice && ++nameless <= MOST_BINARIES)
+            tell(&listener, "no symbols for %s: %s", binary->path, binary->notice);
+    }
+    if (nameless > MOST_BINARIES)
+        tell(&listener, "no symbols for %zu more files", nameless - MOST_BINARIES);
+    if (analysis->tally.lost_sideband)
+        tell(&listener, "%" PRIu64 " records of maps and names were lost",
+             analysis->tally.lost_sideband);
+    for (size_t i = 0; i < analysis->events.count; i++) {
+        const struct pcollect_capture_event *event = analysis->capture->events[i];
+        if (event->attr->mmap && pc_tally_lost(&analysis->tally, event))
+            tell(&listener, "what %s lost may include maps and names that other samples needed",
+                 event->name);
+    }
+    if (analysis->tally.damaged)
+        tell(&listener, "the recording is incomplete: %" PRIu64 " damaged records were skipped",
+             analysis->tally.damaged);
+    /* A few always are, such as those taken while the stack grows. */
+    if (analysis->resolver.cut_short > analysis->resolver.unwound / 20)
+        tell(&listener,
+             "%" PRIu64 " of %" PRIu64
+             " stacks go deeper than their copies; --call-graph dwarf,SIZE copies more",
+             analysis->resolver.cut_short, analysis->resolver.unwound);
+    if (analysis->resolver.not_unwound)
+        tell(&listener,
+             "%" PRIu64 " stack copies were not unwound: that takes x86-64 or arm64 code",
+             analysis->resolver.not_unwound);
+}

@@ -1,0 +1,76 @@
+/* From records, live or recorded, to a profile: orders, filters, resolves and adds them up. */
+#ifndef LIB_ANALYSIS_PROFILE_ANALYSIS_H
+#define LIB_ANALYSIS_PROFILE_ANALYSIS_H
+
+#include "lib/analysis/profile/filter.h"
+#include "lib/analysis/profile/profile.h"
+#include "lib/analysis/profile/resolver.h"
+#include "lib/recording/order.h"
+#include "lib/recording/tally.h"
+
+/* One event of a config may be several in a capture: "cycles@cpu_core" and "cycles@cpu_atom", or
+ * one for each reload. A profile has them as one, under the first. */
+struct pc_event_view {
+    char *name;              /* safe to print */
+    char *title;             /* the name of all that it stands for */
+    bool selected, shown;    /* by the filter; and as the first of its kind */
+    uint32_t first, next;    /* among those of its kind; `next` is 0 at the end */
+    struct pc_amount passed; /* what the filter let through */
+};
+
+struct pc_event_totals {
+    uint64_t samples, lost, throttles;
+};
+
+struct pc_analysis {
+    /* Set these after pc_analysis_init. */
+    unsigned key_bits; /* the parts of an origin to keep */
+    bool callers;
+    /* Takes the place of the profile. The sample's frames are in the resolver. */
+    void (*on_sample)(void *context, const struct pcollect_sample *sample,
+                      const struct pc_share *share, const struct pc_thread *thread);
+    void *context;
+
+    const struct pcollect_capture *capture;
+    struct pc_filter *filter;
+    struct pc_resolver resolver;
+    struct pc_profile profile;
+    struct pc_tally tally;
+    PC_VECTOR(struct pc_event_view) events; /* like the capture's */
+    uint64_t first_time, last_time;         /* of all samples */
+    struct pc_map kinds; /* from a group and an event's name to its first event, from 1 */
+    struct pc_arena names;
+    bool started;
+    struct pc_order order;
+    struct pc_stack *stack;
+    struct pc_profile waiting; /* stacks with stand-ins for kernel frames */
+};
+
+void pc_analysis_init(struct pc_analysis *analysis, const struct pc_symbol_sources *sources,
+                      struct pc_filter *filter);
+void pc_analysis_free(struct pc_analysis *analysis);
+
+/* Call it before the first records. It picks up events that the capture has gained. */
+void pc_analysis_describe(struct pc_analysis *analysis, const struct pcollect_capture *capture);
+/* After that: lets a profile be built while the kernel's symbols are still being read. It is whole
+ * only after pc_analysis_flush. */
+void pc_analysis_overlap(struct pc_analysis *analysis);
+/* For a live capture whose events have been replaced. */
+void pc_analysis_forget_events(struct pc_analysis *analysis);
+
+void pc_analysis_feed(struct pc_analysis *analysis, const struct pcollect_records *records);
+/* Takes in the records that were held back in case older ones came. */
+void pc_analysis_flush(struct pc_analysis *analysis);
+
+/* Of an event and of those that it stands for, whatever the filter. */
+struct pc_event_totals pc_analysis_totals(const struct pc_analysis *analysis, size_t event);
+bool pc_analysis_has_stacks(const struct pc_analysis *analysis);
+
+/* Visits each reason why the results may be incomplete. */
+void pc_analysis_notices(const struct pc_analysis *analysis,
+                         void (*visit)(void *context, const char *text), void *context);
+
+/* "nanoseconds" for a clock, else "count". */
+const char *pc_event_unit(const struct pcollect_capture_event *event);
+
+#endif

@@ -1,0 +1,44 @@
+/* Which samples to look at. A zeroed filter passes all. */
+#ifndef LIB_ANALYSIS_PROFILE_FILTER_H
+#define LIB_ANALYSIS_PROFILE_FILTER_H
+
+#include "lib/analysis/profile/tasks.h"
+#include "lib/base/cpuset.h"
+
+#include <pcollect/recording.h>
+
+struct pc_moment {
+    uint64_t ns;
+    bool given, relative; /* to the first sample */
+};
+
+struct pc_numbers {
+    int32_t *items;
+    size_t count, capacity;
+};
+
+struct pc_filter {
+    PC_VECTOR(const char *) events, comms;
+    struct pc_numbers pids, tids;
+    bool has_cpus;
+    struct pc_cpuset cpus;
+    struct pc_moment from, to;
+};
+
+/* Adds the value of --event, --comm, --pid, --tid, --cpu or --time, and ignores other flags. The
+ * text must outlive the filter. */
+int pc_filter_add(struct pc_filter *filter, const char *flag, const char *text,
+                  struct pcollect_error *error);
+void pc_filter_free(struct pc_filter *filter);
+
+/* Turns the bounds into times on the samples' clock. */
+void pc_filter_start(struct pc_filter *filter, const struct pcollect_capture *capture,
+                     uint64_t first_time);
+
+/* `name` is the event's, with or without its modifiers and PMU. */
+bool pc_event_is_named(const char *event, const char *name);
+bool pc_filter_has_event(const struct pc_filter *filter, const char *event);
+bool pc_filter_has_sample(const struct pc_filter *filter, const struct pcollect_sample *sample,
+                          const struct pc_thread *thread);
+
+#endif

@@ -1,0 +1,240 @@
+#include "lib/analysis/profile/resolver.h"
+
+enum { CACHE_BITS = 14, DEEPEST_UNWIND = 1024, TRACER_FRAMES = 6 };
+
+struct pc_cached_place {
+    uint64_t address;
+    uint64_t binary_address;
+    struct pc_place place;
+    uint32_t version; /* of the address space */
+};
+
+static uint32_t bare_frame(struct pc_binaries *binaries, const char *name)
+{
+    struct pc_binary *binary =
+        pc_binary_get(binaries, &(struct pc_identity){.kind = PC_BINARY_BARE}, name);
+    return pc_binary_frame(binaries, binary, name, false);
+}
+
+void pc_resolver_init(struct pc_resolver *resolver, const struct pc_symbol_sources *sources)
+{
+    *resolver = (struct pc_resolver){
+        .binaries.sources = *sources,
+        .cache = PC_ALLOCATE(struct pc_cached_place, 1 << CACHE_BITS),
+        .frames = PC_ALLOCATE(struct pc_resolved_frame, PC_DEEPEST_STACK),
+    };
+    pc_census_init(&resolver->tasks);
+    pc_kernel_init(&resolver->kernel, &resolver->binaries, &resolver->tasks.versions);
+    resolver->unknown_frame = bare_frame(&resolver->binaries, "[unknown]");
+    resolver->guest_frame = bare_frame(&resolver->binaries, "[guest]");
+    resolver->cut_frame = bare_frame(&resolver->binaries, "[truncated]");
+}
+
+void pc_resolver_free(struct pc_resolver *resolver)
+{
+    pc_census_free(&resolver->tasks);
+    pc_kernel_free(&resolver->kernel);
+    pc_binaries_free(&resolver->binaries);
+    pc_map_free(&resolver->build_ids);
+    pc_map_free(&resolver->pending_by_address);
+    free(resolver->pending.items);
+    pc_arena_free(&resolver->pending_arena);
+    free(resolver->cache);
+    free(resolver->frames);
+}
+
+static void clear_cache(struct pc_resolver *resolver)
+{
+    memset(resolver->cache, 0, sizeof(*resolver->cache) << CACHE_BITS);
+}
+
+void pc_resolver_sweep(struct pc_resolver *resolver, uint64_t time, uint64_t kept)
+{
+    uint64_t epoch = ++resolver->binaries.epoch;
+    pc_census_sweep(&resolver->tasks, time, epoch);
+    if (epoch > kept)
+        pc_binaries_forget(&resolver->binaries, epoch - kept);
+    /* Frames may have gone, and a JIT may have named more code. */
+    clear_cache(resolver);
+}
+
+static uint32_t defer(struct pc_resolver *resolver, const struct pc_mapping *mapping,
+                      uint64_t address)
+{
+    struct pc_pending_frame wanted = {address, resolver->kernel.space->version,
+                                      mapping ? *mapping : (struct pc_mapping){0},
+                                      PC_FRAME_PENDING | (uint32_t)resolver->pending.count};
+    size_t key = offsetof(struct pc_pending_frame, mapping);
+    struct pc_pending_frame *pending = pc_map_get(&resolver->pending_by_address, &wanted, key);
+    if (!pending) {
+        pending = pc_must(pc_arena_copy(&resolver->pending_arena, &wanted, sizeof(wanted)));
+        pc_must_grow(pc_map_put(&resolver->pending_by_address, pending, key, pending));
+        PC_APPEND(&resolver->pending, pending);
+    }
+    return pending->frame;
+}
+
+void pc_resolver_settle(struct pc_resolver *resolver)
+{
+    for (size_t i = 0; i < resolver->pending.count; i++) {
+        struct pc_pending_frame *pending = resolver->pending.items[i];
+        const struct pc_mapping *mapping = pending->mapping.binary ? &pending->mapping : NULL;
+        pending->frame = pc_kernel_place(&resolver->kernel, mapping, pending->address).frame;
+    }
+    resolver->may_defer = false;
+    clear_cache(resolver);
+}
+
+static void fill(struct pc_resolver *resolver, const struct pc_space *space, uint64_t address,
+                 struct pc_cached_place *entry)
+{
+    *entry = (struct pc_cached_place){address, 0, {resolver->unknown_frame, 0}, space->version};
+    const struct pc_mapping *mapping = pc_space_find(space, address);
+    if (space == resolver->kernel.space) {
+        if (resolver->may_defer)
+            entry->place.frame = defer(resolver, mapping, address);
+        else
+            entry->place = pc_kernel_place(&resolver->kernel, mapping, address);
+    } else if (mapping) {
+        mapping->binary->holders[1] =
+            (struct pc_holder){resolver->pid, mapping->start, mapping->end};
+        struct pc_binary *binary = pc_binary_load(&resolver->binaries, mapping->binary);
+        entry->binary_address =
+            pc_binary_address(binary, address - mapping->start + mapping->offset);
+        entry->place = pc_binary_place(&resolver->binaries, binary, entry->binary_address);
+    }
+}
+
+/* A return address lies after its call, and so may belong to the next function. */
+static inline const struct pc_cached_place *
+push(struct pc_resolver *resolver, const struct pc_space *space, uint64_t address, bool exact)
+{
+    uint64_t inside = address - !exact;
+    uint64_t hash = (inside + ((uint64_t)space->version << 32)) * UINT64_C(0x9e3779b97f4a7c15);
+    struct pc_cached_place *entry = &resolver->cache[hash >> (64 - CACHE_BITS)];
+    if (entry->address != inside || entry->version != space->version)
+        fill(resolver, space, inside, entry);
+    resolver->frames[resolver->depth++] =
+        (struct pc_resolved_frame){address,
+                                   {entry->place.frame, entry->place.offset + !exact},
+                                   space == resolver->kernel.space};
+    return entry;
+}
+
+static uint32_t frame_at(const struct pc_resolver *resolver, size_t index)
+{
+    return resolver->frames[index].place.frame;
+}
+
+static void push_chain(struct pc_resolver *resolver, const struct pc_space *user,
+                       const struct pcollect_sample *sample)
+{
+    const struct pc_space *space = sample->kernel ? resolver->kernel.space : user;
+    bool exact = true;
+    for (size_t i = 0; i < sample->stack_depth && resolver->depth < PC_DEEPEST_STACK; i++) {
+        uint64_t address = sample->stack[i];
+        if (address >= (uint64_t)PERF_CONTEXT_MAX) {
+            space = address == (uint64_t)PERF_CONTEXT_KERNEL ? resolver->kernel.space
+                    : address == (uint64_t)PERF_CONTEXT_USER ? user
+                                                             : NULL;
+            exact = true;
+        } else if (space && address) {
+            /* Code without frame pointers leaves runs of junk, which would make every stack new. */
+            if (push(resolver, space, address, exact)->place.frame == resolver->unknown_frame &&
+                frame_at(resolver, resolver->depth - 2) == resolver->unknown_frame &&
+                resolver->depth > 2)
+                resolver->depth--;
+            exact = false;
+        }
+    }
+}
+
+static void push_unwound(struct pc_resolver *resolver, const struct pc_space *space,
+                         const struct pcollect_sample *sample)
+{
+    struct pc_unwinder unwinder;
+    if (!resolver->machine || sample->user_abi != PERF_SAMPLE_REGS_ABI_64 ||
+        !pc_unwind_start(&unwinder, resolver->machine, sample->event->attr->sample_regs_user,
+                         sample->user_registers, sample->user_stack, sample->user_stack_size)) {
+        resolver->not_unwound++;
+        return;
+    }
+    for (int steps = 0; steps < DEEPEST_UNWIND && resolver->depth < PC_DEEPEST_STACK; steps++) {
+        const struct pc_cached_place *at = push(resolver, space, unwinder.pc, unwinder.exact);
+        if (at->place.frame == resolver->unknown_frame ||
+            !pc_unwind_step(&unwinder, &resolver->binaries.sources,
+                            resolver->binaries.frames.items[at->place.frame]->binary,
+                            at->binary_address))
+            break;
+    }
+    resolver->unwound++;
+    resolver->cut_short += unwinder.ran_out;
+    if (unwinder.ran_out && resolver->depth < PC_DEEPEST_STACK)
+        resolver->frames[resolver->depth++] =
+            (struct pc_resolved_frame){0, {resolver->cut_frame, 0}, false};
+}
+
+static void drop_callers(struct pc_resolver *resolver, size_t count)
+{
+    resolver->depth -= count;
+    memmove(resolver->frames + 1, resolver->frames + count + 1,
+            (resolver->depth - 1) * sizeof(*resolver->frames));
+}
+
+/* The stack runs through the tracer before it comes to the traced function. */
+static void drop_tracer(struct pc_resolver *resolver)
+{
+    for (size_t i = 1; i <= TRACER_FRAMES && i < resolver->depth; i++) {
+        if (frame_at(resolver, i) == frame_at(resolver, 0)) {
+            drop_callers(resolver, i);
+            return;
+        }
+    }
+}
+
+/* A stack starts at the sample's place again, or for a precise event a few instructions on. The
+ * exception is a user stack under a kernel sample, or the reverse. */
+static bool repeats_leaf(const struct pc_resolver *resolver)
+{
+    return resolver->depth > 1 && resolver->frames[0].in_kernel == resolver->frames[1].in_kernel;
+}
+
+/* The function tracer's samples point into the tracer. The function is their first field. */
+static bool traced_function(const struct pcollect_sample *sample, uint64_t *address)
+{
+    enum { COMMON_FIELDS = 8 };
+    if (sample->raw_size < COMMON_FIELDS + sizeof(*address) || !pc_traces_functions(sample->event))
+        return false;
+    memcpy(address, (const char *)sample->raw + COMMON_FIELDS, sizeof(*address));
+    return true;
+}
+
+static bool has_user_chain(const struct pcollect_sample *sample)
+{
+    return sample->stack && !sample->event->attr->exclude_callchain_user;
+}
+
+void pc_resolve(struct pc_resolver *resolver, const struct pc_thread *thread,
+                const struct pcollect_sample *sample, unsigned cpu_mode, bool callers)
+{
+    const struct pc_space *user = thread->process->space;
+    uint64_t address = sample->ip;
+    bool traced = traced_function(sample, &address);
+    resolver->depth = 0;
+    resolver->pid = thread->process->pid;
+    if (cpu_mode == PERF_RECORD_MISC_GUEST_KERNEL || cpu_mode == PERF_RECORD_MISC_GUEST_USER) {
+        resolver->frames[resolver->depth++] =
+            (struct pc_resolved_frame){address, {resolver->guest_frame, 0}, false};
+        return;
+    }
+    push(resolver, sample->kernel || traced ? resolver->kernel.space : user, address, true);
+    if (!callers)
+        return;
+    push_chain(resolver, user, sample);
+    if (sample->user_registers && sample->user_stack && !has_user_chain(sample))
+        push_unwound(resolver, user, sample);
+    if (traced)
+        drop_tracer(resolver);
+    else if (repeats_leaf(resolver))
+        drop_callers(resolver, 1);
+}

@@ -1,0 +1,70 @@
+/* Follows a capture's maps and names, and turns a sample's addresses into frames. */
+#ifndef LIB_ANALYSIS_PROFILE_RESOLVER_H
+#define LIB_ANALYSIS_PROFILE_RESOLVER_H
+
+#include "lib/analysis/profile/tasks.h"
+#include "lib/analysis/symbols/kernel.h"
+#include "lib/analysis/symbols/unwind.h"
+#include "lib/recording/record.h"
+
+enum { PC_DEEPEST_STACK = 8192 }; /* more than a record can hold */
+
+/* Marks a stand-in for a kernel frame, given out while the kernel's symbols are being read. */
+#define PC_FRAME_PENDING UINT32_C(0x80000000)
+
+struct pc_pending_frame {
+    uint64_t address, version;
+    struct pc_mapping mapping;
+    uint32_t frame;
+};
+
+struct pc_resolved_frame {
+    uint64_t address;
+    struct pc_place place;
+    bool in_kernel;
+};
+
+struct pc_resolver {
+    struct pc_binaries binaries;
+    struct pc_kernel kernel;
+    struct pc_census tasks;
+    const struct pc_unwind_machine *machine;
+    struct pc_map build_ids; /* by path */
+    size_t build_ids_seen;
+    struct pc_cached_place *cache;
+    uint32_t unknown_frame, guest_frame, cut_frame;
+    uint64_t not_unwound; /* stack copies from a machine that there are no rules for */
+    uint64_t unwound, cut_short;
+    bool may_defer;
+    struct pc_map pending_by_address;
+    PC_VECTOR(struct pc_pending_frame *) pending;
+    struct pc_arena pending_arena;
+
+    struct pc_resolved_frame *frames; /* of the latest sample, innermost first */
+    size_t depth;
+    int pid;
+};
+
+void pc_resolver_init(struct pc_resolver *resolver, const struct pc_symbol_sources *sources);
+void pc_resolver_free(struct pc_resolver *resolver);
+
+/* Call it before any record, and again whenever the capture may have grown. */
+void pc_resolver_describe(struct pc_resolver *resolver, const struct pcollect_capture *capture);
+void pc_resolver_apply(struct pc_resolver *resolver, const struct pc_sideband *sideband);
+
+/* Fills `frames`: where the sample was taken and, with `callers`, what led there. */
+void pc_resolve(struct pc_resolver *resolver, const struct pc_thread *thread,
+                const struct pcollect_sample *sample, unsigned cpu_mode, bool callers);
+
+/* Waits for the kernel's symbols, and gives each of `pending` its frame. It defers no more. */
+void pc_resolver_settle(struct pc_resolver *resolver);
+
+/* For a live run: starts a new epoch, and forgets what has been gone for `kept` of them. */
+void pc_resolver_sweep(struct pc_resolver *resolver, uint64_t time, uint64_t kept);
+
+static inline bool pc_traces_functions(const struct pcollect_capture_event *event)
+{
+    return event->tracepoint && strcmp(event->tracepoint, "ftrace:function") == 0;
+}
+
+#endif

@@ -1,0 +1,144 @@
+/* The resolver's picture of the machine, kept up to date from the records between samples. */
+#include "lib/analysis/profile/resolver.h"
+
+#include "lib/recording/capture.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <sys/utsname.h>
+
+static bool starts_with(const char *text, const char *prefix)
+{
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+static bool samples_kernel(const struct pcollect_capture *capture)
+{
+    for (size_t i = 0; i < capture->event_count; i++)
+        if (!capture->events[i]->attr->exclude_kernel)
+            return true;
+    return false;
+}
+
+void pc_resolver_describe(struct pc_resolver *resolver, const struct pcollect_capture *capture)
+{
+    struct pc_arena *arena = &resolver->kernel.image->arena;
+    struct utsname here;
+    if (!resolver->machine && uname(&here) == 0)
+        resolver->machine = pc_unwind_machine(capture->architecture ?: here.machine);
+    if (!resolver->binaries.sources.release && capture->kernel_release)
+        resolver->binaries.sources.release =
+            pc_must(pc_arena_strdup(arena, capture->kernel_release));
+    for (; resolver->build_ids_seen < capture->build_id_count; resolver->build_ids_seen++) {
+        const struct pcollect_build_id *listed = &capture->build_ids[resolver->build_ids_seen];
+        struct pc_build_id id = pc_build_id(listed->bytes, listed->length);
+        if (strcmp(listed->path, PC_KERNEL_NAME) == 0)
+            resolver->kernel.build_id = id;
+        pc_must_grow(pc_map_put_text(&resolver->build_ids,
+                                     pc_must(pc_arena_strdup(arena, listed->path)),
+                                     pc_must(pc_arena_copy(arena, &id, sizeof(id)))));
+    }
+    if (samples_kernel(capture))
+        pc_kernel_prepare(&resolver->kernel);
+}
+
+static struct pc_build_id build_id_of(const struct pc_resolver *resolver,
+                                      const struct pc_sideband *sideband)
+{
+    const struct pc_build_id *listed = pc_map_get_text(&resolver->build_ids, sideband->map.path);
+    return listed && !sideband->map.build_id_length
+               ? *listed
+               : pc_build_id(sideband->map.build_id, sideband->map.build_id_length);
+}
+
+static enum pc_binary_kind kind_of(const struct pc_sideband *sideband)
+{
+    static const char *const anonymous[] = {"//anon",  "/dev/zero", "/anon_hugepage", "/SYSV",
+                                            "/memfd:", "[heap]",    "[stack",         "[anon"};
+    const char *path = sideband->map.path;
+    for (size_t i = 0; !sideband->map.build_id_length && i < PC_COUNT(anonymous); i++)
+        if (starts_with(path, anonymous[i]))
+            return PC_BINARY_JIT;
+    /* A process of another word size has another vDSO than ours. */
+    if (strcmp(path, "[vdso]") == 0 && (sideband->map.start > UINT32_MAX) == (sizeof(long) == 8))
+        return PC_BINARY_VDSO;
+    return *path == '/' ? PC_BINARY_FILE : *path ? PC_BINARY_BARE : PC_BINARY_JIT;
+}
+
+static struct pc_binary *user_binary(struct pc_resolver *resolver,
+                                     const struct pc_sideband *sideband)
+{
+    static const char deleted[] = " (deleted)";
+    struct pc_identity identity = {.kind = kind_of(sideband)};
+    char path[PATH_MAX];
+    if (identity.kind == PC_BINARY_JIT) {
+        identity.jit_pid = sideband->pid;
+        snprintf(path, sizeof(path), "perf-%d.map", sideband->pid);
+    } else {
+        identity.build_id = build_id_of(resolver, sideband);
+        identity.inode = identity.build_id.size ? 0 : sideband->map.inode;
+        size_t length = strnlen(sideband->map.path, sizeof(path) - 1), tail = strlen(deleted);
+        if (length > tail && strcmp(sideband->map.path + length - tail, deleted) == 0)
+            length -= tail;
+        memcpy(path, sideband->map.path, length);
+        path[length] = '\0';
+    }
+    struct pc_binary *binary = pc_binary_get(&resolver->binaries, &identity, path);
+    if (!binary->holders[0].pid)
+        binary->holders[0] = (struct pc_holder){sideband->pid, sideband->map.start,
+                                                sideband->map.start + sideband->map.length};
+    return binary;
+}
+
+static void apply_map(struct pc_resolver *resolver, const struct pc_sideband *sideband)
+{
+    struct pc_mapping mapping = {sideband->map.start, sideband->map.start + sideband->map.length,
+                                 sideband->map.offset, NULL};
+    struct pc_space **space = &resolver->kernel.space;
+    if (sideband->map.kernel) {
+        struct pc_build_id id = build_id_of(resolver, sideband);
+        mapping.binary = pc_kernel_describe(&resolver->kernel, sideband->map.path, &mapping, &id);
+    } else if (sideband->map.executable) {
+        space = &pc_census_thread(&resolver->tasks, sideband->pid, sideband->tid)->process->space;
+        mapping.binary = user_binary(resolver, sideband);
+        if (mapping.binary->identity->kind == PC_BINARY_JIT)
+            mapping.offset = mapping.start;
+    }
+    if (mapping.binary)
+        pc_space_map(space, &resolver->tasks.versions, &mapping);
+}
+
+static void apply_symbol(struct pc_resolver *resolver, const struct pc_sideband *sideband)
+{
+    if (sideband->symbol.removed)
+        return;
+    struct pc_mapping mapping = {sideband->symbol.start,
+                                 sideband->symbol.start + sideband->symbol.length, 0,
+                                 pc_kernel_program(&resolver->kernel, sideband->symbol.name)};
+    pc_space_map(&resolver->kernel.space, &resolver->tasks.versions, &mapping);
+}
+
+void pc_resolver_apply(struct pc_resolver *resolver, const struct pc_sideband *sideband)
+{
+    switch (sideband->kind) {
+    case PC_SIDEBAND_MAP:
+        apply_map(resolver, sideband);
+        break;
+    case PC_SIDEBAND_NAME:
+        pc_census_rename(&resolver->tasks, sideband->pid, sideband->tid, sideband->name.text,
+                         sideband->name.exec);
+        break;
+    case PC_SIDEBAND_FORK:
+        pc_census_fork(&resolver->tasks, sideband->pid, sideband->tid, sideband->parent.pid,
+                       sideband->parent.tid, !sideband->parent.already_running);
+        break;
+    case PC_SIDEBAND_EXIT:
+        pc_census_exit(&resolver->tasks, sideband->tid, sideband->time_ns);
+        break;
+    case PC_SIDEBAND_SYMBOL:
+        apply_symbol(resolver, sideband);
+        break;
+    default:
+        break;
+    }
+}

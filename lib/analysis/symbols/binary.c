@@ -1,0 +1,238 @@
+#include "lib/analysis/symbols/binary.h"
+
+#include "lib/analysis/symbols/jit.h"
+#include "lib/analysis/symbols/locate.h"
+#include "lib/analysis/symbols/unwind.h"
+#include "lib/base/escape.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+static const char *printable(struct pc_binaries *binaries, const char *text)
+{
+    binaries->scratch.length = 0;
+    pc_escape_terminal(&binaries->scratch, text);
+    return pc_must_string(&binaries->scratch);
+}
+
+static struct pc_binary *add_binary(struct pc_binaries *binaries, const char *key, size_t length)
+{
+    struct pc_binary *binary = PC_ALLOCATE(struct pc_binary, 1);
+    const char *kept = pc_must(pc_arena_copy(&binary->arena, key, length));
+    binary->identity = (const void *)kept;
+    binary->path = kept + sizeof(*binary->identity);
+    const char *name = printable(binaries, basename(binary->path));
+    binary->name = pc_must(pc_arena_strdup(&binary->arena, name));
+    pc_must_grow(pc_map_put(&binaries->by_identity, kept, length, binary));
+    PC_APPEND(&binaries->list, binary);
+    return binary;
+}
+
+struct pc_binary *pc_binary_get(struct pc_binaries *binaries, const struct pc_identity *identity,
+                                const char *path)
+{
+    struct pc_buffer *key = &binaries->scratch;
+    key->length = 0;
+    pc_buffer_append(key, identity, sizeof(*identity));
+    pc_buffer_append(key, path, strlen(path) + 1);
+    const char *bytes = pc_must_string(key);
+    struct pc_binary *binary = pc_map_get(&binaries->by_identity, bytes, key->length)
+                                   ?: add_binary(binaries, bytes, key->length);
+    binary->used = binaries->epoch;
+    return binary;
+}
+
+void pc_binary_notice(struct pc_binary *binary, const char *format, ...)
+{
+    char text[1024];
+    va_list args;
+    va_start(args, format);
+    vsnprintf(text, sizeof(text), format, args);
+    va_end(args);
+    if (!binary->notice)
+        binary->notice = pc_must(pc_arena_strdup(&binary->arena, text));
+}
+
+static void read_segments(struct pc_binary *binary, Elf *elf)
+{
+    GElf_Phdr header;
+    for (int i = 0; gelf_getphdr(elf, i, &header); i++)
+        if (header.p_type == PT_LOAD)
+            PC_APPEND(&binary->segments,
+                      (struct pc_segment){header.p_offset, header.p_filesz, header.p_vaddr});
+}
+
+static void read_symbols(const struct pc_symbol_sources *sources, struct pc_binary *binary,
+                         const struct pc_elf *file)
+{
+    struct pc_elf debug = {0};
+    bool whole = pc_elf_add_symbols(file->elf, SHT_SYMTAB, &binary->symbols) ||
+                 (pc_locate_debug_file(sources, binary, file, &debug) &&
+                  pc_elf_add_symbols(debug.elf, SHT_SYMTAB, &binary->symbols));
+    pc_elf_close(&debug);
+    pc_elf_add_symbols(file->elf, SHT_DYNSYM, &binary->symbols);
+    pc_symbols_sort(&binary->symbols);
+    pc_elf_add_plt(file->elf, &binary->symbols);
+    if (!whole)
+        pc_elf_add_unnamed(file->elf, &binary->symbols);
+}
+
+static void load_file(struct pc_binaries *binaries, struct pc_binary *binary)
+{
+    struct pc_elf file;
+    if (!pc_locate_binary(&binaries->sources, binary, &file))
+        return;
+    if (binary->notice) {
+        binary->notice = NULL;
+        pc_unwind_tables_free(binary->unwind);
+        binary->unwind = NULL;
+    }
+    if (!binary->identity->build_id.size && file.build_id.size) {
+        struct pc_identity known = {.kind = binary->identity->kind, .build_id = file.build_id};
+        binary->same = pc_binary_get(binaries, &known, binary->path);
+        memcpy(binary->same->holders, binary->holders, sizeof(binary->holders));
+        binary = binary->same;
+    }
+    if (!binary->segments.count) {
+        binary->loaded = true;
+        read_segments(binary, file.elf);
+        read_symbols(&binaries->sources, binary, &file);
+    }
+    pc_elf_close(&file);
+}
+
+/* In a live run a JIT's map grows, and a file that was out of reach may get a living holder. */
+struct pc_binary *pc_binary_load(struct pc_binaries *binaries, struct pc_binary *binary)
+{
+    enum pc_binary_kind kind = binary->identity->kind;
+    bool may_change = kind == PC_BINARY_JIT || binary->notice;
+    if (!binary->loaded || (may_change && binary->tried != binaries->epoch)) {
+        if (kind == PC_BINARY_FILE || kind == PC_BINARY_VDSO) {
+            load_file(binaries, binary);
+        } else if (kind == PC_BINARY_JIT && pc_jit_load(&binaries->sources, binary)) {
+            free(binary->symbol_frames);
+            binary->symbol_frames = NULL;
+        }
+        binary->loaded = true;
+        binary->tried = binaries->epoch;
+    }
+    return binary->same ?: binary;
+}
+
+uint64_t pc_binary_address(const struct pc_binary *binary, uint64_t offset)
+{
+    for (size_t i = 0; i < binary->segments.count; i++) {
+        const struct pc_segment *segment = &binary->segments.items[i];
+        if (offset - segment->offset < segment->size)
+            return offset - segment->offset + segment->address;
+    }
+    return offset;
+}
+
+uint32_t pc_binary_frame(struct pc_binaries *binaries, struct pc_binary *binary, const char *name,
+                         bool named)
+{
+    name = printable(binaries, name);
+    struct pc_frame *frame = pc_map_get_text(&binary->frames, name);
+    if (frame)
+        return frame->id;
+    frame = pc_must(PC_NEW(&binary->arena, struct pc_frame, 1));
+    *frame = (struct pc_frame){pc_must(pc_arena_strdup(&binary->arena, name)), binary, 0,
+                               strlen(name), named};
+    pc_must_grow(pc_map_put_text(&binary->frames, frame->name, frame));
+    if (binaries->free_ids.count) {
+        frame->id = binaries->free_ids.items[--binaries->free_ids.count];
+        binaries->frames.items[frame->id] = frame;
+        return frame->id;
+    }
+    if (!binaries->frames.count)
+        PC_APPEND(&binaries->frames, NULL);
+    frame->id = (uint32_t)binaries->frames.count;
+    PC_APPEND(&binaries->frames, frame);
+    return frame->id;
+}
+
+uint32_t pc_binary_address_frame(struct pc_binaries *binaries, struct pc_binary *binary,
+                                 uint64_t address)
+{
+    /* Generated code keeps moving, so its addresses mean nothing and would pile up. */
+    if (binary->identity->kind == PC_BINARY_JIT)
+        return pc_binary_frame(binaries, binary, "[jit]", false);
+    char name[320];
+    snprintf(name, sizeof(name), "%.255s+0x%" PRIx64, basename(binary->path), address);
+    return pc_binary_frame(binaries, binary, name, false);
+}
+
+struct pc_place pc_binary_place(struct pc_binaries *binaries, struct pc_binary *binary,
+                                uint64_t address)
+{
+    const struct pc_symbol *symbol = pc_symbols_find(&binary->symbols, address);
+    if (!symbol)
+        return (struct pc_place){pc_binary_address_frame(binaries, binary, address), 0};
+    if (!binary->symbol_frames)
+        binary->symbol_frames = PC_ALLOCATE(uint32_t, binary->symbols.list.count);
+    uint32_t *frame = &binary->symbol_frames[symbol - binary->symbols.list.items];
+    if (!*frame) {
+        char *name = pc_symbol_readable_name(&binary->symbols, symbol);
+        *frame = *name ? pc_binary_frame(binaries, binary, name, true)
+                       : pc_binary_address_frame(binaries, binary, symbol->start);
+        free(name);
+    }
+    return (struct pc_place){*frame, (uint32_t)(address - symbol->start)};
+}
+
+static void free_binary(struct pc_binary *binary)
+{
+    pc_symbols_free(&binary->symbols);
+    free(binary->segments.items);
+    free(binary->symbol_frames);
+    pc_map_free(&binary->frames);
+    pc_unwind_tables_free(binary->unwind);
+    pc_arena_free(&binary->arena);
+    free(binary);
+}
+
+static bool is_stale(const struct pc_binary *binary, uint64_t epoch)
+{
+    return binary->used < epoch && !pc_binary_in_kernel(binary) &&
+           binary->identity->kind != PC_BINARY_BARE;
+}
+
+void pc_binaries_forget(struct pc_binaries *binaries, uint64_t epoch)
+{
+    for (size_t i = 0; i < binaries->list.count; i++) {
+        const struct pc_binary *binary = binaries->list.items[i];
+        if (binary->same && binary->same->used < binary->used)
+            binary->same->used = binary->used;
+    }
+    for (uint32_t id = 1; id < binaries->frames.count; id++) {
+        if (binaries->frames.items[id] && is_stale(binaries->frames.items[id]->binary, epoch)) {
+            binaries->frames.items[id] = NULL;
+            PC_APPEND(&binaries->free_ids, id);
+        }
+    }
+    size_t kept = 0;
+    for (size_t i = 0; i < binaries->list.count; i++) {
+        struct pc_binary *binary = binaries->list.items[i];
+        if (is_stale(binary, epoch)) {
+            pc_map_remove(&binaries->by_identity, binary->identity,
+                          sizeof(*binary->identity) + strlen(binary->path) + 1);
+            free_binary(binary);
+        } else {
+            binaries->list.items[kept++] = binary;
+        }
+    }
+    binaries->list.count = kept;
+}
+
+void pc_binaries_free(struct pc_binaries *binaries)
+{
+    for (size_t i = 0; i < binaries->list.count; i++)
+        free_binary(binaries->list.items[i]);
+    free(binaries->list.items);
+    free(binaries->frames.items);
+    free(binaries->free_ids.items);
+    pc_map_free(&binaries->by_identity);
+    pc_buffer_free(&binaries->scratch);
+}

@@ -1,0 +1,113 @@
+/* Every piece of code that samples can land in, and the functions that they did land in. */
+#ifndef LIB_ANALYSIS_SYMBOLS_BINARY_H
+#define LIB_ANALYSIS_SYMBOLS_BINARY_H
+
+#include "lib/analysis/symbols/elf.h"
+
+enum pc_binary_kind {
+    PC_BINARY_FILE,
+    PC_BINARY_VDSO,
+    PC_BINARY_JIT, /* one process's anonymous code */
+    PC_BINARY_KERNEL,
+    PC_BINARY_MODULE,
+    PC_BINARY_BARE /* has no symbols to load */
+};
+
+/* What tells binaries apart, besides their paths. Compared as bytes, so it has no padding. */
+struct pc_identity {
+    uint64_t inode; /* 0: unknown */
+    int32_t jit_pid;
+    struct pc_build_id build_id;
+    uint8_t kind;
+    uint8_t unused[6];
+};
+
+struct pc_segment {
+    uint64_t offset, size, address;
+};
+
+/* A process through which a file may be reached, and where it has it. */
+struct pc_holder {
+    int pid;
+    uint64_t start, end;
+};
+
+struct pc_binary {
+    const struct pc_identity *identity;
+    const char *path;
+    const char *name;            /* short, and safe to print */
+    const char *notice;          /* why it has no symbols, or NULL */
+    struct pc_holder holders[2]; /* the first process that mapped it, and the one being sampled */
+    struct pc_binary *same;      /* its twin that has the build id, or NULL */
+    bool loaded;
+    bool replaced; /* a module: the running kernel has another build of it */
+    uint64_t used; /* the last epoch in which it was mapped */
+    struct pc_symbols symbols;
+    PC_VECTOR(struct pc_segment) segments;
+    uint64_t source_size;    /* of a JIT's map file, which grows */
+    uint64_t tried;          /* the epoch in which loading was last tried */
+    uint32_t *symbol_frames; /* like symbols.list; 0 until the first hit */
+    struct pc_map frames;    /* by name */
+    struct pc_unwind_tables *unwind;
+    struct pc_arena arena;
+};
+
+/* A function, or an address that none is known for. Overloads of one name are one frame. */
+struct pc_frame {
+    const char *name; /* demangled, and safe to print */
+    struct pc_binary *binary;
+    uint32_t id;     /* never 0 */
+    uint32_t length; /* of the name */
+    bool named;
+};
+
+struct pc_place {
+    uint32_t frame;
+    uint32_t offset; /* from the function's start */
+};
+
+/* Where to look for files, and how to tell that they are the recorded ones. */
+struct pc_symbol_sources {
+    const char *symfs;      /* stands in for "/"; or NULL */
+    const char *kallsyms;   /* a copy from the recorded machine; or NULL */
+    const char *release;    /* of the recorded kernel; or NULL */
+    struct timespec latest; /* a file changed after this is not the one that ran; 0: no bound */
+};
+
+struct pc_binaries {
+    struct pc_symbol_sources sources;
+    struct pc_map by_identity;
+    PC_VECTOR(struct pc_binary *) list;
+    PC_VECTOR(struct pc_frame *) frames; /* by id */
+    PC_VECTOR(uint32_t) free_ids;
+    uint64_t epoch;
+    struct pc_buffer scratch;
+};
+
+/* Finds or adds a binary. Nothing is read until an address in it is asked for. */
+struct pc_binary *pc_binary_get(struct pc_binaries *binaries, const struct pc_identity *identity,
+                                const char *path);
+/* Returns the binary to look in: one file may be recorded both with and without its build id. */
+struct pc_binary *pc_binary_load(struct pc_binaries *binaries, struct pc_binary *binary);
+void pc_binary_notice(struct pc_binary *binary, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
+/* The address that a loaded binary's own tables use for an offset in its file. */
+uint64_t pc_binary_address(const struct pc_binary *binary, uint64_t offset);
+struct pc_place pc_binary_place(struct pc_binaries *binaries, struct pc_binary *binary,
+                                uint64_t address);
+uint32_t pc_binary_frame(struct pc_binaries *binaries, struct pc_binary *binary, const char *name,
+                         bool named);
+uint32_t pc_binary_address_frame(struct pc_binaries *binaries, struct pc_binary *binary,
+                                 uint64_t address);
+
+/* Frees the binaries that were last used before `epoch`, with their frames. */
+void pc_binaries_forget(struct pc_binaries *binaries, uint64_t epoch);
+void pc_binaries_free(struct pc_binaries *binaries);
+
+static inline bool pc_binary_in_kernel(const struct pc_binary *binary)
+{
+    return binary->identity->kind == PC_BINARY_KERNEL || binary->identity->kind == PC_BINARY_MODULE;
+}
+
+#endif

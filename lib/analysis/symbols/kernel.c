@@ -1,0 +1,228 @@
+#include "lib/analysis/symbols/kernel.h"
+
+#include "lib/analysis/symbols/locate.h"
+#include "lib/base/clock.h"
+#include "lib/base/modules.h"
+#include "lib/recording/capture.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+static const char image_prefix[] = PC_KERNEL_NAME;
+
+static struct pc_binary *module_named(struct pc_kernel *kernel, const char *name)
+{
+    return pc_binary_get(kernel->binaries, &(struct pc_identity){.kind = PC_BINARY_MODULE}, name);
+}
+
+void pc_kernel_init(struct pc_kernel *kernel, struct pc_binaries *binaries, uint32_t *versions)
+{
+    kernel->binaries = binaries;
+    kernel->image =
+        pc_binary_get(binaries, &(struct pc_identity){.kind = PC_BINARY_KERNEL}, "[kernel]");
+    kernel->space = pc_space_new(versions);
+}
+
+void pc_kernel_free(struct pc_kernel *kernel)
+{
+    pc_kallsyms_free(&kernel->kallsyms);
+    pc_space_release(kernel->space);
+}
+
+void pc_kernel_prepare(struct pc_kernel *kernel)
+{
+    pc_kallsyms_start(&kernel->kallsyms, kernel->binaries->sources.kallsyms ?: "/proc/kallsyms");
+}
+
+/* "/lib/modules/.../snd-pcm.ko.xz" is "[snd_pcm]" in the symbol list. */
+static void module_name(const char *path, char name[PC_MODULE_NAME_SIZE])
+{
+    const char *base = *path == '[' ? path + 1 : basename(path);
+    snprintf(name, PC_MODULE_NAME_SIZE, "[%.*s]", (int)strcspn(base, "./]"), base);
+    for (char *dash; (dash = strchr(name, '-'));)
+        *dash = '_';
+}
+
+static void check_module(struct pc_binary *module, const struct pc_build_id *id)
+{
+    char path[128];
+    snprintf(path, sizeof(path), "/sys/module/%.*s/notes/.note.gnu.build-id",
+             (int)strcspn(module->path + 1, "]"), module->path + 1);
+    struct pc_build_id loaded = pc_read_build_id(path);
+    module->replaced = loaded.size && !pc_build_id_equal(id, &loaded);
+}
+
+struct pc_binary *pc_kernel_describe(struct pc_kernel *kernel, const char *path,
+                                     const struct pc_mapping *mapping, const struct pc_build_id *id)
+{
+    if (strncmp(path, image_prefix, strlen(image_prefix)) == 0) {
+        kernel->anchor = mapping->offset;
+        kernel->anchor_is_stext = strcmp(path + strlen(image_prefix), "_stext") == 0;
+        if (id->size)
+            kernel->build_id = *id;
+        return NULL;
+    }
+    if (*path != '/' && *path != '[')
+        return NULL;
+    char name[PC_MODULE_NAME_SIZE];
+    module_name(path, name);
+    struct pc_binary *module = module_named(kernel, name);
+    if (id->size)
+        check_module(module, id);
+    return module;
+}
+
+struct pc_binary *pc_kernel_program(struct pc_kernel *kernel, const char *name)
+{
+    struct pc_binary *program = module_named(kernel, name);
+    if (!program->loaded) {
+        program->loaded = true;
+        program->name = strncmp(name, "bpf_", 4) == 0 ? "[bpf]" : kernel->image->name;
+        pc_symbols_add(&program->symbols, 0, UINT32_MAX, PC_RANK_LATEST, name, strlen(name));
+        PC_APPEND(&program->segments, (struct pc_segment){0, UINT32_MAX, 0});
+    }
+    return program;
+}
+
+static bool is_running(const struct pc_kernel *kernel)
+{
+    struct pc_build_id running = pc_read_build_id("/sys/kernel/notes");
+    return kernel->build_id.size && running.size ? pc_build_id_equal(&kernel->build_id, &running)
+                                                 : pc_same_release(&kernel->binaries->sources);
+}
+
+static bool predates_boot(const struct timespec *time)
+{
+    uint64_t boot = pc_clock_ns(CLOCK_REALTIME) - pc_clock_ns(CLOCK_BOOTTIME);
+    return time->tv_sec && (uint64_t)time->tv_sec < boot / PC_SECOND;
+}
+
+static void take_symbols(struct pc_binary *binary, struct pc_symbols *symbols)
+{
+    binary->symbols = *symbols;
+    *symbols = (struct pc_symbols){0};
+}
+
+static void load_list(struct pc_kernel *kernel)
+{
+    struct pc_kallsyms *list = &kernel->kallsyms;
+    pc_kernel_prepare(kernel);
+    pc_kallsyms_wait(list);
+    uint64_t anchor = kernel->anchor_is_stext ? list->stext : list->text;
+    if (list->error) {
+        pc_binary_notice(kernel->image, "%s: %s", list->path, strerror(-list->error));
+    } else if (!list->core.list.count) {
+        pc_binary_notice(kernel->image, "%s hides its addresses from this user", list->path);
+    } else if (!kernel->anchor && kernel->running &&
+               predates_boot(&kernel->binaries->sources.latest)) {
+        pc_binary_notice(kernel->image, "its address in that boot was not recorded");
+    } else {
+        kernel->shift = kernel->anchor && anchor ? anchor - kernel->anchor : 0;
+        take_symbols(kernel->image, &list->core);
+    }
+}
+
+static void load_vmlinux(struct pc_kernel *kernel)
+{
+    const struct pc_symbol_sources *sources = &kernel->binaries->sources;
+    struct pc_elf file = {0};
+    uint64_t anchor;
+    if (kernel->anchor && pc_locate_vmlinux(sources, &kernel->build_id, &file) &&
+        pc_elf_symbol_address(file.elf, kernel->anchor_is_stext ? "_stext" : "_text", &anchor)) {
+        kernel->shift = anchor - kernel->anchor;
+        pc_elf_add_symbols(file.elf, SHT_SYMTAB, &kernel->image->symbols);
+        pc_symbols_sort(&kernel->image->symbols);
+    } else {
+        pc_binary_notice(kernel->image,
+                         "another kernel (%s) was recorded; install its debug package, or pass "
+                         "a copy of its /proc/kallsyms with --kallsyms",
+                         sources->release ?: "of unknown release");
+    }
+    pc_elf_close(&file);
+}
+
+static void load_image(struct pc_kernel *kernel)
+{
+    bool copied = kernel->binaries->sources.kallsyms;
+    kernel->image->loaded = true;
+    kernel->running = !copied && is_running(kernel);
+    if (copied || kernel->running)
+        load_list(kernel);
+    else
+        load_vmlinux(kernel);
+}
+
+/* Only a list that was found to fit has been waited for, and may be looked at. */
+static bool has_list(const struct pc_kernel *kernel)
+{
+    return !kernel->image->notice && (kernel->running || kernel->binaries->sources.kallsyms);
+}
+
+/* A module lands elsewhere each time it is loaded, so it gets a segment for where it is now. */
+static int place_module(void *context, const char *name, uint64_t start, uint64_t size)
+{
+    struct pc_binary *module = context;
+    (void)size;
+    if (start && strcmp(name, module->path) == 0)
+        PC_APPEND(&module->segments, (struct pc_segment){0, UINT32_MAX, start});
+    return 0;
+}
+
+static void load_module(struct pc_kernel *kernel, struct pc_binary *module)
+{
+    module->loaded = true;
+    if (kernel->running && module->replaced) {
+        pc_binary_notice(module, "its build id has changed");
+        return;
+    }
+    for (size_t i = 0; has_list(kernel) && i < kernel->kallsyms.modules.count; i++) {
+        struct pc_module_symbols *listed = &kernel->kallsyms.modules.items[i];
+        if (strcmp(listed->name, module->path) == 0)
+            take_symbols(module, &listed->symbols);
+    }
+    if (kernel->running)
+        pc_must_grow(pc_visit_modules(place_module, module));
+    if (!module->symbols.list.count && !kernel->image->notice)
+        pc_binary_notice(module, "that module is not loaded");
+}
+
+/* Code that the recording does not describe can be told only within the same boot. */
+static struct pc_binary *listed_owner(struct pc_kernel *kernel, uint64_t address)
+{
+    for (size_t i = 0; has_list(kernel) && !kernel->shift && i < kernel->kallsyms.modules.count;
+         i++) {
+        struct pc_binary *module = module_named(kernel, kernel->kallsyms.modules.items[i].name);
+        if (!module->loaded && pc_symbols_find(&kernel->kallsyms.modules.items[i].symbols, address))
+            load_module(kernel, module);
+        if (pc_symbols_find(&module->symbols, address))
+            return module;
+    }
+    return NULL;
+}
+
+bool pc_kernel_is_busy(const struct pc_kernel *kernel)
+{
+    return kernel->kallsyms.reading && !kernel->kallsyms.finished;
+}
+
+struct pc_place pc_kernel_place(struct pc_kernel *kernel, const struct pc_mapping *mapping,
+                                uint64_t address)
+{
+    struct pc_binaries *binaries = kernel->binaries;
+    if (!kernel->image->loaded)
+        load_image(kernel);
+    if (mapping) {
+        struct pc_binary *module = mapping->binary;
+        if (!module->loaded)
+            load_module(kernel, module);
+        bool as_recorded = !module->segments.count && module->symbols.list.count;
+        return pc_binary_place(binaries, module,
+                               as_recorded ? address
+                                           : pc_binary_address(module, address - mapping->start));
+    }
+    if (pc_symbols_find(&kernel->image->symbols, address + kernel->shift))
+        return pc_binary_place(binaries, kernel->image, address + kernel->shift);
+    struct pc_binary *owner = listed_owner(kernel, address);
+    return owner ? pc_binary_place(binaries, owner, address)
+                 : (struct pc_place){pc_binary_address_frame(binaries, kernel->image, address), 0};
+}

@@ -1,0 +1,21 @@
+/* Finding the very file that was recorded, and never a namesake. */
+#ifndef LIB_ANALYSIS_SYMBOLS_LOCATE_H
+#define LIB_ANALYSIS_SYMBOLS_LOCATE_H
+
+#include "lib/analysis/symbols/binary.h"
+
+/* On failure the binary gets a notice that says why. */
+bool pc_locate_binary(const struct pc_symbol_sources *sources, struct pc_binary *binary,
+                      struct pc_elf *file);
+
+/* By build id, then by the name and checksum in .gnu_debuglink. */
+bool pc_locate_debug_file(const struct pc_symbol_sources *sources, const struct pc_binary *binary,
+                          const struct pc_elf *file, struct pc_elf *debug);
+
+bool pc_locate_vmlinux(const struct pc_symbol_sources *sources, const struct pc_build_id *id,
+                       struct pc_elf *file);
+
+/* Whether the recorded kernel's release is that of the running one. */
+bool pc_same_release(const struct pc_symbol_sources *sources);
+
+#endif

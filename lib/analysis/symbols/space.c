@@ -1,0 +1,104 @@
+#include "lib/analysis/symbols/space.h"
+
+enum { MOST_ADDED = 2 }; /* by a mapping that splits another */
+
+struct pc_space *pc_space_new(uint32_t *versions)
+{
+    struct pc_space *space = PC_ALLOCATE(struct pc_space, 1);
+    space->users = 1;
+    space->version = ++*versions;
+    return space;
+}
+
+static void free_mappings(struct pc_space *space)
+{
+    if (space->mappings)
+        free(space->mappings - space->before);
+}
+
+void pc_space_release(struct pc_space *space)
+{
+    if (--space->users == 0) {
+        free_mappings(space);
+        free(space);
+    }
+}
+
+static size_t first_ending_after(const struct pc_space *space, uint64_t address)
+{
+    size_t low = 0, high = space->count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (space->mappings[middle].end <= address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+const struct pc_mapping *pc_space_find(const struct pc_space *space, uint64_t address)
+{
+    size_t index = first_ending_after(space, address);
+    return index < space->count && space->mappings[index].start <= address ? &space->mappings[index]
+                                                                           : NULL;
+}
+
+/* `from` may be the space itself. */
+static void copy_with_room(struct pc_space *space, const struct pc_space *from)
+{
+    size_t room = from->count / 2 + MOST_ADDED;
+    struct pc_mapping *mappings = PC_ALLOCATE(struct pc_mapping, from->count + 2 * room) + room;
+    if (from->count)
+        memcpy(mappings, from->mappings, from->count * sizeof(*mappings));
+    free_mappings(space);
+    space->mappings = mappings;
+    space->count = from->count;
+    space->before = space->after = room;
+}
+
+/* Replaces those from `first` to just before `end`, and moves whichever side is shorter. */
+static void splice_in(struct pc_space *space, size_t first, size_t end,
+                      const struct pc_mapping *pieces, size_t count)
+{
+    ptrdiff_t more = (ptrdiff_t)count - (ptrdiff_t)(end - first);
+    struct pc_mapping *old = space->mappings;
+    if (first < space->count - end) {
+        space->mappings = memmove(old - more, old, first * sizeof(*old));
+        space->before -= (size_t)more;
+    } else {
+        memmove(old + first + count, old + end, (space->count - end) * sizeof(*old));
+        space->after -= (size_t)more;
+    }
+    memcpy(space->mappings + first, pieces, count * sizeof(*old));
+    space->count += (size_t)more;
+}
+
+void pc_space_map(struct pc_space **owner, uint32_t *versions, const struct pc_mapping *mapping)
+{
+    struct pc_space *space = *owner, *old = space;
+    if (mapping->end <= mapping->start)
+        return;
+    if (old->users > 1) {
+        old->users--;
+        space = *owner = pc_space_new(versions);
+    }
+    if (space->before < MOST_ADDED || space->after < MOST_ADDED)
+        copy_with_room(space, old);
+    struct pc_mapping *items = space->mappings, pieces[1 + MOST_ADDED];
+    size_t first = first_ending_after(space, mapping->start), after = first, count = 0;
+    while (after < space->count && items[after].start < mapping->end)
+        after++;
+    if (after > first && items[first].start < mapping->start) {
+        pieces[count] = items[first];
+        pieces[count++].end = mapping->start;
+    }
+    pieces[count++] = *mapping;
+    if (after > first && items[after - 1].end > mapping->end) {
+        pieces[count] = items[after - 1];
+        pieces[count].offset += mapping->end - pieces[count].start;
+        pieces[count++].start = mapping->end;
+    }
+    splice_in(space, first, after, pieces, count);
+    space->version = ++*versions;
+}

@@ -1,0 +1,147 @@
+/* Code that no symbol table lists: linkage stubs, and functions whose names were stripped. */
+#include "lib/analysis/symbols/elf.h"
+
+#include <dwarf.h>
+
+/* A slot of the global offset table, and the function that the loader puts there. */
+struct slot {
+    uint64_t address;
+    const char *name;
+};
+
+struct slots {
+    PC_VECTOR(struct slot) list;
+    struct pc_arena names;
+};
+
+static int32_t read_i32(const unsigned char *bytes)
+{
+    int32_t value;
+    memcpy(&value, bytes, sizeof(value));
+    return value;
+}
+
+static int by_address(const void *a, const void *b)
+{
+    return PC_COMPARE(((const struct slot *)a)->address, ((const struct slot *)b)->address);
+}
+
+static void collect_slots(Elf *elf, const char *section_name, const struct pc_symbols *table,
+                          struct slots *slots)
+{
+    GElf_Shdr header, symbols_header;
+    Elf_Data *relocations = elf_getdata(pc_elf_section(elf, section_name, &header), NULL);
+    Elf_Scn *symbols = relocations ? elf_getscn(elf, header.sh_link) : NULL;
+    if (!gelf_getshdr(symbols, &symbols_header))
+        return;
+    Elf_Data *symbol_data = elf_getdata(symbols, NULL);
+    GElf_Rela relocation;
+    GElf_Sym symbol;
+    for (int i = 0; gelf_getrela(relocations, i, &relocation); i++) {
+        uint64_t type = GELF_R_TYPE(relocation.r_info), index = GELF_R_SYM(relocation.r_info);
+        const char *name = NULL;
+        char *chosen = NULL;
+        if (type == R_X86_64_IRELATIVE || type == R_AARCH64_IRELATIVE) {
+            const struct pc_symbol *chooser = pc_symbols_find(table, relocation.r_addend);
+            name = chosen = chooser ? pc_symbol_readable_name(table, chooser) : NULL;
+        } else if (index && gelf_getsym(symbol_data, (int)index, &symbol)) {
+            name = elf_strptr(elf, symbols_header.sh_link, symbol.st_name);
+        }
+        if (name && *name)
+            PC_APPEND(&slots->list,
+                      (struct slot){relocation.r_offset,
+                                    pc_must(pc_arena_printf(&slots->names, "%s@plt", name))});
+        free(chosen);
+    }
+}
+
+/* The slot in "jmp *slot(%rip)", which endbr64 and a bnd prefix may precede. */
+static uint64_t x86_64_slot(const unsigned char *code, size_t size, uint64_t address)
+{
+    size_t at = memcmp(code, "\xf3\x0f\x1e\xfa", 4) == 0 ? 4 : 0;
+    at += code[at] == 0xf2;
+    if (at + 6 > size || code[at] != 0xff || code[at + 1] != 0x25)
+        return 0;
+    return address + at + 6 + (uint64_t)(int64_t)read_i32(code + at + 2);
+}
+
+/* The slot in "adrp x16, page; ldr x17, [x16, offset]". */
+static uint64_t arm64_slot(const unsigned char *code, uint64_t address)
+{
+    uint32_t page = (uint32_t)read_i32(code), load = (uint32_t)read_i32(code + 4);
+    if ((page & 0x9f00001f) != 0x90000010 || (load & 0xffc003ff) != 0xf9400211)
+        return 0;
+    uint64_t pages = (page >> 5 & 0x7ffff) << 2 | (page >> 29 & 3);
+    pages = (pages ^ 0x100000) - 0x100000;
+    return (address & ~UINT64_C(0xfff)) + (pages << 12) + (uint64_t)(load >> 10 & 0xfff) * 8;
+}
+
+/* Stubs need not be in the order of their relocations, so each is decoded. */
+static void add_stubs(Elf *elf, const char *section_name, bool arm64, const struct slots *slots,
+                      struct pc_symbols *table)
+{
+    GElf_Shdr header;
+    Elf_Data *data = elf_getdata(pc_elf_section(elf, section_name, &header), NULL);
+    if (!data || !data->d_buf || !slots->list.count)
+        return;
+    size_t size = header.sh_entsize == 8 ? 8 : 16;
+    for (size_t at = 0; at + size <= data->d_size; at += arm64 ? 4 : size) {
+        const unsigned char *code = (const unsigned char *)data->d_buf + at;
+        uint64_t address = header.sh_addr + at;
+        struct slot key = {.address = arm64 ? arm64_slot(code, address)
+                                            : x86_64_slot(code, size, address)};
+        const struct slot *slot =
+            bsearch(&key, slots->list.items, slots->list.count, sizeof(key), by_address);
+        if (slot)
+            pc_symbols_add(table, address, size, PC_RANK_SIZED, slot->name, strlen(slot->name));
+    }
+}
+
+void pc_elf_add_plt(Elf *elf, struct pc_symbols *table)
+{
+    static const char *const sections[] = {".plt", ".plt.sec", ".plt.got", ".iplt"};
+    GElf_Ehdr file;
+    GElf_Shdr header;
+    if (!gelf_getehdr(elf, &file) || (file.e_machine != EM_X86_64 && file.e_machine != EM_AARCH64))
+        return;
+    struct slots slots = {0};
+    collect_slots(elf, ".rela.plt", table, &slots);
+    if (pc_elf_section(elf, ".plt.got", &header))
+        collect_slots(elf, ".rela.dyn", table, &slots);
+    PC_SORT(&slots.list, by_address);
+    for (size_t i = 0; i < PC_COUNT(sections); i++)
+        add_stubs(elf, sections[i], file.e_machine == EM_AARCH64, &slots, table);
+    free(slots.list.items);
+    pc_arena_free(&slots.names);
+    pc_symbols_sort(table);
+}
+
+void pc_elf_add_unnamed(Elf *elf, struct pc_symbols *table)
+{
+    static const unsigned char usual_encoding[] = {
+        1, DW_EH_PE_pcrel | DW_EH_PE_sdata4, DW_EH_PE_udata4, DW_EH_PE_datarel | DW_EH_PE_sdata4};
+    enum { INDEX_START = 12, INDEX_ENTRY = 8, FDE_START = 8, FDE_RANGE = 12, FDE_SIZE = 16 };
+    GElf_Shdr index_header, frames_header;
+    Elf_Data *index = elf_getdata(pc_elf_section(elf, ".eh_frame_hdr", &index_header), NULL);
+    Elf_Data *frames = elf_getdata(pc_elf_section(elf, ".eh_frame", &frames_header), NULL);
+    if (!index || !frames || index->d_size < INDEX_START || frames->d_size < FDE_SIZE ||
+        memcmp(index->d_buf, usual_encoding, sizeof(usual_encoding)) != 0)
+        return;
+    PC_VECTOR(struct pc_symbol) found = {0};
+    for (size_t at = INDEX_START; at + INDEX_ENTRY <= index->d_size; at += INDEX_ENTRY) {
+        const unsigned char *entry = (const unsigned char *)index->d_buf + at;
+        uint64_t start = index_header.sh_addr + (uint64_t)(int64_t)read_i32(entry);
+        uint64_t address = index_header.sh_addr + (uint64_t)(int64_t)read_i32(entry + 4);
+        uint64_t offset = address - frames_header.sh_addr;
+        if (offset > frames->d_size - FDE_SIZE || pc_symbols_find(table, start))
+            continue;
+        /* The range is encoded like the start, which is checked against the index. */
+        const unsigned char *fde = (const unsigned char *)frames->d_buf + offset;
+        if (address + FDE_START + (uint64_t)(int64_t)read_i32(fde + FDE_START) == start)
+            PC_APPEND(&found, (struct pc_symbol){start, (uint32_t)read_i32(fde + FDE_RANGE), 0});
+    }
+    for (size_t i = 0; i < found.count; i++)
+        pc_symbols_add(table, found.items[i].start, found.items[i].size, PC_RANK_PRESENT, "", 0);
+    free(found.items);
+    pc_symbols_sort(table);
+}

@@ -1,0 +1,119 @@
+#include "lib/analysis/symbols/table.h"
+
+#include "lib/analysis/symbols/demangle.h"
+
+void pc_symbols_add(struct pc_symbols *table, uint64_t start, uint64_t size, unsigned rank,
+                    const char *name, size_t length)
+{
+    size_t offset = table->names.length + 1;
+    if (offset + length >= UINT32_MAX)
+        return;
+    char *entry = pc_must(pc_buffer_reserve(&table->names, length + 2));
+    entry[0] = (char)rank;
+    memcpy(entry + 1, name, length);
+    entry[length + 1] = '\0';
+    table->names.length += length + 2;
+    PC_APPEND(&table->list,
+              (struct pc_symbol){start, size < UINT32_MAX ? size : UINT32_MAX, offset});
+}
+
+static const char *name_of(const struct pc_symbols *table, const struct pc_symbol *symbol)
+{
+    return table->names.data + symbol->name;
+}
+
+static unsigned rank_of(const struct pc_symbols *table, const struct pc_symbol *symbol)
+{
+    return (unsigned char)name_of(table, symbol)[-1];
+}
+
+static int by_address(const void *left, const void *right)
+{
+    const struct pc_symbol *a = left, *b = right;
+    return PC_COMPARE(a->start, b->start) ?: PC_COMPARE(a->name, b->name);
+}
+
+/* Often only a few symbols follow many that are in order, so only those are sorted and merged. */
+static void put_in_order(struct pc_symbols *table)
+{
+    struct pc_symbol *symbols = table->list.items;
+    size_t count = table->list.count, head = count ? 1 : 0;
+    while (head < count && symbols[head - 1].start <= symbols[head].start)
+        head++;
+    size_t tail = count - head;
+    if (!tail)
+        return;
+    struct pc_symbol *rest =
+        memcpy(PC_ALLOCATE(struct pc_symbol, tail), symbols + head, tail * sizeof(*rest));
+    pc_sort(rest, tail, sizeof(*rest), by_address);
+    while (tail)
+        symbols[--count] =
+            head && symbols[head - 1].start > rest[tail - 1].start ? symbols[--head] : rest[--tail];
+    free(rest);
+}
+
+void pc_symbols_sort(struct pc_symbols *table)
+{
+    put_in_order(table);
+    struct pc_symbol *symbols = table->list.items;
+    size_t kept = 0;
+    for (size_t i = 0; i < table->list.count; i++) {
+        struct pc_symbol *last = kept ? &symbols[kept - 1] : NULL;
+        if (last && last->start == symbols[i].start) {
+            unsigned rank = rank_of(table, &symbols[i]), best = rank_of(table, last);
+            if (rank < best)
+                continue;
+            if (rank == best && symbols[i].size < last->size)
+                symbols[i].size = last->size;
+            while ((rank > best || rank == PC_RANK_LATEST) && kept &&
+                   symbols[kept - 1].start == symbols[i].start)
+                kept--;
+        } else if (last && !(rank_of(table, last) & PC_RANK_SIZED) &&
+                   last->size > symbols[i].start - last->start) {
+            last->size = (uint32_t)(symbols[i].start - last->start);
+        }
+        symbols[kept++] = symbols[i];
+    }
+    table->list.count = kept;
+}
+
+const struct pc_symbol *pc_symbols_find(const struct pc_symbols *table, uint64_t address)
+{
+    const struct pc_symbol *symbol = table->list.items;
+    if (!table->list.count || address < symbol->start)
+        return NULL;
+    for (size_t count = table->list.count; count > 1; count -= count / 2)
+        symbol += symbol[count / 2].start <= address ? count / 2 : 0;
+    return address - symbol->start < symbol->size ? symbol : NULL;
+}
+
+/* The public spelling has fewer leading underscores. Past that, the longer name says more. */
+static bool is_better(const char *a, const char *b)
+{
+    return (PC_COMPARE(strspn(b, "_"), strspn(a, "_")) ?: PC_COMPARE(strlen(a), strlen(b))) > 0;
+}
+
+char *pc_symbol_readable_name(const struct pc_symbols *table, const struct pc_symbol *symbol)
+{
+    if (strcmp(name_of(table, symbol), PC_PREAMBLE) == 0 &&
+        symbol + 1 < table->list.items + table->list.count) {
+        struct pc_buffer preamble = {0};
+        pc_buffer_printf(&preamble, PC_PREAMBLE "%s", name_of(table, symbol + 1));
+        return pc_must_string(&preamble);
+    }
+    char *best = pc_demangle(name_of(table, symbol));
+    for (; symbol > table->list.items && symbol[-1].start == symbol->start; symbol--) {
+        char *alias = pc_demangle(name_of(table, symbol - 1));
+        bool stays = is_better(best, alias);
+        free(stays ? alias : best);
+        best = stays ? best : alias;
+    }
+    return best;
+}
+
+void pc_symbols_free(struct pc_symbols *table)
+{
+    free(table->list.items);
+    pc_buffer_free(&table->names);
+    *table = (struct pc_symbols){0};
+}

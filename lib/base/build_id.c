@@ -1,0 +1,60 @@
+#include "lib/base/build_id.h"
+
+#include <elf.h>
+#include <stdbool.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { READ_SIZE = 4096 };
+
+static size_t search_notes(int fd, uint64_t offset, uint64_t size, uint8_t id[PC_BUILD_ID_SIZE])
+{
+    char notes[READ_SIZE];
+    Elf32_Nhdr note; /* the same in both classes */
+    ssize_t length =
+        pread(fd, notes, size < sizeof notes ? (size_t)size : sizeof notes, (off_t)offset);
+    for (uint64_t at = 0; length > 0 && at + sizeof note <= (uint64_t)length;) {
+        memcpy(&note, notes + at, sizeof note);
+        uint64_t name = at + sizeof note, value = name + (note.n_namesz + UINT64_C(3)) / 4 * 4;
+        at = value + (note.n_descsz + UINT64_C(3)) / 4 * 4;
+        if (value + note.n_descsz <= (uint64_t)length && note.n_type == NT_GNU_BUILD_ID &&
+            note.n_namesz == sizeof ELF_NOTE_GNU && note.n_descsz <= PC_BUILD_ID_SIZE &&
+            memcmp(notes + name, ELF_NOTE_GNU, sizeof ELF_NOTE_GNU) == 0) {
+            memcpy(id, notes + value, note.n_descsz);
+            return note.n_descsz;
+        }
+    }
+    return 0;
+}
+
+size_t pc_build_id_of_notes(int fd, uint8_t id[PC_BUILD_ID_SIZE])
+{
+    return search_notes(fd, 0, READ_SIZE, id);
+}
+
+size_t pc_build_id_of_elf(int fd, uint8_t id[PC_BUILD_ID_SIZE])
+{
+    union {
+        char bytes[READ_SIZE];
+        Elf32_Ehdr narrow;
+        Elf64_Ehdr wide;
+    } start = {0};
+    union {
+        Elf32_Phdr narrow;
+        Elf64_Phdr wide;
+    } segment;
+    if (pread(fd, &start, sizeof start, 0) < 0 || memcmp(start.bytes, ELFMAG, SELFMAG) != 0)
+        return 0;
+    bool wide = start.bytes[EI_CLASS] == ELFCLASS64;
+    uint64_t at = wide ? start.wide.e_phoff : start.narrow.e_phoff;
+    size_t count = wide ? start.wide.e_phnum : start.narrow.e_phnum;
+    size_t length = 0;
+    for (; !length && count-- && at <= sizeof start - sizeof segment;
+         at += wide ? sizeof segment.wide : sizeof segment.narrow) {
+        memcpy(&segment, start.bytes + at, sizeof segment);
+        if (segment.wide.p_type == PT_NOTE)
+            length = search_notes(fd, wide ? segment.wide.p_offset : segment.narrow.p_offset,
+                                  wide ? segment.wide.p_filesz : segment.narrow.p_filesz, id);
+    }
+    return length;
+}

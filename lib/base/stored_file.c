@@ -1,0 +1,34 @@
+#include "lib/base/stored_file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/magic.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+/* The files of the kernel's other file systems, such as tracefs, all claim to be empty. */
+static bool is_stored(int handle, struct stat *status)
+{
+    struct statfs system;
+    return fstat(handle, status) == 0 && S_ISREG(status->st_mode) && status->st_size &&
+           fstatfs(handle, &system) == 0 && system.f_type != PROC_SUPER_MAGIC &&
+           system.f_type != SYSFS_MAGIC;
+}
+
+int pc_open_stored(int directory, const char *path, int flags, struct stat *status)
+{
+    int handle = openat(directory, path, O_PATH | O_CLOEXEC | flags), result = -ENOEXEC;
+    if (handle < 0)
+        return -errno;
+    /* Through the handle, because by now the path may lead elsewhere. */
+    if (is_stored(handle, status)) {
+        char same[32];
+        snprintf(same, sizeof same, "/proc/self/fd/%d", handle);
+        int fd = open(same, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+        result = fd < 0 ? -errno : fd;
+    }
+    close(handle);
+    return result;
+}

@@ -1,0 +1,138 @@
+/* A config after validation: typed, with defaults filled in. Nothing in it depends on the machine.
+ */
+#ifndef LIB_CONFIG_SETTINGS_H
+#define LIB_CONFIG_SETTINGS_H
+
+#include "lib/base/arena.h"
+#include "lib/base/cpuset.h"
+#include "lib/config/expression.h"
+#include "lib/config/spec.h"
+
+#include <pcollect/pcollect.h>
+#include <pcollect/plugin.h>
+
+/* Throughout, an `origin` is what a message starts with: "FILE:LINE", or a flag. It is never NULL.
+ */
+struct pc_entry {
+    const char *key; /* in lower case */
+    const char *value;
+    const char *origin;
+};
+
+/* Keys that a plugin declares, so that only pc_options_check can validate them. */
+struct pc_options {
+    const struct pc_entry *entries;
+    size_t count;
+};
+
+struct pc_alternative {
+    const char *text; /* one spec, whose syntax has been checked */
+    const char *origin;
+};
+
+/* One item of a group's `events`: a spec, or the name of an [event]. */
+struct pc_item {
+    const char *name; /* the [event]'s, with any modifiers written after it, or NULL */
+    const char *origin;
+    const struct pc_alternative *alternatives; /* one, unless an [event] has several */
+    size_t alternative_count;
+    const char *filter, *functions; /* or NULL */
+    const char *filter_origin;      /* of the filter, else of the functions */
+    const char *unit;               /* or NULL; for an event that has no unit or scale of its own */
+    double scale;                   /* units for each count; 0 means 1 */
+    int brace;                      /* 0, or the number of the braces around it, from 1 */
+    struct pc_modifiers modifiers;  /* of the braces, and after an [event]'s name */
+    bool follows_event; /* the spec is an [event]'s name and a ":", but then no valid modifiers */
+};
+
+struct pc_metric_settings {
+    const char *name, *origin, *unit; /* the origin is that of `expr`; the unit may be "" */
+    const char *expression;           /* compiled once the group's event names are known */
+};
+
+enum pc_target {
+    PC_TARGET_COMMAND,
+    PC_TARGET_SYSTEM,
+    PC_TARGET_PROCESSES,
+    PC_TARGET_THREADS,
+    PC_TARGET_CGROUPS
+};
+
+enum pc_stack { PC_STACK_NONE, PC_STACK_FP, PC_STACK_DWARF };
+
+struct pc_group_settings {
+    const char *name, *origin;
+    /* A hash of the group, its events and metrics, and the plugin settings. A reload keeps a group
+     * running while that stays the same. */
+    const char *signature;
+    const struct pc_item *items;
+    size_t item_count;
+    const struct pc_metric_settings *metrics;
+    size_t metric_count;
+
+    enum pc_target target;
+    const char *target_text, *target_origin;
+    const int *ids; /* of "pid:N,N" or "tid:N,N" */
+    size_t id_count;
+    const char *const *cgroups; /* the globs of "cgroup:GLOB,GLOB", with no "/" at either end */
+    size_t cgroup_count;
+    const struct pc_cpuset *cpus, *packages; /* NULL: all */
+    unsigned per;                            /* enum pcollect_per, as written */
+    uint64_t interval_ns;                    /* its own, else that of [collect], else 0 */
+    bool optional;
+    bool needs_one; /* `optional = some`: it fails if no event is left */
+
+    bool sampling;              /* it has frequency or period, or `sample = yes` */
+    uint64_t frequency, period; /* at most one is not 0; with neither, the sampler chooses */
+    enum pc_stack stack;
+    uint64_t stack_size, ring_size; /* bytes; 0: the sampler chooses */
+};
+
+struct pc_output_settings {
+    const char *name, *origin;
+    const char *signature;
+    const char *format;        /* in lower case; guessed from `path` if not given */
+    const char *format_origin; /* NULL if it was guessed */
+    const char *const *groups; /* existing names; NULL: every group that the format can take */
+    size_t group_count;
+    struct pc_options options; /* every other key, `path` included */
+};
+
+struct pc_plugin_settings {
+    const char *name, *origin;
+    struct pc_options options;
+};
+
+struct pc_settings {
+    struct pc_arena arena;
+    uint64_t duration_ns;                /* 0: none */
+    const struct pc_entry *plugin_paths; /* one path in each value */
+    size_t plugin_path_count;
+    const struct pcollect_label *labels;
+    size_t label_count;
+    const struct pc_group_settings *groups;
+    size_t group_count;
+    const struct pc_output_settings *outputs;
+    size_t output_count;
+    const struct pc_plugin_settings *plugins;
+    size_t plugin_count;
+};
+
+/* Fills `settings`, which keeps nothing of the config. A NULL config is an empty one. Call
+ * pc_settings_free even after a failure. */
+int pc_settings_compile(struct pc_settings *settings, const struct pcollect_config *config,
+                        bool has_command, struct pcollect_error *error);
+void pc_settings_free(struct pc_settings *settings);
+
+/* `tables` ends with NULL. Fails on a key that none declares, or a value of the wrong type;
+ * `section`, such as "output log", is for the message. */
+int pc_options_check(const struct pc_options *options, const struct pcollect_option *const *tables,
+                     const char *section, struct pcollect_error *error);
+
+/* A checked option's value or default: NULL or 0 if it has neither. */
+const char *pc_options_text(const struct pc_options *options,
+                            const struct pcollect_option *const *tables, const char *name);
+uint64_t pc_options_number(const struct pc_options *options,
+                           const struct pcollect_option *const *tables, const char *name);
+
+#endif

@@ -1,0 +1,188 @@
+#include "lib/config/spec.h"
+
+#include "lib/base/ascii.h"
+#include "lib/base/error.h"
+#include "lib/base/number.h"
+
+/* After a ':', a '/' is usually part of a path or of a breakpoint's length. */
+static bool opens_terms(const char *slash, bool after_colon)
+{
+    size_t word = pc_word_length(slash + 1, "-");
+    return !after_colon || (word && slash[1 + word] == '=');
+}
+
+/* The length of the name: up to the '/' of a term list, or one of `stops`. */
+static size_t name_length(const char *text, const char *stops)
+{
+    bool after_colon = false;
+    size_t length = 0;
+    for (; text[length] && (pc_is_word(text[length]) || !strchr(stops, text[length])); length++) {
+        after_colon |= text[length] == ':';
+        if (text[length] == '/' && opens_terms(text + length, after_colon))
+            break;
+    }
+    return length;
+}
+
+/* The ',' or '/' after a term, or the end of the text. */
+static const char *term_end(const char *term)
+{
+    const char *end = term + strcspn(term, "=,/");
+    if (*end != '=')
+        return end;
+    end = pc_skip_space(end + 1);
+    const char *quote = pc_is_quote(*end) ? strchr(end + 1, *end) : NULL;
+    end = quote ? quote : end;
+    return end + strcspn(end, ",/");
+}
+
+/* The '/' that closes the term list opened by `slash`, or the end of the text. */
+static const char *terms_end(const char *slash, size_t *count)
+{
+    const char *end = slash;
+    *count = 0;
+    do {
+        end = term_end(end + 1);
+        ++*count;
+    } while (*end == ',');
+    return end;
+}
+
+size_t pc_spec_length(const char *text, const char *stops)
+{
+    size_t count;
+    const char *end = text + name_length(text, stops);
+    if (*end == '/') {
+        end = terms_end(end, &count);
+        end += strcspn(end, stops);
+    }
+    return (size_t)(end - text);
+}
+
+static char *copy_trimmed(struct pc_arena *arena, const char *start, const char *end)
+{
+    while (start < end && pc_is_space(*start))
+        start++;
+    return pc_arena_strndup(arena, start, pc_trimmed_length(start, (size_t)(end - start)));
+}
+
+static int parse_term(struct pc_arena *arena, const char *start, const char *end,
+                      struct pcollect_term *term, struct pcollect_error *error)
+{
+    const char *equals = memchr(start, '=', (size_t)(end - start));
+    char *value = equals ? copy_trimmed(arena, equals + 1, end) : NULL;
+    term->name = copy_trimmed(arena, start, equals ? equals : end);
+    if (!term->name || (equals && !value))
+        return pc_no_memory(error);
+    if (!term->name[0])
+        return pc_fail(error, -EINVAL, "a term has no name");
+    if (strpbrk(term->name, " \t\n"))
+        return pc_fail(error, -EINVAL, "a comma is missing in '%s'", term->name);
+    if (value && pc_is_quote(value[0])) {
+        char *quote = strchr(value + 1, value[0]);
+        if (!quote || quote[1])
+            return pc_fail(error, -EINVAL, "the value of '%s' must end with its closing quote",
+                           term->name);
+        *quote = '\0';
+        value++;
+    }
+    if (value && !value[0])
+        return pc_fail(error, -EINVAL, "'%s=' has no value", term->name);
+    term->value = value;
+    return 0;
+}
+
+/* Returns 1 if the term is one of those that the core applies itself. */
+static int take_common_term(const struct pcollect_term *term, struct pc_parsed_spec *parsed,
+                            struct pcollect_error *error)
+{
+    uint64_t *rate = strcmp(term->name, "period") == 0 ? &parsed->period
+                     : strcmp(term->name, "freq") == 0 ? &parsed->frequency
+                                                       : NULL;
+    if (!rate && strcmp(term->name, "name") != 0)
+        return 0;
+    if (!term->value)
+        return pc_fail(error, -EINVAL, "'%s' needs a value", term->name);
+    if (rate ? *rate != 0 : parsed->label != NULL)
+        return pc_fail(error, -EINVAL, "'%s' is given twice", term->name);
+    if (!rate)
+        parsed->label = term->value;
+    else if (pc_parse_u64(term->value, rate) < 0 || *rate == 0 || *rate > INT64_MAX)
+        return pc_fail(error, -EINVAL, "%s must be a whole number from 1 to 2^63-1, not '%s'",
+                       term->name, term->value);
+    if (parsed->period && parsed->frequency)
+        return pc_fail(error, -EINVAL, "give period or freq, not both");
+    return 1;
+}
+
+static int parse_terms(struct pc_arena *arena, const char *slash, struct pc_parsed_spec *parsed,
+                       struct pcollect_error *error)
+{
+    size_t count;
+    const char *close = terms_end(slash, &count);
+    if (!*close)
+        return pc_fail(error, -EINVAL, "the terms have no closing '/'");
+    struct pcollect_term *terms = PC_NEW(arena, struct pcollect_term, count);
+    parsed->modifier_text = pc_arena_strdup(arena, close + 1);
+    if (!terms || !parsed->modifier_text)
+        return pc_no_memory(error);
+    parsed->spec.has_terms = true;
+    parsed->spec.terms = terms;
+    for (const char *end = pc_skip_space(slash + 1) == close ? close : slash; end != close;) {
+        struct pcollect_term *term = &terms[parsed->spec.term_count];
+        const char *start = end + 1;
+        end = term_end(start);
+        int common =
+            parse_term(arena, start, end, term, error) ?: take_common_term(term, parsed, error);
+        if (common < 0)
+            return common;
+        parsed->spec.term_count += !common;
+    }
+    if (close[1] == ':')
+        return pc_fail(error, -EINVAL, "modifiers follow the closing '/' with no ':'");
+    return close[1] ? pc_modifiers_parse(close + 1, strlen(close + 1), &parsed->modifiers, error)
+                    : 0;
+}
+
+static int take_modifiers(struct pc_arena *arena, struct pc_parsed_spec *parsed,
+                          struct pcollect_error *error)
+{
+    const char *name = parsed->spec.name;
+    size_t length = strlen(name), kept = pc_modifiers_split(name, length, &parsed->modifiers);
+    if (name[length - 1] == ':')
+        return pc_fail(error, -EINVAL, "nothing follows the ':'");
+    if (kept == length)
+        return 0;
+    parsed->modifier_text = name + kept + 1;
+    parsed->whole_name = name;
+    parsed->spec.name = pc_arena_strndup(arena, name, kept);
+    return parsed->spec.name ? 0 : pc_no_memory(error);
+}
+
+static int parse(struct pc_arena *arena, const char *text, struct pc_parsed_spec *parsed,
+                 struct pcollect_error *error)
+{
+    if (strnlen(text, PC_LONGEST_SPEC + 1) > PC_LONGEST_SPEC)
+        return pc_fail(error, -EINVAL, "it is longer than the limit of %d bytes", PC_LONGEST_SPEC);
+    size_t length = name_length(text, ",{}");
+    if (text[length] && text[length] != '/')
+        return pc_fail(error, -EINVAL, "one event is expected here, with no '%c'", text[length]);
+    if (length == 0 || text[0] == ':')
+        return pc_fail(error, -EINVAL, "the name is missing");
+    parsed->spec.name = pc_arena_strndup(arena, text, length);
+    if (!parsed->spec.name)
+        return pc_no_memory(error);
+    /* Only a path can hold white space. */
+    if (strcspn(parsed->spec.name, " \t\n") < strcspn(parsed->spec.name, "/"))
+        return pc_fail(error, -EINVAL, "it has a space in it; separate events with commas");
+    return text[length] ? parse_terms(arena, text + length, parsed, error)
+                        : take_modifiers(arena, parsed, error);
+}
+
+int pc_spec_parse(struct pc_arena *arena, const char *text, struct pc_parsed_spec *parsed,
+                  struct pcollect_error *error)
+{
+    *parsed = (struct pc_parsed_spec){.spec.size = sizeof(parsed->spec), .modifier_text = ""};
+    int result = parse(arena, text, parsed, error);
+    return result == -EINVAL ? pc_fail_at(error, result, "bad event '%.200s'", text) : result;
+}

@@ -1,0 +1,293 @@
+#include "lib/files/writer.h"
+
+#include "lib/base/clock.h"
+#include "lib/base/file.h"
+#include "lib/base/signals.h"
+#include "lib/files/rotation.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+enum { STACK_SIZE = 256 << 10, TICK_MS = 50, RETRY_MS = 500 };
+enum { MADE_ROOM = INT_MIN }; /* no errno */
+
+struct pc_writer {
+    struct pc_destination destination; /* belongs to whoever writes */
+    pthread_t thread;
+    _Atomic pid_t tid;
+    int alarm_fd; /* -1 without a thread */
+
+    pthread_mutex_t lock; /* over all that follows */
+    pthread_cond_t changed;
+    struct pc_queue queue;
+    struct pc_file_policy policy;
+    struct pc_writer_state state;
+    size_t removed_early; /* earlier files that have made room, for which no rotation has come */
+    bool writing, stopping, running, orphaned;
+};
+
+struct pc_writer *pc_writer_new(void)
+{
+    struct pc_writer *writer = malloc(sizeof(*writer));
+    if (writer)
+        *writer = (struct pc_writer){.destination = PC_NO_DESTINATION,
+                                     .alarm_fd = -1,
+                                     .lock = PTHREAD_MUTEX_INITIALIZER,
+                                     .changed = PTHREAD_COND_INITIALIZER};
+    return writer;
+}
+
+static void free_writer(struct pc_writer *writer)
+{
+    pc_destination_close(&writer->destination);
+    pc_close(&writer->alarm_fd);
+    pc_queue_free(&writer->queue);
+    pthread_cond_destroy(&writer->changed);
+    pthread_mutex_destroy(&writer->lock);
+    free(writer);
+}
+
+struct pc_destination *pc_writer_destination(struct pc_writer *writer)
+{
+    return &writer->destination;
+}
+
+int pc_writer_add(struct pc_writer *writer, enum pc_entry_kind kind, const void *data,
+                  size_t length)
+{
+    pthread_mutex_lock(&writer->lock);
+    int result = pc_queue_add(&writer->queue, kind, data, length);
+    if (result >= 0)
+        writer->state.backlog += length;
+    pthread_mutex_unlock(&writer->lock);
+    return result;
+}
+
+void pc_writer_set_policy(struct pc_writer *writer, const struct pc_file_policy *policy)
+{
+    pthread_mutex_lock(&writer->lock);
+    writer->policy = *policy;
+    pthread_mutex_unlock(&writer->lock);
+}
+
+static bool means_full(ssize_t result)
+{
+    return result == -ENOSPC || result == -EDQUOT;
+}
+
+static void raise_alarm(const struct pc_writer *writer)
+{
+    if (writer->alarm_fd >= 0)
+        eventfd_write(writer->alarm_fd, 1);
+}
+
+/* With the lock. A file may have room again later; a pipe's reader does not come back. */
+static void note_result(struct pc_writer *writer, int result)
+{
+    struct pc_writer_state *state = &writer->state;
+    if (result == -EAGAIN || result == state->failure)
+        return;
+    if (result < 0) {
+        state->dead =
+            writer->destination.is_file
+                ? result == -EFBIG
+                : !means_full(result) || !S_ISREG(writer->destination.path.status.st_mode);
+        state->faults += state->failure == 0;
+        state->last_error = result;
+    }
+    state->failure = result;
+    raise_alarm(writer);
+}
+
+void pc_writer_begin(struct pc_writer *writer, int code)
+{
+    note_result(writer, code);
+    writer->state.dead = code < 0;
+    writer->state.inode = writer->destination.inode;
+    writer->policy = writer->destination.policy;
+}
+
+/* With the lock, which it lets go of meanwhile. Returns the bytes written, or MADE_ROOM:
+ * on a full disk, the oldest file goes before its time, once for the file being
+ * written and once for each that waits. So what fills the disk from outside cannot take them all.
+ */
+static ssize_t take_step(struct pc_writer *writer, const struct pc_step *step)
+{
+    struct pc_destination *destination = &writer->destination;
+    bool on_thread = writer->running;
+    bool may_remove = pc_rotates(&writer->policy) && writer->removed_early <= writer->queue.moves;
+    destination->policy = writer->policy;
+    writer->writing = true;
+    pthread_mutex_unlock(&writer->lock);
+    ssize_t result = step->kind == PC_ENTRY_ROTATE ? pc_rotate_file(destination)
+                     : step->kind == PC_ENTRY_DISPLACE
+                         ? pc_displace_file(destination)
+                         : pc_destination_write(destination, step->data, step->length, on_thread);
+    if (means_full(result) && may_remove && pc_remove_oldest_file(destination))
+        result = MADE_ROOM;
+    pthread_mutex_lock(&writer->lock);
+    writer->writing = false;
+    return result;
+}
+
+/* With the lock. */
+static int drain(struct pc_writer *writer)
+{
+    struct pc_step step;
+    while (!writer->stopping && !writer->state.dead && pc_queue_peek(&writer->queue, &step)) {
+        ssize_t written = take_step(writer, &step);
+        if (written == MADE_ROOM) {
+            writer->removed_early++;
+            writer->state.removals++;
+            raise_alarm(writer);
+            continue;
+        }
+        if (written < 0) {
+            note_result(writer, (int)written);
+            return (int)written;
+        }
+        pc_queue_advance(&writer->queue, (size_t)written);
+        if (step.kind >= PC_ENTRY_ROTATE && writer->removed_early)
+            writer->removed_early--;
+        writer->state.backlog -= (size_t)written;
+        writer->state.inode = writer->destination.inode;
+        writer->state.progress_ns = pc_clock_ns(CLOCK_MONOTONIC);
+    }
+    /* Only catching up ends a fault, so a disk that stays nearly full is reported once. */
+    if (!writer->stopping && !writer->state.dead)
+        note_result(writer, 0);
+    return writer->state.failure;
+}
+
+static void wait_for_change(struct pc_writer *writer, uint64_t until_ns)
+{
+    struct timespec until = pc_timespec(until_ns);
+    pthread_cond_clockwait(&writer->changed, &writer->lock, CLOCK_MONOTONIC, &until);
+}
+
+static void wait_for_room(struct pc_writer *writer)
+{
+    pthread_mutex_unlock(&writer->lock);
+    pc_destination_wait(&writer->destination, TICK_MS);
+    pthread_mutex_lock(&writer->lock);
+}
+
+static void wait_to_retry(struct pc_writer *writer)
+{
+    uint64_t until = pc_clock_ns(CLOCK_MONOTONIC) + RETRY_MS * PC_MILLISECOND;
+    while (!writer->stopping && pc_clock_ns(CLOCK_MONOTONIC) < until)
+        wait_for_change(writer, until);
+}
+
+static void *run_thread(void *argument)
+{
+    struct pc_writer *writer = argument;
+    writer->tid = gettid();
+    pthread_mutex_lock(&writer->lock);
+    for (int result; result = drain(writer), !writer->stopping && !writer->state.dead;) {
+        if (result == 0)
+            pthread_cond_wait(&writer->changed, &writer->lock);
+        else if (result == -EAGAIN)
+            wait_for_room(writer);
+        else
+            wait_to_retry(writer);
+    }
+    writer->running = false;
+    bool orphaned = writer->orphaned;
+    pthread_cond_signal(&writer->changed);
+    pthread_mutex_unlock(&writer->lock);
+    if (orphaned)
+        free_writer(writer);
+    return NULL;
+}
+
+int pc_writer_start_thread(struct pc_writer *writer)
+{
+    pthread_attr_t attributes;
+    if (writer->alarm_fd >= 0)
+        return writer->alarm_fd;
+    writer->alarm_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    if (writer->alarm_fd < 0)
+        return -errno;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, STACK_SIZE);
+    writer->running = true;
+    int result = pc_start_thread(&writer->thread, &attributes, run_thread, writer);
+    pthread_attr_destroy(&attributes);
+    if (result < 0) {
+        writer->running = false;
+        pc_close(&writer->alarm_fd);
+    }
+    return result ?: writer->alarm_fd;
+}
+
+bool pc_writer_is_thread(const struct pc_writer *writer, pid_t tid)
+{
+    return tid != 0 && writer->tid == tid;
+}
+
+int pc_writer_flush(struct pc_writer *writer)
+{
+    bool threaded = writer->alarm_fd >= 0;
+    pthread_mutex_lock(&writer->lock);
+    pc_queue_release(&writer->queue);
+    int result = threaded ? 0 : drain(writer);
+    pthread_mutex_unlock(&writer->lock);
+    if (threaded)
+        pthread_cond_signal(&writer->changed);
+    return result;
+}
+
+void pc_writer_trim(struct pc_writer *writer)
+{
+    pthread_mutex_lock(&writer->lock);
+    pc_queue_trim(&writer->queue);
+    pthread_mutex_unlock(&writer->lock);
+}
+
+struct pc_writer_state pc_writer_state(struct pc_writer *writer)
+{
+    pthread_mutex_lock(&writer->lock);
+    struct pc_writer_state state = writer->state;
+    state.moving = writer->queue.moves > 0;
+    pthread_mutex_unlock(&writer->lock);
+    return state;
+}
+
+struct pc_writer_state pc_writer_finish(struct pc_writer *writer,
+                                        bool (*patient)(void *context, uint64_t progress_ns),
+                                        void *context)
+{
+    pthread_mutex_lock(&writer->lock);
+    writer->stopping = true;
+    pthread_cond_signal(&writer->changed);
+    while (writer->running && (!writer->writing || patient(context, writer->state.progress_ns)))
+        wait_for_change(writer, pc_clock_ns(CLOCK_MONOTONIC) + TICK_MS * PC_MILLISECOND);
+    struct pc_writer_state state = writer->state;
+    if (writer->running) {
+        /* It is stuck in the kernel, and cleans up if it ever returns. */
+        writer->orphaned = true;
+        pthread_detach(writer->thread);
+        pthread_mutex_unlock(&writer->lock);
+        return state;
+    }
+    if (writer->alarm_fd >= 0)
+        pthread_join(writer->thread, NULL);
+    writer->stopping = false;
+    pc_queue_release(&writer->queue);
+    while (drain(writer) == -EAGAIN && patient(context, writer->state.progress_ns))
+        wait_for_room(writer);
+    /* A file must not end in the middle of a row or a record. */
+    if (writer->queue.torn && pc_destination_retract(&writer->destination, writer->queue.torn))
+        writer->state.backlog += writer->queue.torn;
+    int closed = pc_destination_close(&writer->destination);
+    if (closed < 0)
+        note_result(writer, closed);
+    state = writer->state;
+    pthread_mutex_unlock(&writer->lock);
+    free_writer(writer);
+    return state;
+}

@@ -1,0 +1,14 @@
+/* Help for those who fill a pcollect_capture. */
+#ifndef LIB_RECORDING_CAPTURE_H
+#define LIB_RECORDING_CAPTURE_H
+
+#include <pcollect/recording.h>
+
+#define PC_KERNEL_NAME "[kernel.kallsyms]"
+
+size_t pc_capture_count_ids(const struct pcollect_capture *capture);
+
+/* Makes `ids`, which has room for those of all events, the capture's index. */
+void pc_capture_index_ids(struct pcollect_capture *capture, struct pcollect_capture_id *ids);
+
+#endif

@@ -1,0 +1,87 @@
+/* Decoding the records of a pcollect_records. Nothing in a record is trusted: a function that
+ * returns -EBADMSG or false has read nothing outside it. */
+#ifndef LIB_RECORDING_RECORD_H
+#define LIB_RECORDING_RECORD_H
+
+#include <pcollect/recording.h>
+
+/* The record at *offset, which starts at 0 and is moved past it, or NULL at the end. */
+static inline const struct perf_event_header *pc_record_next(const struct pcollect_records *records,
+                                                             size_t *offset)
+{
+    if (*offset >= records->size)
+        return NULL;
+    const struct perf_event_header *record = (const void *)((const char *)records->data + *offset);
+    *offset += record->size;
+    return record;
+}
+
+/* NULL if no event has the id. */
+const struct pcollect_capture_event *pc_capture_find(const struct pcollect_capture *capture,
+                                                     uint64_t id);
+
+/* Any record's time, without decoding the rest; 0 if it has none, as the maps and names of what
+ * ran before the capture do. */
+uint64_t pc_record_time(const struct pcollect_capture *capture,
+                        const struct perf_event_header *record);
+
+/* For PERF_RECORD_SAMPLE. */
+int pc_sample_decode(const struct pcollect_capture *capture, const struct perf_event_header *record,
+                     struct pcollect_sample *sample);
+
+/* Where the values are in what read(2) gives, or a sample carries, for a read_format. In words. */
+struct pc_read_layout {
+    size_t first, stride; /* the first counter's value, and from there to the next one's */
+    size_t id, lost;      /* from a counter's value; 0 if absent */
+};
+
+struct pc_read_layout pc_read_layout(uint64_t read_format);
+
+enum pc_sideband_kind {
+    PC_SIDEBAND_OTHER,
+    PC_SIDEBAND_MAP,
+    PC_SIDEBAND_NAME,
+    PC_SIDEBAND_FORK,
+    PC_SIDEBAND_EXIT,
+    PC_SIDEBAND_SYMBOL, /* kernel code made at run time, such as a BPF program */
+    PC_SIDEBAND_LOST,
+    PC_SIDEBAND_THROTTLE
+};
+
+/* A record that is not a sample. Strings lead into it. */
+struct pc_sideband {
+    enum pc_sideband_kind kind;
+    const struct pcollect_capture_event *event; /* NULL only for the loss of other records */
+    uint64_t time_ns;
+    int32_t pid, tid, cpu; /* the task that it is about; -1 if unknown */
+    union {
+        struct {
+            uint64_t start, length,
+                offset; /* the kernel's offset is its reference symbol's address */
+            const char *path;
+            const uint8_t *build_id;
+            size_t build_id_length; /* 0 if the record has none */
+            uint64_t inode;         /* 0 with a build id */
+            bool kernel, executable;
+        } map;
+        struct {
+            const char *text;
+            bool exec;
+        } name;
+        struct {
+            int32_t pid, tid;
+            bool already_running; /* a made-up fork: the child's maps follow, so copy none */
+        } parent;
+        struct {
+            uint64_t start, length;
+            const char *name;
+            bool removed;
+        } symbol;
+        uint64_t lost; /* add these up with a pc_tally: perf stores some twice */
+    };
+};
+
+int pc_sideband_decode(const struct pcollect_capture *capture,
+                       const struct perf_event_header *record, struct pc_sideband *sideband);
+
+#endif

@@ -1,0 +1,128 @@
+/* JSON Lines: one object for each reading or sample. */
+#include "lib/base/escape.h"
+#include "plugins/outputs/jsonl/samples.h"
+#include "plugins/outputs/linked.h"
+#include "plugins/outputs/shared/rows.h"
+#include "plugins/outputs/shared/scope.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+struct jsonl {
+    struct pc_sheet sheet;
+    struct pc_jsonl_samples *samples;
+};
+
+static void put_head(void *context, struct pc_buffer *text, const struct pcollect_counts *counts,
+                     const struct pcollect_reading *reading)
+{
+    (void)context;
+    pc_buffer_text(text, ",\"group\":");
+    pc_escape_json(text, counts->group->name);
+    pc_buffer_text(text, reading->quantity->kind == PCOLLECT_KIND_METRIC ? ",\"metric\":"
+                                                                         : ",\"event\":");
+    pc_escape_json(text, reading->quantity->name);
+    for (size_t i = 0; i < PC_SCOPE_FIELDS; i++) {
+        if (!(reading->scope->keys & pc_scope_fields[i].key))
+            continue;
+        pc_buffer_text(text, ",\"");
+        pc_buffer_text(text, pc_scope_fields[i].name);
+        pc_buffer_text(text, "\":");
+        pc_scope_append(text, reading->scope, &pc_scope_fields[i], pc_escape_json);
+    }
+    pc_buffer_text(text, ",\"value\":");
+}
+
+static void put_middle(void *context, struct pc_buffer *text, const struct pcollect_counts *counts,
+                       const struct pcollect_reading *reading)
+{
+    (void)context;
+    (void)counts;
+    pc_buffer_text(text, ",\"unit\":");
+    pc_escape_json(text, reading->quantity->unit);
+    if (reading->quantity->kind != PCOLLECT_KIND_METRIC)
+        pc_buffer_text(text, ",\"raw\":");
+}
+
+static void put_label(struct pc_buffer *text, const struct pcollect_label *label, size_t *count)
+{
+    pc_buffer_text(text, (*count)++ ? "," : ",\"labels\":{");
+    pc_escape_json(text, label->name);
+    pc_buffer_char(text, ':');
+    pc_escape_json(text, label->value);
+}
+
+static void put_tail(void *context, struct pc_buffer *text, const struct pcollect_counts *counts,
+                     const struct pcollect_reading *reading)
+{
+    const struct pcollect_scope *scope = reading->scope;
+    size_t own = scope->keys & PCOLLECT_PER_CGROUP ? scope->label_count : 0, labels = 0;
+    (void)context;
+    pc_buffer_char(text, '"');
+    if (reading->quantity->reason) {
+        pc_buffer_text(text, ",\"reason\":");
+        pc_escape_json(text, reading->quantity->reason);
+    }
+    for (size_t i = 0; i < counts->label_count; i++)
+        put_label(text, &counts->labels[i], &labels);
+    for (size_t i = 0; i < own; i++)
+        put_label(text, &scope->labels[i], &labels);
+    pc_buffer_text(text, labels ? "}}\n" : "}\n");
+}
+
+static const struct pc_dialect dialect = {.time_key = PC_WORD("{\"time\":"),
+                                          .total_key = PC_WORD(",\"total\":"),
+                                          .enabled_key = PC_WORD(",\"enabled_ns\":"),
+                                          .running_key = PC_WORD(",\"running_ns\":"),
+                                          .status_key = PC_WORD(",\"status\":\""),
+                                          .null = PC_WORD("null"),
+                                          .head = put_head,
+                                          .middle = put_middle,
+                                          .tail = put_tail};
+
+static int open_jsonl(const struct pcollect_host *host, struct pcollect_stream *stream,
+                      void **state)
+{
+    struct jsonl *jsonl = *state = calloc(1, sizeof(*jsonl));
+    (void)host;
+    if (!jsonl)
+        return -ENOMEM;
+    jsonl->sheet.stream = stream;
+    return 0;
+}
+
+static int write_counts(void *state, const struct pcollect_counts *counts)
+{
+    struct jsonl *jsonl = state;
+    return pc_rows_write(&jsonl->sheet, &dialect, NULL, counts);
+}
+
+static int describe(void *state, const struct pcollect_capture *capture)
+{
+    struct jsonl *jsonl = state;
+    return pc_jsonl_samples_describe(&jsonl->samples, jsonl->sheet.stream, capture);
+}
+
+static int write_records(void *state, const struct pcollect_records *records)
+{
+    struct jsonl *jsonl = state;
+    return pc_jsonl_samples_add(jsonl->samples, records);
+}
+
+static int close_jsonl(void *state)
+{
+    struct jsonl *jsonl = state;
+    int result = pc_jsonl_samples_close(jsonl->samples);
+    pc_sheet_free(&jsonl->sheet);
+    free(jsonl);
+    return result;
+}
+
+const struct pcollect_output pc_jsonl_output = {.size = sizeof(pc_jsonl_output),
+                                                .format = "jsonl",
+                                                .flags = PCOLLECT_OUTPUT_STREAM,
+                                                .open = open_jsonl,
+                                                .counts = write_counts,
+                                                .describe = describe,
+                                                .records = write_records,
+                                                .close = close_jsonl};

@@ -1,0 +1,359 @@
+/* Recordings in perf.data's pipe layout: the description comes first, and the rest is appended. */
+#include "lib/base/arena.h"
+#include "lib/base/clock.h"
+#include "lib/base/map.h"
+#include "lib/base/vector.h"
+#include "lib/recording/record.h"
+#include "lib/recording/record_build.h"
+#include "plugins/outputs/perf/describe.h"
+#include "plugins/outputs/perf/history.h"
+#include "plugins/outputs/perf/zstd.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+enum {
+    MOST_HELD_BACK = 16 << 20,
+    WORTH_A_FRAME = 192 << 10 /* so it need not be copied to join others */
+};
+
+struct recorder {
+    const struct pcollect_host *host;
+    struct pcollect_stream *stream;
+    bool compresses, rotates;
+    struct pc_arena names;
+    struct pc_map groups;
+
+    const struct pcollect_capture *capture;
+    PC_VECTOR(const struct pcollect_capture_event *) events; /* those that come here */
+    size_t declared;                                         /* events in this file */
+    uint64_t declared_id;                                    /* the highest of theirs */
+
+    struct pc_buffer frame; /* records that wait to be compressed */
+    struct pc_buffer out;
+    struct pc_perf_compressor compressor;
+    struct pc_perf_history history;
+    /* With rotation, records wait here for a round: the fork or map that a sample depends on may be
+     * in another CPU's ring, and a file that ends must be able to include it. */
+    struct pc_buffer ahead;
+    size_t ahead_ripe; /* its length at the last round */
+
+    /* While the stream has no room: what is dropped, and the records that samples depend on. */
+    struct pc_buffer held_back;
+    PC_VECTOR(uint64_t) dropped; /* by event index */
+    uint64_t dropped_others;
+    bool dropping;
+};
+
+static int open_recorder(const struct pcollect_host *host, struct pcollect_stream *stream,
+                         void **state)
+{
+    struct recorder *recorder = *state = calloc(1, sizeof *recorder);
+    if (!recorder)
+        return -ENOMEM;
+    recorder->host = host;
+    recorder->stream = stream;
+    recorder->compresses = strcmp(host->option(host, "compress"), "none") != 0;
+    recorder->rotates =
+        host->option_number(host, "rotate_size") || host->option_number(host, "rotate_age");
+    return 0;
+}
+
+static int configure(void *state, const struct pcollect_run *run)
+{
+    struct recorder *recorder = state;
+    pc_map_free(&recorder->groups);
+    pc_arena_free(&recorder->names);
+    for (size_t i = 0; i < run->group_count; i++) {
+        char *name = pc_arena_strdup(&recorder->names, run->groups[i]->name);
+        if (!name || pc_map_put_text(&recorder->groups, name, name) < 0)
+            return -ENOMEM;
+    }
+    return 0;
+}
+
+/* All or nothing, so that the file always ends with a whole record. */
+static int send(struct recorder *recorder)
+{
+    struct pc_buffer *out = &recorder->out;
+    int result = out->failed    ? -ENOMEM
+                 : !out->length ? 0
+                                : recorder->stream->write(recorder->stream, out->data, out->length);
+    out->length = 0;
+    out->failed = false;
+    return result;
+}
+
+/* How many of the bytes are whole records that fit one frame. */
+static size_t frame_of(const char *data, size_t size)
+{
+    size_t length = 0;
+    if (size <= PC_PERF_FRAME_SIZE)
+        return size;
+    while (length <= PC_PERF_FRAME_SIZE - UINT16_MAX)
+        length += ((const struct perf_event_header *)(data + length))->size;
+    return length;
+}
+
+static void encode(struct recorder *recorder, const char *data, size_t size)
+{
+    for (size_t length; size; data += length, size -= length) {
+        length = frame_of(data, size);
+        if (recorder->compresses)
+            pc_perf_compress(&recorder->compressor, data, length, &recorder->out);
+        else
+            pc_buffer_append(&recorder->out, data, length);
+    }
+}
+
+static void drop(struct recorder *recorder, const char *data, size_t size)
+{
+    struct pcollect_records records = {recorder->capture, data, size};
+    struct pc_buffer *held = &recorder->held_back;
+    const struct perf_event_header *record;
+    struct pcollect_sample sample;
+    struct pc_sideband other;
+    size_t offset = 0;
+    recorder->dropping = true;
+    while ((record = pc_record_next(&records, &offset))) {
+        if (record->type == PERF_RECORD_SAMPLE) {
+            if (pc_sample_decode(records.capture, record, &sample) == 0)
+                recorder->dropped.items[sample.event->index]++;
+        } else if (record->type == PERF_RECORD_LOST_SAMPLES) {
+            if (pc_sideband_decode(records.capture, record, &other) == 0)
+                recorder->dropped.items[other.event->index] += other.lost;
+        } else if (record->type == PCOLLECT_RECORD_ROUND) {
+            continue;
+        } else if (held->length < MOST_HELD_BACK && pc_buffer_reserve(held, record->size)) {
+            pc_buffer_append(held, record, record->size);
+        } else {
+            recorder->dropped_others++;
+        }
+    }
+}
+
+/* Puts what was held back, and the losses, in front of whatever goes out next. */
+static void encode_arrears(struct recorder *recorder)
+{
+    struct pc_sample_id id = {.time_ns = pc_clock_ns(recorder->capture->clock)};
+    encode(recorder, recorder->held_back.data, recorder->held_back.length);
+    for (size_t i = 0; i < recorder->events.count; i++) {
+        const struct pcollect_capture_event *event = recorder->events.items[i];
+        id.id = event->ids[0];
+        if (recorder->dropped.items[event->index])
+            pc_record_loss(&recorder->out, true, recorder->dropped.items[event->index], &id);
+    }
+    if (recorder->dropped_others)
+        pc_record_loss(&recorder->out, false, recorder->dropped_others, &id);
+}
+
+static int write_records(struct recorder *recorder, const char *data, size_t size)
+{
+    struct pcollect_stream *stream = recorder->stream;
+    /* Arrears can be large: do not compress them again and again for a stream that is still full.
+     */
+    bool hopeless = recorder->dropping && stream->room(stream) < recorder->held_back.length + size;
+    if (!hopeless && recorder->dropping)
+        encode_arrears(recorder);
+    if (!hopeless)
+        encode(recorder, data, size);
+    int result = hopeless ? -ENOBUFS : send(recorder);
+    if (result < 0) {
+        drop(recorder, data, size);
+    } else if (recorder->dropping) {
+        pc_buffer_free(&recorder->held_back);
+        memset(recorder->dropped.items, 0, recorder->dropped.count * sizeof(uint64_t));
+        recorder->dropped_others = 0;
+        recorder->dropping = false;
+    }
+    return result;
+}
+
+static int flush(void *state)
+{
+    struct recorder *recorder = state;
+    size_t size = recorder->frame.length;
+    recorder->frame.length = 0;
+    return size || recorder->dropping ? write_records(recorder, recorder->frame.data, size) : 0;
+}
+
+static int add_to_frame(struct recorder *recorder, const struct pcollect_records *records)
+{
+    struct pc_buffer *frame = &recorder->frame;
+    int result = 0;
+    if (frame->length + records->size > PC_PERF_FRAME_SIZE)
+        result = flush(recorder);
+    if (records->size >= WORTH_A_FRAME || !pc_buffer_reserve(frame, records->size)) {
+        frame->failed = false;
+        result = flush(recorder) ?: result;
+        return write_records(recorder, records->data, records->size) ?: result;
+    }
+    pc_buffer_append(frame, records->data, records->size);
+    return result;
+}
+
+static int release_ahead(struct recorder *recorder, size_t size)
+{
+    struct pc_buffer *ahead = &recorder->ahead;
+    int result = 0;
+    if (size && ahead->data) {
+        result = add_to_frame(recorder,
+                              &(struct pcollect_records){recorder->capture, ahead->data, size});
+        memmove(ahead->data, ahead->data + size, ahead->length - size);
+    }
+    recorder->ahead_ripe = ahead->length -= size;
+    return result;
+}
+
+static int take_records(void *state, const struct pcollect_records *records)
+{
+    struct recorder *recorder = state;
+    const struct perf_event_header *first = records->data;
+    if (!recorder->events.count || !records->size)
+        return 0;
+    if (!recorder->rotates)
+        return add_to_frame(recorder, records);
+    int result = pc_perf_history_add(&recorder->history, records);
+    if (!pc_buffer_reserve(&recorder->ahead, records->size)) {
+        recorder->ahead.failed = false;
+        drop(recorder, records->data, records->size);
+        return -ENOMEM;
+    }
+    pc_buffer_append(&recorder->ahead, records->data, records->size);
+    return first->type == PCOLLECT_RECORD_ROUND
+               ? release_ahead(recorder, recorder->ahead_ripe) ?: result
+               : result;
+}
+
+/* Ids only rise, so those that the file knows come first. */
+static int compare_events(const void *left, const void *right)
+{
+    const struct pcollect_capture_event *const *a = left, *const *b = right;
+    return ((*a)->ids[0] > (*b)->ids[0]) - ((*a)->ids[0] < (*b)->ids[0]);
+}
+
+static void declare_new_events(struct recorder *recorder)
+{
+    struct pc_perf_description description = {.host = recorder->host,
+                                              .capture = recorder->capture,
+                                              .events = recorder->events.items,
+                                              .count = recorder->events.count,
+                                              .declared = recorder->declared,
+                                              .frame_size =
+                                                  recorder->compresses ? PC_PERF_FRAME_SIZE : 0,
+                                              .level = PC_PERF_LEVEL};
+    while (description.known < description.count &&
+           description.events[description.known]->ids[0] <= recorder->declared_id)
+        description.known++;
+    pc_perf_describe(&recorder->out, &description);
+    if (description.known < description.count)
+        recorder->declared_id = description.events[description.count - 1]->ids[0];
+    recorder->declared += description.count - description.known;
+}
+
+/* Tells the file which of its events the new capture no longer has. */
+static void retire_events(struct recorder *recorder, const struct pcollect_capture *next)
+{
+    for (size_t i = 0; i < recorder->events.count; i++)
+        if (!pc_capture_find(next, recorder->events.items[i]->ids[0]))
+            pc_perf_put_note(&recorder->out, recorder->events.items[i]->ids[0], "replaced", "");
+}
+
+static int describe(void *state, const struct pcollect_capture *capture)
+{
+    struct recorder *recorder = state;
+    int result = release_ahead(recorder, recorder->ahead.length) ?: flush(recorder);
+    retire_events(recorder, capture);
+    recorder->capture = capture;
+    recorder->events.count = recorder->dropped.count = 0;
+    recorder->dropping = false;
+    for (size_t i = 0; result == 0 && i < capture->event_count; i++) {
+        result = PC_PUSH(&recorder->dropped, 0);
+        if (result == 0 && pc_map_get_text(&recorder->groups, capture->events[i]->group))
+            result = PC_PUSH(&recorder->events, capture->events[i]);
+    }
+    if (result == 0 && recorder->events.count) {
+        qsort(recorder->events.items, recorder->events.count, sizeof(void *), compare_events);
+        declare_new_events(recorder);
+    }
+    return send(recorder) ?: result;
+}
+
+static int begin(void *state)
+{
+    struct recorder *recorder = state;
+    int result = 0;
+    recorder->declared = recorder->declared_id = 0;
+    pc_put_u64(&recorder->out, PC_FILE_MAGIC);
+    pc_put_u64(&recorder->out, 2 * sizeof(uint64_t));
+    if (recorder->events.count) {
+        declare_new_events(recorder);
+        result =
+            pc_perf_history_prune(&recorder->history, recorder->capture, recorder->declared_id);
+        encode(recorder, recorder->history.records.data, recorder->history.records.length);
+    }
+    return send(recorder) ?: result;
+}
+
+static int end(void *state)
+{
+    struct recorder *recorder = state;
+    struct pcollect_records ahead = {recorder->capture, recorder->ahead.data,
+                                     recorder->ahead.length};
+    const struct perf_event_header *record;
+    for (size_t offset = 0; ahead.data && (record = pc_record_next(&ahead, &offset));)
+        if (pc_perf_history_takes(record))
+            pc_buffer_append(&recorder->out, record, record->size);
+    if (recorder->declared)
+        pc_perf_put_note(&recorder->out, recorder->declared_id, "end", "");
+    return send(recorder);
+}
+
+static int close_recorder(void *state)
+{
+    struct recorder *recorder = state;
+    /* Only now is it known that the file that has ended was the last. */
+    int result = recorder->ahead.length ? release_ahead(recorder, recorder->ahead.length) ?: flush(recorder) ?: end(recorder) : 0;
+    pc_buffer_free(&recorder->ahead);
+    pc_perf_compressor_free(&recorder->compressor);
+    pc_buffer_free(&recorder->history.records);
+    pc_buffer_free(&recorder->held_back);
+    pc_buffer_free(&recorder->frame);
+    pc_buffer_free(&recorder->out);
+    pc_map_free(&recorder->groups);
+    pc_arena_free(&recorder->names);
+    free(recorder->events.items);
+    free(recorder->dropped.items);
+    free(recorder);
+    return result;
+}
+
+static const struct pcollect_option options[] = {{.name = "compress",
+                                                  .type = PCOLLECT_OPTION_CHOICE,
+                                                  .default_value = "zstd",
+                                                  .help = "none, for a viewer that lacks zstd",
+                                                  .choices = "zstd none"},
+                                                 {0}};
+
+static const struct pcollect_output output = {.size = sizeof output,
+                                              .format = "perf",
+                                              .flags = PCOLLECT_OUTPUT_STREAM |
+                                                       PCOLLECT_OUTPUT_RECORDING,
+                                              .options = options,
+                                              .open = open_recorder,
+                                              .configure = configure,
+                                              .begin = begin,
+                                              .end = end,
+                                              .describe = describe,
+                                              .records = take_records,
+                                              .flush = flush,
+                                              .close = close_recorder};
+
+static const struct pcollect_plugin plugin = {.abi = PCOLLECT_ABI,
+                                              .size = sizeof plugin,
+                                              .name = "perf",
+                                              .description = "recordings in perf.data's format",
+                                              .output = &output,
+                                              .codec = &pc_perf_codec};
+
+PCOLLECT_PLUGIN(plugin)

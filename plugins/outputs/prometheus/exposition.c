@@ -1,0 +1,163 @@
+#include "plugins/outputs/prometheus/exposition.h"
+
+#include "lib/base/format.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+struct pc_exposition_entry {
+    const struct pc_family *family;
+    size_t order;
+    size_t comment, comment_length; /* the length is 0 for all but the first of a name */
+};
+
+static void append_escaped(struct pc_buffer *out, const char *text, const char *special)
+{
+    for (;; text++) {
+        size_t plain = strcspn(text, special);
+        pc_buffer_append(out, text, plain);
+        text += plain;
+        if (!*text)
+            return;
+        pc_buffer_append(out, (char[]){'\\', (char)(*text == '\n' ? 'n' : *text)}, 2);
+    }
+}
+
+/* All of a line but its value. */
+static void encode_key(struct pc_buffer *key, const struct pcollect_label *labels, size_t count)
+{
+    size_t name = 0;
+    while (strcmp(labels[name].name, "__name__") != 0)
+        name++;
+    pc_buffer_text(key, labels[name].value);
+    char separator = '{';
+    for (size_t i = 0; i < count; i++) {
+        if (i == name)
+            continue;
+        pc_buffer_char(key, separator);
+        pc_buffer_text(key, labels[i].name);
+        pc_buffer_text(key, "=\"");
+        append_escaped(key, labels[i].value, "\\\n\"");
+        pc_buffer_char(key, '"');
+        separator = ',';
+    }
+    pc_buffer_text(key, count > 1 ? "} " : " ");
+}
+
+struct pc_exposition *pc_exposition_new(void)
+{
+    struct pc_exposition *exposition = calloc(1, sizeof(*exposition));
+    if (exposition) {
+        pc_catalog_init(&exposition->catalog);
+        exposition->catalog.encoding.key = encode_key;
+        exposition->users = 1;
+    }
+    return exposition;
+}
+
+void pc_exposition_release(struct pc_exposition *exposition)
+{
+    if (!exposition || --exposition->users > 0)
+        return;
+    pc_catalog_free(&exposition->catalog);
+    pc_buffer_free(&exposition->comments);
+    free(exposition->entries.items);
+    free(exposition);
+}
+
+static int add_entries(struct pc_exposition *exposition, const struct pc_table *table)
+{
+    for (const struct pc_family *family = table ? table->first : NULL; family;
+         family = family->next) {
+        struct pc_exposition_entry entry = {.family = family, .order = exposition->entries.count};
+        if (PC_PUSH(&exposition->entries, entry) < 0)
+            return -ENOMEM;
+    }
+    return 0;
+}
+
+static int compare_entries(const void *left_entry, const void *right_entry)
+{
+    const struct pc_exposition_entry *left = left_entry, *right = right_entry;
+    return strcmp(left->family->name, right->family->name) ?: left->order < right->order ? -1 : 1;
+}
+
+static int write_comments(struct pc_exposition *exposition)
+{
+    struct pc_buffer *text = &exposition->comments;
+    const char *previous = "";
+    pc_buffer_free(text);
+    for (size_t i = 0; i < exposition->entries.count; i++) {
+        struct pc_exposition_entry *entry = &exposition->entries.items[i];
+        const struct pc_family *family = entry->family;
+        if (strcmp(family->name, previous) == 0)
+            continue;
+        previous = family->name;
+        entry->comment = text->length;
+        pc_buffer_printf(text, "# HELP %s ", family->name);
+        append_escaped(text, family->help, "\\\n");
+        pc_buffer_printf(text, "\n# TYPE %s %s\n", family->name,
+                         family->counter ? "counter" : "gauge");
+        entry->comment_length = text->length - entry->comment;
+    }
+    return text->failed ? -ENOMEM : 0;
+}
+
+/* The format wants the series of one name together, whichever groups they come from. */
+static int sort_families(struct pc_exposition *exposition)
+{
+    const struct pc_catalog *catalog = &exposition->catalog;
+    exposition->entries.count = 0;
+    int result = add_entries(exposition, catalog->agent.table);
+    for (size_t i = 0; result == 0 && i < catalog->groups.count; i++)
+        result = add_entries(exposition, catalog->groups.items[i]->table);
+    if (result < 0)
+        return result;
+    if (exposition->entries.count > 0)
+        qsort(exposition->entries.items, exposition->entries.count,
+              sizeof(*exposition->entries.items), compare_entries);
+    result = write_comments(exposition);
+    if (result == 0)
+        exposition->sorted_version = catalog->tables_version;
+    return result;
+}
+
+static void append_line(struct pc_buffer *page, const struct pc_series *series)
+{
+    char *end = pc_buffer_reserve(page, series->key_length + PC_NUMBER_SIZE + 1);
+    if (!end)
+        return;
+    end = mempcpy(end, series->key, series->key_length);
+    end =
+        series->is_count ? pc_format_u64(end, series->count) : pc_format_double(end, series->value);
+    *end++ = '\n';
+    page->length = (size_t)(end - page->data);
+}
+
+int pc_exposition_render(struct pc_exposition *exposition, const struct pcollect_health *health,
+                         struct pc_buffer *page)
+{
+    struct pc_catalog *catalog = &exposition->catalog;
+    if (exposition->sorted_version != catalog->tables_version && sort_families(exposition) < 0)
+        return -ENOMEM;
+    if (catalog->agent.table)
+        pc_agent_series_update(&catalog->agent, health);
+    page->length = 0;
+    page->failed = false;
+    const struct pc_exposition_entry *unwritten = NULL;
+    for (size_t i = 0; i < exposition->entries.count; i++) {
+        const struct pc_exposition_entry *entry = &exposition->entries.items[i];
+        if (entry->comment_length)
+            unwritten = entry;
+        for (const struct pc_series *series = entry->family->first; series; series = series->next) {
+            if (series->round != entry->family->table->round)
+                continue;
+            if (unwritten)
+                pc_buffer_append(page, exposition->comments.data + unwritten->comment,
+                                 unwritten->comment_length);
+            unwritten = NULL;
+            append_line(page, series);
+        }
+    }
+    return page->failed ? -ENOMEM : 0;
+}

@@ -1,0 +1,16 @@
+/* The options that say where requests go, and as whom. No message here has a secret in it, nor the
+ * URL's path or query, which may hold one. */
+#ifndef PLUGINS_OUTPUTS_REMOTE_WRITE_ENDPOINT_H
+#define PLUGINS_OUTPUTS_REMOTE_WRITE_ENDPOINT_H
+
+#include <curl/curl.h>
+#include <pcollect/plugin.h>
+
+int pc_push_endpoint_check(const struct pcollect_host *host);
+
+/* The URL, the proxy and TLS. */
+int pc_push_endpoint_apply(const struct pcollect_host *host, CURL *transfer);
+
+bool pc_push_endpoint_has_secrets(const struct pcollect_host *host);
+
+#endif

@@ -1,0 +1,174 @@
+#include "plugins/outputs/remote-write/feed.h"
+
+#include "lib/base/clock.h"
+#include "lib/base/map.h"
+#include "plugins/outputs/series/names.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+enum {
+    AGENT_SPACING_MS = 900, /* so that intervals of a second each bring the agent's figures */
+    /* After a longer step back, the earlier time was the wrong one, and is not waited for. */
+    LONGEST_CLOCK_STEP_MS = 10 * 60 * 1000
+};
+
+enum figure { SENT, DROPPED, FAILED, QUEUED, FIGURES };
+
+/* The protocol carries no help text. */
+static const struct pc_figure figures[FIGURES] = {
+    [SENT] = {PC_SERIES_AGENT "remote_write_sent_samples_total", ""},
+    [DROPPED] = {PC_SERIES_AGENT "remote_write_dropped_samples_total", ""},
+    [FAILED] = {PC_SERIES_AGENT "remote_write_failed_requests_total", ""},
+    [QUEUED] = {PC_SERIES_AGENT "remote_write_queue_bytes", ""},
+};
+
+static bool has_value(const struct pc_table *table, const struct pc_series *series)
+{
+    return series->round != 0 && series->round == table->round;
+}
+
+/* Without memory for the map no marker is sent: a false one would hide a live series. */
+static void retire(struct pc_catalog *catalog, const struct pc_table *table,
+                   const struct pc_table *successor)
+{
+    struct pc_push_feed *feed = (struct pc_push_feed *)catalog;
+    struct pc_map kept = {0};
+    int result = 0;
+    if (successor)
+        PC_EACH_SERIES (series, successor)
+            if (result == 0 && has_value(successor, series))
+                result = pc_map_put(&kept, series->key, series->key_length, (void *)series);
+    PC_EACH_SERIES (series, table)
+        if (result == 0 && has_value(table, series) &&
+            !pc_map_get(&kept, series->key, series->key_length))
+            pc_push_queue_add_stale(&feed->queue, series, feed->marker_ms);
+    pc_map_free(&kept);
+}
+
+struct pc_push_feed *pc_push_feed_new(void)
+{
+    struct pc_push_feed *feed = calloc(1, sizeof(*feed));
+    if (!feed)
+        return NULL;
+    /* A scraper would add these. Without them, every machine would write the same series. */
+    gethostname(feed->host_name, sizeof(feed->host_name) - 1);
+    feed->identity[0] = (struct pcollect_label){"instance", feed->host_name};
+    feed->identity[1] = (struct pcollect_label){"job", "pcollect"};
+    pc_catalog_init(&feed->catalog);
+    feed->catalog.encoding =
+        (struct pc_series_encoding){pc_push_encode_key, feed->identity, PC_COUNT(feed->identity)};
+    feed->catalog.retire = retire;
+    feed->users = 1;
+    return feed;
+}
+
+void pc_push_feed_free(struct pc_push_feed *feed)
+{
+    pc_push_queue_clear(&feed->queue);
+    pc_catalog_free(&feed->catalog);
+    pc_table_free(feed->figures);
+    free(feed);
+}
+
+static void mark_after_newest(struct pc_push_feed *feed)
+{
+    feed->marker_ms = feed->newest_ms + 1;
+    uint64_t now_ms = pc_clock_ns(CLOCK_REALTIME) / PC_MILLISECOND;
+    if (now_ms > feed->marker_ms)
+        feed->marker_ms = now_ms;
+}
+
+static void update_figures(struct pc_table *table, const struct pc_push_queue *queue)
+{
+    const uint64_t counts[FIGURES] = {[SENT] = queue->sent_samples,
+                                      [DROPPED] = queue->dropped_samples,
+                                      [FAILED] = queue->failed_requests,
+                                      [QUEUED] = queue->bytes};
+    table->round++;
+    for (int i = 0; i < FIGURES; i++)
+        pc_table_set_count(table, table->first[i].first, counts[i]);
+}
+
+int pc_push_feed_configure(struct pc_push_feed *feed, const struct pcollect_host *host,
+                           const struct pcollect_run *run)
+{
+    mark_after_newest(feed);
+    struct pc_table *table = pc_table_new_fixed(&feed->catalog.encoding, run->labels,
+                                                run->label_count, figures, FIGURES);
+    if (!table)
+        return -ENOMEM;
+    update_figures(table, &feed->queue);
+    if (feed->figures)
+        retire(&feed->catalog, feed->figures, table);
+    pc_table_free(feed->figures);
+    feed->figures = table;
+    return pc_catalog_configure(&feed->catalog, host, run);
+}
+
+static void send_round(struct pc_push_feed *feed, const struct pc_table *table, uint64_t time_ms)
+{
+    PC_EACH_SERIES (series, table) {
+        if (has_value(table, series))
+            pc_push_queue_add(&feed->queue, series, time_ms);
+        else if (series->round != 0 && series->round + 1 == table->round)
+            pc_push_queue_add_stale(&feed->queue, series, time_ms);
+    }
+}
+
+static bool may_follow(uint64_t time_ms, uint64_t earlier_ms)
+{
+    return time_ms > earlier_ms || earlier_ms - time_ms > LONGEST_CLOCK_STEP_MS;
+}
+
+static void send_agent(struct pc_push_feed *feed, const struct pcollect_host *host,
+                       uint64_t time_ms)
+{
+    struct pc_agent_series *agent = &feed->catalog.agent;
+    if (!agent->table || !may_follow(time_ms, feed->agent_ms + AGENT_SPACING_MS))
+        return;
+    feed->agent_ms = time_ms;
+    pc_agent_series_update(agent, host->health(host));
+    send_round(feed, agent->table, time_ms);
+    update_figures(feed->figures, &feed->queue);
+    send_round(feed, feed->figures, time_ms);
+}
+
+/* An interval that ends no later than the one before, to the millisecond, is left out: the next
+ * total has its counts. The last one is moved instead. */
+int pc_push_feed_counts(struct pc_push_feed *feed, const struct pcollect_host *host,
+                        const struct pcollect_counts *counts)
+{
+    const struct pc_catalog_group *group = pc_catalog_find(&feed->catalog, counts->group->name);
+    uint64_t time_ms = counts->time_ns / PC_MILLISECOND;
+    if (group && !may_follow(time_ms, group->time_ns / PC_MILLISECOND)) {
+        if (!counts->last)
+            return 0;
+        time_ms = group->time_ns / PC_MILLISECOND + 1;
+    }
+    if (may_follow(time_ms, feed->newest_ms))
+        feed->newest_ms = time_ms;
+    feed->marker_ms = time_ms;
+    const struct pc_table *table = pc_catalog_update(&feed->catalog, counts);
+    if (table)
+        send_round(feed, table, time_ms);
+    send_agent(feed, host, time_ms);
+    if (counts->last) {
+        mark_after_newest(feed);
+        pc_catalog_drop_ended(&feed->catalog);
+    }
+    return table ? 0 : -ENOMEM;
+}
+
+void pc_push_feed_end(struct pc_push_feed *feed)
+{
+    mark_after_newest(feed);
+    pc_catalog_end_all(&feed->catalog);
+    pc_catalog_drop_ended(&feed->catalog);
+    if (feed->agent_ms) {
+        retire(&feed->catalog, feed->catalog.agent.table, NULL);
+        retire(&feed->catalog, feed->figures, NULL);
+    }
+    feed->agent_ms = 0;
+}

@@ -1,0 +1,219 @@
+#include "plugins/outputs/remote-write/http.h"
+
+#include "lib/base/clock.h"
+#include "lib/base/error.h"
+#include "lib/base/file.h"
+#include "lib/base/signals.h"
+#include "plugins/outputs/remote-write/credentials.h"
+#include "plugins/outputs/remote-write/endpoint.h"
+#include "plugins/outputs/series/alarm.h"
+
+#include <poll.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/epoll.h>
+
+enum { LONGEST_ANSWER = 300, EVENTS_AT_ONCE = 4 };
+
+struct pc_push_http {
+    const struct pcollect_host *host;
+    pc_push_reply_fn *on_reply;
+    void *context;
+    CURLM *multi; /* made for the first request */
+    CURL *transfer;
+    struct pc_push_credentials credentials; /* of the latest request */
+    int epoll_fd;                           /* has libcurl's sockets */
+    struct pc_alarm alarm;
+    uint64_t due_ns; /* when libcurl wants to run, or 0 */
+    char answer[LONGEST_ANSWER + 1], failure[CURL_ERROR_SIZE];
+};
+
+static int watch_socket(CURL *transfer, curl_socket_t fd, int what, void *context, void *unused)
+{
+    const struct pc_push_http *http = context;
+    struct epoll_event event = {.events = (what & CURL_POLL_IN ? EPOLLIN : 0) |
+                                          (what & CURL_POLL_OUT ? EPOLLOUT : 0),
+                                .data.fd = fd};
+    (void)transfer, (void)unused;
+    /* A socket that cannot be watched makes its request time out. */
+    if (what == CURL_POLL_REMOVE)
+        epoll_ctl(http->epoll_fd, EPOLL_CTL_DEL, fd, NULL);
+    else if (epoll_ctl(http->epoll_fd, EPOLL_CTL_ADD, fd, &event) < 0)
+        epoll_ctl(http->epoll_fd, EPOLL_CTL_MOD, fd, &event);
+    return 0;
+}
+
+static int set_timer(CURLM *multi, long wait_ms, void *context)
+{
+    struct pc_push_http *http = context;
+    (void)multi;
+    http->due_ns =
+        wait_ms < 0 ? 0 : pc_clock_ns(CLOCK_MONOTONIC) + (uint64_t)wait_ms * PC_MILLISECOND;
+    return 0;
+}
+
+static curl_socket_t open_socket(void *unused, curlsocktype purpose, struct curl_sockaddr *address)
+{
+    (void)unused, (void)purpose;
+    return socket(address->family, address->socktype | SOCK_CLOEXEC, address->protocol);
+}
+
+static size_t take_answer(char *data, size_t size, size_t count, void *context)
+{
+    struct pc_push_http *http = context;
+    size_t room = LONGEST_ANSWER - strlen(http->answer);
+    strncat(http->answer, data, size * count < room ? size * count : room);
+    return size * count;
+}
+
+static void finish(struct pc_push_http *http, CURLcode code)
+{
+    char text[LONGEST_ANSWER + CURL_ERROR_SIZE];
+    struct pc_push_reply reply = {.text = text};
+    curl_off_t seconds = 0;
+    curl_easy_getinfo(http->transfer, CURLINFO_RESPONSE_CODE, &reply.status);
+    curl_easy_getinfo(http->transfer, CURLINFO_RETRY_AFTER, &seconds);
+    curl_multi_remove_handle(http->multi, http->transfer);
+    if (seconds > 0)
+        reply.retry_after_ns = (uint64_t)(seconds < UINT32_MAX ? seconds : UINT32_MAX) * PC_SECOND;
+    /* An error page may quote the request, in any encoding. Only a 400 is about the samples. */
+    if (reply.status != 400 && pc_push_endpoint_has_secrets(http->host))
+        http->answer[0] = '\0';
+    http->answer[strcspn(http->answer, "\r\n")] = '\0';
+    pc_push_credentials_hide(&http->credentials, http->answer);
+    if (reply.status >= 200)
+        snprintf(text, sizeof(text), "HTTP %ld%s%s", reply.status, http->answer[0] ? ": " : "",
+                 http->answer);
+    else
+        reply = (struct pc_push_reply){.text = http->failure[0] ? http->failure
+                                                                : curl_easy_strerror(code)};
+    http->on_reply(http->context, &reply);
+}
+
+static void make_progress(void *context, uint32_t unused)
+{
+    struct pc_push_http *http = context;
+    struct epoll_event events[EVENTS_AT_ONCE];
+    int count = epoll_wait(http->epoll_fd, events, EVENTS_AT_ONCE, 0), left;
+    (void)unused;
+    /* Before libcurl 7.87, OpenSSL writes to the socket itself, without MSG_NOSIGNAL. */
+    sigset_t before;
+    pc_hold_write_signals(&before);
+    for (int i = 0; i < count; i++)
+        curl_multi_socket_action(http->multi, events[i].data.fd, 0, &left);
+    if (http->due_ns && http->due_ns <= pc_clock_ns(CLOCK_MONOTONIC)) {
+        /* libcurl does not name a time again that it finds has not quite come. */
+        long wait_ms = -1;
+        curl_multi_socket_action(http->multi, CURL_SOCKET_TIMEOUT, 0, &left);
+        curl_multi_timeout(http->multi, &wait_ms);
+        set_timer(http->multi, wait_ms, http);
+    }
+    const CURLMsg *message = curl_multi_info_read(http->multi, &left);
+    if (message && message->msg == CURLMSG_DONE)
+        finish(http, message->data.result);
+    pc_release_write_signals(&before, true);
+    if (http->due_ns)
+        pc_alarm_ring_by(&http->alarm, http->due_ns);
+}
+
+static void ring(void *context)
+{
+    make_progress(context, 0);
+}
+
+void pc_push_http_wait(struct pc_push_http *http, uint64_t timeout_ns)
+{
+    struct pollfd sources[] = {{http->epoll_fd, POLLIN, 0}};
+    uint64_t now = pc_clock_ns(CLOCK_MONOTONIC);
+    if (http->due_ns && http->due_ns < now + timeout_ns)
+        timeout_ns = http->due_ns > now ? http->due_ns - now : 0;
+    struct timespec timeout = pc_timespec(timeout_ns);
+    ppoll(sources, 1, &timeout, NULL);
+    if (http->multi)
+        make_progress(http, 0);
+}
+
+/* Not before it is needed: the handle has a socket pair that a command would inherit. */
+static CURLM *multi_handle(struct pc_push_http *http)
+{
+    if (!http->multi && (http->multi = curl_multi_init())) {
+        curl_multi_setopt(http->multi, CURLMOPT_SOCKETFUNCTION, watch_socket);
+        curl_multi_setopt(http->multi, CURLMOPT_SOCKETDATA, http);
+        curl_multi_setopt(http->multi, CURLMOPT_TIMERFUNCTION, set_timer);
+        curl_multi_setopt(http->multi, CURLMOPT_TIMERDATA, http);
+    }
+    return http->multi;
+}
+
+int pc_push_http_post(struct pc_push_http *http, const void *body, size_t size,
+                      struct pcollect_error *error)
+{
+    pc_push_credentials_free(&http->credentials);
+    int result = pc_push_credentials_read(&http->credentials, http->host, error);
+    if (result < 0)
+        return result;
+    if (curl_easy_setopt(http->transfer, CURLOPT_PASSWORD, http->credentials.password.data))
+        return pc_no_memory(error);
+    curl_easy_setopt(http->transfer, CURLOPT_HTTPHEADER, http->credentials.headers);
+    http->answer[0] = http->failure[0] = '\0';
+    curl_easy_setopt(http->transfer, CURLOPT_POSTFIELDSIZE, (long)size);
+    curl_easy_setopt(http->transfer, CURLOPT_POSTFIELDS, body);
+    if (!multi_handle(http) || curl_multi_add_handle(http->multi, http->transfer) != CURLM_OK)
+        return pc_no_memory(error);
+    pc_alarm_ring_by(&http->alarm, pc_clock_ns(CLOCK_MONOTONIC));
+    return 0;
+}
+
+static void prepare_transfer(struct pc_push_http *http)
+{
+    CURL *transfer = http->transfer;
+    uint64_t timeout_ns = http->host->option_number(http->host, "timeout");
+    curl_easy_setopt(transfer, CURLOPT_TIMEOUT_MS, (long)(timeout_ns / PC_MILLISECOND + 1));
+    curl_easy_setopt(transfer, CURLOPT_NOSIGNAL, 1L);
+#if CURL_AT_LEAST_VERSION(7, 87, 0)
+    /* Leave a stuck name lookup behind, instead of waiting for its thread. */
+    curl_easy_setopt(transfer, CURLOPT_QUICK_EXIT, 1L);
+#endif
+    curl_easy_setopt(transfer, CURLOPT_OPENSOCKETFUNCTION, open_socket);
+    curl_easy_setopt(transfer, CURLOPT_WRITEFUNCTION, take_answer);
+    curl_easy_setopt(transfer, CURLOPT_WRITEDATA, http);
+    curl_easy_setopt(transfer, CURLOPT_ERRORBUFFER, http->failure);
+}
+
+int pc_push_http_open(struct pc_push_http **opened, const struct pcollect_host *host,
+                      pc_push_reply_fn *on_reply, void *context)
+{
+    struct pc_push_http *http = *opened = calloc(1, sizeof(*http));
+    if (!http)
+        return -ENOMEM;
+    *http = (struct pc_push_http){.host = host, .on_reply = on_reply, .context = context};
+    http->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
+    if (http->epoll_fd < 0)
+        return -errno;
+    http->transfer = curl_easy_init();
+    if (!http->transfer)
+        return -ENOMEM;
+    prepare_transfer(http);
+    return pc_push_endpoint_apply(host, http->transfer)
+               ?: pc_alarm_open(&http->alarm, host, ring, http)
+                      ?: host->watch(host, http->epoll_fd, EPOLLIN, make_progress, http);
+}
+
+void pc_push_http_close(struct pc_push_http *http)
+{
+    if (!http)
+        return;
+    if (http->multi) {
+        sigset_t before;
+        pc_hold_write_signals(&before);
+        curl_multi_remove_handle(http->multi, http->transfer);
+        curl_multi_cleanup(http->multi);
+        pc_release_write_signals(&before, true);
+    }
+    curl_easy_cleanup(http->transfer);
+    pc_push_credentials_free(&http->credentials);
+    pc_alarm_close(&http->alarm);
+    http->host->unwatch(http->host, http->epoll_fd);
+    pc_close(&http->epoll_fd);
+    free(http);
+}

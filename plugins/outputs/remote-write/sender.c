@@ -1,0 +1,176 @@
+#include "plugins/outputs/remote-write/sender.h"
+
+#include "lib/base/clock.h"
+#include "plugins/outputs/remote-write/http.h"
+#include "plugins/outputs/series/alarm.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/random.h>
+
+#define SPACING_NS (100 * PC_MILLISECOND) /* short intervals share a request */
+#define FIRST_BACKOFF_NS (100 * PC_MILLISECOND)
+#define LONGEST_BACKOFF_NS (10 * PC_SECOND)
+#define LONGEST_RETRY_AFTER_NS (300 * PC_SECOND)
+#define COMPLAINT_SPACING_NS (60 * PC_SECOND)
+
+enum { LAST_ATTEMPTS = 3 };
+
+struct pc_push_sender {
+    const struct pcollect_host *host;
+    struct pc_push_queue *queue;
+    struct pc_push_http *http;
+    struct pc_alarm alarm;
+    bool busy, hurried;
+    uint64_t retry_ns, batch_ns; /* the earliest times for any request, and for a new batch */
+    uint64_t backoff_ns;         /* 0 after a success */
+    uint64_t failure_complaint_ns, loss_complaint_ns;
+    bool complained;
+    uint64_t reported_drops;
+};
+
+static bool may_complain(uint64_t *last_ns)
+{
+    uint64_t now = pc_clock_ns(CLOCK_MONOTONIC);
+    if (*last_ns && now - *last_ns < COMPLAINT_SPACING_NS)
+        return false;
+    *last_ns = now;
+    return true;
+}
+
+static void schedule(struct pc_push_sender *sender)
+{
+    const struct pc_push_queue *queue = sender->queue;
+    if (sender->busy || (!queue->first && !queue->batch_samples))
+        return;
+    bool batching = !queue->first && sender->batch_ns > sender->retry_ns;
+    pc_alarm_ring_by(&sender->alarm, (batching ? sender->batch_ns : sender->retry_ns) ?: 1);
+}
+
+/* The wait is random, or a whole fleet would return to a restarted receiver at once. */
+static void retry_later(struct pc_push_sender *sender, const struct pc_push_reply *reply)
+{
+    uint64_t chance = 0;
+    if (getrandom(&chance, sizeof(chance), GRND_NONBLOCK) < 0)
+        chance = pc_clock_ns(CLOCK_MONOTONIC);
+    sender->backoff_ns = sender->backoff_ns ? sender->backoff_ns * 2 : FIRST_BACKOFF_NS;
+    if (sender->backoff_ns > LONGEST_BACKOFF_NS)
+        sender->backoff_ns = LONGEST_BACKOFF_NS;
+    uint64_t wait_ns = sender->backoff_ns / 2 + chance % (sender->backoff_ns / 2);
+    wait_ns += reply->retry_after_ns < LONGEST_RETRY_AFTER_NS ? reply->retry_after_ns
+                                                              : LONGEST_RETRY_AFTER_NS;
+    sender->retry_ns = pc_clock_ns(CLOCK_MONOTONIC) + wait_ns;
+    if (may_complain(&sender->failure_complaint_ns)) {
+        sender->host->log(sender->host, PCOLLECT_LOG_WARNING, "cannot send, and will try again: %s",
+                          reply->text);
+        sender->complained = true;
+    }
+}
+
+static void settle(struct pc_push_sender *sender, const struct pc_push_reply *reply)
+{
+    const struct pcollect_host *host = sender->host;
+    bool accepted = reply->status / 100 == 2;
+    if (accepted && sender->complained)
+        host->log(host, PCOLLECT_LOG_WARNING, "sending again");
+    if (accepted)
+        sender->complained = false;
+    else if (may_complain(&sender->loss_complaint_ns))
+        host->log(host, PCOLLECT_LOG_ERROR, "the receiver rejected %zu samples: %s",
+                  sender->queue->first->samples, reply->text);
+    if (!accepted)
+        sender->reported_drops += sender->queue->first->samples;
+    pc_push_queue_remove_first(sender->queue, accepted);
+    sender->backoff_ns = 0;
+}
+
+/* The protocol asks for a retry after 5xx, allows one after 429 and forbids one after other 4xx. */
+static void take_reply(void *context, const struct pc_push_reply *reply)
+{
+    struct pc_push_sender *sender = context;
+    sender->busy = sender->queue->first_in_flight = false;
+    sender->queue->failed_requests += reply->status / 100 != 2;
+    if (reply->status == 0 || reply->status == 429 || reply->status >= 500)
+        retry_later(sender, reply);
+    else
+        settle(sender, reply);
+    schedule(sender);
+}
+
+static void send_next(struct pc_push_sender *sender, uint64_t now_ns)
+{
+    if (sender->busy || now_ns < sender->retry_ns)
+        return;
+    const struct pc_push_request *request = pc_push_queue_next(sender->queue);
+    if (!request)
+        return;
+    struct pcollect_error error;
+    sender->busy = sender->queue->first_in_flight = true;
+    sender->batch_ns = now_ns + SPACING_NS;
+    if (pc_push_http_post(sender->http, request->body, request->size, &error) < 0)
+        take_reply(sender, &(struct pc_push_reply){.text = error.message});
+}
+
+static void ring(void *context)
+{
+    send_next(context, pc_clock_ns(CLOCK_MONOTONIC));
+    schedule(context);
+}
+
+void pc_push_sender_wake(struct pc_push_sender *sender)
+{
+    uint64_t drops = sender->queue->dropped_samples;
+    if (drops > sender->reported_drops && may_complain(&sender->loss_complaint_ns)) {
+        sender->host->log(sender->host, PCOLLECT_LOG_ERROR,
+                          "the queue is full: dropped the oldest %llu samples",
+                          (unsigned long long)(drops - sender->reported_drops));
+        sender->reported_drops = drops;
+    }
+    schedule(sender);
+}
+
+bool pc_push_sender_hurry(struct pc_push_sender *sender)
+{
+    if (!sender->hurried)
+        sender->retry_ns = sender->backoff_ns = 0;
+    sender->hurried = true;
+    if (sender->backoff_ns >= FIRST_BACKOFF_NS << (LAST_ATTEMPTS - 1) ||
+        !pc_push_queue_next(sender->queue))
+        return false;
+    schedule(sender);
+    return true;
+}
+
+void pc_push_sender_drain(struct pc_push_sender *sender, uint64_t patience_ns)
+{
+    uint64_t now = pc_clock_ns(CLOCK_MONOTONIC), deadline = now + patience_ns;
+    while (now < deadline && pc_push_sender_hurry(sender) && sender->retry_ns < deadline) {
+        send_next(sender, now);
+        uint64_t until = sender->busy ? deadline : sender->retry_ns;
+        pc_push_http_wait(sender->http, until > now && until <= deadline ? until - now : 0);
+        now = pc_clock_ns(CLOCK_MONOTONIC);
+    }
+}
+
+int pc_push_sender_open(struct pc_push_sender **opened, const struct pcollect_host *host,
+                        struct pc_push_queue *queue)
+{
+    struct pc_push_sender *sender = *opened = malloc(sizeof(*sender));
+    if (!sender)
+        return -ENOMEM;
+    *sender = (struct pc_push_sender){
+        .host = host, .queue = queue, .reported_drops = queue->dropped_samples};
+    return pc_alarm_open(&sender->alarm, host, ring, sender)
+               ?: pc_push_http_open(&sender->http, host, take_reply, sender);
+}
+
+void pc_push_sender_close(struct pc_push_sender *sender)
+{
+    if (!sender)
+        return;
+    pc_push_http_close(sender->http);
+    pc_alarm_close(&sender->alarm);
+    if (sender->busy)
+        sender->queue->first_in_flight = false;
+    free(sender);
+}

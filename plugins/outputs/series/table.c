@@ -1,0 +1,142 @@
+#include "plugins/outputs/series/table.h"
+
+#include "lib/base/escape.h"
+
+#include <stdlib.h>
+
+/* Bytes that are not UTF-8 are spelt out, not replaced, so that two names stay two series. */
+static const char *valid_text(struct pc_table *table, const char *text)
+{
+    const char *ascii_end = text;
+    while (*ascii_end && !(*ascii_end & 0x80))
+        ascii_end++;
+    if (!*ascii_end)
+        return text;
+    table->scratch.length = 0;
+    pc_escape_utf8(&table->scratch, text);
+    const char *valid = pc_buffer_string(&table->scratch);
+    if (valid && strcmp(valid, text) == 0)
+        return text;
+    table->scratch.length = 0;
+    pc_escape_terminal(&table->scratch, text);
+    valid = pc_buffer_string(&table->scratch);
+    return valid ? pc_arena_strdup(&table->arena, valid) : NULL;
+}
+
+void pc_table_label(struct pc_table *table, const char *name, const char *value)
+{
+    if (value && !value[0]) /* to Prometheus, the same as no label */
+        return;
+    struct pcollect_label label = {name, value ? valid_text(table, value) : NULL};
+    if (!label.name || !label.value || PC_PUSH(&table->labels, label) < 0)
+        table->failed = true;
+}
+
+static void add_constant(struct pc_table *table, const struct pcollect_label *label)
+{
+    for (size_t i = 0; i < table->labels.count; i++)
+        if (strcmp(table->labels.items[i].name, label->name) == 0)
+            return;
+    pc_table_label(table, pc_arena_strdup(&table->arena, label->name),
+                   pc_arena_strdup(&table->arena, label->value));
+}
+
+struct pc_table *pc_table_new(const struct pc_series_encoding *encoding, const char *group,
+                              const struct pcollect_label *labels, size_t label_count)
+{
+    struct pc_table *table = calloc(1, sizeof(*table));
+    if (!table)
+        return NULL;
+    table->encoding = encoding;
+    if (group)
+        add_constant(table, &(struct pcollect_label){"group", group});
+    for (size_t i = 0; i < label_count; i++)
+        add_constant(table, &labels[i]);
+    for (size_t i = 0; i < encoding->default_label_count; i++)
+        add_constant(table, &encoding->default_labels[i]);
+    table->constant_count = table->labels.count;
+    if (!table->failed)
+        return table;
+    pc_table_free(table);
+    return NULL;
+}
+
+void pc_table_free(struct pc_table *table)
+{
+    if (!table)
+        return;
+    pc_arena_free(&table->arena);
+    pc_buffer_free(&table->scratch);
+    free(table->labels.items);
+    free(table->sorted.items);
+    free(table);
+}
+
+void pc_table_add_family(struct pc_table *table, struct pc_family *family, const char *name,
+                         const char *help, bool counter)
+{
+    help = help ? valid_text(table, help) : NULL;
+    *family = (struct pc_family){.name = name, .help = help, .counter = counter, .table = table};
+    if (!name || !help) {
+        table->failed = true;
+        return;
+    }
+    *(table->last ? &table->last->next : &table->first) = family;
+    table->last = family;
+}
+
+static int compare_labels(const void *left, const void *right)
+{
+    return strcmp(((const struct pcollect_label *)left)->name,
+                  ((const struct pcollect_label *)right)->name);
+}
+
+/* Leaves the key in the scratch buffer. */
+static bool encode_key(struct pc_table *table, const char *name)
+{
+    pc_table_label(table, "__name__", name);
+    size_t count = table->labels.count;
+    table->labels.count = table->constant_count;
+    if (table->failed || PC_RESERVE(&table->sorted, count) < 0)
+        return false;
+    memcpy(table->sorted.items, table->labels.items, count * sizeof(*table->sorted.items));
+    qsort(table->sorted.items, count, sizeof(*table->sorted.items), compare_labels);
+    table->scratch.length = 0;
+    table->encoding->key(&table->scratch, table->sorted.items, count);
+    return !table->scratch.failed;
+}
+
+struct pc_series *pc_table_add_series(struct pc_table *table, struct pc_family *family)
+{
+    struct pc_series *series =
+        encode_key(table, family->name)
+            ? pc_arena_alloc(&table->arena, 1, sizeof(*series) + table->scratch.length)
+            : NULL;
+    if (!series) {
+        table->failed = true;
+        return NULL;
+    }
+    series->key_length = (uint32_t)table->scratch.length;
+    memcpy(series->key, table->scratch.data, series->key_length);
+    *(family->last ? &family->last->next : &family->first) = series;
+    family->last = series;
+    return series;
+}
+
+struct pc_table *pc_table_new_fixed(const struct pc_series_encoding *encoding,
+                                    const struct pcollect_label *labels, size_t label_count,
+                                    const struct pc_figure *figures, size_t figure_count)
+{
+    struct pc_table *table = pc_table_new(encoding, NULL, labels, label_count);
+    struct pc_family *families =
+        table ? PC_NEW(&table->arena, struct pc_family, figure_count) : NULL;
+    for (size_t i = 0; families && i < figure_count; i++) {
+        pc_table_add_family(table, &families[i], figures[i].name, figures[i].help,
+                            strstr(figures[i].name, "_total") != NULL);
+        pc_table_add_series(table, &families[i]);
+    }
+    if (families && !table->failed)
+        return table;
+    pc_table_free(table);
+    return NULL;
+}

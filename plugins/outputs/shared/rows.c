@@ -1,0 +1,143 @@
+#include "plugins/outputs/shared/rows.h"
+
+#include "lib/base/format.h"
+
+#include <errno.h>
+#include <math.h>
+
+/* Text is copied in whole blocks, so each source and the page have a block to spare at the end. */
+enum { BLOCK = 32, PHRASE_SIZE = 4 * BLOCK + PC_NUMBER_SIZE, MOST_NUMBER_TEXT = 1024 };
+
+/* The lengths of a series' parts, which follow each other in the kept text. */
+struct series {
+    uint32_t head, middle, tail;
+};
+
+struct phrase {
+    char text[PHRASE_SIZE];
+    size_t length;
+};
+
+/* Events that are read together have the same times, so most rows repeat the last one's. */
+struct timing {
+    uint64_t enabled_ns, running_ns;
+    enum pcollect_status status;
+    bool metric;
+    struct phrase phrase;
+};
+
+static inline char *put(char *out, const char *text, size_t length)
+{
+    size_t done = 0;
+    do {
+        memcpy(out + done, text + done, BLOCK);
+        done += BLOCK;
+    } while (done < length);
+    return out + length;
+}
+
+static inline char *put_word(char *out, const struct pc_word *word)
+{
+    memcpy(out, word, sizeof(*word));
+    return out + word->length;
+}
+
+static inline char *put_amount(char *out, const struct pc_dialect *dialect, bool known,
+                               bool integer, uint64_t count, double value)
+{
+    if (known && integer)
+        return pc_format_u64(out, count);
+    return known && isfinite(value) ? pc_format_double(out, value) : put_word(out, &dialect->null);
+}
+
+static void update_timing(struct timing *timing, const struct pc_dialect *dialect,
+                          const struct pcollect_reading *reading, bool metric)
+{
+    char *out = timing->phrase.text;
+    if (!metric) {
+        out = pc_format_u64(put_word(out, &dialect->enabled_key), reading->enabled_ns);
+        out = pc_format_u64(put_word(out, &dialect->running_key), reading->running_ns);
+    }
+    out = stpcpy(put_word(out, &dialect->status_key), pcollect_status_name(reading->status));
+    timing->phrase.length = (size_t)(out - timing->phrase.text);
+    timing->enabled_ns = reading->enabled_ns;
+    timing->running_ns = reading->running_ns;
+    timing->status = reading->status;
+    timing->metric = metric;
+}
+
+/* From the value to the status. */
+static inline char *put_numbers(char *out, const struct pc_dialect *dialect,
+                                const struct pcollect_reading *reading, const char *middle,
+                                size_t middle_length, struct timing *timing)
+{
+    enum pcollect_kind kind = reading->quantity->kind;
+    bool known = pcollect_status_has_value(reading->status), metric = kind == PCOLLECT_KIND_METRIC;
+    bool integer = pcollect_quantity_is_integer(reading->quantity);
+    out = put_amount(out, dialect, known, integer, reading->count, reading->value);
+    if (kind == PCOLLECT_KIND_COUNTER)
+        out = put_amount(put_word(out, &dialect->total_key), dialect, known || reading->total_count,
+                         integer, reading->total_count, reading->total);
+    out = put(out, middle, middle_length);
+    if (!metric)
+        out = put_amount(out, dialect, known, true, reading->raw, 0);
+    if (reading->enabled_ns != timing->enabled_ns || reading->running_ns != timing->running_ns ||
+        reading->status != timing->status || metric != timing->metric || !timing->phrase.length)
+        update_timing(timing, dialect, reading, metric);
+    return put(out, timing->phrase.text, timing->phrase.length);
+}
+
+static uint32_t render_part(pc_render_fn *part, void *context, struct pc_buffer *text,
+                            const struct pcollect_counts *counts, size_t index)
+{
+    size_t start = text->length;
+    part(context, text, counts, &counts->readings[index]);
+    return (uint32_t)(text->length - start);
+}
+
+static int render(struct pc_kept_text *kept, const struct pc_dialect *dialect, void *context,
+                  const struct pcollect_counts *counts)
+{
+    struct series *series = kept->index =
+        PC_NEW(&kept->arena, struct series, counts->reading_count + 1);
+    for (size_t i = 0; series && i < counts->reading_count; i++) {
+        series[i].head = render_part(dialect->head, context, &kept->text, counts, i);
+        series[i].middle = render_part(dialect->middle, context, &kept->text, counts, i);
+        series[i].tail = render_part(dialect->tail, context, &kept->text, counts, i);
+    }
+    if (!series || !pc_buffer_reserve(&kept->text, BLOCK) || kept->text.failed)
+        return -ENOMEM;
+    kept->layout = counts->layout;
+    return 0;
+}
+
+int pc_rows_write(struct pc_sheet *sheet, const struct pc_dialect *dialect, void *context,
+                  const struct pcollect_counts *counts)
+{
+    struct pc_kept_text *kept = pc_sheet_kept(sheet, counts);
+    if (!kept || (!kept->layout && render(kept, dialect, context, counts) < 0))
+        return -ENOMEM;
+    struct timing timing = {0};
+    struct phrase time = {0};
+    time.length =
+        (size_t)(pc_format_seconds(put_word(time.text, &dialect->time_key), counts->time_ns, 6) -
+                 time.text);
+    const struct series *series = kept->index;
+    const char *text = kept->text.data;
+    for (size_t i = 0; i < counts->reading_count; i++) {
+        struct series own = series[i];
+        size_t constant = (size_t)own.head + own.middle + own.tail;
+        char *out = pc_buffer_reserve(&sheet->page, constant + MOST_NUMBER_TEXT);
+        if (!out)
+            break;
+        out = put(put(out, time.text, time.length), text, own.head);
+        out = put_numbers(out, dialect, &counts->readings[i], text + own.head, own.middle, &timing);
+        out = put(out, text + own.head + own.middle, own.tail);
+        text += constant;
+        sheet->page.length = (size_t)(out - sheet->page.data);
+        pc_sheet_end_row(sheet);
+    }
+    if (counts->last)
+        pc_sheet_forget(sheet, kept);
+    return pc_sheet_finish(sheet);
+}
