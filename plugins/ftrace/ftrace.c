@@ -80,7 +80,8 @@ static int resolve(void *state, const struct pcollect_spec *spec, struct pcollec
         .attr = &attr,
         .flags = PCOLLECT_EVENT_SOFTWARE | PCOLLECT_EVENT_KERNEL_ONLY |
                  PCOLLECT_EVENT_TAKES_FILTER | PCOLLECT_EVENT_TAKES_FUNCTIONS |
-                 PCOLLECT_EVENT_NO_USER_STACK | (filtered ? PCOLLECT_EVENT_NO_INHERIT : 0),
+                 PCOLLECT_EVENT_NO_USER_STACK | PCOLLECT_EVENT_FIRES_ON_OUTPUT |
+                 (filtered ? PCOLLECT_EVENT_NO_INHERIT : 0),
         .tracepoint = SPEC,
         .data = filter.data,
         .data_size = filter.data ? filter.length + 1 : 0};

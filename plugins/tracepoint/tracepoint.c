@@ -132,6 +132,16 @@ static bool fires_in_user_space(const char *system)
            pc_after(system, "probe_") || pc_after(system, "sdt_");
 }
 
+static unsigned flags_of(const struct tracepoint *tracepoint)
+{
+    unsigned flags = PCOLLECT_EVENT_SOFTWARE | PCOLLECT_EVENT_TAKES_FILTER;
+    if (!fires_in_user_space(tracepoint->system))
+        flags |= PCOLLECT_EVENT_KERNEL_ONLY;
+    if (strstr(tracepoint->name, "syscalls:")) /* raw_syscalls too */
+        flags |= PCOLLECT_EVENT_ADDS_ONE | PCOLLECT_EVENT_FIRES_ON_OUTPUT;
+    return flags;
+}
+
 static int claim_tracepoint(struct walk *walk, const struct tracepoint *tracepoint, void *context)
 {
     struct resolution *resolution = context;
@@ -139,13 +149,11 @@ static int claim_tracepoint(struct walk *walk, const struct tracepoint *tracepoi
     int result = pc_tracepoint_attr(walk->host, tracepoint->system, tracepoint->event, &attr);
     if (result < 0)
         return result == -ENOENT ? 0 : pc_fail_tracefs(walk->host, result);
-    struct pcollect_event event = {
-        .name = resolution->glob ? tracepoint->name : NULL,
-        .pmu = "tracepoint",
-        .attr = &attr,
-        .flags = PCOLLECT_EVENT_SOFTWARE | PCOLLECT_EVENT_TAKES_FILTER |
-                 (fires_in_user_space(tracepoint->system) ? 0 : PCOLLECT_EVENT_KERNEL_ONLY),
-        .tracepoint = tracepoint->name};
+    struct pcollect_event event = {.name = resolution->glob ? tracepoint->name : NULL,
+                                   .pmu = "tracepoint",
+                                   .attr = &attr,
+                                   .flags = flags_of(tracepoint),
+                                   .tracepoint = tracepoint->name};
     if (resolution->filter.text) {
         if ((result = write_filter(walk, tracepoint, &resolution->filter)) < 0)
             return result;

@@ -17,7 +17,7 @@ extern "C" {
 #endif
 
 #define PCOLLECT_ABI_MAJOR 1u
-#define PCOLLECT_ABI_MINOR 0u
+#define PCOLLECT_ABI_MINOR 1u
 #define PCOLLECT_ABI (PCOLLECT_ABI_MAJOR << 16 | PCOLLECT_ABI_MINOR)
 
 /* ---- Options: the keys of [plugin NAME], or of an [output] in the plugin's format ---- */
@@ -82,7 +82,13 @@ enum pcollect_event_flag {
     PCOLLECT_EVENT_PMU_CPUS = 1 << 9,
     /* A follower opens only in a kernel group that is led by a leader on its PMU. */
     PCOLLECT_EVENT_LEADS = 1 << 10,
-    PCOLLECT_EVENT_FOLLOWS = 1 << 11
+    PCOLLECT_EVENT_FOLLOWS = 1 << 11,
+    /* Since ABI 1.1. Each hit adds exactly 1. Without it, a tracepoint is taken to be one that may
+     * add more, as sched:sched_stat_runtime does. */
+    PCOLLECT_EVENT_ADDS_ONE = 1 << 12,
+    /* Since ABI 1.1. Writing pcollect's own outputs can set it off, so that each sample written
+     * would cause more. An event with `config1_text` is always taken to be such. */
+    PCOLLECT_EVENT_FIRES_ON_OUTPUT = 1 << 13
 };
 
 /* What a spec resolves to. The core copies all of it. */
