@@ -172,6 +172,24 @@ int pc_compile_declared_events(struct pc_compiler *compiler)
     return result;
 }
 
+/* --filter makes an [event] that is named SPEC or SPEC#2. The name alone must tell this, because
+ * --print-config writes such an [event] like any other. */
+static void decide_naming(struct pc_item *item)
+{
+    const char *spec = item->alternatives->text;
+    size_t length = strlen(spec);
+    item->number = "";
+    if (strcmp(item->name, "default") == 0) {
+        item->naming = PC_NAMED_BY_CHOSEN_SPEC;
+    } else if (item->alternative_count == 1 && strncmp(item->name, spec, length) == 0 &&
+               (item->name[length] == '\0' || item->name[length] == '#')) {
+        item->naming = PC_NAMED_BY_SPEC;
+        item->number = item->name + length;
+    } else {
+        item->naming = PC_NAMED_BY_USER;
+    }
+}
+
 static int compile_item(struct walk *walk, const struct pc_listed_event *event,
                         struct pc_item *item)
 {
@@ -185,7 +203,9 @@ static int compile_item(struct walk *walk, const struct pc_listed_event *event,
         if (colon)
             section = pc_config_find_event(compiler->config, event->text,
                                            (size_t)(colon - event->text), &own);
-        *item = (struct pc_item){.alternatives = only,
+        *item = (struct pc_item){.naming = PC_NAMED_BY_SPEC,
+                                 .number = "",
+                                 .alternatives = only,
                                  .alternative_count = 1,
                                  .filter_origin = walk->origin,
                                  .modifiers = event->modifiers,
@@ -195,10 +215,11 @@ static int compile_item(struct walk *walk, const struct pc_listed_event *event,
     compiler->used[section->index] = true;
     *item = compiler->declared[section->index];
     item->name = pc_arena_strndup(compiler->arena, event->text, event->length);
+    if (!item->name)
+        return pc_no_memory(compiler->error);
+    decide_naming(item);
     item->modifiers = own;
-    return item->name
-               ? pc_modifiers_merge(&item->modifiers, event->modifiers, true, compiler->error)
-               : pc_no_memory(compiler->error);
+    return pc_modifiers_merge(&item->modifiers, event->modifiers, true, compiler->error);
 }
 
 static int add_item(struct walk *walk, const struct pc_listed_event *event)

@@ -63,6 +63,31 @@ TEST(declared_events)
     assert_null(items[3].name);
 }
 
+TEST(items_say_where_their_names_come_from)
+{
+    static const struct {
+        const char *text;
+        enum pc_naming naming;
+        const char *number;
+    } cases[] = {
+        {"[group]\nevents = s:e", PC_NAMED_BY_SPEC, ""},
+        {"[group]\nevents = default", PC_NAMED_BY_SPEC, ""},
+        {"[group]\nevents = s:e\n[event s:e]\nspec = s:e", PC_NAMED_BY_SPEC, ""},
+        {"[group]\nevents = s:e#2\n[event s:e#2]\nspec = s:e", PC_NAMED_BY_SPEC, "#2"},
+        {"[group]\nevents = s:e#2:u\n[event s:e#2]\nspec = s:e", PC_NAMED_BY_SPEC, "#2:u"},
+        {"[group]\nevents = s:e:u\n[event s:e]\nspec = s:e", PC_NAMED_BY_USER, ""},
+        {"[group]\nevents = s:e2\n[event s:e2]\nspec = s:e", PC_NAMED_BY_USER, ""},
+        {"[group]\nevents = a\n[event a]\nspec = a\nspec = b", PC_NAMED_BY_USER, ""},
+        {"[group]\nevents = default:u\n[event default]\nspec = a", PC_NAMED_BY_USER, ""},
+        {"[group]\nevents = default\n[event default]\nspec = a", PC_NAMED_BY_CHOSEN_SPEC, ""},
+    };
+    for (size_t i = 0; i < PC_COUNT(cases); i++) {
+        const struct pc_item *item = compile(cases[i].text)->groups->items;
+        assert_int_equal(item->naming, cases[i].naming);
+        assert_string_equal(item->number, cases[i].number);
+    }
+}
+
 TEST(metrics_join_their_groups)
 {
     const struct pc_group_settings *groups =
@@ -249,6 +274,7 @@ int main(void)
         cmocka_unit_test(defaults),
         cmocka_unit_test(group_keys),
         cmocka_unit_test(declared_events),
+        cmocka_unit_test(items_say_where_their_names_come_from),
         cmocka_unit_test(metrics_join_their_groups),
         cmocka_unit_test(formats_are_guessed),
         cmocka_unit_test(amounts),
