@@ -1,4 +1,6 @@
-#include "core/recording/reading.h"
+#include "core/recording/bytes.h"
+
+#include <string.h>
 
 const void *pc_take_bytes(struct pc_bytes *bytes, uint64_t size)
 {

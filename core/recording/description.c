@@ -1,5 +1,6 @@
 /* A capture's events, put together from attrs, names, notes and tracepoint formats. */
-#include "core/recording/reading.h"
+#include "core/recording/description.h"
+
 #include "lib/recording/capture.h"
 #include "lib/recording/generic_names.h"
 
@@ -91,7 +92,7 @@ static int add_note(struct pc_description *description, struct pcollect_capture_
     const char *key = pc_take_text(&body), *value = pc_description_keep(description, body);
     if (!value || body.overrun)
         return pc_description_result(description, &body);
-    description->ours = true;
+    description->written_by_pcollect = true;
     description->ended = strcmp(key, "end") == 0;
     description->changed |= !description->ended;
     event->replaced |= strcmp(key, "replaced") == 0;

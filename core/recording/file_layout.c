@@ -1,6 +1,7 @@
 /* perf's file layout: a header that points to the attrs and the records, and features after those.
  */
-#include "core/recording/reading.h"
+#include "core/recording/state.h"
+#include "lib/base/buffer.h"
 #include "lib/base/error.h"
 
 #include <stdlib.h>
@@ -17,7 +18,7 @@ struct file_header {
 };
 
 /* The bytes last until the buffer's next use. Gives 0, -EBADMSG, -E2BIG or the read's failure. */
-static int load(struct pcollect_reader *reader, struct section section, struct pc_buffer *buffer,
+static int load(struct pc_reader *reader, struct section section, struct pc_buffer *buffer,
                 struct pc_bytes *bytes)
 {
     uint64_t total = reader->state.bytes_total;
@@ -39,7 +40,7 @@ static struct section take_section(struct pc_bytes *bytes)
     return (struct section){offset, pc_take_u64(bytes)};
 }
 
-static int read_events(struct pcollect_reader *reader, const struct file_header *header,
+static int read_events(struct pc_reader *reader, const struct file_header *header,
                        struct pc_buffer buffers[2])
 {
     struct pc_bytes attrs, ids;
@@ -54,7 +55,7 @@ static int read_events(struct pcollect_reader *reader, const struct file_header 
     return result;
 }
 
-static int read_features(struct pcollect_reader *reader, const struct file_header *header,
+static int read_features(struct pc_reader *reader, const struct file_header *header,
                          struct pc_buffer buffers[2], struct pcollect_error *error)
 {
     struct section index = {header->records.offset + header->records.size,
@@ -62,7 +63,7 @@ static int read_features(struct pcollect_reader *reader, const struct file_heade
     struct pc_bytes sections, content;
     int result = load(reader, index, &buffers[0], &sections);
     if (result == -EBADMSG)
-        pc_reader_blame(reader, "it is cut off, and lacks the description at its end");
+        pc_reader_note_damage(reader, "it is cut off, and lacks the description at its end");
     if (result < 0)
         return pc_reader_check(reader, result, "description", error);
     for (unsigned feature = 0; result == 0 && feature <= PC_FEATURE_CLOCK_ANCHOR; feature++)
@@ -75,23 +76,23 @@ static int read_features(struct pcollect_reader *reader, const struct file_heade
     return result;
 }
 
-static int read_description(struct pcollect_reader *reader, const struct file_header *header,
+static int read_description(struct pc_reader *reader, const struct file_header *header,
                             struct pcollect_error *error)
 {
     struct pc_buffer buffers[2] = {0};
     int result = read_events(reader, header, buffers);
-    reader->over = result < 0;
+    reader->stopped = result < 0;
     result = pc_reader_check(reader, result, "list of events", error);
     if (!header->records.size)
-        pc_reader_blame(reader, "perf did not finish it");
-    else if (result == 0 && !reader->over)
+        pc_reader_note_damage(reader, "perf did not finish it");
+    else if (result == 0 && !reader->stopped)
         result = read_features(reader, header, buffers, error);
     pc_buffer_free(&buffers[0]);
     pc_buffer_free(&buffers[1]);
     return result;
 }
 
-int pc_read_file_layout(struct pcollect_reader *reader, struct pcollect_error *error)
+int pc_read_file_layout(struct pc_reader *reader, struct pcollect_error *error)
 {
     struct file_header header;
     if (!reader->state.bytes_total)
@@ -111,8 +112,8 @@ int pc_read_file_layout(struct pcollect_reader *reader, struct pcollect_error *e
     reader->offset = header.records.offset;
     reader->remaining = header.records.size ?: UINT64_MAX;
     if (reader->offset > reader->state.bytes_total) {
-        pc_reader_blame(reader, "it is cut off before its records");
-        reader->over = true;
+        pc_reader_note_damage(reader, "it is cut off before its records");
+        reader->stopped = true;
     } else if (result == 0 && lseek(reader->fd, (off_t)reader->offset, SEEK_SET) < 0) {
         return pc_fail_system(error, -errno, "cannot read %s", reader->name);
     }

@@ -1,8 +1,9 @@
-/* The reader's public face, and telling a recording from other files. */
-#include "core/recording/reading.h"
+/* Opening a recording, and telling it from other files. */
+#include "core/recording/reader.h"
+
+#include "core/recording/state.h"
 #include "lib/base/clock.h"
 #include "lib/base/error.h"
-#include "lib/recording/record.h"
 
 #include <fcntl.h>
 #include <stdio.h>
@@ -12,7 +13,7 @@
 
 enum { PIPE_HEADER_SIZE = 16 };
 
-void pc_reader_blame(struct pcollect_reader *reader, const char *format, ...)
+void pc_reader_note_damage(struct pc_reader *reader, const char *format, ...)
 {
     va_list args;
     if (reader->state.damage)
@@ -23,11 +24,11 @@ void pc_reader_blame(struct pcollect_reader *reader, const char *format, ...)
     reader->state.damage = reader->damage;
 }
 
-int pc_reader_check(struct pcollect_reader *reader, int result, const char *what,
+int pc_reader_check(struct pc_reader *reader, int result, const char *what,
                     struct pcollect_error *error)
 {
     if (result == -EBADMSG)
-        pc_reader_blame(reader, "there is damage in its %s", what);
+        pc_reader_note_damage(reader, "there is damage in its %s", what);
     else if (result == -E2BIG)
         return pc_fail(error, result,
                        "%s: its %s is past the limits of %d events, %d ids and %d MiB",
@@ -45,7 +46,7 @@ int pc_reader_check(struct pcollect_reader *reader, int result, const char *what
     return 0;
 }
 
-static int open_file(struct pcollect_reader *reader, const char *path, struct pcollect_error *error)
+static int open_file(struct pc_reader *reader, const char *path, struct pcollect_error *error)
 {
     struct stat status;
     reader->owns_fd = strcmp(path, "-") != 0;
@@ -58,13 +59,13 @@ static int open_file(struct pcollect_reader *reader, const char *path, struct pc
         return pc_fail_system(error, -errno, "cannot read %s", reader->name);
     if (S_ISREG(status.st_mode)) {
         reader->state.bytes_total = (uint64_t)status.st_size;
-        /* Only a recording with a clock anchor knows better. */
+        /* The recording's clock anchor replaces this, if it has one. */
         reader->description.capture.wall_ns = (uint64_t)status.st_mtime * PC_SECOND;
     }
     return 0;
 }
 
-static int read_header(struct pcollect_reader *reader, struct pcollect_error *error)
+static int read_header(struct pc_reader *reader, struct pcollect_error *error)
 {
     int result = pc_reader_need(reader, PIPE_HEADER_SIZE, error);
     if (result < 0)
@@ -87,7 +88,7 @@ static int read_header(struct pcollect_reader *reader, struct pcollect_error *er
     return 0;
 }
 
-static int advance(struct pcollect_reader *reader, struct pcollect_records *records,
+static int advance(struct pc_reader *reader, struct pcollect_records *records,
                    struct pcollect_error *error)
 {
     int found = pc_reader_advance(reader, records, error);
@@ -96,8 +97,8 @@ static int advance(struct pcollect_reader *reader, struct pcollect_records *reco
     if (found < 0 || result < 0)
         return found < 0 ? found : pc_reader_check(reader, result, "description", error);
     if (found && !records->capture->event_count) {
-        pc_reader_blame(reader, "it does not say what its events are");
-        reader->over = true;
+        pc_reader_note_damage(reader, "it does not say what its events are");
+        reader->stopped = true;
         reader->unpacking = false;
         reader->plain.start = reader->plain.end;
         return 0;
@@ -106,20 +107,20 @@ static int advance(struct pcollect_reader *reader, struct pcollect_records *reco
 }
 
 /* A pipe's description ends where its records start, so the first of those are read too. */
-int pcollect_reader_open(struct pcollect_reader **reader, const char *path,
-                         const struct pcollect_options *options, struct pcollect_error *error)
+int pc_reader_open(struct pc_reader **reader, const char *path, struct pc_codec_finder finder,
+                   struct pcollect_error *error)
 {
-    struct pcollect_reader *made = calloc(1, sizeof *made);
+    struct pc_reader *made = calloc(1, sizeof *made);
     struct pcollect_records first;
     *reader = NULL;
     if (!made)
         return pc_no_memory(error);
     made->fd = -1;
     made->remaining = UINT64_MAX;
-    int result = pc_decompressor_init(&made->decompressor, &made->description.arena, options, error)
-                     ?: open_file(made, path, error) ?: read_header(made, error) ?: advance(made, &first, error);
+    made->finder = finder;
+    int result = open_file(made, path, error) ?: read_header(made, error) ?: advance(made, &first, error);
     if (result < 0) {
-        pcollect_reader_free(made);
+        pc_reader_free(made);
         return result;
     }
     if (result)
@@ -128,8 +129,8 @@ int pcollect_reader_open(struct pcollect_reader **reader, const char *path,
     return 0;
 }
 
-int pcollect_reader_next(struct pcollect_reader *reader, struct pcollect_records *records,
-                         struct pcollect_error *error)
+int pc_reader_next(struct pc_reader *reader, struct pcollect_records *records,
+                   struct pcollect_error *error)
 {
     if (!reader->first.size)
         return advance(reader, records, error);
@@ -138,35 +139,26 @@ int pcollect_reader_next(struct pcollect_reader *reader, struct pcollect_records
     return 1;
 }
 
-void pcollect_reader_free(struct pcollect_reader *reader)
+void pc_reader_free(struct pc_reader *reader)
 {
     if (!reader)
         return;
     if (reader->owns_fd && reader->fd >= 0)
         close(reader->fd);
-    pc_decompressor_close(&reader->decompressor);
+    if (reader->codec_state)
+        reader->codec->close(reader->codec_state);
     pc_description_free(&reader->description);
     free(reader->input.data);
     free(reader->plain.data);
     free(reader);
 }
 
-const struct pcollect_capture *pcollect_reader_capture(const struct pcollect_reader *reader)
+const struct pcollect_capture *pc_reader_capture(const struct pc_reader *reader)
 {
     return &reader->description.capture;
 }
 
-const struct pcollect_reader_state *pcollect_reader_state(const struct pcollect_reader *reader)
+const struct pcollect_reader_state *pc_reader_state(const struct pc_reader *reader)
 {
     return &reader->state;
-}
-
-int pcollect_records_next_sample(const struct pcollect_records *records, size_t *offset,
-                                 struct pcollect_sample *sample)
-{
-    const struct perf_event_header *record;
-    while ((record = pc_record_next(records, offset)))
-        if (record->type == PERF_RECORD_SAMPLE)
-            return pc_sample_decode(records->capture, record, sample) ?: 1;
-    return 0;
 }

@@ -1,5 +1,6 @@
-/* The records of a recording, in runs: straight from the file, or through the decompressor. */
-#include "core/recording/reading.h"
+/* The records of a recording, in runs: straight from the file, or through the codec. */
+#include "core/recording/state.h"
+#include "lib/base/buffer.h"
 #include "lib/base/error.h"
 
 #include <stdlib.h>
@@ -8,7 +9,8 @@
 enum {
     HEADER_SIZE = sizeof(struct perf_event_header),
     INPUT_SIZE = 256 << 10,
-    PLAIN_SIZE = 640 << 10, /* one of our frames, and the start of a record before it */
+    PLAIN_SIZE =
+        640 << 10, /* a frame as pcollect writes them, and the start of a record before it */
     KERNEL_TYPES = PC_RECORD_ATTR
 };
 
@@ -37,12 +39,12 @@ static void slide(struct pc_window *window)
     window->start = 0;
 }
 
-static unsigned long long position(const struct pcollect_reader *reader)
+static unsigned long long position(const struct pc_reader *reader)
 {
     return reader->offset - (reader->input.end - reader->input.start);
 }
 
-int pc_reader_need(struct pcollect_reader *reader, size_t size, struct pcollect_error *error)
+int pc_reader_need(struct pc_reader *reader, size_t size, struct pcollect_error *error)
 {
     struct pc_window *input = &reader->input;
     if (!input->data && !(input->data = malloc(INPUT_SIZE)))
@@ -81,21 +83,21 @@ static bool take_run(struct pc_window *window, struct pcollect_records *records)
     return records->size;
 }
 
-static void stop_at_damage(struct pcollect_reader *reader, const char *what)
+static void stop_at_damage(struct pc_reader *reader, const char *what)
 {
-    pc_reader_blame(reader, "%s near byte %llu", what, position(reader));
-    reader->over = true;
+    pc_reader_note_damage(reader, "%s near byte %llu", what, position(reader));
+    reader->stopped = true;
     reader->unpacking = false;
 }
 
-static void stop_at_cut(struct pcollect_reader *reader)
+static void stop_at_cut(struct pc_reader *reader)
 {
-    pc_reader_blame(reader, "it is cut off at byte %llu", (unsigned long long)reader->offset);
-    reader->over = true;
+    pc_reader_note_damage(reader, "it is cut off at byte %llu", (unsigned long long)reader->offset);
+    reader->stopped = true;
 }
 
 /* Nothing that describes a recording is ever compressed, so other records are passed over. */
-static bool take_plain(struct pcollect_reader *reader, struct pcollect_records *records)
+static bool take_plain(struct pc_reader *reader, struct pcollect_records *records)
 {
     struct pc_window *plain = &reader->plain;
     while (plain->end - plain->start >= HEADER_SIZE) {
@@ -114,14 +116,13 @@ static bool take_plain(struct pcollect_reader *reader, struct pcollect_records *
     return false;
 }
 
-static int unpack(struct pcollect_reader *reader, struct pcollect_error *error)
+static int unpack(struct pc_reader *reader, struct pcollect_error *error)
 {
     struct pc_window *plain = &reader->plain;
     slide(plain);
     size_t room = PLAIN_SIZE - plain->end, before = reader->packed_size;
-    ptrdiff_t made = reader->decompressor.plugin.codec.decode(reader->decompressor.state,
-                                                              &reader->packed, &reader->packed_size,
-                                                              plain->data + plain->end, room);
+    ptrdiff_t made = reader->codec->decode(reader->codec_state, &reader->packed,
+                                           &reader->packed_size, plain->data + plain->end, room);
     if (made == -ENOMEM)
         return pc_no_memory(error);
     if (made == -E2BIG)
@@ -136,16 +137,25 @@ static int unpack(struct pcollect_reader *reader, struct pcollect_error *error)
     return 0;
 }
 
-static int begin_unpacking(struct pcollect_reader *reader, struct perf_event_header header,
+static int open_codec(struct pc_reader *reader, struct pcollect_error *error)
+{
+    int result = reader->finder.find(reader->finder.context, &reader->codec, error);
+    if (result < 0)
+        return result;
+    result = reader->codec->open(&reader->codec_state);
+    return result < 0 ? pc_fail_system(error, result, "cannot decompress it") : 0;
+}
+
+static int begin_unpacking(struct pc_reader *reader, struct perf_event_header header,
                            struct pc_bytes body, struct pcollect_error *error)
 {
-    if (reader->description.ours && body.left == header.size - sizeof header &&
+    if (reader->description.written_by_pcollect && body.left == header.size - sizeof header &&
         pc_checksum(body.next, body.left) != header.misc) {
         stop_at_damage(reader, "its compressed data is damaged");
         return 0;
     }
     if (!reader->plain.data) {
-        int result = pc_decompressor_open(&reader->decompressor, error);
+        int result = open_codec(reader, error);
         if (result < 0)
             return pc_fail_at(error, result, "%s", reader->name);
         if (!(reader->plain.data = malloc(PLAIN_SIZE)))
@@ -160,7 +170,7 @@ static int begin_unpacking(struct pcollect_reader *reader, struct perf_event_hea
 }
 
 /* Takes bytes that follow a record without being part of it. `into` may be NULL. */
-static int take_payload(struct pcollect_reader *reader, uint64_t size, struct pc_buffer *into,
+static int take_payload(struct pc_reader *reader, uint64_t size, struct pc_buffer *into,
                         struct pcollect_error *error)
 {
     struct pc_window *input = &reader->input;
@@ -177,16 +187,16 @@ static int take_payload(struct pcollect_reader *reader, uint64_t size, struct pc
     return result < 0 ? result : into && into->failed ? pc_no_memory(error) : 0;
 }
 
-static int take_formats(struct pcollect_reader *reader, uint32_t size, struct pcollect_error *error)
+static int take_formats(struct pc_reader *reader, uint32_t size, struct pcollect_error *error)
 {
     struct pc_buffer container = {0};
     if (size > PC_LARGEST_SECTION) {
-        reader->over = true;
+        reader->stopped = true;
         return pc_reader_check(reader, size > reader->state.bytes_total ? -EBADMSG : -E2BIG,
                                "list of tracepoints", error);
     }
     int result = take_payload(reader, size, &container, error);
-    if (result == 0 && !reader->over)
+    if (result == 0 && !reader->stopped)
         result =
             pc_reader_check(reader,
                             pc_description_add_formats(
@@ -203,7 +213,7 @@ static bool is_compressed(struct perf_event_header header)
 }
 
 /* `size` falls short of the header's only for the last compressed record of a cut-off file. */
-static int take_other(struct pcollect_reader *reader, struct perf_event_header header, size_t size,
+static int take_other(struct pc_reader *reader, struct perf_event_header header, size_t size,
                       struct pcollect_error *error)
 {
     struct pc_window *input = &reader->input;
@@ -216,11 +226,11 @@ static int take_other(struct pcollect_reader *reader, struct perf_event_header h
     if (header.type == PC_RECORD_AUXTRACE)
         return take_payload(reader, pc_take_u64(&body), NULL, error);
     int result = pc_description_add_record(&reader->description, header, body);
-    reader->over = result < 0 && header.type == PC_RECORD_ATTR;
+    reader->stopped = result < 0 && header.type == PC_RECORD_ATTR;
     return pc_reader_check(reader, result, "description", error);
 }
 
-static void reach_end(struct pcollect_reader *reader)
+static void reach_end(struct pc_reader *reader)
 {
     const struct pc_description *description = &reader->description;
     bool promised_more = reader->remaining && reader->remaining != UINT64_MAX;
@@ -228,14 +238,15 @@ static void reach_end(struct pcollect_reader *reader)
         promised_more)
         stop_at_cut(reader);
     else if (!description->events.count)
-        pc_reader_blame(reader, "it describes no events");
-    else if (description->ours ? !description->ended : !reader->first.data && reader->remaining)
-        pc_reader_blame(reader,
-                        "it has no end: its recorder was killed, had no room, or still runs");
-    reader->over = true;
+        pc_reader_note_damage(reader, "it describes no events");
+    else if (description->written_by_pcollect ? !description->ended
+                                              : !reader->first.data && reader->remaining)
+        pc_reader_note_damage(reader,
+                              "it has no end: its recorder was killed, had no room, or still runs");
+    reader->stopped = true;
 }
 
-static int take_record(struct pcollect_reader *reader, struct perf_event_header header,
+static int take_record(struct pc_reader *reader, struct perf_event_header header,
                        struct pcollect_records *records, struct pcollect_error *error)
 {
     struct pc_window *input = &reader->input;
@@ -254,7 +265,7 @@ static int take_record(struct pcollect_reader *reader, struct perf_event_header 
 }
 
 /* Takes the next thing in the file. Returns 1 if that is a run of records. */
-static int take_input(struct pcollect_reader *reader, struct pcollect_records *records,
+static int take_input(struct pc_reader *reader, struct pcollect_records *records,
                       struct pcollect_error *error)
 {
     struct perf_event_header header = {0};
@@ -272,7 +283,7 @@ static int take_input(struct pcollect_reader *reader, struct pcollect_records *r
     return 0;
 }
 
-int pc_reader_advance(struct pcollect_reader *reader, struct pcollect_records *records,
+int pc_reader_advance(struct pc_reader *reader, struct pcollect_records *records,
                       struct pcollect_error *error)
 {
     int result = 0;
@@ -281,7 +292,7 @@ int pc_reader_advance(struct pcollect_reader *reader, struct pcollect_records *r
             result = 1;
         else if (reader->unpacking)
             result = unpack(reader, error);
-        else if (!reader->over)
+        else if (!reader->stopped)
             result = take_input(reader, records, error);
         else
             break;

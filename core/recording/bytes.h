@@ -1,0 +1,22 @@
+/* Bytes of a file that are still to be parsed. Reading past their end gives zeros or NULL, and sets
+ * `overrun`, so a run of reads needs one check at its end. */
+#ifndef CORE_RECORDING_BYTES_H
+#define CORE_RECORDING_BYTES_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct pc_bytes {
+    const char *next;
+    size_t left;
+    bool overrun;
+};
+
+const void *pc_take_bytes(struct pc_bytes *bytes, uint64_t size);
+struct pc_bytes pc_take_part(struct pc_bytes *bytes, uint64_t size);
+uint32_t pc_take_u32(struct pc_bytes *bytes);
+uint64_t pc_take_u64(struct pc_bytes *bytes);
+const char *pc_take_text(struct pc_bytes *bytes); /* up to a NUL; "" if there is none */
+
+#endif
