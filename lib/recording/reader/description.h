@@ -1,13 +1,13 @@
 /* The capture of a recording, put together piece by piece as the file describes it. */
-#ifndef CORE_RECORDING_DESCRIPTION_H
-#define CORE_RECORDING_DESCRIPTION_H
+#ifndef LIB_RECORDING_READER_DESCRIPTION_H
+#define LIB_RECORDING_READER_DESCRIPTION_H
 
-#include "core/recording/bytes.h"
 #include "lib/base/arena.h"
 #include "lib/base/map.h"
 #include "lib/base/vector.h"
 #include "lib/recording/attr.h"
 #include "lib/recording/perfdata.h"
+#include "lib/recording/reader/bytes.h"
 
 #include <pcollect/recording.h>
 

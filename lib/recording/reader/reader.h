@@ -1,7 +1,7 @@
 /* Reads perf.data, in perf's file layout or its pipe layout. These behave as the pcollect_reader
  * functions of the public header, which call them. */
-#ifndef CORE_RECORDING_READER_H
-#define CORE_RECORDING_READER_H
+#ifndef LIB_RECORDING_READER_READER_H
+#define LIB_RECORDING_READER_READER_H
 
 #include <pcollect/plugin.h>
 #include <pcollect/recording.h>

@@ -1,5 +1,5 @@
 /* A capture's events, put together from attrs, names, notes and tracepoint formats. */
-#include "core/recording/description.h"
+#include "lib/recording/reader/description.h"
 
 #include "lib/recording/capture.h"
 #include "lib/recording/generic_names.h"

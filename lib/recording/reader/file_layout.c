@@ -1,8 +1,8 @@
 /* perf's file layout: a header that points to the attrs and the records, and features after those.
  */
-#include "core/recording/state.h"
 #include "lib/base/buffer.h"
 #include "lib/base/error.h"
+#include "lib/recording/reader/state.h"
 
 #include <stdlib.h>
 #include <unistd.h>

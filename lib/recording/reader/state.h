@@ -1,9 +1,9 @@
 /* What the reader's files share. */
-#ifndef CORE_RECORDING_STATE_H
-#define CORE_RECORDING_STATE_H
+#ifndef LIB_RECORDING_READER_STATE_H
+#define LIB_RECORDING_READER_STATE_H
 
-#include "core/recording/description.h"
-#include "core/recording/reader.h"
+#include "lib/recording/reader/description.h"
+#include "lib/recording/reader/reader.h"
 
 /* A buffer whose unread bytes are those from `start` to `end`. */
 struct pc_window {

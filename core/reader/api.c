@@ -3,9 +3,9 @@
  * zstd. */
 #include "core/plugin/descriptor.h"
 #include "core/plugin/loader.h"
-#include "core/recording/reader.h"
 #include "lib/base/error.h"
 #include "lib/base/sized.h"
+#include "lib/recording/reader/reader.h"
 #include "lib/recording/record.h"
 
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-#include "core/recording/bytes.h"
+#include "lib/recording/reader/bytes.h"
 
 #include <string.h>
 

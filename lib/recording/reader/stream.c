@@ -1,7 +1,7 @@
 /* The records of a recording, in runs: straight from the file, or through the codec. */
-#include "core/recording/state.h"
 #include "lib/base/buffer.h"
 #include "lib/base/error.h"
+#include "lib/recording/reader/state.h"
 
 #include <stdlib.h>
 #include <unistd.h>

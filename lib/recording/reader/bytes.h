@@ -1,7 +1,7 @@
 /* Bytes of a file that are still to be parsed. Reading past their end gives zeros or NULL, and sets
  * `overrun`, so a run of reads needs one check at its end. */
-#ifndef CORE_RECORDING_BYTES_H
-#define CORE_RECORDING_BYTES_H
+#ifndef LIB_RECORDING_READER_BYTES_H
+#define LIB_RECORDING_READER_BYTES_H
 
 #include <stdbool.h>
 #include <stddef.h>

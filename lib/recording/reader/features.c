@@ -1,6 +1,6 @@
 /* perf's features: the sections, or in a pipe the records, that describe a recording. */
-#include "core/recording/description.h"
 #include "lib/base/cpuset.h"
+#include "lib/recording/reader/description.h"
 #include "lib/recording/tracefmt.h"
 
 #include <errno.h>

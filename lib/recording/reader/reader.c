@@ -1,9 +1,9 @@
 /* Opening a recording, and telling it from other files. */
-#include "core/recording/reader.h"
+#include "lib/recording/reader/reader.h"
 
-#include "core/recording/state.h"
 #include "lib/base/clock.h"
 #include "lib/base/error.h"
+#include "lib/recording/reader/state.h"
 
 #include <fcntl.h>
 #include <stdio.h>
