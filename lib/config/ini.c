@@ -1,74 +1,120 @@
 /*
- * Reads INI text through inih.
+ * Reads INI text: lines.c prepares each line, inih splits it, and the handler here stores the
+ * parts.
  *
- * inih cuts long lines and section names, takes an indented key for a continuation, and can be
- * adjusted only through process-wide variables. So the reader below hands it just the "key =" of
- * each entry, and keeps the section and the whole value for the handler.
+ * inih cuts long lines and section names, and takes a ";" within quotes for a comment. Only
+ * process-wide variables could change that. So where inih would lose the end of a value or of a
+ * section's name, that end is held back, and the handler appends it to what inih gives.
  */
 #include "lib/config/ini.h"
 
 #include "lib/base/ascii.h"
+#include "lib/base/format.h"
+#include "lib/config/lines.h"
 #include "lib/config/syntax.h"
 #include "lib/config/values.h"
 
 #include <ini.h>
 #include <libgen.h>
 #include <limits.h>
-#include <stdio.h>
 #include <stdlib.h>
+
+enum {
+    INIH_LONGEST_SECTION = 49,
+    INIH_LINE_RESERVE = 4 /* for a closing "]", and the "\r\n" and NUL that inih expects room for */
+};
 
 struct reader {
     struct pcollect_config *config;
     const char *path, *file; /* the file is what messages call the text */
     const char *base;        /* its directory, once a path has needed that */
-    const char *next, *end;
-    struct pc_buffer clean;
-    const char *line; /* the current one, within `clean` and without its indent; NULL at the end */
-    bool indented;
-    unsigned number;
+    struct pc_ini_lines lines;
+    const char *held_back; /* the end of the prepared line, which inih was not given */
+    size_t held_back_length;
+    bool header_pending; /* inih has read a header that the handler has not yet seen */
     struct pc_section *section;
-    struct pc_buffer value, expanded;
-    unsigned value_number, key_flags; /* of the entry that was last handed to inih */
-    unsigned faulty_number;
+    struct pc_buffer whole, expanded;
     int result;
     struct pcollect_error *error;
 };
 
-static const char byte_order_mark[] = "\xef\xbb\xbf";
-
-/* Moves to the next line that has more than a comment. */
-static int advance(struct reader *reader)
+/* Could inih take it for the start of a comment, the end of a header or, in some locale, a space?
+ */
+static bool may_mislead_inih(char character)
 {
-    for (reader->line = NULL; !reader->line && reader->next < reader->end;) {
-        const char *start = reader->next;
-        /* On any line, because files get concatenated. */
-        if (strncmp(start, byte_order_mark, strlen(byte_order_mark)) == 0)
-            start += strlen(byte_order_mark);
-        const char *end = start + strcspn(start, "\r\n");
-        reader->faulty_number = ++reader->number;
-        if (!*end && end < reader->end)
-            return pc_fail(reader->error, -EINVAL,
-                           "a NUL byte: this is not a text file, or is saved as UTF-16; save it "
-                           "as UTF-8");
-        reader->next = !*end ? end : end + 1 + (end[0] == '\r' && end[1] == '\n');
-        int result = pc_ini_clean_line(start, (size_t)(end - start), &reader->clean, reader->error);
-        if (result < 0)
-            return result;
-        if (reader->clean.length)
-            reader->line = pc_skip_space(reader->clean.data);
+    return character == ';' || character == '#' || character == ']' ||
+           (unsigned char)character >= 0x80;
+}
+
+/* Copies as much of the text as inih will leave unchanged, and holds back the rest. Returns the end
+ * of the copy. */
+static char *hand_over(struct reader *reader, const char *text, size_t length, char *out,
+                       size_t room)
+{
+    size_t safe = 0, most = length < room ? length : room;
+    while (safe < most && !may_mislead_inih(text[safe]))
+        safe++;
+    safe = pc_trimmed_length(text, safe);
+    reader->held_back = text + safe;
+    reader->held_back_length = length - safe;
+    return mempcpy(out, text, safe);
+}
+
+static int give_line(struct reader *reader, char *buffer, size_t room)
+{
+    const struct pc_buffer *line = &reader->lines.prepared;
+    char *end = buffer;
+    if (reader->lines.value_start > room)
+        return pc_fail(reader->error, -EINVAL, "the key is longer than inih has room for");
+    if (reader->lines.value_start) {
+        end = hand_over(reader, line->data, line->length, end, room);
+    } else {
+        *end++ = '[';
+        end = hand_over(reader, line->data + 1, line->length - 2, end,
+                        room > INIH_LONGEST_SECTION ? INIH_LONGEST_SECTION : room - 1);
+        *end++ = ']';
+        reader->header_pending = true;
     }
-    reader->indented = reader->line != reader->clean.data;
+    *end = '\0';
     return 0;
 }
 
-static const char *origin_of(struct reader *reader, unsigned number)
+static char *read_for_inih(char *buffer, int size, void *context)
 {
-    return pc_arena_printf(&reader->config->arena, "%s:%u", reader->file, number);
+    struct reader *reader = context;
+    if (reader->result < 0)
+        return NULL;
+    /* inih calls the handler only for entries, and a section may have none. So an entry without a
+     * key follows each header. */
+    if (reader->header_pending)
+        return memcpy(buffer, "=", sizeof("="));
+    int found = pc_ini_lines_next(&reader->lines, reader->section);
+    reader->result =
+        found > 0 ? give_line(reader, buffer, (size_t)size - INIH_LINE_RESERVE) : found;
+    return found > 0 && reader->result == 0 ? buffer : NULL;
 }
 
-static int enter_section(struct reader *reader, enum pc_section_kind kind, const char *name)
+/* "FILE:LINE". Every line gets one, so it is made without printf, which is slow. */
+static const char *origin_of_line(struct reader *reader)
 {
-    const char *origin = origin_of(reader, reader->number);
+    char number[PC_NUMBER_SIZE];
+    size_t digits = (size_t)(pc_format_u64(number, reader->lines.number) - number);
+    char *origin =
+        PC_NEW(&reader->config->arena, char, strlen(reader->file) + sizeof(":") + digits);
+    if (origin)
+        memcpy(stpcpy(stpcpy(origin, reader->file), ":"), number, digits);
+    return origin;
+}
+
+static int enter_section(struct reader *reader, char *header)
+{
+    enum pc_section_kind kind;
+    const char *name;
+    header[pc_trimmed_length(header, strlen(header))] = '\0';
+    if (pc_parse_header(pc_skip_space(header), &kind, &name, reader->error) < 0 ||
+        (pc_is_quote(name[0]) && pc_ini_unquote(header + (name - header), reader->error) < 0))
+        return -EINVAL;
+    const char *origin = origin_of_line(reader);
     int result = origin ? pc_config_section(reader->config, kind, name, origin, &reader->section,
                                             reader->error)
                         : pc_no_memory(reader->error);
@@ -78,141 +124,8 @@ static int enter_section(struct reader *reader, enum pc_section_kind kind, const
         return pc_fail(reader->error, -EINVAL, "[%s %.200s] is already on line %u",
                        pc_section_kind_name(kind), name, reader->section->last_line);
     reader->section->last_file = reader->file;
-    reader->section->last_line = reader->number;
-    reader->key_flags = 0;
+    reader->section->last_line = reader->lines.number;
     return 0;
-}
-
-static int read_header(struct reader *reader)
-{
-    char *text = reader->clean.data, *close = strrchr(text, ']');
-    enum pc_section_kind kind;
-    const char *name;
-    if (!close)
-        return pc_fail(reader->error, -EINVAL, "the section's closing ']' is missing");
-    if (close[1] && close[1] != ';' && close[1] != '#')
-        return pc_fail(reader->error, -EINVAL, "'%.40s' must not follow the section's ']'",
-                       pc_skip_space(close + 1));
-    text[pc_trimmed_length(text, (size_t)(close - text))] = '\0';
-    if (pc_parse_header(pc_skip_space(reader->line + 1), &kind, &name, reader->error) < 0 ||
-        (pc_is_quote(name[0]) && pc_ini_unquote(text + (name - text), reader->error) < 0))
-        return -EINVAL;
-    return enter_section(reader, kind, name);
-}
-
-/* Is the line the rest of a term list, such as "umask=1/" after "cpu/event=2,"? */
-static bool continues_terms(const struct reader *reader, size_t key_length)
-{
-    return (reader->key_flags & PC_KEY_SPECS) && reader->line[key_length] == '=' &&
-           strpbrk(reader->line, ",/") &&
-           !pc_key_flags(reader->section->kind, reader->line, key_length);
-}
-
-static bool ends_with(const struct pc_buffer *text, char last)
-{
-    return text->length && text->data[text->length - 1] == last;
-}
-
-static int refuse_backslash(struct reader *reader)
-{
-    if ((reader->key_flags & PC_KEY_WRAPS) && ends_with(&reader->value, '\\'))
-        return pc_fail(reader->error, -EINVAL,
-                       "a backslash does not continue a line; just indent the next one");
-    return 0;
-}
-
-static bool continues_value(const struct reader *reader)
-{
-    const struct pc_buffer *value = &reader->value;
-    if (!reader->line || reader->line[0] == '[')
-        return false;
-    bool after_comma = ends_with(value, ',');
-    size_t key_length = pc_ini_key_length(reader->line);
-    if (key_length)
-        return after_comma && continues_terms(reader, key_length);
-    if (reader->key_flags & PC_KEY_WRAPS)
-        return reader->indented || after_comma;
-    return reader->indented && !value->length;
-}
-
-/* Joins the value's lines, and leaves the reader on the line after them. */
-static int read_value(struct reader *reader, const char *first)
-{
-    struct pc_buffer *value = &reader->value;
-    unsigned joined = reader->value_number = reader->number;
-    int result;
-    value->length = 0;
-    pc_buffer_text(value, first);
-    while ((result = refuse_backslash(reader) ?: advance(reader)) == 0 && continues_value(reader)) {
-        if (!value->length)
-            joined = reader->value_number = reader->number;
-        else if (!(reader->key_flags & PC_KEY_LIST))
-            pc_buffer_char(value, ' ');
-        for (; (reader->key_flags & PC_KEY_LIST) && joined < reader->number; joined++)
-            pc_buffer_char(value, '\n');
-        pc_buffer_text(value, reader->line);
-    }
-    /* A list knows what to do with a comma at its end; no other value is meant to have one. */
-    if (ends_with(value, ',') && !(reader->key_flags & PC_KEY_LIST))
-        value->length = pc_trimmed_length(value->data, value->length - 1);
-    return result ?: pc_buffer_string(value) ? 0 : pc_no_memory(reader->error);
-}
-
-static int not_an_entry(struct reader *reader)
-{
-    const char *advice = "";
-    if (strstr(reader->line, "\xef\xbc\x9d"))
-        advice = "; it has a full-width equals sign";
-    else if (strncmp(reader->line, "//", 2) == 0)
-        advice = "; a comment starts with ; or #";
-    else if (strchr(reader->line, '='))
-        advice = "; a key has only letters, digits and _, and one '=' after it";
-    else if (reader->key_flags & PC_KEY_WRAPS)
-        advice = "; to continue the line above, indent it";
-    return pc_fail(reader->error, -EINVAL, "'%.60s' is neither 'key = value' nor a [section]%s",
-                   reader->line, advice);
-}
-
-/* Where a line cannot be a continuation, "key:value" is an entry too. */
-static size_t entry_key_length(const struct reader *reader)
-{
-    size_t word = pc_word_length(reader->line, "-.");
-    if (*pc_skip_space(reader->line + word) == ':' && reader->section &&
-        (!(reader->key_flags & PC_KEY_SPECS) ||
-         pc_key_flags(reader->section->kind, reader->line, word)))
-        return word;
-    return pc_ini_key_length(reader->line);
-}
-
-static int read_entry(struct reader *reader, char *buffer, int size)
-{
-    size_t length = entry_key_length(reader);
-    if (!length)
-        return not_an_entry(reader);
-    if (length > PC_LONGEST_KEY ||
-        snprintf(buffer, (size_t)size, "%.*s=", (int)length, reader->line) >= size)
-        return pc_fail(reader->error, -EINVAL, "the key is longer than the limit of %d bytes",
-                       PC_LONGEST_KEY);
-    if (!reader->section)
-        return pc_fail(reader->error, -EINVAL,
-                       "'%.*s' comes before any section, such as [collect] or [group NAME]",
-                       (int)length, reader->line);
-    reader->key_flags = pc_key_flags(reader->section->kind, reader->line, length);
-    return read_value(reader, pc_skip_space(pc_skip_space(reader->line + length) + 1));
-}
-
-static char *read_for_inih(char *buffer, int size, void *context)
-{
-    struct reader *reader = context;
-    while (reader->result == 0 && reader->line) {
-        reader->faulty_number = reader->number;
-        if (reader->line[0] != '[') {
-            reader->result = read_entry(reader, buffer, size);
-            return reader->result == 0 ? buffer : NULL;
-        }
-        reader->result = read_header(reader) ?: advance(reader);
-    }
-    return NULL;
 }
 
 int pc_fail_unreadable(struct pcollect_error *error, int code, const char *what)
@@ -238,23 +151,21 @@ static int find_base(struct reader *reader)
     return reader->base ? 0 : pc_no_memory(reader->error);
 }
 
-static int store(struct reader *reader, const char *key)
+static int store(struct reader *reader, const char *key, char *text)
 {
     struct pc_value value = {.key = key,
-                             .text = reader->value.data,
-                             .origin = origin_of(reader, reader->value_number),
+                             .text = text,
+                             .origin = origin_of_line(reader),
                              .file = reader->file,
-                             .line = reader->value_number};
-    reader->faulty_number = reader->value_number;
-    int result = value.origin ? pc_ini_unquote(reader->value.data, reader->error)
-                              : pc_no_memory(reader->error);
-    if (result == 0 && strstr(value.text, "${")) {
+                             .line = reader->lines.number};
+    int result = value.origin ? pc_ini_unquote(text, reader->error) : pc_no_memory(reader->error);
+    if (result == 0 && strstr(text, "${")) {
         reader->expanded.length = 0;
-        result = pc_ini_expand(reader->config, value.text, &reader->expanded, reader->error);
-        value.written = value.text;
+        result = pc_ini_expand(reader->config, text, &reader->expanded, reader->error);
+        value.written = text;
         value.text = reader->expanded.data;
     }
-    if (result == 0 && (reader->key_flags & PC_KEY_PATHS) && reader->path) {
+    if (result == 0 && (reader->lines.key_flags & PC_KEY_PATHS) && reader->path) {
         result = reader->base ? 0 : find_base(reader);
         value.base = reader->base;
     }
@@ -264,9 +175,16 @@ static int store(struct reader *reader, const char *key)
 static int handle_entry(void *context, const char *section, const char *key, const char *value)
 {
     struct reader *reader = context;
-    (void)section;
-    (void)value;
-    reader->result = store(reader, key);
+    bool is_header = reader->header_pending;
+    reader->header_pending = false;
+    reader->whole.length = 0;
+    pc_buffer_text(&reader->whole, is_header ? section : value);
+    pc_buffer_append(&reader->whole, reader->held_back, reader->held_back_length);
+    char *whole = pc_buffer_string(&reader->whole);
+    if (!whole)
+        reader->result = pc_no_memory(reader->error);
+    else
+        reader->result = is_header ? enter_section(reader, whole) : store(reader, key, whole);
     return reader->result == 0;
 }
 
@@ -276,8 +194,7 @@ int pc_ini_parse(struct pcollect_config *config, const char *text, size_t length
     struct reader reader = {.config = config,
                             .path = path,
                             .file = pc_arena_strdup(&config->arena, path ? path : "config"),
-                            .next = text,
-                            .end = text + length,
+                            .lines = {.next = text, .end = text + length, .error = error},
                             .error = error};
     if (!reader.file)
         return pc_no_memory(error);
@@ -286,14 +203,13 @@ int pc_ini_parse(struct pcollect_config *config, const char *text, size_t length
                        reader.file);
     if (pc_config_charge(config, length, error) < 0)
         return pc_blame(error, -EINVAL, reader.file);
-    reader.result = advance(&reader);
     /* What inih is handed is always well formed, so by itself it fails only to allocate. */
     if (ini_parse_stream(read_for_inih, &reader, handle_entry, &reader) != 0 && reader.result == 0)
         reader.result = pc_no_memory(error);
-    pc_buffer_free(&reader.clean);
-    pc_buffer_free(&reader.value);
-    pc_buffer_free(&reader.expanded);
     if (reader.result == -EINVAL)
-        pc_fail_at(error, -EINVAL, "%s:%u", reader.file, reader.faulty_number);
+        pc_fail_at(error, -EINVAL, "%s:%u", reader.file, reader.lines.number);
+    pc_ini_lines_free(&reader.lines);
+    pc_buffer_free(&reader.whole);
+    pc_buffer_free(&reader.expanded);
     return reader.result;
 }

@@ -47,6 +47,10 @@ int pc_ini_clean_line(const char *line, size_t length, struct pc_buffer *clean,
     if (!out)
         return pc_no_memory(error);
     for (; line < end && !starts_comment(line, previous); previous = out[-1]) {
+        if ((unsigned char)*line < 0x80 && !pc_is_quote(*line)) {
+            *out++ = *line++;
+            continue;
+        }
         /* Within a word, a quote is an apostrophe. */
         bool may_open = !pc_is_word(previous) && (unsigned char)previous < 0x80;
         const char *last = line;

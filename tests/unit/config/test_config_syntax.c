@@ -1,5 +1,7 @@
 #include "tests/unit/config/helpers.h"
 
+#include <stdio.h>
+
 #define GROUP "[group g]\nevents = a\n"
 
 static const char *label(const char *value)
@@ -46,6 +48,35 @@ TEST(no_limit_of_inih_shows)
     pc_buffer_text(&text, "\nbogus = 1");
     assert_each_refused(&(struct refusal){pc_buffer_string(&text), "config:5: unknown key"}, 1);
     pc_buffer_free(&text);
+}
+
+/* inih has room for 49 bytes of a section's name and 197 of a line. */
+TEST(names_and_values_stay_whole_at_every_length)
+{
+    static const char *const endings[] = {"x", "  x", " ;x", " #x", "]x", "=x:", "\xc3\xa0"};
+    for (int length = 1; length < 210; length++)
+        for (size_t i = 0; i < PC_COUNT(endings); i++) {
+            char wanted[256], text[1024];
+            snprintf(wanted, sizeof(wanted), "%0*d%s", length, 0, endings[i]);
+            snprintf(text, sizeof(text), "[group \"%s\"]\nevents = a\n[labels]\nx%*s=%*s\"%s\"",
+                     wanted, length, "", length, "", wanted);
+            const struct pc_settings *settings = compile(text);
+            assert_string_equal(settings->groups->name, wanted);
+            assert_string_equal(settings->labels->value, wanted);
+        }
+}
+
+TEST(a_section_without_keys_is_seen)
+{
+    const struct pc_settings *settings = compile("[output a]\n[output b]\n" GROUP "[output c]");
+    assert_int_equal(settings->output_count, 3);
+    assert_string_equal(settings->outputs[1].origin, "config:2");
+    static const struct refusal cases[] = {
+        {"[]", "config:1: unknown section []"},
+        {"[labels]\n=", "config:2: '=' is neither"},
+        {"[gruop]\n\xe2\x80\x9c", "config:1: unknown section"},
+    };
+    assert_each_refused(cases, PC_COUNT(cases));
 }
 
 TEST(comments_and_quotes)
@@ -134,6 +165,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(files_as_people_write_them_give_the_clean_result),
         cmocka_unit_test(no_limit_of_inih_shows),
+        cmocka_unit_test(names_and_values_stay_whole_at_every_length),
+        cmocka_unit_test(a_section_without_keys_is_seen),
         cmocka_unit_test(comments_and_quotes),
         cmocka_unit_test(a_comparison_continues_a_filter),
         cmocka_unit_test(variables),
