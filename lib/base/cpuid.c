@@ -7,7 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-/* The first CPU is described well within this. */
+/* The first CPU's part of /proc/cpuinfo is much shorter than this. */
 enum { WANTED_BYTES = 8192 };
 
 struct word {

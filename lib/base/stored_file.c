@@ -22,7 +22,7 @@ int pc_open_stored(int directory, const char *path, int flags, struct stat *stat
     int handle = openat(directory, path, O_PATH | O_CLOEXEC | flags), result = -ENOEXEC;
     if (handle < 0)
         return -errno;
-    /* Through the handle, because by now the path may lead elsewhere. */
+    /* The file is opened through the handle, because by now the path may lead elsewhere. */
     if (is_stored(handle, status)) {
         char same[32];
         snprintf(same, sizeof same, "/proc/self/fd/%d", handle);

@@ -2,7 +2,7 @@
 
 #include "lib/base/ascii.h"
 
-/* The URL may be a variable's default, whose brace must stay. */
+/* The URL may be the default in ${NAME:-URL}, and then the closing brace is no part of a value. */
 static size_t value_length(const char *value, bool in_default)
 {
     size_t length = 0;

@@ -5,7 +5,7 @@
 
 #define SHORTEST_INTERVAL (PC_MILLISECOND / 10)
 
-enum { LONGEST_SHOWN = 65536 }; /* every row repeats it */
+enum { LONGEST_SHOWN = 65536 }; /* labels and units are repeated in every row */
 
 const char *pc_keep(struct pc_compiler *compiler, const char *text)
 {

@@ -9,7 +9,7 @@
 struct pc_compiler {
     const struct pcollect_config *config;
     struct pc_settings *settings;
-    struct pc_arena *arena; /* the settings' */
+    struct pc_arena *arena; /* that of the settings */
     struct pc_arena scratch;
     bool has_command;
     uint64_t interval_ns;     /* of [collect] */

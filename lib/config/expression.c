@@ -70,7 +70,7 @@ static int expected(struct compiler *compiler, const char *what)
 {
     if (!*compiler->cursor)
         return pc_fail(compiler->error, -EINVAL, "%s is missing at the end", what);
-    /* Such as the dash or the times sign of a word processor. */
+    /* A word processor may have put in a dash or a times sign that is not ASCII. */
     bool foreign = (unsigned char)*compiler->cursor > 127;
     return pc_fail(compiler->error, -EINVAL, "%s is expected at '%.40s'%s", what, compiler->cursor,
                    foreign ? ", whose first character is not ASCII" : "");
@@ -96,7 +96,8 @@ static bool ends_operand(char next)
     return !next || pc_is_space(next) || strchr("+-*/(),", next);
 }
 
-/* Names can hold operators, so the longest one that ends where an operand can is meant. */
+/* A name such as cache-misses has an operator in it. So this takes the longest known name that is
+ * followed by something that may follow an operand. */
 static const char *const *match_name(const struct pc_vocabulary *vocabulary, const char *text,
                                      size_t *length)
 {

@@ -200,7 +200,8 @@ static int compile_rate(struct pc_compiler *compiler, const struct pc_section *s
                        "%s: 'interval' is for a group that counts; frequency or period says how "
                        "often to sample",
                        interval->origin);
-    if (sampling) /* or a new interval in [collect] would make a reload open it anew */
+    /* Otherwise a reload that changes the interval in [collect] would restart the sampling. */
+    if (sampling)
         group->interval_ns = 0;
     group->sampling = sampling;
     return 0;

@@ -47,15 +47,15 @@ static const char *with_absolute_paths(struct pc_arena *arena, const struct pc_v
             return NULL;
         bool plain = !strpbrk(path, ",\n") && !pc_is_space(path[strlen(path) - 1]);
         const char *quote = plain ? "" : strchr(path, '\'') ? "\"" : "'";
-        if (!plain && strchr(path, *quote)) /* no list can hold it */
+        if (!plain && strchr(path, *quote)) /* it has both kinds of quote */
             return text;
         pc_buffer_printf(list, "%s%s%s%s", i ? ", " : "", quote, path, quote);
     }
     return directory ? pc_buffer_string(list) : NULL;
 }
 
-/* An output takes no secret in the config but in a URL's query, yet a config can be printed before
- * one has said so. */
+/* Outputs refuse secrets in the config, except in a URL's query. But a config can be printed before
+ * any output has checked it, so passwords and tokens are hidden here too. */
 static const char *without_credentials(struct pc_buffer *hidden, const char *output_key,
                                        const char *text)
 {
@@ -72,7 +72,7 @@ static const char *without_credentials(struct pc_buffer *hidden, const char *out
     size_t stop = strcspn(host, ":/?");
     const char *at = host[stop] == ':' ? strrchr(host, '@') : memrchr(host, '@', stop);
     if (at) {
-        /* After a port, it may also be in a query, and then what follows is a secret too. */
+        /* After a port, the '@' may be within the query, and then the rest is a secret too. */
         bool in_query = memchr(host, '?', (size_t)(at - host));
         pc_buffer_printf(hidden, "%.*s" PC_HIDDEN, (int)(host - text), text);
         text = in_query ? "@" : at;

@@ -43,7 +43,8 @@ static int find_descriptor(struct pc_destination *destination, struct pcollect_e
 {
     int fd = destination->inherited, flags = fcntl(fd, F_GETFL);
     struct stat *status = &destination->path.status;
-    /* Where the host closed it, the number now belongs to one of the engine's own. */
+    /* If the host closed the descriptor, the number may now be that of an epoll or event descriptor
+     * of the engine. Those have no file type. */
     if (flags < 0 || (flags & O_ACCMODE) == O_RDONLY || fstat(fd, status) < 0 ||
         !(status->st_mode & S_IFMT))
         return pc_fail(error, -EBADF, "it is not open for writing");
@@ -60,7 +61,7 @@ static int find_path(struct pc_destination *destination, const char *text, bool 
         return result;
     destination->is_file = !path->exists || (S_ISREG(path->status.st_mode) && !path->kernel_link);
     bool moves = destination->is_file && destination->policy.recording;
-    /* In a reload, a writer may have rotated it away just now. */
+    /* ENOENT is no fault: during a reload, the running writer may just have rotated the file. */
     if (path->exists && !moves && faccessat(path->directory, path->name, W_OK, AT_EACCESS) < 0 &&
         errno != ENOENT)
         return pc_fail_system(error, -errno, "it is not writable");
@@ -83,27 +84,22 @@ int pc_destination_find(struct pc_destination *destination, const char *text,
     return result;
 }
 
-static bool same_inode(const struct stat *one, const struct stat *other)
-{
-    return one->st_dev == other->st_dev && one->st_ino == other->st_ino;
-}
-
 static bool same_name(const struct pc_path *one, const struct pc_path *other)
 {
     struct stat here, there;
     return one->name[0] && strcmp(one->name, other->name) == 0 &&
            fstat(one->directory, &here) == 0 && fstat(other->directory, &there) == 0 &&
-           same_inode(&here, &there);
+           pc_same_inode(&here, &there);
 }
 
 bool pc_destinations_clash(const struct pc_destination *one, const struct pc_destination *other)
 {
     const struct pc_path *first = &one->path, *second = &other->path;
-    /* Standard output and error are often one file, and then whoever joined them meant it. */
+    /* Standard output and error are often the same file on purpose, as with 2>&1. */
     if (one->inherited >= 0 && other->inherited >= 0)
         return one->inherited == other->inherited;
     if (first->exists && second->exists)
-        return same_inode(&first->status, &second->status) && !S_ISCHR(first->status.st_mode);
+        return pc_same_inode(&first->status, &second->status) && !S_ISCHR(first->status.st_mode);
     return same_name(first, second);
 }
 
@@ -111,9 +107,9 @@ bool pc_destinations_match(const struct pc_destination *one, const struct pc_des
 {
     if (one->is_file || other->is_file)
         return one->is_file == other->is_file && same_name(&one->path, &other->path);
-    /* A device such as /dev/null may have several outputs, and none is the one to go on from. */
+    /* Several outputs may write to a device such as /dev/null, so it identifies none of them. */
     return one->inherited == other->inherited &&
-           same_inode(&one->path.status, &other->path.status) &&
+           pc_same_inode(&one->path.status, &other->path.status) &&
            (one->inherited >= 0 || !S_ISCHR(one->path.status.st_mode));
 }
 
@@ -121,7 +117,7 @@ static int open_descriptor(struct pc_destination *destination)
 {
     mode_t type = destination->path.status.st_mode;
     if (S_ISFIFO(type)) {
-        /* A pipe that is opened anew has flags of its own. */
+        /* Opened anew, the pipe can be made non-blocking without affecting those who share it. */
         char name[32];
         snprintf(name, sizeof(name), "/proc/self/fd/%d", destination->inherited);
         destination->fd = open(name, O_WRONLY | O_NONBLOCK | O_CLOEXEC);
@@ -154,7 +150,7 @@ int pc_destination_open(struct pc_destination *destination, struct pcollect_erro
 {
     bool exists = destination->path.exists;
     if (destination->is_file && destination->policy.recording && exists)
-        return 0; /* it must be moved aside first */
+        return 0; /* the old recording must be moved aside first */
     int result =
         destination->inherited >= 0 ? open_descriptor(destination) : open_path(destination);
     if (result < 0)

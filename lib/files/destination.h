@@ -15,7 +15,7 @@ enum pc_write_method { PC_WRITE_PLAIN, PC_WRITE_SEND, PC_WRITE_AFTER_POLL };
 struct pc_file_policy {
     bool recording, append;
     uint64_t rotate_size, rotate_age_ns; /* 0: never */
-    uint64_t keep;                       /* numbered files */
+    uint64_t keep;                       /* how many rotated files to keep, or PC_KEEP_ALL */
 };
 
 static inline bool pc_rotates(const struct pc_file_policy *policy)
@@ -43,11 +43,13 @@ int pc_descriptor_named(const char *text);
 /* Changes nothing, and fails as opening would. Call pc_destination_close even after a failure. */
 int pc_destination_find(struct pc_destination *destination, const char *text,
                         const struct pc_file_policy *policy, struct pcollect_error *error);
+/* Would outputs to the two write into the same file? */
 bool pc_destinations_clash(const struct pc_destination *one, const struct pc_destination *other);
-/* By one name or number. It reads nothing that writing changes. */
+/* Do the two have the same file name or descriptor? It reads no field that writing changes, so a
+ * writer's thread may be running. */
 bool pc_destinations_match(const struct pc_destination *one, const struct pc_destination *other);
 
-/* Leaves what exists as it is. */
+/* Does not empty or move a file that exists: pc_claim_file does that. */
 int pc_destination_open(struct pc_destination *destination, struct pcollect_error *error);
 int pc_destination_close(struct pc_destination *destination);
 

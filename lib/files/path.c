@@ -17,7 +17,7 @@ struct walk {
     struct pc_path *path;
     char rest[PATH_MAX];
     struct stat directory;
-    bool exposed; /* it has been through a shared directory */
+    bool exposed; /* the path has led through a directory that others can write */
     int links;
 };
 
@@ -39,7 +39,8 @@ static bool is_foreign(const struct stat *status)
     return status->st_uid != 0 && status->st_uid != geteuid();
 }
 
-/* A relative path may start below one. What cannot be looked at counts as shared. */
+/* A relative path may start below a shared directory, so the parents are checked too. One that
+ * cannot be examined counts as shared. */
 static bool is_under_shared(const struct walk *walk)
 {
     char above[PATH_MAX] = "..", *end = above + strlen(above);
@@ -48,7 +49,7 @@ static bool is_under_shared(const struct walk *walk)
          end = stpcpy(end, "/..")) {
         if (fstatat(walk->path->directory, above, &status, 0) < 0 || is_shared(&status))
             break;
-        if (status.st_ino == below.st_ino && status.st_dev == below.st_dev)
+        if (pc_same_inode(&status, &below))
             return false;
         below = status;
     }

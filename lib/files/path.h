@@ -8,14 +8,19 @@
 #include <pcollect/pcollect.h>
 #include <sys/stat.h>
 
-/* Where a path leads once its symlinks are followed. It stays right if the process moves. */
+/* Where a path leads once its symlinks are followed. It stays right after a chdir. */
 struct pc_path {
     int directory;
     char name[NAME_MAX + 1];
     bool exists;
     struct stat status; /* if it exists */
-    bool kernel_link;   /* one in /proc, such as /dev/stdout leads to */
+    bool kernel_link;   /* it is a link in /proc, such as /dev/stdout leads to */
 };
+
+static inline bool pc_same_inode(const struct stat *one, const struct stat *other)
+{
+    return one->st_dev == other->st_dev && one->st_ino == other->st_ino;
+}
 
 /* Changes nothing. Call pc_path_close even after a failure. */
 int pc_path_resolve(struct pc_path *path, const char *text, struct pcollect_error *error);

@@ -5,7 +5,8 @@
 #include <string.h>
 #include <sys/mman.h>
 
-/* Chunks are mapped, because malloc would keep what a stall once took. */
+/* Chunks come from mmap, because malloc would not give back the memory that a stalled output
+ * needed. */
 enum { CHUNK_SIZE = 256 << 10, KEPT_SPARES = 1 };
 
 /* The end of an entry. */
@@ -13,11 +14,11 @@ struct mark {
     uint32_t end : 30, kind : 2;
 };
 
-/* Bytes fill it from the front, and their marks from the back. */
+/* Bytes fill a chunk from the front, and their marks from the back. */
 struct pc_chunk {
     struct pc_chunk *next;
-    size_t length, taken;
-    size_t marks, due, passed;
+    size_t length, taken;      /* bytes: added, and written */
+    size_t marks, due, passed; /* entries: added, released for writing, and done with */
     char bytes[];
 };
 
@@ -127,7 +128,7 @@ void pc_queue_advance(struct pc_queue *queue, size_t length)
         queue->first = chunk->next;
         add_spare(queue, chunk);
     } else {
-        *chunk = (struct pc_chunk){0}; /* so a writer that keeps up goes on in the same pages */
+        *chunk = (struct pc_chunk){0}; /* reused, so a writer that keeps up touches no new page */
     }
 }
 

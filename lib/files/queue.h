@@ -7,10 +7,10 @@
 #include <stddef.h>
 
 enum pc_entry_kind {
-    PC_ENTRY_BYTES,   /* that belong together */
-    PC_ENTRY_PART,    /* of such bytes, where they do not fit one chunk */
+    PC_ENTRY_BYTES,   /* bytes that belong together, such as a row */
+    PC_ENTRY_PART,    /* the start or middle of such bytes, if they do not fit one chunk */
     PC_ENTRY_ROTATE,  /* what follows goes to a new file, because this one is full */
-    PC_ENTRY_DISPLACE /* or because it cannot be continued */
+    PC_ENTRY_DISPLACE /* the same, because this one cannot be continued */
 };
 
 struct pc_queue {
@@ -29,7 +29,7 @@ struct pc_step {
 
 /* Adds all or, with -ENOMEM, nothing. Returns 1 if a chunk was filled, which is worth a write. */
 int pc_queue_add(struct pc_queue *queue, enum pc_entry_kind kind, const char *data, size_t length);
-/* Makes what was added so far due. */
+/* Makes what was added so far due, which lets pc_queue_peek return it. */
 void pc_queue_release(struct pc_queue *queue);
 
 /* False if nothing is due. */

@@ -39,7 +39,7 @@ static uint64_t count_numbered(const struct pc_path *path, uint64_t most)
 }
 
 /* Makes `name` the first of the numbered files. */
-static int push(const struct pc_path *path, const char *name, uint64_t keep)
+static int make_newest_numbered(const struct pc_path *path, const char *name, uint64_t keep)
 {
     char from[NAME_SIZE], to[NAME_SIZE];
     if (!is_there(path, name))
@@ -65,7 +65,8 @@ static int leave_file(struct pc_destination *destination)
 
 int pc_rotate_file(struct pc_destination *destination)
 {
-    return push(&destination->path, destination->path.name, destination->policy.keep)
+    return make_newest_numbered(&destination->path, destination->path.name,
+                                destination->policy.keep)
                ?: leave_file(destination);
 }
 
@@ -77,7 +78,7 @@ bool pc_remove_oldest_file(const struct pc_destination *destination)
     return oldest && unlinkat(path->directory, numbered(path, oldest, name), 0) == 0;
 }
 
-/* Where all are kept, each gets its name for good: the time of its last write. */
+/* When all files are kept, none is renumbered: each is named by the time of its last write. */
 static int archive(const struct pc_path *path, const char *name)
 {
     struct stat status;
@@ -98,14 +99,14 @@ static int displace_recording(const struct pc_path *path, const struct pc_file_p
     char old[NAME_SIZE];
     if (fstatat(path->directory, path->name, &status, AT_SYMLINK_NOFOLLOW) < 0)
         return errno == ENOENT ? 0 : -errno;
-    if (status.st_size == 0)
-        return push(path, path->name, 0);     /* not worth the place of a real one */
+    if (status.st_size == 0) /* removed, so that it pushes out no real recording */
+        return make_newest_numbered(path, path->name, 0);
     if (policy->append && pc_rotates(policy)) /* it is the newest of its run's files */
-        return push(path, path->name, policy->keep ?: 1);
+        return make_newest_numbered(path, path->name, policy->keep ?: 1);
     snprintf(old, sizeof(old), "%s.old", path->name);
     int result = !policy->append               ? 0
                  : policy->keep == PC_KEEP_ALL ? archive(path, old)
-                                               : push(path, old, policy->keep);
+                                               : make_newest_numbered(path, old, policy->keep);
     return result ?: move(path, path->name, old);
 }
 
@@ -114,7 +115,7 @@ int pc_displace_file(struct pc_destination *destination)
     const struct pc_path *path = &destination->path;
     const struct pc_file_policy *policy = &destination->policy;
     int result = policy->recording ? displace_recording(path, policy)
-                                   : push(path, path->name, policy->keep ?: 1);
+                                   : make_newest_numbered(path, path->name, policy->keep ?: 1);
     return result ?: leave_file(destination);
 }
 
@@ -147,7 +148,7 @@ static int find_ending(int fd, struct pc_inheritance *inheritance)
     return 0;
 }
 
-/* Counted from its birth, or an agent that restarts often would never rotate by age. */
+/* Counted from the file's creation, or an agent that restarts often would never rotate by age. */
 static uint64_t age_of(int fd)
 {
     struct statx status;

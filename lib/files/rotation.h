@@ -1,4 +1,4 @@
-/* Which file has the name: what becomes of the one that was there, and of those that are full.
+/* What becomes of a file that is already at an output's path, and of one that is full.
  * Earlier files are NAME.1, the newest, to NAME.keep. Failures are negative errnos. */
 #ifndef LIB_FILES_ROTATION_H
 #define LIB_FILES_ROTATION_H

@@ -12,20 +12,20 @@
 #include <unistd.h>
 
 enum { STACK_SIZE = 256 << 10, TICK_MS = 50, RETRY_MS = 500 };
-enum { MADE_ROOM = INT_MIN }; /* no errno */
+enum { MADE_ROOM = INT_MIN }; /* a result that is not an errno */
 
 struct pc_writer {
-    struct pc_destination destination; /* belongs to whoever writes */
+    struct pc_destination destination; /* used without the lock, by the one thread that writes */
     pthread_t thread;
     _Atomic pid_t tid;
-    int alarm_fd; /* -1 without a thread */
+    int notify_fd; /* -1 without a thread */
 
-    pthread_mutex_t lock; /* over all that follows */
+    pthread_mutex_t lock; /* guards the fields below */
     pthread_cond_t changed;
     struct pc_queue queue;
     struct pc_file_policy policy;
     struct pc_writer_state state;
-    size_t removed_early; /* earlier files that have made room, for which no rotation has come */
+    size_t removed_early; /* old files removed to make room, less the rotations since */
     bool writing, stopping, running, orphaned;
 };
 
@@ -34,7 +34,7 @@ struct pc_writer *pc_writer_new(void)
     struct pc_writer *writer = malloc(sizeof(*writer));
     if (writer)
         *writer = (struct pc_writer){.destination = PC_NO_DESTINATION,
-                                     .alarm_fd = -1,
+                                     .notify_fd = -1,
                                      .lock = PTHREAD_MUTEX_INITIALIZER,
                                      .changed = PTHREAD_COND_INITIALIZER};
     return writer;
@@ -43,7 +43,7 @@ struct pc_writer *pc_writer_new(void)
 static void free_writer(struct pc_writer *writer)
 {
     pc_destination_close(&writer->destination);
-    pc_close(&writer->alarm_fd);
+    pc_close(&writer->notify_fd);
     pc_queue_free(&writer->queue);
     pthread_cond_destroy(&writer->changed);
     pthread_mutex_destroy(&writer->lock);
@@ -78,13 +78,14 @@ static bool means_full(ssize_t result)
     return result == -ENOSPC || result == -EDQUOT;
 }
 
-static void raise_alarm(const struct pc_writer *writer)
+static void notify_owner(const struct pc_writer *writer)
 {
-    if (writer->alarm_fd >= 0)
-        eventfd_write(writer->alarm_fd, 1);
+    if (writer->notify_fd >= 0)
+        eventfd_write(writer->notify_fd, 1);
 }
 
-/* With the lock. A file may have room again later; a pipe's reader does not come back. */
+/* Call it with the lock. A file may have room again later, so its failures are retried. A pipe's
+ * reader does not come back, so there a failure is final. */
 static void note_result(struct pc_writer *writer, int result)
 {
     struct pc_writer_state *state = &writer->state;
@@ -99,7 +100,7 @@ static void note_result(struct pc_writer *writer, int result)
         state->last_error = result;
     }
     state->failure = result;
-    raise_alarm(writer);
+    notify_owner(writer);
 }
 
 void pc_writer_begin(struct pc_writer *writer, int code)
@@ -110,10 +111,10 @@ void pc_writer_begin(struct pc_writer *writer, int code)
     writer->policy = writer->destination.policy;
 }
 
-/* With the lock, which it lets go of meanwhile. Returns the bytes written, or MADE_ROOM:
- * on a full disk, the oldest file goes before its time, once for the file being
- * written and once for each that waits. So what fills the disk from outside cannot take them all.
- */
+/* Call it with the lock, which is released during the write. Returns the bytes written, a failure,
+ * or MADE_ROOM if the disk was full and the oldest rotated file has been removed. One file may be
+ * removed for the file being written and one for each rotation in the queue, so another program
+ * that fills the disk cannot cost all of them. */
 static ssize_t take_step(struct pc_writer *writer, const struct pc_step *step)
 {
     struct pc_destination *destination = &writer->destination;
@@ -133,7 +134,7 @@ static ssize_t take_step(struct pc_writer *writer, const struct pc_step *step)
     return result;
 }
 
-/* With the lock. */
+/* Writes all that is due, or stops at a failure. Call it with the lock. */
 static int drain(struct pc_writer *writer)
 {
     struct pc_step step;
@@ -142,7 +143,7 @@ static int drain(struct pc_writer *writer)
         if (written == MADE_ROOM) {
             writer->removed_early++;
             writer->state.removals++;
-            raise_alarm(writer);
+            notify_owner(writer);
             continue;
         }
         if (written < 0) {
@@ -207,10 +208,10 @@ static void *run_thread(void *argument)
 int pc_writer_start_thread(struct pc_writer *writer)
 {
     pthread_attr_t attributes;
-    if (writer->alarm_fd >= 0)
-        return writer->alarm_fd;
-    writer->alarm_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-    if (writer->alarm_fd < 0)
+    if (writer->notify_fd >= 0)
+        return writer->notify_fd;
+    writer->notify_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    if (writer->notify_fd < 0)
         return -errno;
     pthread_attr_init(&attributes);
     pthread_attr_setstacksize(&attributes, STACK_SIZE);
@@ -219,9 +220,9 @@ int pc_writer_start_thread(struct pc_writer *writer)
     pthread_attr_destroy(&attributes);
     if (result < 0) {
         writer->running = false;
-        pc_close(&writer->alarm_fd);
+        pc_close(&writer->notify_fd);
     }
-    return result ?: writer->alarm_fd;
+    return result ?: writer->notify_fd;
 }
 
 bool pc_writer_is_thread(const struct pc_writer *writer, pid_t tid)
@@ -231,7 +232,7 @@ bool pc_writer_is_thread(const struct pc_writer *writer, pid_t tid)
 
 int pc_writer_flush(struct pc_writer *writer)
 {
-    bool threaded = writer->alarm_fd >= 0;
+    bool threaded = writer->notify_fd >= 0;
     pthread_mutex_lock(&writer->lock);
     pc_queue_release(&writer->queue);
     int result = threaded ? 0 : drain(writer);
@@ -258,27 +259,28 @@ struct pc_writer_state pc_writer_state(struct pc_writer *writer)
 }
 
 struct pc_writer_state pc_writer_finish(struct pc_writer *writer,
-                                        bool (*patient)(void *context, uint64_t progress_ns),
+                                        bool (*keep_waiting)(void *context, uint64_t progress_ns),
                                         void *context)
 {
     pthread_mutex_lock(&writer->lock);
     writer->stopping = true;
     pthread_cond_signal(&writer->changed);
-    while (writer->running && (!writer->writing || patient(context, writer->state.progress_ns)))
+    while (writer->running &&
+           (!writer->writing || keep_waiting(context, writer->state.progress_ns)))
         wait_for_change(writer, pc_clock_ns(CLOCK_MONOTONIC) + TICK_MS * PC_MILLISECOND);
     struct pc_writer_state state = writer->state;
     if (writer->running) {
-        /* It is stuck in the kernel, and cleans up if it ever returns. */
+        /* The thread is stuck in a write. It frees the writer if it ever returns. */
         writer->orphaned = true;
         pthread_detach(writer->thread);
         pthread_mutex_unlock(&writer->lock);
         return state;
     }
-    if (writer->alarm_fd >= 0)
+    if (writer->notify_fd >= 0)
         pthread_join(writer->thread, NULL);
     writer->stopping = false;
     pc_queue_release(&writer->queue);
-    while (drain(writer) == -EAGAIN && patient(context, writer->state.progress_ns))
+    while (drain(writer) == -EAGAIN && keep_waiting(context, writer->state.progress_ns))
         wait_for_room(writer);
     /* A file must not end in the middle of a row or a record. */
     if (writer->queue.torn && pc_destination_retract(&writer->destination, writer->queue.torn))

@@ -19,12 +19,12 @@ struct pc_writer_state {
     unsigned removals;    /* of earlier files, to make room */
     uint64_t progress_ns; /* when something was last written, or 0 */
     ino_t inode;          /* of the file being written, or 0 */
-    bool moving;          /* it has yet to move that file aside */
-    bool dead;            /* it will not be tried again */
+    bool moving;          /* that file is still to be moved aside */
+    bool dead;            /* writing has failed for good */
 };
 
 struct pc_writer *pc_writer_new(void); /* NULL if memory ran out */
-/* The writer does not use it before the first flush, nor close it before it is freed. */
+/* The destination is not used before the first flush, and is closed when the writer is freed. */
 struct pc_destination *pc_writer_destination(struct pc_writer *writer);
 
 /* Once, before the first flush: the destination is ready, or has failed for good with `code`. */
@@ -45,10 +45,10 @@ int pc_writer_flush(struct pc_writer *writer);
 void pc_writer_trim(struct pc_writer *writer); /* as pc_queue_trim */
 struct pc_writer_state pc_writer_state(struct pc_writer *writer);
 
-/* Writes the rest for as long as `patient` holds, which is given `progress_ns`. Then
+/* Writes the rest for as long as `keep_waiting` returns true, which is given `progress_ns`. Then
  * closes the destination and frees the writer. The backlog that is returned was lost. */
 struct pc_writer_state pc_writer_finish(struct pc_writer *writer,
-                                        bool (*patient)(void *context, uint64_t progress_ns),
+                                        bool (*keep_waiting)(void *context, uint64_t progress_ns),
                                         void *context);
 
 #endif

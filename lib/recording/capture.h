@@ -1,4 +1,4 @@
-/* Help for those who fill a pcollect_capture. */
+/* Building the index of event ids in a pcollect_capture. */
 #ifndef LIB_RECORDING_CAPTURE_H
 #define LIB_RECORDING_CAPTURE_H
 

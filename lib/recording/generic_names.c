@@ -171,7 +171,7 @@ void pc_generic_suggest(struct pc_suggestion *suggestion)
 {
     pc_generic_each(suggest_name, suggestion);
     for (size_t i = 0; i < PC_COUNT(named_events); i++)
-        if (strlen(named_events[i].other_name) > strlen("cs")) /* that is near every short word */
+        if (strlen(named_events[i].other_name) > strlen("cs")) /* "cs" is near any short word */
             pc_suggest(suggestion, named_events[i].other_name);
 }
 

@@ -12,7 +12,7 @@ struct pc_last_values {
     struct pc_arena arena;
 };
 
-/* Where it is kept, which holds 0 at first. NULL if memory ran out. */
+/* Points to the stored count, which is 0 at first. NULL if memory ran out. */
 uint64_t *pc_last_value(struct pc_last_values *values, uint64_t id, int32_t tid);
 void pc_last_values_free(struct pc_last_values *values);
 

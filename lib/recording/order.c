@@ -11,7 +11,7 @@ enum { BLOCK_SIZE = 256 << 10, USUAL_MOST_BYTES = 256 << 20 };
 
 struct pc_order_block {
     struct pc_order_block *next;
-    size_t users; /* its runs, and one while it is being filled */
+    size_t users; /* the runs in this block, plus one while it is being filled */
     _Alignas(8) char data[BLOCK_SIZE];
 };
 

@@ -55,8 +55,9 @@ enum {
 #define PC_UPDATE_NOTE UINT64_C(0x7463656c6c6f6370) /* "pcollect" */
 #define PC_NOTES_VERSION "1"
 
-/* What the header of each of our compressed records has in `misc`. Without it damage would turn
- * into samples that never were, and zstd's own checksum covers forty times the bytes. */
+/* pcollect puts this checksum into `misc` in the header of each compressed record. Without one,
+ * damaged data could decompress into false samples. zstd's own checksum would cost more: it covers
+ * the uncompressed bytes, which are forty times as many. */
 static inline uint16_t pc_checksum(const char *data, size_t size)
 {
     uint64_t sum = size;

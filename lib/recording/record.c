@@ -54,7 +54,7 @@ static void take_pair(struct cursor *cursor, int32_t *first, int32_t *second)
     *second = halves[1];
 }
 
-/* No more than a record could hold, so that it can be multiplied. */
+/* The count is limited to what a record could hold, so multiplying it cannot overflow. */
 static uint64_t take_count(struct cursor *cursor)
 {
     uint64_t count = take(cursor);

@@ -48,7 +48,7 @@ enum pc_sideband_kind {
     PC_SIDEBAND_THROTTLE
 };
 
-/* A record that is not a sample. Strings lead into it. */
+/* A record that is not a sample. Its strings point into the record. */
 struct pc_sideband {
     enum pc_sideband_kind kind;
     const struct pcollect_capture_event *event; /* NULL only for the loss of other records */

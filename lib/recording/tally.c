@@ -39,7 +39,7 @@ static int add_read_values(struct pc_tally *tally, const struct pcollect_capture
             pc_last_value(&tally->last_values, value[layout.id], attr->inherit ? sample->tid : 0);
         if (!last)
             return -ENOMEM;
-        /* A count that falls belongs to a new thread with an old number. */
+        /* If the count has fallen, a new thread has been given the id of an old one. */
         uint64_t advance = *value >= *last ? *value - *last : *value;
         *last = *value;
         if (advance && add_share(tally, event, advance) < 0)

@@ -21,21 +21,25 @@ struct pc_bytes pc_take_part(struct pc_bytes *bytes, uint64_t size)
     return part ? (struct pc_bytes){part, (size_t)size, false} : (struct pc_bytes){"", 0, true};
 }
 
+/* Leaves `number` as it is past the end. */
+static void take_number(struct pc_bytes *bytes, void *number, size_t size)
+{
+    const void *taken = pc_take_bytes(bytes, size);
+    if (taken)
+        memcpy(number, taken, size);
+}
+
 uint32_t pc_take_u32(struct pc_bytes *bytes)
 {
     uint32_t number = 0;
-    const void *taken = pc_take_bytes(bytes, sizeof number);
-    if (taken)
-        memcpy(&number, taken, sizeof number);
+    take_number(bytes, &number, sizeof number);
     return number;
 }
 
 uint64_t pc_take_u64(struct pc_bytes *bytes)
 {
     uint64_t number = 0;
-    const void *taken = pc_take_bytes(bytes, sizeof number);
-    if (taken)
-        memcpy(&number, taken, sizeof number);
+    take_number(bytes, &number, sizeof number);
     return number;
 }
 
