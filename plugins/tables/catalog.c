@@ -22,7 +22,7 @@ char *pc_table_lower(struct pc_arena *arena, const char *text)
     return copy;
 }
 
-static void collect_names(struct pc_table *table, const char *key)
+static void collect_names(struct pc_event_table *table, const char *key)
 {
     for (const char *at = table->text.data; (at = strstr(at, key));) {
         at += strlen(key);
@@ -32,12 +32,13 @@ static void collect_names(struct pc_table *table, const char *key)
     }
 }
 
-int pc_catalog_add(struct pc_catalog *catalog, const char *path, const char *core, bool standard)
+int pc_event_catalog_add(struct pc_event_catalog *catalog, const char *path, const char *core,
+                         bool standard)
 {
     const struct pcollect_host *host = catalog->pmus.host;
     if (catalog->tables.count == MOST_TABLES)
         return host->fail(host, -EINVAL, "%s: there are more than %d tables", path, MOST_TABLES);
-    struct pc_table *table = PC_NEW(&catalog->pmus.arena, struct pc_table, 1);
+    struct pc_event_table *table = PC_NEW(&catalog->pmus.arena, struct pc_event_table, 1);
     if (!table || !(table->path = pc_arena_strdup(&catalog->pmus.arena, path)) ||
         PC_PUSH(&catalog->tables, table) < 0)
         return -ENOMEM;
@@ -62,10 +63,10 @@ int pc_catalog_add(struct pc_catalog *catalog, const char *path, const char *cor
     return 0;
 }
 
-void pc_catalog_free(struct pc_catalog *catalog)
+void pc_event_catalog_free(struct pc_event_catalog *catalog)
 {
     for (size_t i = 0; i < catalog->tables.count; i++) {
-        struct pc_table *table = catalog->tables.items[i];
+        struct pc_event_table *table = catalog->tables.items[i];
         pc_buffer_free(&table->text);
         pc_buffer_free(&table->names);
         cJSON_Delete(table->root);
@@ -75,7 +76,7 @@ void pc_catalog_free(struct pc_catalog *catalog)
     pc_map_free(&catalog->events);
     pc_map_free(&catalog->standard_events);
     pc_pmus_free(&catalog->pmus);
-    *catalog = (struct pc_catalog){.pmus.host = catalog->pmus.host};
+    *catalog = (struct pc_event_catalog){.pmus.host = catalog->pmus.host};
 }
 
 const cJSON *pc_table_item(const struct pc_table_event *event, const char *key)
@@ -94,7 +95,8 @@ const char *pc_table_field(const struct pc_table_event *event, const char *key)
     return cJSON_GetStringValue(pc_table_item(event, key)) ?: "";
 }
 
-static int link_standard(struct pc_catalog *catalog, struct pc_table_event *event, const char *name)
+static int link_standard(struct pc_event_catalog *catalog, struct pc_table_event *event,
+                         const char *name)
 {
     const struct pcollect_host *host = catalog->pmus.host;
     const char *key = pc_table_lower(&catalog->pmus.arena, name);
@@ -109,7 +111,8 @@ static int link_standard(struct pc_catalog *catalog, struct pc_table_event *even
     return 0;
 }
 
-static int add_event(struct pc_catalog *catalog, const struct pc_table *table, const cJSON *fields)
+static int add_event(struct pc_event_catalog *catalog, const struct pc_event_table *table,
+                     const cJSON *fields)
 {
     const char *standard = text_of(fields, "ArchStdEvent");
     const char *name = text_of(fields, "EventName") ?: standard;
@@ -139,7 +142,7 @@ static int add_event(struct pc_catalog *catalog, const struct pc_table *table, c
     return 0;
 }
 
-static int parse_table(struct pc_catalog *catalog, struct pc_table *table)
+static int parse_table(struct pc_event_catalog *catalog, struct pc_event_table *table)
 {
     const struct pcollect_host *host = catalog->pmus.host;
     const char *end = table->text.data;
@@ -164,11 +167,11 @@ static int parse_table(struct pc_catalog *catalog, struct pc_table *table)
 }
 
 /* Parses the tables of one kind that have `line` among their names. */
-static int parse_tables(struct pc_catalog *catalog, bool standard, const char *line)
+static int parse_tables(struct pc_event_catalog *catalog, bool standard, const char *line)
 {
     int result = 0;
     for (size_t i = 0; result == 0 && i < catalog->tables.count; i++) {
-        struct pc_table *table = catalog->tables.items[i];
+        struct pc_event_table *table = catalog->tables.items[i];
         if (table->standard == standard && !table->root && strstr(table->names.data, line))
             result =
                 (standard ? 0 : parse_tables(catalog, true, "")) ?: parse_table(catalog, table);
@@ -176,8 +179,8 @@ static int parse_tables(struct pc_catalog *catalog, bool standard, const char *l
     return result;
 }
 
-int pc_catalog_find(struct pc_catalog *catalog, const char *name,
-                    const struct pc_table_event **event)
+int pc_event_catalog_find(struct pc_event_catalog *catalog, const char *name,
+                          const struct pc_table_event **event)
 {
     char *line = pc_arena_printf(&catalog->pmus.arena, "\n%s\n", name);
     if (!line)
@@ -188,7 +191,7 @@ int pc_catalog_find(struct pc_catalog *catalog, const char *name,
     return result;
 }
 
-int pc_catalog_parse_all(struct pc_catalog *catalog)
+int pc_event_catalog_parse_all(struct pc_event_catalog *catalog)
 {
     return parse_tables(catalog, false, "");
 }

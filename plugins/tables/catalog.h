@@ -7,7 +7,7 @@
 
 #include <cJSON.h>
 
-struct pc_table {
+struct pc_event_table {
     const char *path;
     const char *core; /* the PMU of its events that name no unit, or NULL for every core PMU */
     bool standard;    /* it only holds definitions for ArchStdEvent to refer to */
@@ -19,25 +19,26 @@ struct pc_table_event {
     const char *name; /* in lower case */
     const cJSON *fields;
     const cJSON *standard_fields; /* or NULL */
-    const struct pc_table *table;
+    const struct pc_event_table *table;
     struct pc_table_event *namesake; /* the next of the same name */
     struct pc_table_event *last;     /* of those, in the first */
 };
 
-struct pc_catalog {
+struct pc_event_catalog {
     struct pc_pmus pmus;
-    PC_VECTOR(struct pc_table *) tables;
+    PC_VECTOR(struct pc_event_table *) tables;
     struct pc_map events, standard_events;       /* the first of each name */
     PC_VECTOR(struct pc_table_event *) distinct; /* the same, in order */
 };
 
-int pc_catalog_add(struct pc_catalog *catalog, const char *path, const char *core, bool standard);
-void pc_catalog_free(struct pc_catalog *catalog);
+int pc_event_catalog_add(struct pc_event_catalog *catalog, const char *path, const char *core,
+                         bool standard);
+void pc_event_catalog_free(struct pc_event_catalog *catalog);
 
 /* Sets *event to the first of that name, in any case, or to NULL. */
-int pc_catalog_find(struct pc_catalog *catalog, const char *name,
-                    const struct pc_table_event **event);
-int pc_catalog_parse_all(struct pc_catalog *catalog);
+int pc_event_catalog_find(struct pc_event_catalog *catalog, const char *name,
+                          const struct pc_table_event **event);
+int pc_event_catalog_parse_all(struct pc_event_catalog *catalog);
 
 /* One of the event's fields, or NULL; its text, or "". */
 const cJSON *pc_table_item(const struct pc_table_event *event, const char *key);

@@ -18,7 +18,7 @@ enum column { MODEL, VERSION, FILE_NAME, KIND, CORE_TYPE, NATIVE_MODEL, ROLE, CO
 #define MIDR_VERSION (MIDR_VARIANT | 0xf)
 
 struct chooser {
-    struct pc_catalog *catalog;
+    struct pc_event_catalog *catalog;
     const char *core; /* the PMU that tables are sought for, or NULL for all */
     char id[PC_LONGEST_CPU_ID];
     bool has_mapfile, listed, has_shared_tables;
@@ -84,7 +84,7 @@ static int add_directory(struct chooser *chooser, const char *directory, bool st
     for (int i = 0; i < count; i++) {
         char path[PATH_MAX + NAME_MAX + 2];
         snprintf(path, sizeof(path), "%s/%s", directory, entries[i]->d_name);
-        result = result ?: pc_catalog_add(chooser->catalog, path, chooser->core, standard);
+        result = result ?: pc_event_catalog_add(chooser->catalog, path, chooser->core, standard);
         free(entries[i]);
     }
     free(entries);
@@ -135,7 +135,7 @@ static int add_file(struct chooser *chooser, const char *path, char *const row[C
                : strcmp(role, "Atom") == 0 ? "cpu_atom"
                                            : "cpu_lowpower";
     }
-    return pc_catalog_add(chooser->catalog, path, core, false);
+    return pc_event_catalog_add(chooser->catalog, path, core, false);
 }
 
 /* A spreadsheet may save the file with quotes, or with another separator. No field has either. */
@@ -247,7 +247,7 @@ static int choose_for_id(struct chooser *chooser, const char *directory, char *u
     return result;
 }
 
-int pc_tables_choose(struct pc_catalog *catalog, const char *directory,
+int pc_tables_choose(struct pc_event_catalog *catalog, const char *directory,
                      char unlisted[PC_LONGEST_CPU_ID])
 {
     struct pc_pmus *pmus = &catalog->pmus;

@@ -7,7 +7,7 @@
 
 /* Adds them to the catalog. If the mapfiles have no row for a CPU, its id is left in `unlisted`,
  * which is otherwise "". */
-int pc_tables_choose(struct pc_catalog *catalog, const char *directory,
+int pc_tables_choose(struct pc_event_catalog *catalog, const char *directory,
                      char unlisted[PC_LONGEST_CPU_ID]);
 
 /* Whether an extended regular expression matches all of the text. A lack of memory is kept in

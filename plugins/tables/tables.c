@@ -8,7 +8,7 @@
 #include <stdlib.h>
 
 struct tables {
-    struct pc_catalog catalog; /* first, as that starts with the PMUs */
+    struct pc_event_catalog catalog; /* first, as that starts with the PMUs */
     bool chosen;
     char unlisted[PC_LONGEST_CPU_ID];
     struct pc_buffer terms;
@@ -26,7 +26,7 @@ static int create(const struct pcollect_host *host, void **state)
 static void destroy(void *state)
 {
     struct tables *tables = state;
-    pc_catalog_free(&tables->catalog);
+    pc_event_catalog_free(&tables->catalog);
     pc_buffer_free(&tables->terms);
     free(tables);
 }
@@ -37,7 +37,7 @@ static int choose(struct tables *tables, const char *directory)
         tables->chosen ? 0 : pc_tables_choose(&tables->catalog, directory, tables->unlisted);
     tables->chosen = result == 0;
     if (result < 0)
-        pc_catalog_free(&tables->catalog);
+        pc_event_catalog_free(&tables->catalog);
     return result;
 }
 
@@ -119,14 +119,14 @@ static int claim_namesakes(struct claim *claim, const struct pc_table_event *fir
 /* The event of PMU/NAME,TERMS/, and the terms that are left. */
 static int find_among_terms(struct claim *claim, const struct pc_table_event **event)
 {
-    struct pc_catalog *catalog = &claim->tables->catalog;
+    struct pc_event_catalog *catalog = &claim->tables->catalog;
     struct pc_terms terms = claim->own_terms;
     struct pcollect_term *rest = pc_pmus_alloc(&catalog->pmus, terms.count, sizeof(*rest));
     int result = rest ? 0 : -ENOMEM;
     claim->own_terms = (struct pc_terms){rest, 0};
     for (size_t i = 0; result == 0 && i < terms.count; i++) {
         bool sought = !*event && !terms.items[i].value;
-        result = sought ? pc_catalog_find(catalog, terms.items[i].name, event) : 0;
+        result = sought ? pc_event_catalog_find(catalog, terms.items[i].name, event) : 0;
         if (!sought || !*event)
             rest[claim->own_terms.count++] = terms.items[i];
     }
@@ -144,7 +144,7 @@ static int claim_spec(struct tables *tables, const struct pcollect_spec *spec,
     const struct pc_table_event *event;
     struct pc_pmu_spec parsed;
     struct pc_names named = {0};
-    int result = pc_catalog_find(&tables->catalog, spec->name, &event);
+    int result = pc_event_catalog_find(&tables->catalog, spec->name, &event);
     if (result == 0 && !event && pc_pmu_spec_parse(pmus, spec, &parsed))
         named = pc_pmus_match(pmus, parsed.pattern);
     if (named.count) {
@@ -200,9 +200,9 @@ static int list_event(struct tables *tables, const struct pc_table_event *event,
 static int list(void *state, struct pcollect_list_sink *sink)
 {
     struct tables *tables = state;
-    struct pc_catalog *catalog = &tables->catalog;
+    struct pc_event_catalog *catalog = &tables->catalog;
     const char *directory = catalog->pmus.host->option(catalog->pmus.host, "directory");
-    int result = directory ? choose(tables, directory) ?: pc_catalog_parse_all(catalog) : 0;
+    int result = directory ? choose(tables, directory) ?: pc_event_catalog_parse_all(catalog) : 0;
     for (size_t i = 0; result == 0 && i < catalog->distinct.count; i++)
         result = list_event(tables, catalog->distinct.items[i], sink);
     return pc_pmus_result(&catalog->pmus, result);

@@ -48,7 +48,7 @@ struct pc_exposition *pc_exposition_new(void)
 {
     struct pc_exposition *exposition = calloc(1, sizeof(*exposition));
     if (exposition) {
-        pc_catalog_init(&exposition->catalog);
+        pc_timeseries_catalog_init(&exposition->catalog);
         exposition->catalog.encoding.key = encode_key;
         exposition->users = 1;
     }
@@ -59,13 +59,13 @@ void pc_exposition_release(struct pc_exposition *exposition)
 {
     if (!exposition || --exposition->users > 0)
         return;
-    pc_catalog_free(&exposition->catalog);
+    pc_timeseries_catalog_free(&exposition->catalog);
     pc_buffer_free(&exposition->comments);
     free(exposition->entries.items);
     free(exposition);
 }
 
-static int add_entries(struct pc_exposition *exposition, const struct pc_table *table)
+static int add_entries(struct pc_exposition *exposition, const struct pc_timeseries_table *table)
 {
     for (const struct pc_family *family = table ? table->first : NULL; family;
          family = family->next) {
@@ -106,7 +106,7 @@ static int write_comments(struct pc_exposition *exposition)
 /* The format wants the series of one name together, whichever groups they come from. */
 static int sort_families(struct pc_exposition *exposition)
 {
-    const struct pc_catalog *catalog = &exposition->catalog;
+    const struct pc_timeseries_catalog *catalog = &exposition->catalog;
     exposition->entries.count = 0;
     int result = add_entries(exposition, catalog->agent.table);
     for (size_t i = 0; result == 0 && i < catalog->groups.count; i++)
@@ -122,7 +122,7 @@ static int sort_families(struct pc_exposition *exposition)
     return result;
 }
 
-static void append_line(struct pc_buffer *page, const struct pc_series *series)
+static void append_line(struct pc_buffer *page, const struct pc_timeseries *series)
 {
     char *end = pc_buffer_reserve(page, series->key_length + PC_NUMBER_SIZE + 1);
     if (!end)
@@ -137,7 +137,7 @@ static void append_line(struct pc_buffer *page, const struct pc_series *series)
 int pc_exposition_render(struct pc_exposition *exposition, const struct pcollect_health *health,
                          struct pc_buffer *page)
 {
-    struct pc_catalog *catalog = &exposition->catalog;
+    struct pc_timeseries_catalog *catalog = &exposition->catalog;
     if (exposition->sorted_version != catalog->tables_version && sort_families(exposition) < 0)
         return -ENOMEM;
     if (catalog->agent.table)
@@ -149,7 +149,8 @@ int pc_exposition_render(struct pc_exposition *exposition, const struct pcollect
         const struct pc_exposition_entry *entry = &exposition->entries.items[i];
         if (entry->comment_length)
             unwritten = entry;
-        for (const struct pc_series *series = entry->family->first; series; series = series->next) {
+        for (const struct pc_timeseries *series = entry->family->first; series;
+             series = series->next) {
             if (series->round != entry->family->table->round)
                 continue;
             if (unwritten)

@@ -5,7 +5,7 @@
 #include "plugins/outputs/series/catalog.h"
 
 struct pc_exposition {
-    struct pc_catalog catalog;
+    struct pc_timeseries_catalog catalog;
     uint64_t intervals; /* taken so far */
     unsigned users;     /* two while a reload replaces the output */
     /* The families of all tables by name, and their comment lines. */

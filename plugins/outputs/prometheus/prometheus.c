@@ -34,7 +34,7 @@ static int check(const struct pcollect_host *host, const struct pcollect_run *ru
     bool listens = host->option(host, "listen"), writes = host->option(host, "path");
     if (!listens && !writes)
         return host->fail(host, -EINVAL, "format prometheus needs listen = PORT or path = FILE");
-    int result = pc_series_check(host, run);
+    int result = pc_timeseries_check(host, run);
     if (result == 0 && listens)
         result = pc_listener_check(host);
     return result == 0 && writes ? pc_textfile_check(host) : result;
@@ -107,7 +107,7 @@ static int open_output(const struct pcollect_host *host, struct pcollect_stream 
 static int configure(void *state, const struct pcollect_run *run)
 {
     struct output *output = state;
-    return pc_catalog_configure(&output->exposition->catalog, output->host, run);
+    return pc_timeseries_catalog_configure(&output->exposition->catalog, output->host, run);
 }
 
 static int take_counts(void *state, const struct pcollect_counts *counts)
@@ -115,11 +115,11 @@ static int take_counts(void *state, const struct pcollect_counts *counts)
     struct output *output = state;
     output->exposition->intervals++;
     if (!counts->last)
-        pc_catalog_drop_ended(&output->exposition->catalog);
+        pc_timeseries_catalog_drop_ended(&output->exposition->catalog);
     /* Groups that are read together are written together. */
     if (output->textfile)
         pc_alarm_ring_by(&output->alarm, output->written_ns + TEXTFILE_SPACING_NS);
-    return pc_catalog_update(&output->exposition->catalog, counts) ? 0 : -ENOMEM;
+    return pc_timeseries_catalog_update(&output->exposition->catalog, counts) ? 0 : -ENOMEM;
 }
 
 static const struct pcollect_output format = {.size = sizeof(format),

@@ -152,7 +152,7 @@ static struct page *current_page(struct pc_server *server, uint64_t now_ns)
 {
     struct pc_exposition *exposition = server->exposition;
     const struct pcollect_health *health = server->host->health(server->host);
-    pc_catalog_drop_ended(&exposition->catalog);
+    pc_timeseries_catalog_drop_ended(&exposition->catalog);
     /* Only if the page has room: a stream of requests must not cut off a slow reader. */
     if (spare_page(server, false))
         for (size_t i = 0; i < exposition->catalog.groups.count; i++)

@@ -24,14 +24,14 @@ static const struct pc_figure figures[FIGURES] = {
     [QUEUED] = {PC_SERIES_AGENT "remote_write_queue_bytes", ""},
 };
 
-static bool has_value(const struct pc_table *table, const struct pc_series *series)
+static bool has_value(const struct pc_timeseries_table *table, const struct pc_timeseries *series)
 {
     return series->round != 0 && series->round == table->round;
 }
 
 /* Without memory for the map no marker is sent: a false one would hide a live series. */
-static void retire(struct pc_catalog *catalog, const struct pc_table *table,
-                   const struct pc_table *successor)
+static void retire(struct pc_timeseries_catalog *catalog, const struct pc_timeseries_table *table,
+                   const struct pc_timeseries_table *successor)
 {
     struct pc_push_feed *feed = (struct pc_push_feed *)catalog;
     struct pc_map kept = {0};
@@ -56,9 +56,9 @@ struct pc_push_feed *pc_push_feed_new(void)
     gethostname(feed->host_name, sizeof(feed->host_name) - 1);
     feed->identity[0] = (struct pcollect_label){"instance", feed->host_name};
     feed->identity[1] = (struct pcollect_label){"job", "pcollect"};
-    pc_catalog_init(&feed->catalog);
-    feed->catalog.encoding =
-        (struct pc_series_encoding){pc_push_encode_key, feed->identity, PC_COUNT(feed->identity)};
+    pc_timeseries_catalog_init(&feed->catalog);
+    feed->catalog.encoding = (struct pc_timeseries_encoding){pc_push_encode_key, feed->identity,
+                                                             PC_COUNT(feed->identity)};
     feed->catalog.retire = retire;
     feed->users = 1;
     return feed;
@@ -67,8 +67,8 @@ struct pc_push_feed *pc_push_feed_new(void)
 void pc_push_feed_free(struct pc_push_feed *feed)
 {
     pc_push_queue_clear(&feed->queue);
-    pc_catalog_free(&feed->catalog);
-    pc_table_free(feed->figures);
+    pc_timeseries_catalog_free(&feed->catalog);
+    pc_timeseries_table_free(feed->figures);
     free(feed);
 }
 
@@ -80,7 +80,7 @@ static void mark_after_newest(struct pc_push_feed *feed)
         feed->marker_ms = now_ms;
 }
 
-static void update_figures(struct pc_table *table, const struct pc_push_queue *queue)
+static void update_figures(struct pc_timeseries_table *table, const struct pc_push_queue *queue)
 {
     const uint64_t counts[FIGURES] = {[SENT] = queue->sent_samples,
                                       [DROPPED] = queue->dropped_samples,
@@ -88,26 +88,27 @@ static void update_figures(struct pc_table *table, const struct pc_push_queue *q
                                       [QUEUED] = queue->bytes};
     table->round++;
     for (int i = 0; i < FIGURES; i++)
-        pc_table_set_count(table, table->first[i].first, counts[i]);
+        pc_timeseries_set_count(table, table->first[i].first, counts[i]);
 }
 
 int pc_push_feed_configure(struct pc_push_feed *feed, const struct pcollect_host *host,
                            const struct pcollect_run *run)
 {
     mark_after_newest(feed);
-    struct pc_table *table = pc_table_new_fixed(&feed->catalog.encoding, run->labels,
-                                                run->label_count, figures, FIGURES);
+    struct pc_timeseries_table *table = pc_timeseries_table_new_fixed(
+        &feed->catalog.encoding, run->labels, run->label_count, figures, FIGURES);
     if (!table)
         return -ENOMEM;
     update_figures(table, &feed->queue);
     if (feed->figures)
         retire(&feed->catalog, feed->figures, table);
-    pc_table_free(feed->figures);
+    pc_timeseries_table_free(feed->figures);
     feed->figures = table;
-    return pc_catalog_configure(&feed->catalog, host, run);
+    return pc_timeseries_catalog_configure(&feed->catalog, host, run);
 }
 
-static void send_round(struct pc_push_feed *feed, const struct pc_table *table, uint64_t time_ms)
+static void send_round(struct pc_push_feed *feed, const struct pc_timeseries_table *table,
+                       uint64_t time_ms)
 {
     PC_EACH_SERIES (series, table) {
         if (has_value(table, series))
@@ -140,7 +141,8 @@ static void send_agent(struct pc_push_feed *feed, const struct pcollect_host *ho
 int pc_push_feed_counts(struct pc_push_feed *feed, const struct pcollect_host *host,
                         const struct pcollect_counts *counts)
 {
-    const struct pc_catalog_group *group = pc_catalog_find(&feed->catalog, counts->group->name);
+    const struct pc_timeseries_group *group =
+        pc_timeseries_catalog_find(&feed->catalog, counts->group->name);
     uint64_t time_ms = counts->time_ns / PC_MILLISECOND;
     if (group && !may_follow(time_ms, group->time_ns / PC_MILLISECOND)) {
         if (!counts->last)
@@ -150,13 +152,13 @@ int pc_push_feed_counts(struct pc_push_feed *feed, const struct pcollect_host *h
     if (may_follow(time_ms, feed->newest_ms))
         feed->newest_ms = time_ms;
     feed->marker_ms = time_ms;
-    const struct pc_table *table = pc_catalog_update(&feed->catalog, counts);
+    const struct pc_timeseries_table *table = pc_timeseries_catalog_update(&feed->catalog, counts);
     if (table)
         send_round(feed, table, time_ms);
     send_agent(feed, host, time_ms);
     if (counts->last) {
         mark_after_newest(feed);
-        pc_catalog_drop_ended(&feed->catalog);
+        pc_timeseries_catalog_drop_ended(&feed->catalog);
     }
     return table ? 0 : -ENOMEM;
 }
@@ -164,8 +166,8 @@ int pc_push_feed_counts(struct pc_push_feed *feed, const struct pcollect_host *h
 void pc_push_feed_end(struct pc_push_feed *feed)
 {
     mark_after_newest(feed);
-    pc_catalog_end_all(&feed->catalog);
-    pc_catalog_drop_ended(&feed->catalog);
+    pc_timeseries_catalog_end_all(&feed->catalog);
+    pc_timeseries_catalog_drop_ended(&feed->catalog);
     if (feed->agent_ms) {
         retire(&feed->catalog, feed->catalog.agent.table, NULL);
         retire(&feed->catalog, feed->figures, NULL);

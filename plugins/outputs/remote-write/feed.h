@@ -9,13 +9,13 @@
 #include <limits.h>
 
 struct pc_push_feed {
-    struct pc_catalog catalog; /* first, so that it leads back here */
+    struct pc_timeseries_catalog catalog; /* first, so that it leads back here */
     struct pc_push_queue queue;
-    unsigned users;           /* two while a reload replaces the output */
-    struct pc_table *figures; /* the queue's own series */
-    uint64_t newest_ms;       /* of any sample */
-    uint64_t agent_ms;        /* of the agent's last samples */
-    uint64_t marker_ms;       /* for series that end now */
+    unsigned users;                      /* two while a reload replaces the output */
+    struct pc_timeseries_table *figures; /* the queue's own series */
+    uint64_t newest_ms;                  /* of any sample */
+    uint64_t agent_ms;                   /* of the agent's last samples */
+    uint64_t marker_ms;                  /* for series that end now */
     struct pcollect_label identity[2];
     char host_name[HOST_NAME_MAX + 1];
 };

@@ -98,7 +98,7 @@ static void seal_batch(struct pc_push_queue *queue)
     queue->batch.length = queue->batch_samples = 0;
 }
 
-static void add(struct pc_push_queue *queue, const struct pc_series *series, uint64_t bits,
+static void add(struct pc_push_queue *queue, const struct pc_timeseries *series, uint64_t bits,
                 uint64_t time_ms)
 {
     queue->scratch.length = 0;
@@ -126,7 +126,7 @@ static void add(struct pc_push_queue *queue, const struct pc_series *series, uin
         seal_batch(queue);
 }
 
-void pc_push_queue_add(struct pc_push_queue *queue, const struct pc_series *series,
+void pc_push_queue_add(struct pc_push_queue *queue, const struct pc_timeseries *series,
                        uint64_t time_ms)
 {
     double value = series->is_count ? (double)series->count : series->value;
@@ -135,7 +135,7 @@ void pc_push_queue_add(struct pc_push_queue *queue, const struct pc_series *seri
     add(queue, series, bits, time_ms);
 }
 
-void pc_push_queue_add_stale(struct pc_push_queue *queue, const struct pc_series *series,
+void pc_push_queue_add_stale(struct pc_push_queue *queue, const struct pc_timeseries *series,
                              uint64_t time_ms)
 {
     add(queue, series, STALE_MARKER, time_ms);

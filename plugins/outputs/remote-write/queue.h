@@ -23,9 +23,9 @@ struct pc_push_queue {
 
 void pc_push_encode_key(struct pc_buffer *key, const struct pcollect_label *labels, size_t count);
 
-void pc_push_queue_add(struct pc_push_queue *queue, const struct pc_series *series,
+void pc_push_queue_add(struct pc_push_queue *queue, const struct pc_timeseries *series,
                        uint64_t time_ms);
-void pc_push_queue_add_stale(struct pc_push_queue *queue, const struct pc_series *series,
+void pc_push_queue_add_stale(struct pc_push_queue *queue, const struct pc_timeseries *series,
                              uint64_t time_ms);
 
 /* The request to send next, or NULL. It stays the same through retries: a receiver that already

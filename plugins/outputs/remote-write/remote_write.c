@@ -32,7 +32,7 @@ static const struct pcollect_option options[] = {
 
 static int check(const struct pcollect_host *host, const struct pcollect_run *run)
 {
-    return pc_series_check(host, run) ?: pc_push_endpoint_check(host);
+    return pc_timeseries_check(host, run) ?: pc_push_endpoint_check(host);
 }
 
 static int finish(struct output *output)

@@ -59,16 +59,16 @@ void pc_agent_series_init(struct pc_agent_series *agent)
 
 void pc_agent_series_free(struct pc_agent_series *agent)
 {
-    pc_table_free(agent->table);
+    pc_timeseries_table_free(agent->table);
     pc_close(&agent->memory_fd);
 }
 
 int pc_agent_series_set_labels(struct pc_agent_series *agent,
-                               const struct pc_series_encoding *encoding,
+                               const struct pc_timeseries_encoding *encoding,
                                const struct pcollect_run *run)
 {
-    struct pc_table *table =
-        pc_table_new_fixed(encoding, run->labels, run->label_count, measures, MEASURES);
+    struct pc_timeseries_table *table =
+        pc_timeseries_table_new_fixed(encoding, run->labels, run->label_count, measures, MEASURES);
     if (!table)
         return -ENOMEM;
     agent->table = table;
@@ -98,7 +98,7 @@ static void recount_descriptors(struct pc_agent_series *agent)
 
 void pc_agent_series_update(struct pc_agent_series *agent, const struct pcollect_health *health)
 {
-    struct pc_table *table = agent->table;
+    struct pc_timeseries_table *table = agent->table;
     table->round++;
     recount_descriptors(agent);
     const uint64_t counts[MEASURES] = {[MEMORY] = resident_bytes(agent->memory_fd),
@@ -117,7 +117,7 @@ void pc_agent_series_update(struct pc_agent_series *agent, const struct pcollect
     /* Before INTERVALS, 0 means that it could not be read. */
     for (int i = MEMORY; i < MEASURES; i++)
         if (counts[i] || i >= INTERVALS)
-            pc_table_set_count(table, table->first[i].first, counts[i]);
-    pc_table_set_value(table, table->first[CPU].first,
-                       (double)pc_clock_ns(CLOCK_PROCESS_CPUTIME_ID) / PC_SECOND);
+            pc_timeseries_set_count(table, table->first[i].first, counts[i]);
+    pc_timeseries_set_value(table, table->first[CPU].first,
+                            (double)pc_clock_ns(CLOCK_PROCESS_CPUTIME_ID) / PC_SECOND);
 }

@@ -7,7 +7,7 @@
 #include <pcollect/plugin.h>
 
 struct pc_agent_series {
-    struct pc_table *table; /* NULL until labels are set */
+    struct pc_timeseries_table *table; /* NULL until labels are set */
     int memory_fd;
     uint64_t start_ns, descriptors, descriptor_limit, recount_ns;
 };
@@ -17,7 +17,7 @@ void pc_agent_series_free(struct pc_agent_series *agent);
 
 /* Puts a new, empty table in place; the caller frees the one that was there. 0 or -ENOMEM. */
 int pc_agent_series_set_labels(struct pc_agent_series *agent,
-                               const struct pc_series_encoding *encoding,
+                               const struct pc_timeseries_encoding *encoding,
                                const struct pcollect_run *run);
 
 /* Starts a round of the table and fills it. */

@@ -3,16 +3,16 @@
 #include <errno.h>
 #include <stdlib.h>
 
-void pc_catalog_init(struct pc_catalog *catalog)
+void pc_timeseries_catalog_init(struct pc_timeseries_catalog *catalog)
 {
-    *catalog = (struct pc_catalog){0};
+    *catalog = (struct pc_timeseries_catalog){0};
     pc_agent_series_init(&catalog->agent);
 }
 
-void pc_catalog_free(struct pc_catalog *catalog)
+void pc_timeseries_catalog_free(struct pc_timeseries_catalog *catalog)
 {
     for (size_t i = 0; i < catalog->groups.count; i++) {
-        pc_table_free(catalog->groups.items[i]->table);
+        pc_timeseries_table_free(catalog->groups.items[i]->table);
         free(catalog->groups.items[i]);
     }
     free(catalog->groups.items);
@@ -20,25 +20,25 @@ void pc_catalog_free(struct pc_catalog *catalog)
     pc_agent_series_free(&catalog->agent);
 }
 
-static void retire(struct pc_catalog *catalog, struct pc_table *table,
-                   const struct pc_table *successor)
+static void retire(struct pc_timeseries_catalog *catalog, struct pc_timeseries_table *table,
+                   const struct pc_timeseries_table *successor)
 {
     if (table && catalog->retire)
         catalog->retire(catalog, table, successor);
-    pc_table_free(table);
+    pc_timeseries_table_free(table);
     catalog->tables_version++;
     /* Descriptors come and go with groups and scopes. */
     catalog->agent.recount_ns = 0;
 }
 
-void pc_catalog_drop_ended(struct pc_catalog *catalog)
+void pc_timeseries_catalog_drop_ended(struct pc_timeseries_catalog *catalog)
 {
     size_t kept = 0;
     if (!catalog->has_ended)
         return;
     catalog->has_ended = false;
     for (size_t i = 0; i < catalog->groups.count; i++) {
-        struct pc_catalog_group *group = catalog->groups.items[i];
+        struct pc_timeseries_group *group = catalog->groups.items[i];
         if (group->ended) {
             retire(catalog, group->table, NULL);
             pc_map_remove(&catalog->by_name, group->name, strlen(group->name));
@@ -50,31 +50,34 @@ void pc_catalog_drop_ended(struct pc_catalog *catalog)
     catalog->groups.count = kept;
 }
 
-void pc_catalog_end_all(struct pc_catalog *catalog)
+void pc_timeseries_catalog_end_all(struct pc_timeseries_catalog *catalog)
 {
     for (size_t i = 0; i < catalog->groups.count; i++)
         catalog->groups.items[i]->ended = true;
     catalog->has_ended = true;
 }
 
-struct pc_catalog_group *pc_catalog_find(struct pc_catalog *catalog, const char *name)
+struct pc_timeseries_group *pc_timeseries_catalog_find(struct pc_timeseries_catalog *catalog,
+                                                       const char *name)
 {
     return pc_map_get_text(&catalog->by_name, name);
 }
 
-int pc_catalog_configure(struct pc_catalog *catalog, const struct pcollect_host *host,
-                         const struct pcollect_run *run)
+int pc_timeseries_catalog_configure(struct pc_timeseries_catalog *catalog,
+                                    const struct pcollect_host *host,
+                                    const struct pcollect_run *run)
 {
-    pc_catalog_drop_ended(catalog);
-    pc_catalog_end_all(catalog);
+    pc_timeseries_catalog_drop_ended(catalog);
+    pc_timeseries_catalog_end_all(catalog);
     for (size_t i = 0; i < run->group_count; i++) {
-        struct pc_catalog_group *group = pc_catalog_find(catalog, run->groups[i]->name);
+        struct pc_timeseries_group *group =
+            pc_timeseries_catalog_find(catalog, run->groups[i]->name);
         if (group)
             group->ended = false;
     }
-    pc_catalog_drop_ended(catalog);
+    pc_timeseries_catalog_drop_ended(catalog);
 
-    struct pc_table *old = catalog->agent.table;
+    struct pc_timeseries_table *old = catalog->agent.table;
     if (pc_agent_series_set_labels(&catalog->agent, &catalog->encoding, run) < 0)
         return -ENOMEM;
     pc_agent_series_update(&catalog->agent, host->health(host));
@@ -82,10 +85,11 @@ int pc_catalog_configure(struct pc_catalog *catalog, const struct pcollect_host 
     return 0;
 }
 
-static struct pc_catalog_group *add_group(struct pc_catalog *catalog, const char *name)
+static struct pc_timeseries_group *add_group(struct pc_timeseries_catalog *catalog,
+                                             const char *name)
 {
     size_t size = strlen(name) + 1;
-    struct pc_catalog_group *group = calloc(1, sizeof(*group) + size);
+    struct pc_timeseries_group *group = calloc(1, sizeof(*group) + size);
     if (!group || PC_RESERVE(&catalog->groups, catalog->groups.count + 1) < 0 ||
         pc_map_put_text(&catalog->by_name, memcpy(group->name, name, size), group) < 0) {
         free(group);
@@ -94,16 +98,16 @@ static struct pc_catalog_group *add_group(struct pc_catalog *catalog, const char
     return catalog->groups.items[catalog->groups.count++] = group;
 }
 
-static void change_layout(struct pc_catalog *catalog, struct pc_catalog_group *group,
+static void change_layout(struct pc_timeseries_catalog *catalog, struct pc_timeseries_group *group,
                           const struct pcollect_counts *counts)
 {
-    struct pc_table *table =
-        pc_table_new(&catalog->encoding, group->name, counts->labels, counts->label_count);
+    struct pc_timeseries_table *table = pc_timeseries_table_new(
+        &catalog->encoding, group->name, counts->labels, counts->label_count);
     group->series = table ? pc_reading_series_new(table, counts) : NULL;
     if (group->series) {
         pc_reading_series_update(group->series, counts);
     } else {
-        pc_table_free(table);
+        pc_timeseries_table_free(table);
         table = NULL;
     }
     retire(catalog, group->table, table);
@@ -111,10 +115,12 @@ static void change_layout(struct pc_catalog *catalog, struct pc_catalog_group *g
     group->layout = counts->layout;
 }
 
-struct pc_table *pc_catalog_update(struct pc_catalog *catalog, const struct pcollect_counts *counts)
+struct pc_timeseries_table *pc_timeseries_catalog_update(struct pc_timeseries_catalog *catalog,
+                                                         const struct pcollect_counts *counts)
 {
     const char *name = counts->group->name;
-    struct pc_catalog_group *group = pc_catalog_find(catalog, name) ?: add_group(catalog, name);
+    struct pc_timeseries_group *group =
+        pc_timeseries_catalog_find(catalog, name) ?: add_group(catalog, name);
     if (!group)
         return NULL;
     if (group->layout != counts->layout || !group->table || group->table->failed)

@@ -7,7 +7,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
-const char *pc_series_name(struct pc_arena *arena, const struct pcollect_quantity *quantity)
+const char *pc_timeseries_name(struct pc_arena *arena, const struct pcollect_quantity *quantity)
 {
     const char *suffix = quantity->kind == PCOLLECT_KIND_COUNTER ? "_total" : "";
     char *name = pc_arena_printf(arena, "pcollect_%s%s", quantity->name, suffix), *end = name;
@@ -63,7 +63,7 @@ static struct pc_base_unit simple_base_unit(const char *unit, size_t length)
 }
 
 /* In a rate such as "MiB/s", only the part before the slash is converted. */
-struct pc_base_unit pc_series_base_unit(struct pc_arena *arena, const char *unit)
+struct pc_base_unit pc_timeseries_base_unit(struct pc_arena *arena, const char *unit)
 {
     size_t length = strcspn(unit, "/");
     struct pc_base_unit base = simple_base_unit(unit, length);
@@ -108,8 +108,8 @@ static int check_quantity(struct checker *checker, const struct pcollect_group *
                           const struct pcollect_quantity *quantity)
 {
     const struct pcollect_host *host = checker->host;
-    const char *name = pc_series_name(&checker->arena, quantity);
-    const char *unit = pc_series_base_unit(&checker->arena, quantity->unit).name;
+    const char *name = pc_timeseries_name(&checker->arena, quantity);
+    const char *unit = pc_timeseries_base_unit(&checker->arena, quantity->unit).name;
     struct owner *owner = PC_NEW(&checker->arena, struct owner, 1);
     if (!name || !unit || !owner)
         return -ENOMEM;
@@ -131,7 +131,7 @@ static int check_quantity(struct checker *checker, const struct pcollect_group *
     return pc_map_put_text(&checker->owners, name, owner);
 }
 
-int pc_series_check(const struct pcollect_host *host, const struct pcollect_run *run)
+int pc_timeseries_check(const struct pcollect_host *host, const struct pcollect_run *run)
 {
     struct checker checker = {.host = host};
     int result = 0;

@@ -19,11 +19,11 @@ struct pc_base_unit {
 };
 
 /* Each gives NULL, or a NULL name, if memory ran out. */
-const char *pc_series_name(struct pc_arena *arena, const struct pcollect_quantity *quantity);
-struct pc_base_unit pc_series_base_unit(struct pc_arena *arena, const char *unit);
+const char *pc_timeseries_name(struct pc_arena *arena, const struct pcollect_quantity *quantity);
+struct pc_base_unit pc_timeseries_base_unit(struct pc_arena *arena, const char *unit);
 
 /* Fails with -EINVAL if two different things would get one name. Labels cannot collide: the
  * config takes only names that Prometheus does, and none that a reading has. */
-int pc_series_check(const struct pcollect_host *host, const struct pcollect_run *run);
+int pc_timeseries_check(const struct pcollect_host *host, const struct pcollect_run *run);
 
 #endif

@@ -18,7 +18,7 @@ struct column {
     struct pc_family family;
     struct pc_base_unit unit;
     bool whole, is_event;
-    struct pc_series *statuses[STATUSES], *coverage;
+    struct pc_timeseries *statuses[STATUSES], *coverage;
     struct tally {
         uint64_t statuses[STATUSES];
         double enabled_ns, running_ns;
@@ -28,12 +28,12 @@ struct column {
 
 struct row {
     struct column *column;
-    struct pc_series *value;
-    struct pc_series **incomplete; /* one for each status from `scaled` to `not_counted` */
+    struct pc_timeseries *value;
+    struct pc_timeseries **incomplete; /* one for each status from `scaled` to `not_counted` */
 };
 
 struct pc_reading_series {
-    struct pc_table *table;
+    struct pc_timeseries_table *table;
     struct column *columns;
     struct row *rows;
     struct pc_family status, coverage, incomplete, read_time;
@@ -48,7 +48,7 @@ static struct column *add_column(struct pc_reading_series *group,
         return NULL;
     column->quantity = quantity;
     column->name = pc_arena_strdup(arena, quantity->name);
-    column->unit = pc_series_base_unit(arena, quantity->unit);
+    column->unit = pc_timeseries_base_unit(arena, quantity->unit);
     if (!column->name || !column->unit.name)
         return NULL;
     column->is_event = quantity->kind != PCOLLECT_KIND_METRIC;
@@ -58,8 +58,8 @@ static struct column *add_column(struct pc_reading_series *group,
     const char *help =
         pc_arena_printf(arena, "%s %s%s%s.", counter ? "Total of" : "Latest value of",
                         quantity->name, column->unit.name[0] ? ", in " : "", column->unit.name);
-    pc_table_add_family(group->table, &column->family, pc_series_name(arena, quantity), help,
-                        counter);
+    pc_timeseries_add_family(group->table, &column->family, pc_timeseries_name(arena, quantity),
+                             help, counter);
     return column;
 }
 
@@ -84,7 +84,7 @@ static bool assign_columns(struct pc_reading_series *group, const struct pcollec
     return i == counts->reading_count;
 }
 
-struct pc_reading_series *pc_reading_series_new(struct pc_table *table,
+struct pc_reading_series *pc_reading_series_new(struct pc_timeseries_table *table,
                                                 const struct pcollect_counts *counts)
 {
     struct pc_reading_series *group = PC_NEW(&table->arena, struct pc_reading_series, 1);
@@ -94,22 +94,23 @@ struct pc_reading_series *pc_reading_series_new(struct pc_table *table,
     group->rows = PC_NEW(&table->arena, struct row, counts->reading_count);
     if (!group->rows || !assign_columns(group, counts))
         return NULL;
-    pc_table_add_family(table, &group->status, PC_SERIES_STATUS,
-                        "How many series of an event or metric had this status when last read.",
-                        false);
-    pc_table_add_family(table, &group->coverage, PC_SERIES_COVERAGE,
-                        "The share of the last interval in which an event was counted.", false);
-    pc_table_add_family(table, &group->incomplete, PC_SERIES_INCOMPLETE,
-                        "The coverage of each series that is scaled, partial or not counted.",
-                        false);
-    pc_table_add_family(table, &group->read_time, PC_SERIES_READ_TIME,
-                        "When the group was last read.", false);
-    pc_table_add_series(table, &group->read_time);
+    pc_timeseries_add_family(
+        table, &group->status, PC_SERIES_STATUS,
+        "How many series of an event or metric had this status when last read.", false);
+    pc_timeseries_add_family(table, &group->coverage, PC_SERIES_COVERAGE,
+                             "The share of the last interval in which an event was counted.",
+                             false);
+    pc_timeseries_add_family(table, &group->incomplete, PC_SERIES_INCOMPLETE,
+                             "The coverage of each series that is scaled, partial or not counted.",
+                             false);
+    pc_timeseries_add_family(table, &group->read_time, PC_SERIES_READ_TIME,
+                             "When the group was last read.", false);
+    pc_timeseries_add(table, &group->read_time);
     return table->failed ? NULL : group;
 }
 
-static struct pc_series *add_scoped(struct pc_table *table, struct pc_family *family,
-                                    const struct pcollect_scope *scope)
+static struct pc_timeseries *add_scoped(struct pc_timeseries_table *table, struct pc_family *family,
+                                        const struct pcollect_scope *scope)
 {
     char numbers[PC_SCOPE_FIELDS][PC_NUMBER_SIZE];
     for (int i = 0; i < PC_SCOPE_FIELDS; i++) {
@@ -119,15 +120,15 @@ static struct pc_series *add_scoped(struct pc_table *table, struct pc_family *fa
             continue;
         if (!field->is_text)
             *pc_format_i64(numbers[i], *(const int *)value) = '\0';
-        pc_table_label(table, field->name,
-                       field->is_text ? *(const char *const *)value ?: "" : numbers[i]);
+        pc_timeseries_label(table, field->name,
+                            field->is_text ? *(const char *const *)value ?: "" : numbers[i]);
     }
     for (size_t i = 0; (scope->keys & PCOLLECT_PER_CGROUP) && i < scope->label_count; i++)
-        pc_table_label(table, scope->labels[i].name, scope->labels[i].value);
-    return pc_table_add_series(table, family);
+        pc_timeseries_label(table, scope->labels[i].name, scope->labels[i].value);
+    return pc_timeseries_add(table, family);
 }
 
-static void set_value(struct pc_table *table, struct row *row,
+static void set_value(struct pc_timeseries_table *table, struct row *row,
                       const struct pcollect_reading *reading)
 {
     const struct column *column = row->column;
@@ -135,11 +136,11 @@ static void set_value(struct pc_table *table, struct row *row,
     if (!row->value)
         row->value = add_scoped(table, &row->column->family, reading->scope);
     if (column->whole) {
-        pc_table_set_count(table, row->value, counter ? reading->total_count : reading->count);
+        pc_timeseries_set_count(table, row->value, counter ? reading->total_count : reading->count);
     } else {
         double value = counter ? reading->total : reading->value;
-        pc_table_set_value(table, row->value,
-                           value * column->unit.multiplier / column->unit.divisor);
+        pc_timeseries_set_value(table, row->value,
+                                value * column->unit.multiplier / column->unit.divisor);
     }
 }
 
@@ -152,27 +153,27 @@ static double coverage(double running_ns, double enabled_ns, bool counted)
 static void set_incomplete(struct pc_reading_series *group, struct row *row,
                            const struct pcollect_reading *reading)
 {
-    struct pc_table *table = group->table;
+    struct pc_timeseries_table *table = group->table;
     if (!row->incomplete)
         row->incomplete = pc_arena_alloc(&table->arena, INCOMPLETE_STATUSES, sizeof(void *));
     if (!row->incomplete) {
         table->failed = true;
         return;
     }
-    struct pc_series **series = &row->incomplete[reading->status - PCOLLECT_STATUS_SCALED];
+    struct pc_timeseries **series = &row->incomplete[reading->status - PCOLLECT_STATUS_SCALED];
     if (!*series) {
-        pc_table_label(table, "event", row->column->name);
-        pc_table_label(table, "status", pcollect_status_name(reading->status));
+        pc_timeseries_label(table, "event", row->column->name);
+        pc_timeseries_label(table, "status", pcollect_status_name(reading->status));
         *series = add_scoped(table, &group->incomplete, reading->scope);
     }
-    pc_table_set_value(table, *series,
-                       coverage((double)reading->running_ns, (double)reading->enabled_ns,
-                                pcollect_status_has_value(reading->status)));
+    pc_timeseries_set_value(table, *series,
+                            coverage((double)reading->running_ns, (double)reading->enabled_ns,
+                                     pcollect_status_has_value(reading->status)));
 }
 
 static void set_summary(struct pc_reading_series *group, struct column *column)
 {
-    struct pc_table *table = group->table;
+    struct pc_timeseries_table *table = group->table;
     const struct tally *tally = &column->tally;
     bool counted = false;
     for (enum pcollect_status status = 0; status < (enum pcollect_status)STATUSES; status++) {
@@ -180,24 +181,24 @@ static void set_summary(struct pc_reading_series *group, struct column *column)
             continue;
         counted |= pcollect_status_has_value(status);
         if (!column->statuses[status]) {
-            pc_table_label(table, "event", column->name);
-            pc_table_label(table, "status", pcollect_status_name(status));
-            column->statuses[status] = pc_table_add_series(table, &group->status);
+            pc_timeseries_label(table, "event", column->name);
+            pc_timeseries_label(table, "status", pcollect_status_name(status));
+            column->statuses[status] = pc_timeseries_add(table, &group->status);
         }
-        pc_table_set_count(table, column->statuses[status], tally->statuses[status]);
+        pc_timeseries_set_count(table, column->statuses[status], tally->statuses[status]);
     }
     if (column->is_event && !column->coverage) {
-        pc_table_label(table, "event", column->name);
-        column->coverage = pc_table_add_series(table, &group->coverage);
+        pc_timeseries_label(table, "event", column->name);
+        column->coverage = pc_timeseries_add(table, &group->coverage);
     }
-    pc_table_set_value(table, column->coverage,
-                       coverage(tally->running_ns, tally->enabled_ns, counted));
+    pc_timeseries_set_value(table, column->coverage,
+                            coverage(tally->running_ns, tally->enabled_ns, counted));
     column->tally = (struct tally){0};
 }
 
 void pc_reading_series_update(struct pc_reading_series *group, const struct pcollect_counts *counts)
 {
-    struct pc_table *table = group->table;
+    struct pc_timeseries_table *table = group->table;
     table->round++;
     for (size_t i = 0; i < counts->reading_count; i++) {
         const struct pcollect_reading *reading = &counts->readings[i];
@@ -214,5 +215,5 @@ void pc_reading_series_update(struct pc_reading_series *group, const struct pcol
     }
     for (struct column *column = group->columns; column; column = column->next)
         set_summary(group, column);
-    pc_table_set_value(table, group->read_time.first, (double)counts->time_ns / PC_SECOND);
+    pc_timeseries_set_value(table, group->read_time.first, (double)counts->time_ns / PC_SECOND);
 }

@@ -7,7 +7,7 @@
 struct pc_reading_series;
 
 /* It lives in the table's memory. Gives NULL if that ran out. */
-struct pc_reading_series *pc_reading_series_new(struct pc_table *table,
+struct pc_reading_series *pc_reading_series_new(struct pc_timeseries_table *table,
                                                 const struct pcollect_counts *counts);
 
 /* Starts a round of the table and fills it. */

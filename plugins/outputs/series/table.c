@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 /* Bytes that are not UTF-8 are spelt out, not replaced, so that two names stay two series. */
-static const char *valid_text(struct pc_table *table, const char *text)
+static const char *valid_text(struct pc_timeseries_table *table, const char *text)
 {
     const char *ascii_end = text;
     while (*ascii_end && !(*ascii_end & 0x80))
@@ -23,7 +23,7 @@ static const char *valid_text(struct pc_table *table, const char *text)
     return valid ? pc_arena_strdup(&table->arena, valid) : NULL;
 }
 
-void pc_table_label(struct pc_table *table, const char *name, const char *value)
+void pc_timeseries_label(struct pc_timeseries_table *table, const char *name, const char *value)
 {
     if (value && !value[0]) /* to Prometheus, the same as no label */
         return;
@@ -32,19 +32,21 @@ void pc_table_label(struct pc_table *table, const char *name, const char *value)
         table->failed = true;
 }
 
-static void add_constant(struct pc_table *table, const struct pcollect_label *label)
+static void add_constant(struct pc_timeseries_table *table, const struct pcollect_label *label)
 {
     for (size_t i = 0; i < table->labels.count; i++)
         if (strcmp(table->labels.items[i].name, label->name) == 0)
             return;
-    pc_table_label(table, pc_arena_strdup(&table->arena, label->name),
-                   pc_arena_strdup(&table->arena, label->value));
+    pc_timeseries_label(table, pc_arena_strdup(&table->arena, label->name),
+                        pc_arena_strdup(&table->arena, label->value));
 }
 
-struct pc_table *pc_table_new(const struct pc_series_encoding *encoding, const char *group,
-                              const struct pcollect_label *labels, size_t label_count)
+struct pc_timeseries_table *pc_timeseries_table_new(const struct pc_timeseries_encoding *encoding,
+                                                    const char *group,
+                                                    const struct pcollect_label *labels,
+                                                    size_t label_count)
 {
-    struct pc_table *table = calloc(1, sizeof(*table));
+    struct pc_timeseries_table *table = calloc(1, sizeof(*table));
     if (!table)
         return NULL;
     table->encoding = encoding;
@@ -57,11 +59,11 @@ struct pc_table *pc_table_new(const struct pc_series_encoding *encoding, const c
     table->constant_count = table->labels.count;
     if (!table->failed)
         return table;
-    pc_table_free(table);
+    pc_timeseries_table_free(table);
     return NULL;
 }
 
-void pc_table_free(struct pc_table *table)
+void pc_timeseries_table_free(struct pc_timeseries_table *table)
 {
     if (!table)
         return;
@@ -72,8 +74,8 @@ void pc_table_free(struct pc_table *table)
     free(table);
 }
 
-void pc_table_add_family(struct pc_table *table, struct pc_family *family, const char *name,
-                         const char *help, bool counter)
+void pc_timeseries_add_family(struct pc_timeseries_table *table, struct pc_family *family,
+                              const char *name, const char *help, bool counter)
 {
     help = help ? valid_text(table, help) : NULL;
     *family = (struct pc_family){.name = name, .help = help, .counter = counter, .table = table};
@@ -92,9 +94,9 @@ static int compare_labels(const void *left, const void *right)
 }
 
 /* Leaves the key in the scratch buffer. */
-static bool encode_key(struct pc_table *table, const char *name)
+static bool encode_key(struct pc_timeseries_table *table, const char *name)
 {
-    pc_table_label(table, "__name__", name);
+    pc_timeseries_label(table, "__name__", name);
     size_t count = table->labels.count;
     table->labels.count = table->constant_count;
     if (table->failed || PC_RESERVE(&table->sorted, count) < 0)
@@ -106,9 +108,9 @@ static bool encode_key(struct pc_table *table, const char *name)
     return !table->scratch.failed;
 }
 
-struct pc_series *pc_table_add_series(struct pc_table *table, struct pc_family *family)
+struct pc_timeseries *pc_timeseries_add(struct pc_timeseries_table *table, struct pc_family *family)
 {
-    struct pc_series *series =
+    struct pc_timeseries *series =
         encode_key(table, family->name)
             ? pc_arena_alloc(&table->arena, 1, sizeof(*series) + table->scratch.length)
             : NULL;
@@ -123,20 +125,22 @@ struct pc_series *pc_table_add_series(struct pc_table *table, struct pc_family *
     return series;
 }
 
-struct pc_table *pc_table_new_fixed(const struct pc_series_encoding *encoding,
-                                    const struct pcollect_label *labels, size_t label_count,
-                                    const struct pc_figure *figures, size_t figure_count)
+struct pc_timeseries_table *
+pc_timeseries_table_new_fixed(const struct pc_timeseries_encoding *encoding,
+                              const struct pcollect_label *labels, size_t label_count,
+                              const struct pc_figure *figures, size_t figure_count)
 {
-    struct pc_table *table = pc_table_new(encoding, NULL, labels, label_count);
+    struct pc_timeseries_table *table =
+        pc_timeseries_table_new(encoding, NULL, labels, label_count);
     struct pc_family *families =
         table ? PC_NEW(&table->arena, struct pc_family, figure_count) : NULL;
     for (size_t i = 0; families && i < figure_count; i++) {
-        pc_table_add_family(table, &families[i], figures[i].name, figures[i].help,
-                            strstr(figures[i].name, "_total") != NULL);
-        pc_table_add_series(table, &families[i]);
+        pc_timeseries_add_family(table, &families[i], figures[i].name, figures[i].help,
+                                 strstr(figures[i].name, "_total") != NULL);
+        pc_timeseries_add(table, &families[i]);
     }
     if (families && !table->failed)
         return table;
-    pc_table_free(table);
+    pc_timeseries_table_free(table);
     return NULL;
 }

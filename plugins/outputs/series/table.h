@@ -8,8 +8,8 @@
 
 #include <pcollect/readings.h>
 
-struct pc_series {
-    struct pc_series *next;
+struct pc_timeseries {
+    struct pc_timeseries *next;
     uint64_t round; /* the last that it had a value in */
     union {
         uint64_t count;
@@ -24,13 +24,13 @@ struct pc_series {
 struct pc_family {
     const char *name, *help;
     bool counter;
-    struct pc_series *first, *last;
-    const struct pc_table *table;
+    struct pc_timeseries *first, *last;
+    const struct pc_timeseries_table *table;
     struct pc_family *next;
 };
 
 /* How an output spells a series. */
-struct pc_series_encoding {
+struct pc_timeseries_encoding {
     /* Appends the key. The labels are sorted, include "__name__", and have valid
      * names and UTF-8 values that are not empty. */
     void (*key)(struct pc_buffer *key, const struct pcollect_label *labels, size_t count);
@@ -38,9 +38,9 @@ struct pc_series_encoding {
     size_t default_label_count;
 };
 
-struct pc_table {
+struct pc_timeseries_table {
     struct pc_arena arena;
-    const struct pc_series_encoding *encoding;
+    const struct pc_timeseries_encoding *encoding;
     struct pc_family *first, *last;
     uint64_t round; /* add 1 before setting a new set of values */
     bool failed;    /* memory ran out, so some series is missing */
@@ -51,32 +51,36 @@ struct pc_table {
 };
 
 /* `group` may be NULL. Gives NULL if memory ran out. */
-struct pc_table *pc_table_new(const struct pc_series_encoding *encoding, const char *group,
-                              const struct pcollect_label *labels, size_t label_count);
-void pc_table_free(struct pc_table *table);
+struct pc_timeseries_table *pc_timeseries_table_new(const struct pc_timeseries_encoding *encoding,
+                                                    const char *group,
+                                                    const struct pcollect_label *labels,
+                                                    size_t label_count);
+void pc_timeseries_table_free(struct pc_timeseries_table *table);
 
 struct pc_figure {
     const char *name, *help; /* a counter's name ends in "_total" */
 };
 
 /* A table with one series for each figure: that of figure i is table->first[i].first. */
-struct pc_table *pc_table_new_fixed(const struct pc_series_encoding *encoding,
-                                    const struct pcollect_label *labels, size_t label_count,
-                                    const struct pc_figure *figures, size_t figure_count);
+struct pc_timeseries_table *
+pc_timeseries_table_new_fixed(const struct pc_timeseries_encoding *encoding,
+                              const struct pcollect_label *labels, size_t label_count,
+                              const struct pc_figure *figures, size_t figure_count);
 
 /* The family and its texts must last as long as the table. */
-void pc_table_add_family(struct pc_table *table, struct pc_family *family, const char *name,
-                         const char *help, bool counter);
+void pc_timeseries_add_family(struct pc_timeseries_table *table, struct pc_family *family,
+                              const char *name, const char *help, bool counter);
 
 /* Gives the next series a label. Its texts must last until that is made. */
-void pc_table_label(struct pc_table *table, const char *name, const char *value);
+void pc_timeseries_label(struct pc_timeseries_table *table, const char *name, const char *value);
 
 /* Gives NULL, and marks the table as failed, if memory ran out. */
-struct pc_series *pc_table_add_series(struct pc_table *table, struct pc_family *family);
+struct pc_timeseries *pc_timeseries_add(struct pc_timeseries_table *table,
+                                        struct pc_family *family);
 
 /* A NULL series is ignored. */
-static inline void pc_table_set_count(const struct pc_table *table, struct pc_series *series,
-                                      uint64_t count)
+static inline void pc_timeseries_set_count(const struct pc_timeseries_table *table,
+                                           struct pc_timeseries *series, uint64_t count)
 {
     if (series) {
         series->round = table->round;
@@ -85,8 +89,8 @@ static inline void pc_table_set_count(const struct pc_table *table, struct pc_se
     }
 }
 
-static inline void pc_table_set_value(const struct pc_table *table, struct pc_series *series,
-                                      double value)
+static inline void pc_timeseries_set_value(const struct pc_timeseries_table *table,
+                                           struct pc_timeseries *series, double value)
 {
     if (series) {
         series->round = table->round;
@@ -97,6 +101,7 @@ static inline void pc_table_set_value(const struct pc_table *table, struct pc_se
 
 #define PC_EACH_SERIES(series, table)                                                              \
     for (const struct pc_family *family = (table)->first; family; family = family->next)           \
-        for (const struct pc_series *(series) = family->first; (series); (series) = (series)->next)
+        for (const struct pc_timeseries *(series) = family->first; (series);                       \
+             (series) = (series)->next)
 
 #endif

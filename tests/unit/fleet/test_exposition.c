@@ -21,7 +21,7 @@ static int tear_down(void **state)
 
 static void render(struct pcollect_counts counts)
 {
-    assert_non_null(pc_catalog_update(&exposition->catalog, &counts));
+    assert_non_null(pc_timeseries_catalog_update(&exposition->catalog, &counts));
     assert_int_equal(pc_exposition_render(exposition, NULL, &page), 0);
     assert_non_null(pc_buffer_string(&page));
 }
