@@ -8,6 +8,20 @@
 
 enum { MOST_EVENTS_FOR_A_SPEC = 65536, LARGEST_ATTR = 256 };
 
+/* How much a plugin's failure tells the user about a spec. The most telling one is reported. */
+enum relevance {
+    ABOUT_SOMETHING_ELSE, /* such as a lack of memory: it ends the search */
+    UNKNOWN_NAME,
+    UNKNOWN_NAME_WITH_SUGGESTION,
+    UNAVAILABLE_HERE,
+    WRONG_EVERYWHERE
+};
+
+struct objection {
+    struct pcollect_error error; /* its code is 0 while there is none */
+    enum relevance relevance;
+};
+
 struct inquiry {
     struct pcollect_event_sink sink; /* first, so that the sink leads back here */
     struct pc_registry *registry;
@@ -15,7 +29,7 @@ struct inquiry {
     struct pc_claim *claim;
     struct pc_plugin *asked;
     int emit_failure;
-    struct pcollect_error objection; /* the most telling failure so far */
+    struct objection objection; /* the most telling failure so far */
 };
 
 static const char *nonsense_in(const struct pcollect_event *event, const struct pc_plugin *plugin)
@@ -82,19 +96,18 @@ static int take_event(struct pcollect_event_sink *sink, const struct pcollect_ev
     return inquiry->emit_failure;
 }
 
-/* 0 for a failure that says nothing about the spec, and so ends the search. */
-static int weight(const struct pcollect_error *objection)
+static enum relevance relevance_of(int code, bool suggests)
 {
-    switch (objection->code) {
+    switch (code) {
     case -EINVAL:
-        return 4;
+        return WRONG_EVERYWHERE;
     case -EACCES:
     case -ENODEV:
-        return 3;
+        return UNAVAILABLE_HERE;
     case -ENOENT:
-        return strstr(objection->message, "did you mean") ? 2 : 1;
+        return suggests ? UNKNOWN_NAME_WITH_SUGGESTION : UNKNOWN_NAME;
     default:
-        return 0;
+        return ABOUT_SOMETHING_ELSE;
     }
 }
 
@@ -110,13 +123,15 @@ static int ask(struct inquiry *inquiry, struct pc_plugin *plugin, bool second_ro
         return 0;
     inquiry->asked = plugin;
     int answer = resolve(plugin->state, spec, &inquiry->sink);
+    bool suggests = plugin->host.failure_suggests;
     answer = pc_host_result(&plugin->host, inquiry->emit_failure ?: answer, &failure);
     if (answer < 0) {
         claim->events.count = before;
-        if (!weight(&failure))
+        enum relevance relevance = relevance_of(answer, suggests);
+        if (relevance == ABOUT_SOMETHING_ELSE)
             return pc_fail(error, answer, "%s", failure.message);
-        if (weight(&failure) > weight(&inquiry->objection))
-            inquiry->objection = failure;
+        if (relevance > inquiry->objection.relevance)
+            inquiry->objection = (struct objection){failure, relevance};
         return 0;
     }
     if (answer != (claim->events.count > before ? PCOLLECT_CLAIMED : PCOLLECT_NOT_MINE))
@@ -175,14 +190,14 @@ int pc_claim_spec(struct pc_registry *registry, struct pc_arena *arena,
     struct inquiry inquiry = {{take_event}, .registry = registry, .arena = arena, .claim = claim};
     int result = ask_all(&inquiry, &parsed->spec, error);
     if (result == 0 && !claim->plugin && parsed->whole_name) {
-        struct pcollect_error objection = inquiry.objection;
+        struct objection objection = inquiry.objection;
         struct pcollect_spec whole = parsed->spec;
         whole.name = parsed->whole_name;
         result = ask_all(&inquiry, &whole, error);
         if (claim->plugin) {
             parsed->modifiers = (struct pc_modifiers){0};
             parsed->modifier_text = "";
-        } else if (objection.code || inquiry.objection.code != -EINVAL) {
+        } else if (objection.error.code || inquiry.objection.error.code != -EINVAL) {
             /* "cylces:u" is a misspelt name, whatever it would be as SYSTEM:EVENT. */
             inquiry.objection = objection;
         }
@@ -191,13 +206,16 @@ int pc_claim_spec(struct pc_registry *registry, struct pc_arena *arena,
         return result;
     if (claim->plugin)
         return check_filters(claim, &parsed->spec, error);
-    claim->unknown = !inquiry.objection.code;
+    claim->suggests = inquiry.objection.relevance == UNKNOWN_NAME_WITH_SUGGESTION;
+    claim->unknown = !inquiry.objection.error.code;
     return claim->unknown ? pc_fail(error, -ENOENT, "no such event on this machine")
-                          : pc_fail(error, inquiry.objection.code, "%s", inquiry.objection.message);
+                          : pc_fail(error, inquiry.objection.error.code, "%s",
+                                    inquiry.objection.error.message);
 }
 
 int pc_claim_for_plugin(struct pc_registry *registry, const char *text,
-                        struct pcollect_event_sink *sink, struct pcollect_error *error)
+                        struct pcollect_event_sink *sink, bool *suggests,
+                        struct pcollect_error *error)
 {
     struct pc_arena arena = {0};
     struct pc_claim claim = {0};
@@ -216,6 +234,7 @@ int pc_claim_for_plugin(struct pc_registry *registry, const char *text,
         else if ((result = sink->emit(sink, event)) < 0)
             pc_fail(error, result, "the event that %s resolves to was refused", text);
     }
+    *suggests = claim.suggests;
     free(claim.events.items);
     pc_arena_free(&arena);
     return result < 0 ? result : 0;

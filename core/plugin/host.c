@@ -2,15 +2,12 @@
 
 #include "core/kernel/calls.h"
 #include "core/plugin/claim.h"
+#include "core/plugin/timers.h"
 #include "lib/base/error.h"
+#include "lib/base/suggest.h"
 
 #include <stdio.h>
 #include <stdlib.h>
-
-static struct pc_host *owner(const struct pcollect_host *table)
-{
-    return (struct pc_host *)table;
-}
 
 PCOLLECT_PRINTF(3, 4)
 static void host_log(const struct pcollect_host *table, enum pcollect_log_level level,
@@ -21,48 +18,82 @@ static void host_log(const struct pcollect_host *table, enum pcollect_log_level 
     va_start(args, format);
     pc_vfail(&text, 0, format, args);
     va_end(args);
-    pc_log(owner(table)->context, level, "%s: %s", owner(table)->name, text.message);
+    pc_log(pc_host_of(table)->context, level, "%s: %s", pc_host_of(table)->name, text.message);
+}
+
+static void forget_failure(struct pc_host *host)
+{
+    free(host->failure);
+    host->failure = NULL;
+    host->failure_suggests = false;
+}
+
+PCOLLECT_PRINTF(3, 0)
+static void record_failure(struct pc_host *host, const char *suggestion, const char *format,
+                           va_list args)
+{
+    char *reason;
+    forget_failure(host);
+    if (vasprintf(&reason, format, args) < 0)
+        return;
+    if (!suggestion || !suggestion[0]) {
+        host->failure = reason;
+        return;
+    }
+    host->failure_suggests =
+        asprintf(&host->failure, "%s" PC_SUGGESTION_HINT, reason, suggestion) >= 0;
+    if (host->failure_suggests)
+        free(reason);
+    else
+        host->failure = reason;
 }
 
 PCOLLECT_PRINTF(3, 4)
 static int host_fail(const struct pcollect_host *table, int code, const char *format, ...)
 {
-    char *reason;
     va_list args;
     va_start(args, format);
-    if (vasprintf(&reason, format, args) < 0)
-        reason = NULL;
+    record_failure(pc_host_of(table), NULL, format, args);
     va_end(args);
-    free(owner(table)->failure);
-    owner(table)->failure = reason;
+    return code;
+}
+
+PCOLLECT_PRINTF(4, 5)
+static int host_fail_suggesting(const struct pcollect_host *table, int code, const char *suggestion,
+                                const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    record_failure(pc_host_of(table), suggestion, format, args);
+    va_end(args);
     return code;
 }
 
 static const char *host_option(const struct pcollect_host *table, const char *name)
 {
-    return pc_options_text(&owner(table)->options, owner(table)->option_tables, name);
+    return pc_options_text(&pc_host_of(table)->options, pc_host_of(table)->option_tables, name);
 }
 
 static uint64_t host_option_number(const struct pcollect_host *table, const char *name)
 {
-    return pc_options_number(&owner(table)->options, owner(table)->option_tables, name);
+    return pc_options_number(&pc_host_of(table)->options, pc_host_of(table)->option_tables, name);
 }
 
 static int host_read_file(const struct pcollect_host *table, const char *path, char *text,
                           size_t size)
 {
-    return pc_sysfs_read_text(&owner(table)->context->sysfs, path, text, size);
+    return pc_sysfs_read_text(&pc_host_of(table)->context->sysfs, path, text, size);
 }
 
 static int host_open_file(const struct pcollect_host *table, const char *path)
 {
-    return pc_sysfs_open(&owner(table)->context->sysfs, path);
+    return pc_sysfs_open(&pc_host_of(table)->context->sysfs, path);
 }
 
 static int host_list_directory(const struct pcollect_host *table, const char *path,
                                int (*visit)(void *context, const char *name), void *context)
 {
-    return pc_sysfs_list(&owner(table)->context->sysfs, path, visit, context);
+    return pc_sysfs_list(&pc_host_of(table)->context->sysfs, path, visit, context);
 }
 
 static int host_ioctl(const struct pcollect_host *table, int fd, unsigned long request,
@@ -75,33 +106,38 @@ static int host_ioctl(const struct pcollect_host *table, int fd, unsigned long r
 static int host_resolve(const struct pcollect_host *table, const char *spec,
                         struct pcollect_event_sink *sink)
 {
-    struct pc_host *host = owner(table);
+    struct pc_host *host = pc_host_of(table);
     struct pcollect_error error;
+    bool suggests;
     host->resolving = true;
-    int result = pc_claim_for_plugin(host->registry, spec, sink, &error);
+    int result = pc_claim_for_plugin(host->registry, spec, sink, &suggests, &error);
     host->resolving = false;
-    return result < 0 ? host_fail(table, result, "%s", error.message) : PCOLLECT_CLAIMED;
+    if (result >= 0)
+        return PCOLLECT_CLAIMED;
+    host_fail(table, result, "%s", error.message);
+    host->failure_suggests = suggests;
+    return result;
 }
 
 static int host_watch(const struct pcollect_host *table, int fd, uint32_t epoll_events,
                       pcollect_ready_fn *ready, void *context)
 {
-    return pc_loop_watch(&owner(table)->context->loop, fd, epoll_events, ready, context);
+    return pc_loop_watch(&pc_host_of(table)->context->loop, fd, epoll_events, ready, context);
 }
 
 static void host_unwatch(const struct pcollect_host *table, int fd)
 {
-    pc_loop_unwatch(&owner(table)->context->loop, fd);
+    pc_loop_unwatch(&pc_host_of(table)->context->loop, fd);
 }
 
 static const struct pcollect_health *host_health(const struct pcollect_host *table)
 {
-    return &owner(table)->context->health;
+    return &pc_host_of(table)->context->health;
 }
 
 static void host_read_group(const struct pcollect_host *table, const char *name)
 {
-    struct pc_context *context = owner(table)->context;
+    struct pc_context *context = pc_host_of(table)->context;
     if (context->read_group)
         context->read_group(context, name);
 }
@@ -127,13 +163,26 @@ void pc_host_init(struct pc_host *host, struct pc_context *context, struct pc_re
         .health = host_health,
         .read_group = host_read_group,
         .writer_threads = context->options.writer_threads,
+        .abi = PCOLLECT_ABI,
+        .version = PCOLLECT_VERSION,
+        .fail_suggesting = host_fail_suggesting,
+        .new_timer = pc_host_new_timer,
+        .free_timer = pc_host_free_timer,
+        .set_timer = pc_host_set_timer,
+        .hasten_timer = pc_host_hasten_timer,
     };
+}
+
+void pc_host_free_timers(struct pc_host *host)
+{
+    while (host->timers)
+        pc_host_free_timer(&host->table, host->timers);
 }
 
 void pc_host_free(struct pc_host *host)
 {
-    free(host->failure);
-    host->failure = NULL;
+    pc_host_free_timers(host);
+    forget_failure(host);
 }
 
 int pc_host_result(struct pc_host *host, int result, struct pcollect_error *error)
@@ -142,6 +191,6 @@ int pc_host_result(struct pc_host *host, int result, struct pcollect_error *erro
         pc_fail(error, result, "%s", host->failure);
     else if (result < 0)
         pc_fail(error, result, "%s: %s", host->name, strerrordesc_np(-result) ?: "failed");
-    pc_host_free(host);
+    forget_failure(host);
     return result;
 }

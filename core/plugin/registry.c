@@ -39,6 +39,8 @@ static int create_instance(struct pc_registry *registry, struct pc_plugin *plugi
     if (result == 0 && plugin->source.create)
         result = pc_host_result(host, plugin->source.create(&host->table, &plugin->state), error);
     plugin->created = result >= 0;
+    if (!plugin->created)
+        pc_host_free_timers(host);
     return result < 0 ? result : 0;
 }
 

@@ -308,6 +308,7 @@ static void close_format(struct pc_output *output)
     if (output->open)
         call(output, output->format.close, output->committed ? PC_ADMIT_ALL : PC_ADMIT_HEADER);
     output->open = false;
+    pc_host_free_timers(&output->host);
 }
 
 void pc_output_end(struct pc_output *output, bool closing)

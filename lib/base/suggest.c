@@ -58,6 +58,6 @@ const char *pc_suggestion_hint(struct pc_suggestion *suggestion)
 {
     if (!suggestion->best[0])
         return "";
-    snprintf(suggestion->hint, sizeof(suggestion->hint), "; did you mean '%s'?", suggestion->best);
+    snprintf(suggestion->hint, sizeof(suggestion->hint), PC_SUGGESTION_HINT, suggestion->best);
     return suggestion->hint;
 }

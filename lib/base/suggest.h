@@ -6,6 +6,8 @@
 
 enum { PC_LONGEST_SUGGESTION = 128 };
 
+#define PC_SUGGESTION_HINT "; did you mean '%s'?"
+
 struct pc_suggestion {
     const char *typed;
     char best[PC_LONGEST_SUGGESTION]; /* "" while nothing is near */

@@ -54,8 +54,8 @@ static int fail_unknown(const struct selection *selection, const char *word)
         return host->fail(host, -EINVAL, "ftrace takes functions by name, not as '%s'", word);
     struct pc_suggestion suggestion = {.typed = word};
     pc_functions_suggest(selection->functions, &suggestion);
-    return host->fail(host, -ENOENT, "ftrace can trace no function '%s' (it may be inlined)%s",
-                      word, pc_suggestion_hint(&suggestion));
+    return host->fail_suggesting(host, -ENOENT, suggestion.best,
+                                 "ftrace can trace no function '%s' (it may be inlined)", word);
 }
 
 static int add_pattern(struct selection *selection, const char *text, const bool *matches)

@@ -137,6 +137,7 @@ static int set_field(struct encoding *encoding, enum layer layer, struct field f
 
 static int fail_unknown_term(struct encoding *encoding, const struct pcollect_term *term)
 {
+    const struct pcollect_host *host = encoding->pmus->host;
     struct pc_suggestion suggestion = {.typed = term->name};
     struct pc_name_list fields = {0};
     struct pc_names formats = pc_pmu_directory(encoding->pmus, encoding->pmu, "format");
@@ -148,10 +149,11 @@ static int fail_unknown_term(struct encoding *encoding, const struct pcollect_te
     if (!term->value)
         pc_pmu_suggest_event(encoding->pmus, encoding->pmu, &suggestion);
     if (!term->value && encoding->terms.count == 1)
-        return FAIL(encoding, -ENOENT, "PMU '%s' has no event '%s'%s", encoding->pmu, term->name,
-                    pc_suggestion_hint(&suggestion));
-    return FAIL(encoding, -ENOENT, "PMU '%s' has no term '%s' (it has %s)%s", encoding->pmu,
-                term->name, fields.text, pc_suggestion_hint(&suggestion));
+        return host->fail_suggesting(host, -ENOENT, suggestion.best, "PMU '%s' has no event '%s'",
+                                     encoding->pmu, term->name);
+    return host->fail_suggesting(host, -ENOENT, suggestion.best,
+                                 "PMU '%s' has no term '%s' (it has %s)", encoding->pmu, term->name,
+                                 fields.text);
 }
 
 static bool has_term(struct pc_terms terms, const char *name)

@@ -78,8 +78,9 @@ static int fail_unknown_pmu(struct pc_pmus *pmus, const char *name)
         if (strcmp(family, last) != 0)
             pc_name_list_add(&families, last = family);
     }
-    return pmus->host->fail(pmus->host, -ENOENT, "this machine has no PMU '%s' (it has %s)%s", name,
-                            all.count ? families.text : "none", pc_suggestion_hint(&suggestion));
+    return pmus->host->fail_suggesting(pmus->host, -ENOENT, suggestion.best,
+                                       "this machine has no PMU '%s' (it has %s)", name,
+                                       all.count ? families.text : "none");
 }
 
 /* `list` gives these events with their PMUs, so the core would find no bare name near. */
@@ -92,8 +93,7 @@ static int suggest_bare_name(struct pc_pmus *pmus, const char *name)
         pc_pmu_suggest_event(pmus, all.items[i], &suggestion);
     if (!suggestion.best[0] || strcmp(suggestion.best, name) == 0)
         return PCOLLECT_NOT_MINE;
-    return pmus->host->fail(pmus->host, -ENOENT, "unknown event%s",
-                            pc_suggestion_hint(&suggestion));
+    return pmus->host->fail_suggesting(pmus->host, -ENOENT, suggestion.best, "unknown event");
 }
 
 static int resolve_bare_name(void *state, const struct pcollect_spec *spec,

@@ -195,11 +195,12 @@ static int fail_unknown(struct state *state, struct walk *walk, const char *name
             elsewhere = known;
     }
     if (elsewhere && !suggestion.best[0])
-        return host->fail(host, -ENOENT, "no such tracepoint; did you mean '%s'?", elsewhere);
+        return host->fail_suggesting(host, -ENOENT, elsewhere, "no such tracepoint");
     if (!has_system)
-        return host->fail(host, -ENOENT, "this machine has no tracepoint system or PMU '%.*s'%s",
-                          (int)colon, name, pc_suggestion_hint(&suggestion));
-    return host->fail(host, -ENOENT, "no such tracepoint%s", pc_suggestion_hint(&suggestion));
+        return host->fail_suggesting(host, -ENOENT, suggestion.best,
+                                     "this machine has no tracepoint system or PMU '%.*s'",
+                                     (int)colon, name);
+    return host->fail_suggesting(host, -ENOENT, suggestion.best, "no such tracepoint");
 }
 
 /* msr and power are both PMUs and systems. Their tracepoints all have an underscore in their names,

@@ -246,6 +246,8 @@ struct pcollect_codec {
 
 typedef void pcollect_ready_fn(void *context, uint32_t epoll_events);
 
+struct pcollect_timer;
+
 /* One table for each instance, valid as long as the instance. Call it only on the engine's thread.
  * Paths are relative to the sysfs root; "kernel/tracing" is tracefs wherever that is mounted. */
 struct pcollect_host {
@@ -282,6 +284,27 @@ struct pcollect_host {
      * it none and it has lasted 100 ms. `counts` is called before this returns, so call it only
      * from a `ready` function. */
     void (*read_group)(const struct pcollect_host *host, const char *name);
+
+    /* The rest is there since ABI 1.1. */
+    uint32_t abi;        /* the library's PCOLLECT_ABI */
+    const char *version; /* the library's, as pcollect_version() gives it */
+    /* Like `fail`, for a name that may be misspelt. Unless `suggestion` is NULL or empty, the
+     * message ends by offering it, and is preferred to other plugins' -ENOENT that offer none. */
+    int (*fail_suggesting)(const struct pcollect_host *host, int code, const char *suggestion,
+                           const char *format, ...) PCOLLECT_PRINTF(4, 5);
+    /* A timer that is not set yet, or NULL if memory ran out. The engine's loop calls `fire`, which
+     * counts as a `ready` function. The core frees the timers that an instance leaves behind. */
+    struct pcollect_timer *(*new_timer)(const struct pcollect_host *host,
+                                        void (*fire)(void *context), void *context);
+    void (*free_timer)(const struct pcollect_host *host,
+                       struct pcollect_timer *timer); /* or NULL */
+    /* It fires once, when CLOCK_MONOTONIC has reached `due_ns`, and never inside this call. Setting
+     * it again replaces the time, and 0 cancels it. */
+    void (*set_timer)(const struct pcollect_host *host, struct pcollect_timer *timer,
+                      uint64_t due_ns);
+    /* The same, but a timer that is set to an earlier time keeps that. 0 changes nothing. */
+    void (*hasten_timer)(const struct pcollect_host *host, struct pcollect_timer *timer,
+                         uint64_t due_ns);
 };
 
 /* ---- The descriptor ---- */

@@ -3,7 +3,6 @@
 #include "plugins/outputs/prometheus/listener.h"
 #include "plugins/outputs/prometheus/server.h"
 #include "plugins/outputs/prometheus/textfile.h"
-#include "plugins/outputs/series/alarm.h"
 #include "plugins/outputs/series/names.h"
 
 #include <errno.h>
@@ -17,7 +16,8 @@ struct output {
     struct pc_server *server;     /* or NULL */
     struct pc_textfile *textfile; /* or NULL */
     struct pc_buffer page;
-    struct pc_alarm alarm; /* set while the textfile is behind */
+    struct pcollect_timer *timer; /* for the next write of the textfile */
+    bool textfile_behind;
     uint64_t written_ns;
 };
 
@@ -44,6 +44,7 @@ static void write_textfile(void *state)
 {
     struct output *output = state;
     const struct pcollect_host *host = output->host;
+    output->textfile_behind = false;
     output->written_ns = pc_clock_ns(CLOCK_MONOTONIC);
     if (pc_exposition_render(output->exposition, host->health(host), &output->page) < 0)
         output->page.failed = true;
@@ -53,9 +54,10 @@ static void write_textfile(void *state)
 static int drain(void *state)
 {
     struct output *output = state;
-    if (output->alarm.due_ns)
+    if (output->textfile_behind)
         write_textfile(output);
-    pc_alarm_close(&output->alarm);
+    output->host->free_timer(output->host, output->timer);
+    output->timer = NULL;
     pc_server_close(output->server);
     output->server = NULL;
     return pc_textfile_would_wait(output->textfile);
@@ -88,9 +90,11 @@ static int reopen(const struct pcollect_host *host, struct pcollect_stream *stre
         previous->exposition->users++;
     if (result == 0 && host->option(host, "listen"))
         result = pc_server_open(&output->server, host, output->exposition, previous->server);
-    if (result == 0 && host->option(host, "path"))
-        result = pc_alarm_open(&output->alarm, host, write_textfile, output)
-                     ?: pc_textfile_open(&output->textfile, host, previous->textfile);
+    if (result == 0 && host->option(host, "path")) {
+        output->timer = host->new_timer(host, write_textfile, output);
+        result =
+            output->timer ? pc_textfile_open(&output->textfile, host, previous->textfile) : -ENOMEM;
+    }
     if (result < 0)
         close_output(output);
     else
@@ -117,8 +121,11 @@ static int take_counts(void *state, const struct pcollect_counts *counts)
     if (!counts->last)
         pc_timeseries_catalog_drop_ended(&output->exposition->catalog);
     /* Groups that are read together are written together. */
-    if (output->textfile)
-        pc_alarm_ring_by(&output->alarm, output->written_ns + TEXTFILE_SPACING_NS);
+    if (output->timer) {
+        output->textfile_behind = true;
+        output->host->hasten_timer(output->host, output->timer,
+                                   output->written_ns + TEXTFILE_SPACING_NS);
+    }
     return pc_timeseries_catalog_update(&output->exposition->catalog, counts) ? 0 : -ENOMEM;
 }
 

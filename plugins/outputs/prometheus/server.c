@@ -3,7 +3,6 @@
 #include "lib/base/clock.h"
 #include "lib/base/file.h"
 #include "plugins/outputs/prometheus/listener.h"
-#include "plugins/outputs/series/alarm.h"
 
 #include <errno.h>
 #include <microhttpd.h>
@@ -39,7 +38,7 @@ struct pc_server {
     struct MHD_Daemon *daemon;
     int listener, daemon_fd;
     bool listening;
-    struct pc_alarm alarm;
+    struct pcollect_timer *timer;
     /* An evicted client keeps its slot and page until the daemon has run again. */
     struct client clients[MOST_CLIENTS + ACCEPTS_AT_ONCE];
     struct page pages[MOST_PAGES + 1];
@@ -223,7 +222,8 @@ static void serve(void *context, uint32_t events)
     (void)events;
     MHD_run(server->daemon);
     if (MHD_get_timeout(server->daemon, &wait_ms))
-        pc_alarm_ring_by(&server->alarm, pc_clock_ns(CLOCK_MONOTONIC) + wait_ms * PC_MILLISECOND);
+        server->host->hasten_timer(server->host, server->timer,
+                                   pc_clock_ns(CLOCK_MONOTONIC) + wait_ms * PC_MILLISECOND);
 }
 
 static void accept_clients(void *context, uint32_t events)
@@ -242,7 +242,8 @@ static void accept_clients(void *context, uint32_t events)
         if (errno == EMFILE || errno == ENFILE || errno == ENOMEM || errno == ENOBUFS) {
             server->host->unwatch(server->host, server->listener);
             server->listening = false;
-            pc_alarm_ring_by(&server->alarm, pc_clock_ns(CLOCK_MONOTONIC) + PC_SECOND);
+            server->host->hasten_timer(server->host, server->timer,
+                                       pc_clock_ns(CLOCK_MONOTONIC) + PC_SECOND);
         }
         break;
     }
@@ -257,11 +258,12 @@ static int start_listening(struct pc_server *server)
     return result;
 }
 
-static void ring(void *context)
+static void on_timer(void *context)
 {
     struct pc_server *server = context;
     if (!server->listening && start_listening(server) < 0)
-        pc_alarm_ring_by(&server->alarm, pc_clock_ns(CLOCK_MONOTONIC) + PC_SECOND);
+        server->host->hasten_timer(server->host, server->timer,
+                                   pc_clock_ns(CLOCK_MONOTONIC) + PC_SECOND);
     serve(server, 0);
 }
 
@@ -295,9 +297,8 @@ int pc_server_open(struct pc_server **opened, const struct pcollect_host *host,
     server->listener = pc_listener_open(host, previous ? previous->listener : -1);
     if (server->listener < 0)
         return server->listener;
-    int result = pc_alarm_open(&server->alarm, host, ring, server);
-    if (result == 0)
-        result = start_daemon(server);
+    server->timer = host->new_timer(host, on_timer, server);
+    int result = server->timer ? start_daemon(server) : -ENOMEM;
     return result < 0 ? result : start_listening(server);
 }
 
@@ -312,7 +313,7 @@ void pc_server_close(struct pc_server *server)
     if (server->listening)
         server->host->unwatch(server->host, server->listener);
     pc_close(&server->listener);
-    pc_alarm_close(&server->alarm);
+    server->host->free_timer(server->host, server->timer);
     for (size_t i = 0; i < PC_COUNT(server->pages); i++) {
         forget_response(&server->pages[i]);
         pc_buffer_free(&server->pages[i].text);

@@ -6,7 +6,6 @@
 #include "lib/base/signals.h"
 #include "plugins/outputs/remote-write/credentials.h"
 #include "plugins/outputs/remote-write/endpoint.h"
-#include "plugins/outputs/series/alarm.h"
 
 #include <poll.h>
 #include <stdio.h>
@@ -23,7 +22,7 @@ struct pc_push_http {
     CURL *transfer;
     struct pc_push_credentials credentials; /* of the latest request */
     int epoll_fd;                           /* has libcurl's sockets */
-    struct pc_alarm alarm;
+    struct pcollect_timer *timer;
     uint64_t due_ns; /* when libcurl wants to run, or 0 */
     char answer[LONGEST_ANSWER + 1], failure[CURL_ERROR_SIZE];
 };
@@ -113,10 +112,10 @@ static void make_progress(void *context, uint32_t unused)
         finish(http, message->data.result);
     pc_release_write_signals(&before, true);
     if (http->due_ns)
-        pc_alarm_ring_by(&http->alarm, http->due_ns);
+        http->host->hasten_timer(http->host, http->timer, http->due_ns);
 }
 
-static void ring(void *context)
+static void on_timer(void *context)
 {
     make_progress(context, 0);
 }
@@ -160,7 +159,7 @@ int pc_push_http_post(struct pc_push_http *http, const void *body, size_t size,
     curl_easy_setopt(http->transfer, CURLOPT_POSTFIELDS, body);
     if (!multi_handle(http) || curl_multi_add_handle(http->multi, http->transfer) != CURLM_OK)
         return pc_no_memory(error);
-    pc_alarm_ring_by(&http->alarm, pc_clock_ns(CLOCK_MONOTONIC));
+    http->host->hasten_timer(http->host, http->timer, pc_clock_ns(CLOCK_MONOTONIC));
     return 0;
 }
 
@@ -191,12 +190,12 @@ int pc_push_http_open(struct pc_push_http **opened, const struct pcollect_host *
     if (http->epoll_fd < 0)
         return -errno;
     http->transfer = curl_easy_init();
-    if (!http->transfer)
+    http->timer = host->new_timer(host, on_timer, http);
+    if (!http->transfer || !http->timer)
         return -ENOMEM;
     prepare_transfer(http);
     return pc_push_endpoint_apply(host, http->transfer)
-               ?: pc_alarm_open(&http->alarm, host, ring, http)
-                      ?: host->watch(host, http->epoll_fd, EPOLLIN, make_progress, http);
+               ?: host->watch(host, http->epoll_fd, EPOLLIN, make_progress, http);
 }
 
 void pc_push_http_close(struct pc_push_http *http)
@@ -212,7 +211,7 @@ void pc_push_http_close(struct pc_push_http *http)
     }
     curl_easy_cleanup(http->transfer);
     pc_push_credentials_free(&http->credentials);
-    pc_alarm_close(&http->alarm);
+    http->host->free_timer(http->host, http->timer);
     http->host->unwatch(http->host, http->epoll_fd);
     pc_close(&http->epoll_fd);
     free(http);

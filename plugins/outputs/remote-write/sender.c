@@ -2,7 +2,6 @@
 
 #include "lib/base/clock.h"
 #include "plugins/outputs/remote-write/http.h"
-#include "plugins/outputs/series/alarm.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -20,7 +19,7 @@ struct pc_push_sender {
     const struct pcollect_host *host;
     struct pc_push_queue *queue;
     struct pc_push_http *http;
-    struct pc_alarm alarm;
+    struct pcollect_timer *timer;
     bool busy, hurried;
     uint64_t retry_ns, batch_ns; /* the earliest times for any request, and for a new batch */
     uint64_t backoff_ns;         /* 0 after a success */
@@ -44,7 +43,8 @@ static void schedule(struct pc_push_sender *sender)
     if (sender->busy || (!queue->first && !queue->batch_samples))
         return;
     bool batching = !queue->first && sender->batch_ns > sender->retry_ns;
-    pc_alarm_ring_by(&sender->alarm, (batching ? sender->batch_ns : sender->retry_ns) ?: 1);
+    sender->host->hasten_timer(sender->host, sender->timer,
+                               (batching ? sender->batch_ns : sender->retry_ns) ?: 1);
 }
 
 /* The wait is random, or a whole fleet would return to a restarted receiver at once. */
@@ -111,7 +111,7 @@ static void send_next(struct pc_push_sender *sender, uint64_t now_ns)
         take_reply(sender, &(struct pc_push_reply){.text = error.message});
 }
 
-static void ring(void *context)
+static void on_timer(void *context)
 {
     send_next(context, pc_clock_ns(CLOCK_MONOTONIC));
     schedule(context);
@@ -160,8 +160,8 @@ int pc_push_sender_open(struct pc_push_sender **opened, const struct pcollect_ho
         return -ENOMEM;
     *sender = (struct pc_push_sender){
         .host = host, .queue = queue, .reported_drops = queue->dropped_samples};
-    return pc_alarm_open(&sender->alarm, host, ring, sender)
-               ?: pc_push_http_open(&sender->http, host, take_reply, sender);
+    sender->timer = host->new_timer(host, on_timer, sender);
+    return sender->timer ? pc_push_http_open(&sender->http, host, take_reply, sender) : -ENOMEM;
 }
 
 void pc_push_sender_close(struct pc_push_sender *sender)
@@ -169,7 +169,7 @@ void pc_push_sender_close(struct pc_push_sender *sender)
     if (!sender)
         return;
     pc_push_http_close(sender->http);
-    pc_alarm_close(&sender->alarm);
+    sender->host->free_timer(sender->host, sender->timer);
     if (sender->busy)
         sender->queue->first_in_flight = false;
     free(sender);

@@ -16,7 +16,7 @@ if(TARGET pcollect_write_request AND TARGET pcollect_dependency_MICROHTTPD)
                               PROPERTIES COMPILE_DEFINITIONS PCOLLECT_PLUGIN_ENTRY=remote_write_entry)
   pcollect_unit_test(fleet_faults SOURCES ${linked}
                      LIBRARIES pcollect_series pcollect_write_request pcollect_dependency_MICROHTTPD)
-  foreach(call malloc calloc reallocarray strdup socket timerfd_create epoll_create1)
+  foreach(call malloc calloc reallocarray strdup socket epoll_create1)
     target_link_options(test_fleet_faults PRIVATE LINKER:--wrap=${call})
   endforeach()
 endif()

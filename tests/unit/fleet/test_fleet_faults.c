@@ -29,7 +29,6 @@ FAIL_IN_TURN(memory, calloc, NULL, (size_t count, size_t size), count, size)
 FAIL_IN_TURN(memory, reallocarray, NULL, (void *old, size_t count, size_t size), old, count, size)
 FAIL_IN_TURN(memory, strdup, NULL, (const char *text), text)
 FAIL_IN_TURN(int, socket, -1, (int family, int type, int protocol), family, type, protocol)
-FAIL_IN_TURN(int, timerfd_create, -1, (int clock, int flags), clock, flags)
 FAIL_IN_TURN(int, epoll_create1, -1, (int flags), flags)
 /* NOLINTEND(bugprone-reserved-identifier) */
 
@@ -72,6 +71,31 @@ static void unwatch(const struct pcollect_host *host, int fd)
     (void)host, (void)fd;
 }
 
+static int live_timers;
+
+static struct pcollect_timer *new_timer(const struct pcollect_host *host,
+                                        void (*fire)(void *context), void *context)
+{
+    (void)host, (void)fire;
+    if (calls_left-- == 0)
+        return NULL;
+    live_timers++;
+    return context; /* any pointer will do: it never fires */
+}
+
+static void free_timer(const struct pcollect_host *host, struct pcollect_timer *timer)
+{
+    (void)host;
+    live_timers -= timer != NULL;
+}
+
+static void hasten_timer(const struct pcollect_host *host, struct pcollect_timer *timer,
+                         uint64_t due_ns)
+{
+    (void)host, (void)due_ns;
+    assert_non_null(timer);
+}
+
 static const struct pcollect_health *health(const struct pcollect_host *host)
 {
     static const struct pcollect_health none;
@@ -85,7 +109,11 @@ static const struct pcollect_host host = {.log = ignore_log,
                                           .option_number = option_number,
                                           .watch = watch,
                                           .unwatch = unwatch,
-                                          .health = health};
+                                          .health = health,
+                                          .version = "0.0.0",
+                                          .new_timer = new_timer,
+                                          .free_timer = free_timer,
+                                          .hasten_timer = hasten_timer};
 
 /* Runs through a change of layout and a reload. Returns the first failure before closing. */
 static int run_output(const struct pcollect_output *output)
@@ -136,6 +164,7 @@ static void every_failure_is_clean(void **state)
         result = run_output(output);
         assert_int_not_equal(result, -EINVAL);
         assert_int_equal(open_descriptors(), descriptors);
+        assert_int_equal(live_timers, 0);
         failures += result < 0;
     } while (calls_left < 0);
     calls_left = -1;
