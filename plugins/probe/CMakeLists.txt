@@ -1,6 +1,6 @@
 pcollect_dependency(ELF "uprobes" MODULES libelf)
 if(TARGET pcollect_dependency_ELF)
-  set(uprobe_sources find_file.c elf_symbols.c)
+  set(uprobe_sources find_file.c uprobe_sites.c)
   set(uprobe_libraries pcollect_dependency_ELF)
 endif()
 

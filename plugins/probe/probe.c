@@ -2,8 +2,8 @@
  */
 #include "lib/base/number.h"
 #include "plugins/probe/breakpoint.h"
-#include "plugins/probe/elf_symbols.h"
 #include "plugins/probe/find_file.h"
+#include "plugins/probe/uprobe_sites.h"
 #include "plugins/shared/functions.h"
 #include "plugins/shared/pmu.h"
 

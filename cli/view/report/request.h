@@ -3,8 +3,8 @@
 #define CLI_VIEW_REPORT_REQUEST_H
 
 #include "cli/arguments.h"
+#include "cli/view/text/rows.h"
 #include "lib/analysis/profile/filter.h"
-#include "lib/analysis/profile/rows.h"
 
 enum pc_form {
     PC_FORM_HOTTEST,

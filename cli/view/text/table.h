@@ -2,8 +2,8 @@
 #ifndef CLI_VIEW_TEXT_TABLE_H
 #define CLI_VIEW_TEXT_TABLE_H
 
+#include "cli/view/text/rows.h"
 #include "lib/analysis/profile/analysis.h"
-#include "lib/analysis/profile/rows.h"
 
 struct pc_ranking {
     const struct pc_rows *rows;

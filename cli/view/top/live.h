@@ -2,9 +2,9 @@
 #ifndef CLI_VIEW_TOP_LIVE_H
 #define CLI_VIEW_TOP_LIVE_H
 
+#include "cli/view/text/rows.h"
 #include "cli/view/top/counters.h"
 #include "lib/analysis/profile/analysis.h"
-#include "lib/analysis/profile/rows.h"
 
 enum { PC_LONGEST_WINDOW = 5 };
 

@@ -2,7 +2,7 @@
 #ifndef LIB_ANALYSIS_SYMBOLS_BINARY_H
 #define LIB_ANALYSIS_SYMBOLS_BINARY_H
 
-#include "lib/analysis/symbols/elf.h"
+#include "lib/analysis/elf/file.h"
 
 enum pc_binary_kind {
     PC_BINARY_FILE,

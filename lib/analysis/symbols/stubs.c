@@ -1,5 +1,5 @@
 /* Code that no symbol table lists: linkage stubs, and functions whose names were stripped. */
-#include "lib/analysis/symbols/elf.h"
+#include "lib/analysis/elf/file.h"
 
 #include <dwarf.h>
 

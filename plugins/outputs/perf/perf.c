@@ -3,10 +3,10 @@
 #include "lib/base/clock.h"
 #include "lib/base/map.h"
 #include "lib/base/vector.h"
+#include "lib/recording/history.h"
 #include "lib/recording/record.h"
 #include "lib/recording/record_build.h"
 #include "plugins/outputs/perf/describe.h"
-#include "plugins/outputs/perf/history.h"
 #include "plugins/outputs/perf/zstd.h"
 
 #include <errno.h>

@@ -1,4 +1,4 @@
-#include "plugins/outputs/perf/history.h"
+#include "lib/recording/history.h"
 #include "tests/unit/recording/testing.h"
 
 /* Past the kernel's highest pid, so that none of these is alive. */

@@ -1,4 +1,4 @@
-#include "plugins/probe/elf_symbols.h"
+#include "plugins/probe/uprobe_sites.h"
 
 #include "lib/base/file.h"
 #include "lib/base/suggest.h"

@@ -1,4 +1,4 @@
-#include "lib/analysis/profile/rows.h"
+#include "cli/view/text/rows.h"
 
 #include "lib/base/ascii.h"
 #include "lib/base/error.h"

@@ -1,7 +1,7 @@
 /* The maps, names and forks that a new file needs in order to stand alone. They are kept as they
  * came, with their times, less those that later ones have made pointless. A zeroed one is empty. */
-#ifndef PLUGINS_OUTPUTS_PERF_HISTORY_H
-#define PLUGINS_OUTPUTS_PERF_HISTORY_H
+#ifndef LIB_RECORDING_HISTORY_H
+#define LIB_RECORDING_HISTORY_H
 
 #include "lib/base/buffer.h"
 

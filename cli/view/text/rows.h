@@ -1,6 +1,6 @@
 /* A profile's stacks merged by sort keys, hottest first, with several events side by side. */
-#ifndef LIB_ANALYSIS_PROFILE_ROWS_H
-#define LIB_ANALYSIS_PROFILE_ROWS_H
+#ifndef CLI_VIEW_TEXT_ROWS_H
+#define CLI_VIEW_TEXT_ROWS_H
 
 #include "lib/analysis/profile/profile.h"
 

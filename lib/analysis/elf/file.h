@@ -1,6 +1,6 @@
 /* Reading one ELF file: its identity, layout and functions. */
-#ifndef LIB_ANALYSIS_SYMBOLS_ELF_H
-#define LIB_ANALYSIS_SYMBOLS_ELF_H
+#ifndef LIB_ANALYSIS_ELF_FILE_H
+#define LIB_ANALYSIS_ELF_FILE_H
 
 #include "lib/analysis/symbols/table.h"
 #include "lib/base/build_id.h"

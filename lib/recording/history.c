@@ -1,4 +1,4 @@
-#include "plugins/outputs/perf/history.h"
+#include "lib/recording/history.h"
 
 #include "lib/base/arena.h"
 #include "lib/base/map.h"

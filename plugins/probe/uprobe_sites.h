@@ -1,6 +1,6 @@
 /* Where in an ELF file a uprobe goes. */
-#ifndef PLUGINS_PROBE_ELF_SYMBOLS_H
-#define PLUGINS_PROBE_ELF_SYMBOLS_H
+#ifndef PLUGINS_PROBE_UPROBE_SITES_H
+#define PLUGINS_PROBE_UPROBE_SITES_H
 
 #include "plugins/shared/source.h"
 

@@ -1,4 +1,4 @@
-#include "lib/analysis/symbols/elf.h"
+#include "lib/analysis/elf/file.h"
 
 #include "lib/base/file.h"
 #include "lib/base/stored_file.h"
