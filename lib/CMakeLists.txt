@@ -25,9 +25,28 @@ target_include_directories(pcollect_config SYSTEM PRIVATE ${INIH_INCLUDE_DIRS})
 pcollect_library(recording pcollect_base)
 pcollect_library(files pcollect_base -pthread)
 
-pcollect_dependency(VIEW "report and top" MODULES libdw libelf zlib ncursesw libprotobuf-c)
+# Analysis comes in two parts, so that uprobes need no more than libelf. Unless it is set itself,
+# the switch for the rest follows that of report and top, which cannot do without it.
+pcollect_dependency(ELF "uprobes" MODULES libelf zlib)
+if(NOT "${PCOLLECT_WITH_VIEW}" STREQUAL "" AND "${PCOLLECT_WITH_DWARF}" STREQUAL "")
+  set(PCOLLECT_WITH_DWARF "" CACHE STRING "AUTO, ON or OFF: symbols and stacks, for report and top")
+  set(PCOLLECT_WITH_DWARF ${PCOLLECT_WITH_VIEW})
+endif()
+pcollect_dependency(DWARF "symbols and stacks, for report and top" MODULES libdw libelf zlib)
 pcollect_dependency(IBERTY "report and top" HEADER libiberty/demangle.h LIBRARY iberty)
-if(TARGET pcollect_dependency_VIEW AND TARGET pcollect_dependency_IBERTY)
-  pcollect_library(analysis pcollect_recording pcollect_dependency_VIEW pcollect_dependency_IBERTY
-                   -pthread)
+
+file(GLOB_RECURSE analysis_sources CONFIGURE_DEPENDS analysis/*.c)
+file(GLOB elf_sources CONFIGURE_DEPENDS analysis/elf/*.c)
+list(REMOVE_ITEM analysis_sources ${elf_sources})
+foreach(dependency pcollect_dependency_ELF pcollect_dependency_DWARF)
+  if(TARGET ${dependency} AND NOT TARGET pcollect_analysis_elf)
+    add_library(pcollect_analysis_elf STATIC EXCLUDE_FROM_ALL ${elf_sources})
+    target_link_libraries(pcollect_analysis_elf PUBLIC pcollect_base ${dependency})
+  endif()
+endforeach()
+if(TARGET pcollect_dependency_DWARF AND TARGET pcollect_dependency_IBERTY)
+  add_library(pcollect_analysis STATIC EXCLUDE_FROM_ALL ${analysis_sources})
+  target_link_libraries(
+    pcollect_analysis PUBLIC pcollect_analysis_elf pcollect_recording pcollect_dependency_DWARF
+                             pcollect_dependency_IBERTY -pthread)
 endif()

@@ -1,5 +1,6 @@
 # pcollect-view has `report` and `top`. pcollect runs it, and so never loads its libraries.
-if(NOT TARGET pcollect_analysis)
+pcollect_dependency(VIEW "report and top" MODULES zlib ncursesw libprotobuf-c)
+if(NOT TARGET pcollect_analysis OR NOT TARGET pcollect_dependency_VIEW)
   return()
 endif()
 
@@ -24,7 +25,7 @@ set_source_files_properties(
 file(GLOB sources CONFIGURE_DEPENDS */*.c)
 add_library(pcollect_viewer STATIC ${sources} pprof.pb-c.c)
 target_include_directories(pcollect_viewer SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
-target_link_libraries(pcollect_viewer PUBLIC pcollect_cli pcollect_analysis)
+target_link_libraries(pcollect_viewer PUBLIC pcollect_cli pcollect_analysis pcollect_dependency_VIEW)
 
 add_executable(pcollect_view main.c)
 target_link_libraries(pcollect_view PRIVATE pcollect_viewer)

@@ -4,9 +4,9 @@
 #include "lib/base/map.h"
 #include "lib/base/vector.h"
 #include "lib/recording/record.h"
+#include "lib/recording/tasks.h"
 
 #include <errno.h>
-#include <signal.h>
 #include <stdlib.h>
 
 enum { SMALLEST_PRUNED = 1 << 20 };
@@ -17,7 +17,7 @@ struct entry {
 };
 
 /* What is known of a thread from the records that are later than the one at hand. */
-struct future {
+struct outlook {
     int32_t tid;
     bool unneeded; /* it ends, or is replaced, before anything still to come needs it */
     bool renamed;
@@ -39,14 +39,14 @@ static void *remember(struct pruning *pruning, struct pc_map *map, const void *v
     return copy;
 }
 
-static struct future *future_of(struct pruning *pruning, int32_t tid)
+static struct outlook *outlook_of(struct pruning *pruning, int32_t tid)
 {
     return pc_map_get(&pruning->threads, &tid, sizeof tid)
-               ?: remember(pruning, &pruning->threads, &(struct future){.tid = tid},
-                           sizeof(struct future), sizeof tid);
+               ?: remember(pruning, &pruning->threads, &(struct outlook){.tid = tid},
+                           sizeof(struct outlook), sizeof tid);
 }
 
-static bool is_first_sight(struct pruning *pruning, const struct future *process, uint64_t start,
+static bool is_first_sight(struct pruning *pruning, const struct outlook *process, uint64_t start,
                            uint64_t length)
 {
     uint64_t key[] = {(uint64_t)process->tid, process->era, start, length};
@@ -57,11 +57,12 @@ static bool is_first_sight(struct pruning *pruning, const struct future *process
 /* The first thread can end long before its process. */
 static bool has_ended(const struct pc_sideband *exit)
 {
-    return exit->tid != exit->pid || (kill(exit->pid, 0) < 0 && errno == ESRCH);
+    return exit->tid != exit->pid || pc_task_is_gone(exit->pid);
 }
 
-/* Its exit stays too, so that it can be forgotten once its child no longer needs it. */
-static void need_again(struct future *parent)
+/* A living child needs its parent's records. The parent's exit is kept with them, so that a later
+ * pruning can drop them all once the child has ended. */
+static void need_again(struct outlook *parent)
 {
     parent->unneeded = false;
     if (parent->exit)
@@ -69,14 +70,14 @@ static void need_again(struct future *parent)
 }
 
 static bool needs_fork(struct pruning *pruning, const struct pc_sideband *fork,
-                       struct future *child)
+                       struct outlook *child)
 {
     bool needed = !child->unneeded;
     child->unneeded = true; /* whatever had this number before is gone */
     if (!needed)
         return false;
-    struct future *thread = future_of(pruning, fork->parent.tid);
-    struct future *process = future_of(pruning, fork->parent.pid);
+    struct outlook *thread = outlook_of(pruning, fork->parent.tid);
+    struct outlook *process = outlook_of(pruning, fork->parent.pid);
     if (thread && !child->renamed) {
         need_again(thread);
         thread->renamed = false;
@@ -88,12 +89,13 @@ static bool needs_fork(struct pruning *pruning, const struct pc_sideband *fork,
     return true;
 }
 
-/* Is asked from the latest record back. Samples of a `recent` one's time may be yet to come. */
+/* Called for each record from the latest back. A `recent` record is always kept, because samples
+ * from its time may be yet to come. */
 static bool is_needed(struct pruning *pruning, struct perf_event_header *header,
                       const struct pc_sideband *record, bool recent)
 {
-    struct future *thread = future_of(pruning, record->tid);
-    struct future *process = future_of(pruning, record->pid);
+    struct outlook *thread = outlook_of(pruning, record->tid);
+    struct outlook *process = outlook_of(pruning, record->pid);
     if (!thread || !process)
         return true;
     bool needed = recent || !thread->unneeded;
@@ -116,7 +118,7 @@ static bool is_needed(struct pruning *pruning, struct perf_event_header *header,
                           is_first_sight(pruning, process, record->map.start, record->map.length));
     default: /* the kernel's code has no process, and its removal hides what was there */
         return recent ||
-               (is_first_sight(pruning, &(struct future){.tid = -1}, record->symbol.start, 0) &&
+               (is_first_sight(pruning, &(struct outlook){.tid = -1}, record->symbol.start, 0) &&
                 !record->symbol.removed);
     }
 }
@@ -129,8 +131,8 @@ static int compare_entries(const void *left, const void *right)
     return a->offset < b->offset ? 1 : -1;
 }
 
-/* Gives the pointless records the type 0. */
-static int mark(struct pc_perf_history *history, const struct pcollect_capture *capture)
+/* Sets the type of each record that is no longer needed to 0. */
+static int mark_unneeded(struct pc_history *history, const struct pcollect_capture *capture)
 {
     struct pcollect_records all = {capture, history->records.data, history->records.length};
     struct pruning pruning = {0};
@@ -158,14 +160,14 @@ static int mark(struct pc_perf_history *history, const struct pcollect_capture *
     return pruning.failed ? -ENOMEM : 0;
 }
 
-int pc_perf_history_prune(struct pc_perf_history *history, const struct pcollect_capture *capture,
-                          uint64_t id)
+int pc_history_prune(struct pc_history *history, const struct pcollect_capture *capture,
+                     uint64_t id)
 {
     char *data = history->records.data;
-    size_t kept = 0, ends[PC_PERF_RECENT_ROUNDS] = {0};
+    size_t kept = 0, ends[PC_HISTORY_RECENT_ROUNDS] = {0};
     if (!data)
         return 0;
-    int result = mark(history, capture);
+    int result = mark_unneeded(history, capture);
     for (size_t at = 0, size; at < history->records.length; at += size) {
         const struct perf_event_header *record = (const void *)(data + at);
         size = record->size;
@@ -182,17 +184,17 @@ int pc_perf_history_prune(struct pc_perf_history *history, const struct pcollect
     return result;
 }
 
-int pc_perf_history_add(struct pc_perf_history *history, const struct pcollect_records *records)
+int pc_history_add(struct pc_history *history, const struct pcollect_records *records)
 {
     const struct perf_event_header *record;
     size_t offset = 0;
     while ((record = pc_record_next(records, &offset))) {
-        if (pc_perf_history_takes(record)) {
+        if (pc_history_takes(record)) {
             pc_buffer_append(&history->records, record, record->size);
         } else if (record->type == PCOLLECT_RECORD_ROUND) {
-            for (size_t i = 1; i < PC_PERF_RECENT_ROUNDS; i++)
+            for (size_t i = 1; i < PC_HISTORY_RECENT_ROUNDS; i++)
                 history->round_ends[i - 1] = history->round_ends[i];
-            history->round_ends[PC_PERF_RECENT_ROUNDS - 1] = history->records.length;
+            history->round_ends[PC_HISTORY_RECENT_ROUNDS - 1] = history->records.length;
         }
     }
     if (history->records.failed) {
@@ -200,6 +202,6 @@ int pc_perf_history_add(struct pc_perf_history *history, const struct pcollect_r
         return -ENOMEM;
     }
     return history->records.length > 2 * history->pruned_length + SMALLEST_PRUNED
-               ? pc_perf_history_prune(history, records->capture, 0)
+               ? pc_history_prune(history, records->capture, 0)
                : 0;
 }

@@ -8,9 +8,9 @@
 #include <pcollect/recording.h>
 
 /* A task's last samples can come a round after its exit, and are written two rounds after that. */
-enum { PC_PERF_RECENT_ROUNDS = 4 };
+enum { PC_HISTORY_RECENT_ROUNDS = 4 };
 
-static inline bool pc_perf_history_takes(const struct perf_event_header *record)
+static inline bool pc_history_takes(const struct perf_event_header *record)
 {
     enum {
         TAKEN = 1 << PERF_RECORD_MMAP | 1 << PERF_RECORD_MMAP2 | 1 << PERF_RECORD_COMM |
@@ -19,16 +19,16 @@ static inline bool pc_perf_history_takes(const struct perf_event_header *record)
     return record->type < 32 && (TAKEN >> record->type & 1);
 }
 
-struct pc_perf_history {
+struct pc_history {
     struct pc_buffer records;
     size_t pruned_length;
-    size_t round_ends[PC_PERF_RECENT_ROUNDS]; /* the length at each, the oldest first */
+    size_t round_ends[PC_HISTORY_RECENT_ROUNDS]; /* the length at each, the oldest first */
 };
 
 /* Both return 0 or -ENOMEM. */
-int pc_perf_history_add(struct pc_perf_history *history, const struct pcollect_records *records);
+int pc_history_add(struct pc_history *history, const struct pcollect_records *records);
 /* Also gives every record the event id `id`. */
-int pc_perf_history_prune(struct pc_perf_history *history, const struct pcollect_capture *capture,
-                          uint64_t id);
+int pc_history_prune(struct pc_history *history, const struct pcollect_capture *capture,
+                     uint64_t id);
 
 #endif

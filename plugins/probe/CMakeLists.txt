@@ -1,7 +1,6 @@
-pcollect_dependency(ELF "uprobes" MODULES libelf)
 if(TARGET pcollect_dependency_ELF)
   set(uprobe_sources find_file.c uprobe_sites.c)
-  set(uprobe_libraries pcollect_dependency_ELF)
+  set(uprobe_libraries pcollect_analysis_elf)
 endif()
 
 pcollect_bundled_plugin(probe KIND on-demand SOURCES probe.c breakpoint.c ${uprobe_sources}

@@ -4,7 +4,7 @@
 
 #include "plugins/shared/source.h"
 
-enum { PC_MOST_NAMESAKES = 64 };
+enum { PC_MOST_PROBE_SITES = 64 };
 
 /* A place in the code: a function and an offset into it, or an address. */
 struct pc_probe_place {
@@ -14,7 +14,7 @@ struct pc_probe_place {
 
 /* Offsets in the file. Static functions of one name each have their own. */
 struct pc_probe_sites {
-    uint64_t offsets[PC_MOST_NAMESAKES];
+    uint64_t offsets[PC_MOST_PROBE_SITES];
     size_t count;
 };
 

@@ -4,6 +4,7 @@
 #include "lib/analysis/symbols/unwind.h"
 #include "tests/fuzz/harness.h"
 
+#include <elf.h>
 #include <string.h>
 
 enum { MOST_SYMBOLS = 64, STACK_START = 0x7000, STACK_WORDS = 32 };
@@ -19,7 +20,7 @@ const char *__lsan_default_suppressions(void)
 }
 
 /* libdw takes up to 2 GB for a register with a wild number, and copes if it gets none. Our own
- * code exits then, which is still a finding. */
+ * code reports it then, which is still a finding. */
 const char *__asan_default_options(void)
 {
     return "allocator_may_return_null=1:max_allocation_size_mb=64:print_suppressions=0";
@@ -34,7 +35,7 @@ static void unwind_from(struct pc_binaries *binaries, struct pc_binary *binary, 
     struct pc_unwinder unwinder;
     REQUIRE(pc_unwind_start(&unwinder, pc_unwind_machine("x86_64"), UINT64_MAX, words, words,
                             STACK_WORDS * sizeof(*words)));
-    pc_unwind_step(&unwinder, &binaries->sources, binary, address);
+    pc_unwind_step(&unwinder, binaries, binary, address);
 }
 
 static void name_everything(struct pc_binaries *binaries, struct pc_binary *binary)
@@ -55,13 +56,14 @@ static void load_as(struct pc_identity identity, const char *name, const uint8_t
     fuzz_put_file(name + 1, data, size);
     name_everything(&binaries,
                     pc_binary_load(&binaries, pc_binary_get(&binaries, &identity, name)));
+    REQUIRE(!binaries.out_of_memory);
     pc_binaries_free(&binaries);
 }
 
 static void load_as_kernel_list(const char *path)
 {
     struct pc_kallsyms list = {0};
-    pc_kallsyms_start(&list, path);
+    pc_kallsyms_start(&list, path, false);
     pc_kallsyms_wait(&list);
     REQUIRE(list.error == 0);
     for (size_t i = 0; i < list.core.list.count; i++)
@@ -81,7 +83,8 @@ static void place_uprobe(const char *path)
     const struct pcollect_plan *plan;
     pc_buffer_printf(&spec, "uprobe:%s:start+1", path);
     REQUIRE(pcollect_config_new(&config, NULL) == 0);
-    REQUIRE(pcollect_config_add_events(config, "g", pc_must_string(&spec), NULL, NULL, NULL) == 0);
+    REQUIRE(pcollect_config_add_events(config, "g", pc_buffer_string(&spec), NULL, NULL, NULL) ==
+            0);
     int result = pcollect_engine_new(&engine, config, &options, &error)
                      ?: pcollect_engine_check(engine, &plan, &error);
     REQUIRE(result == 0 || error.message[0]);

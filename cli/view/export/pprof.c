@@ -60,8 +60,8 @@ static int64_t text_index(struct writer *writer, const char *text)
     uintptr_t number = (uintptr_t)pc_map_get_text(&writer->texts, text);
     if (!number) {
         number = writer->texts.count + 1;
-        pc_must_grow(pc_map_put_text(&writer->texts, pc_must(pc_arena_strdup(&writer->arena, text)),
-                                     (void *)number));
+        pc_must_succeed(pc_map_put_text(
+            &writer->texts, pc_must(pc_arena_strdup(&writer->arena, text)), (void *)number));
         writer->text.length = 0;
         pc_escape_terminal(&writer->text, text);
         PUT_ONE(writer, texts, pc_must_string(&writer->text));
@@ -75,14 +75,14 @@ static uint64_t binary_id(struct writer *writer, const struct pc_binary *binary)
     if (id)
         return id;
     char build_id[2 * PC_BUILD_ID_SIZE + 1];
-    pc_build_id_text(&binary->identity->build_id, build_id);
+    pc_build_id_text(binary->identity->build_id.bytes, binary->identity->build_id.size, build_id);
     PcPprof__Binary message = PC_PPROF__BINARY__INIT;
     message.id = writer->binaries.count + 1;
     message.path = text_index(writer, binary->path);
     message.build_id = text_index(writer, build_id);
     message.named = true;
-    pc_must_grow(pc_map_put(&writer->binaries, &binary->path, sizeof(binary->path),
-                            (void *)(uintptr_t)message.id));
+    pc_must_succeed(pc_map_put(&writer->binaries, &binary->path, sizeof(binary->path),
+                               (void *)(uintptr_t)message.id));
     PUT_ONE(writer, binaries, &message);
     return message.id;
 }
@@ -195,7 +195,8 @@ void pc_export_pprof(const struct pc_analysis *analysis, struct pc_sink *sink)
     writer.has_place =
         pc_must(PC_NEW(&writer.arena, bool, analysis->resolver.binaries.frames.count));
     writer.column_of = pc_must(PC_NEW(&writer.arena, size_t, analysis->events.count));
-    pc_must_grow(deflateInit2(&writer.gzip, QUICK, Z_DEFLATED, GZIP_WINDOW, 8, Z_DEFAULT_STRATEGY));
+    pc_must_succeed(
+        deflateInit2(&writer.gzip, QUICK, Z_DEFLATED, GZIP_WINDOW, 8, Z_DEFAULT_STRATEGY));
     text_index(&writer, "");
     put_description(&writer);
     put_program(&writer);

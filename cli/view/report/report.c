@@ -8,6 +8,7 @@
 #include "lib/base/error.h"
 
 #include <inttypes.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 struct report {
@@ -84,11 +85,12 @@ static int read_all(struct report *report)
                        (fstat(fileno(report->sink.file), &output) == 0 && S_ISREG(output.st_mode)));
     while (!report->sink.error &&
            (result = pcollect_reader_next(report->reader, &records, &report->error)) > 0) {
-        pc_analysis_feed(&report->analysis, &records);
+        pc_must_succeed(pc_analysis_feed(&report->analysis, &records));
         pc_progress_update(&progress, pcollect_reader_state(report->reader));
     }
-    pc_analysis_describe(&report->analysis, pcollect_reader_capture(report->reader));
-    pc_analysis_flush(&report->analysis);
+    pc_must_succeed(
+        pc_analysis_describe(&report->analysis, pcollect_reader_capture(report->reader)));
+    pc_must_succeed(pc_analysis_flush(&report->analysis));
     pc_progress_end(&progress);
     /* Only now, because a reload adds events in the middle of a recording. */
     return result < 0 ? result : report->sink.error ? 0 : check_event_names(report);
@@ -181,10 +183,10 @@ static int analyse(struct report *report)
 {
     struct pc_analysis *analysis = &report->analysis;
     struct pc_request *request = &report->request;
-    pc_analysis_init(analysis, &request->sources, &request->filter);
+    pc_must_succeed(pc_analysis_init(analysis, &request->sources, &request->filter));
     analysis->key_bits = request->sort.bits;
     analysis->callers = request->form == PC_FORM_HOTTEST ? request->graph : !request->hide_stacks;
-    pc_analysis_describe(analysis, pcollect_reader_capture(report->reader));
+    pc_must_succeed(pc_analysis_describe(analysis, pcollect_reader_capture(report->reader)));
     int result = check_cpus_recorded(report)
                      ?: request->form == PC_FORM_SAMPLES ? list_samples(report)
                                                          : aggregate(report);

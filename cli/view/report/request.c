@@ -1,10 +1,12 @@
 #include "cli/view/report/request.h"
 
 #include "cli/view/commands.h"
+#include "cli/view/report/filter_flags.h"
 #include "lib/base/error.h"
 #include "lib/base/number.h"
 
 #include <strings.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 enum { ROWS_ON_A_TERMINAL = 30, GRAPHS_ON_A_TERMINAL = 10 };
@@ -187,12 +189,14 @@ int pc_request_parse(struct pc_request *request, const struct pc_arguments *argu
         .by_weight = pc_argument(arguments, "weight"),
         .hide_stacks = pc_argument(arguments, "no-stacks"),
         .sources = {.symfs = pc_argument(arguments, "symfs"),
-                    .kallsyms = pc_argument(arguments, "kallsyms")}};
+                    .kallsyms = pc_argument(arguments, "kallsyms"),
+ .home = getenv("HOME"),
+ .may_start_thread = true}};
     if (arguments->operands[0] && pc_argument(arguments, "input"))
         return pc_fail(error, -EINVAL, "give one recording, with -i or without");
     for (size_t i = 0; i < arguments->given.count; i++) {
         const struct pc_given_flag *given = &arguments->given.items[i];
-        if (pc_filter_add(&request->filter, given->flag->name, given->value, error) < 0)
+        if (pc_filter_add_flag(&request->filter, given->flag->name, given->value, error) < 0)
             return pc_fail_at(error, -EINVAL, "%s", given->spelling);
     }
     return choose_format(request, arguments, error)

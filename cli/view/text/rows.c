@@ -47,7 +47,7 @@ static struct pc_row *row_of(struct pc_rows *rows, const struct pc_origin *origi
         row = pc_must(
             pc_arena_alloc(&rows->arena, 1, sizeof(*row) + rows->columns * sizeof(*row->self)));
         row->key = key;
-        pc_must_grow(pc_map_put(&rows->by_key, &row->key, sizeof(key), row));
+        pc_must_succeed(pc_map_put(&rows->by_key, &row->key, sizeof(key), row));
         PC_APPEND(&rows->list, row);
     }
     return rows->by_frame[id] = row;

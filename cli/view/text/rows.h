@@ -2,6 +2,7 @@
 #ifndef CLI_VIEW_TEXT_ROWS_H
 #define CLI_VIEW_TEXT_ROWS_H
 
+#include "cli/view/text/memory.h"
 #include "lib/analysis/profile/profile.h"
 
 #include <pcollect/pcollect.h>

@@ -2,7 +2,7 @@
 #ifndef CLI_VIEW_TEXT_SINK_H
 #define CLI_VIEW_TEXT_SINK_H
 
-#include "lib/analysis/memory.h"
+#include "cli/view/text/memory.h"
 
 #include <pcollect/pcollect.h>
 #include <stdio.h>

@@ -54,7 +54,8 @@ static void lay_out(struct pc_counted_group *group, const struct pcollect_counts
     struct pc_map by_label = {0};
     struct pc_buffer text = {0};
     for (size_t i = 0; i < old.series.count; i++)
-        pc_must_grow(pc_map_put_text(&by_label, old.series.items[i].label, &old.series.items[i]));
+        pc_must_succeed(
+            pc_map_put_text(&by_label, old.series.items[i].label, &old.series.items[i]));
     *group = (struct pc_counted_group){.name = old.name, .layout = counts->layout};
     for (size_t i = 0; i < counts->reading_count; i++) {
         const struct pcollect_quantity *quantity = counts->readings[i].quantity;
@@ -62,8 +63,8 @@ static void lay_out(struct pc_counted_group *group, const struct pcollect_counts
         pc_buffer_printf(&text, "%s: %s", group->name, quantity->name);
         put_scope(&text, counts->readings[i].scope);
         char *label = printable_copy(pc_must_string(&text));
-        const struct pc_series *known = pc_map_get_text(&by_label, label);
-        struct pc_series series = known ? *known : (struct pc_series){0};
+        const struct pc_counter_line *known = pc_map_get_text(&by_label, label);
+        struct pc_counter_line series = known ? *known : (struct pc_counter_line){0};
         series.label = label;
         series.unit = printable_copy(quantity->unit);
         series.kind = quantity->kind;
@@ -93,7 +94,7 @@ void pc_counters_update(struct pc_counters *counters, const struct pcollect_coun
     double seconds = (double)(counts->duration_ns ?: 1) / (double)PC_SECOND;
     for (size_t i = 0; i < group->series.count; i++) {
         const struct pcollect_reading *reading = &counts->readings[i];
-        struct pc_series *series = &group->series.items[i];
+        struct pc_counter_line *series = &group->series.items[i];
         series->status = reading->status;
         series->value = reading->value / (series->kind == PCOLLECT_KIND_COUNTER ? seconds : 1);
         series->total = reading->total;
@@ -127,7 +128,7 @@ void pc_counters_free(struct pc_counters *counters)
 }
 
 void pc_counters_select(const struct pc_counters *counters, const char *search,
-                        struct pc_series_list *list)
+                        struct pc_counter_line_list *list)
 {
     for (size_t g = 0; g < counters->groups.count; g++) {
         const struct pc_counted_group *group = &counters->groups.items[g];
@@ -147,7 +148,7 @@ static void put_number(struct pc_buffer *out, double number, const char *suffix,
 }
 
 /* Bars rise from zero, or from the lowest value if that is below it. */
-static void put_history(struct pc_buffer *out, const struct pc_series *series, size_t room,
+static void put_history(struct pc_buffer *out, const struct pc_counter_line *series, size_t room,
                         bool unicode)
 {
     static const char *const bars[2][8] = {
@@ -168,7 +169,7 @@ static void put_history(struct pc_buffer *out, const struct pc_series *series, s
     }
 }
 
-static void put_values(struct pc_buffer *out, const struct pc_series *series)
+static void put_values(struct pc_buffer *out, const struct pc_counter_line *series)
 {
     bool counter = series->kind == PCOLLECT_KIND_COUNTER;
     if (pcollect_status_has_value(series->status))
@@ -183,7 +184,7 @@ static void put_values(struct pc_buffer *out, const struct pc_series *series)
         put_number(out, series->total, "", TOTAL_WIDTH);
 }
 
-static const char *status_of(const struct pc_series *series)
+static const char *status_of(const struct pc_counter_line *series)
 {
     return series->status == PCOLLECT_STATUS_OK ? "" : pcollect_status_name(series->status);
 }
@@ -194,7 +195,7 @@ static size_t widen(size_t width, const char *text)
     return needed > width ? needed : width;
 }
 
-void pc_counters_print(const struct pc_series *const *list, size_t count, size_t width,
+void pc_counters_print(const struct pc_counter_line *const *list, size_t count, size_t width,
                        bool unicode, struct pc_buffer *out)
 {
     size_t labels = widen(0, "Counter"), units = 0, statuses = 0;

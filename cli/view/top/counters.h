@@ -2,13 +2,13 @@
 #ifndef CLI_VIEW_TOP_COUNTERS_H
 #define CLI_VIEW_TOP_COUNTERS_H
 
-#include "lib/analysis/memory.h"
+#include "cli/view/text/memory.h"
 
 #include <pcollect/readings.h>
 
 enum { PC_HISTORY = 60 };
 
-struct pc_series {
+struct pc_counter_line {
     char *label, *unit; /* safe to print */
     enum pcollect_kind kind;
     enum pcollect_status status;
@@ -23,7 +23,7 @@ struct pc_counted_group {
     char *name;
     uint64_t layout;
     bool ended;
-    PC_VECTOR(struct pc_series) series;
+    PC_VECTOR(struct pc_counter_line) series;
 };
 
 struct pc_counters {
@@ -34,17 +34,17 @@ void pc_counters_update(struct pc_counters *counters, const struct pcollect_coun
 void pc_counters_drop_ended(struct pc_counters *counters);
 void pc_counters_free(struct pc_counters *counters);
 
-struct pc_series_list {
-    const struct pc_series **items;
+struct pc_counter_line_list {
+    const struct pc_counter_line **items;
     size_t count, capacity;
 };
 
 /* Appends the series whose label contains `search`. */
 void pc_counters_select(const struct pc_counters *counters, const char *search,
-                        struct pc_series_list *list);
+                        struct pc_counter_line_list *list);
 
 /* A heading, and a line for each series with as much history as fits `width`. */
-void pc_counters_print(const struct pc_series *const *list, size_t count, size_t width,
+void pc_counters_print(const struct pc_counter_line *const *list, size_t count, size_t width,
                        bool unicode, struct pc_buffer *out);
 
 #endif

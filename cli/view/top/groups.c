@@ -2,7 +2,7 @@
 
 #include "cli/flags.h"
 #include "cli/process.h"
-#include "lib/analysis/memory.h"
+#include "cli/view/text/memory.h"
 #include "lib/base/clock.h"
 
 static const char clock_event[] = "cpu-clock";

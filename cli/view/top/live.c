@@ -7,7 +7,8 @@
 void pc_live_init(struct pc_live *live, size_t window, unsigned key_bits)
 {
     *live = (struct pc_live){.window = window, .turned_ns = pc_clock_ns(CLOCK_MONOTONIC)};
-    pc_analysis_init(&live->analysis, &(struct pc_symbol_sources){0}, &live->filter);
+    struct pc_symbol_sources sources = {.home = getenv("HOME"), .may_start_thread = true};
+    pc_must_succeed(pc_analysis_init(&live->analysis, &sources, &live->filter));
     live->analysis.key_bits = key_bits;
 }
 
@@ -28,7 +29,7 @@ void pc_live_free(struct pc_live *live)
 
 void pc_live_forget_capture(struct pc_live *live)
 {
-    pc_analysis_flush(&live->analysis);
+    pc_must_succeed(pc_analysis_flush(&live->analysis));
     pc_analysis_forget_events(&live->analysis);
     pc_live_clear(live);
 }
@@ -37,7 +38,7 @@ void pc_live_turn(struct pc_live *live)
 {
     struct pc_analysis *analysis = &live->analysis;
     uint64_t now = pc_clock_ns(CLOCK_MONOTONIC);
-    pc_analysis_flush(analysis);
+    pc_must_succeed(pc_analysis_flush(analysis));
     if (live->paused) {
         pc_profile_free(&analysis->profile);
     } else {
@@ -49,8 +50,8 @@ void pc_live_turn(struct pc_live *live)
     }
     live->turned_ns = now;
     /* The frames on show must outlive their processes. */
-    pc_resolver_sweep(&analysis->resolver, analysis->last_time,
-                      live->paused ? UINT64_MAX : PC_LONGEST_WINDOW + 1);
+    pc_must_succeed(pc_resolver_sweep(&analysis->resolver, analysis->last_time,
+                                      live->paused ? UINT64_MAX : PC_LONGEST_WINDOW + 1));
 }
 
 bool pc_live_rows(const struct pc_live *live, size_t *next, const struct pc_sort_keys *sort,

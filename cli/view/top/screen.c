@@ -77,7 +77,7 @@ static void draw_scrolled(struct canvas *canvas)
 static void draw_counters(struct canvas *canvas, size_t lines, size_t *scroll)
 {
     struct pc_screen *screen = canvas->screen;
-    struct pc_series_list list = {0};
+    struct pc_counter_line_list list = {0};
     pc_counters_select(&screen->live->counters, screen->search, &list);
     if (list.count && lines > 2) {
         size_t count = list.count < lines - 2 ? list.count : lines - 2;

@@ -8,7 +8,7 @@ enum { WIDTH = 100 };
 
 static void put_counters(const struct pc_live *live, struct pc_buffer *out)
 {
-    struct pc_series_list list = {0};
+    struct pc_counter_line_list list = {0};
     pc_counters_select(&live->counters, "", &list);
     if (list.count) {
         pc_counters_print(list.items, list.count, WIDTH, false, out);

@@ -79,13 +79,13 @@ static void on_capture(void *context, const struct pcollect_capture *capture)
 {
     struct top *top = context;
     top->reloading = false;
-    pc_analysis_describe(&top->live.analysis, capture);
+    pc_must_succeed(pc_analysis_describe(&top->live.analysis, capture));
 }
 
 static void on_records(void *context, const struct pcollect_records *records)
 {
     struct top *top = context;
-    pc_analysis_feed(&top->live.analysis, records);
+    pc_must_succeed(pc_analysis_feed(&top->live.analysis, records));
     if (top->reloading)
         pc_live_forget_capture(&top->live);
 }
@@ -198,7 +198,7 @@ static void stopped(void *context)
     struct top *top = context;
     pc_terminal_close();
     top->drawing = false;
-    pc_analysis_flush(&top->live.analysis);
+    pc_must_succeed(pc_analysis_flush(&top->live.analysis));
     if (!top->full_screen &&
         (top->live.analysis.profile.stacks.count || top->fresh_counts || !top->live.turns))
         show_interval(top);

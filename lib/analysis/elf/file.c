@@ -3,69 +3,116 @@
 #include "lib/base/file.h"
 #include "lib/base/stored_file.h"
 
-#include <elfutils/libdwelf.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <link.h>
+#include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/auxv.h>
 
-struct pc_build_id pc_build_id(const void *bytes, size_t size)
+enum { HUGE_SECTION = 1 << 30 };
+
+/* Makes a call of libelf's that may allocate. Only errno tells why one gave NULL. */
+#define LOAD(file, call) note_failure(file, (errno = 0, call))
+
+static void *note_failure(struct pc_elf *file, void *loaded)
 {
-    struct pc_build_id id = {.size = size < PC_BUILD_ID_SIZE ? size : PC_BUILD_ID_SIZE};
-    if (size)
-        memcpy(id.bytes, bytes, id.size);
-    return id;
+    file->out_of_memory |= !loaded && errno == ENOMEM;
+    return loaded;
 }
 
-struct pc_build_id pc_read_build_id(const char *notes)
+/* No memory for a section of such a size says that the file is damaged. Any user can run such a
+ * file, which must not end the analysis of all the others. */
+static bool is_huge(Elf_Scn *section)
 {
-    struct pc_build_id id = {0};
-    int fd = open(notes, O_RDONLY | O_CLOEXEC);
-    if (fd >= 0)
-        id.size = (uint8_t)pc_build_id_of_notes(fd, id.bytes);
-    pc_close(&fd);
-    return id;
+    GElf_Shdr header;
+    return gelf_getshdr(section, &header) && header.sh_size > HUGE_SECTION;
 }
 
-/* Old recordings pad short ids with zeros and drop the size, so the size is not compared. */
-bool pc_build_id_equal(const struct pc_build_id *a, const struct pc_build_id *b)
+Elf_Data *pc_elf_data(struct pc_elf *file, Elf_Scn *section)
 {
-    return memcmp(a->bytes, b->bytes, sizeof(a->bytes)) == 0;
+    return is_huge(section) ? elf_getdata(section, NULL) : LOAD(file, elf_getdata(section, NULL));
 }
 
-void pc_build_id_text(const struct pc_build_id *id, char text[2 * PC_BUILD_ID_SIZE + 1])
+/* Reads a section of strings. After this, elf_strptr allocates nothing for it. */
+static void read_strings(struct pc_elf *file, size_t section)
 {
-    text[0] = '\0';
-    for (size_t i = 0; i < id->size; i++)
-        sprintf(text + 2 * i, "%02x", id->bytes[i]);
+    if (!is_huge(elf_getscn(file->elf, section)))
+        LOAD(file, elf_strptr(file->elf, section, 0));
 }
 
-static int identify(struct pc_elf *file)
+static bool take_build_id(struct pc_elf *file, const Elf_Data *notes)
 {
-    if (!file->elf || elf_kind(file->elf) != ELF_K_ELF) {
-        elf_end(file->elf);
-        file->elf = NULL;
-        pc_close(&file->fd);
-        return -ENOEXEC;
+    if (notes && notes->d_buf)
+        file->whole_id_size = pc_build_id_find(notes->d_buf, notes->d_size, &file->whole_id);
+    file->build_id = pc_build_id(file->whole_id, file->whole_id_size);
+    return file->whole_id_size;
+}
+
+static void read_build_id(struct pc_elf *file)
+{
+    GElf_Shdr header;
+    GElf_Phdr segment;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));)
+        if (gelf_getshdr(section, &header) && header.sh_type == SHT_NOTE &&
+            take_build_id(file, pc_elf_data(file, section)))
+            return;
+    /* A file that was stripped of its section headers still has the notes in a segment. */
+    for (int i = 0; !elf_nextscn(file->elf, NULL) && gelf_getphdr(file->elf, i, &segment); i++)
+        if (segment.p_type == PT_NOTE && segment.p_filesz <= HUGE_SECTION &&
+            take_build_id(file,
+                          LOAD(file, elf_getdata_rawchunk(file->elf, (int64_t)segment.p_offset,
+                                                          segment.p_filesz, ELF_T_NHDR))))
+            return;
+}
+
+/* libelf reads each table of headers at its first use. After this, looking at one cannot fail. */
+static int read_headers(struct pc_elf *file)
+{
+    GElf_Shdr section;
+    GElf_Phdr segment;
+    bool is_elf = gelf_getehdr(file->elf, &file->header);
+    if (is_elf) {
+        LOAD(file, gelf_getphdr(file->elf, 0, &segment));
+        LOAD(file, gelf_getshdr(elf_getscn(file->elf, 1), &section));
+        read_build_id(file);
     }
-    const void *bytes;
-    ssize_t size = dwelf_elf_gnu_build_id(file->elf, &bytes);
-    if (size > 0)
-        file->build_id = pc_build_id(bytes, (size_t)size);
-    return 0;
+    if (is_elf && !file->out_of_memory)
+        return 0;
+    pc_elf_close(file);
+    return file->out_of_memory ? -ENOMEM : -ENOEXEC;
 }
 
-int pc_elf_open(struct pc_elf *file, const char *path)
+static int read_descriptor(struct pc_elf *file)
 {
-    *file = (struct pc_elf){0};
-    file->fd = pc_open_stored(AT_FDCWD, path, 0, &file->status);
-    if (file->fd < 0)
-        return file->fd;
     elf_version(EV_CURRENT);
     /* Not mapped: a file that is being rewritten would raise SIGBUS. */
-    file->elf = elf_begin(file->fd, ELF_C_READ, NULL);
-    return identify(file);
+    file->elf = LOAD(file, elf_begin(file->fd, ELF_C_READ, NULL));
+    if (file->elf)
+        return read_headers(file);
+    pc_close(&file->fd);
+    return file->out_of_memory ? -ENOMEM : -ENOEXEC;
+}
+
+int pc_elf_adopt(struct pc_elf *file, int fd)
+{
+    *file = (struct pc_elf){.fd = fd};
+    return read_descriptor(file);
+}
+
+int pc_elf_open(struct pc_elf *file, const char *format, ...)
+{
+    char path[PATH_MAX];
+    va_list args;
+    va_start(args, format);
+    int length = vsnprintf(path, sizeof(path), format, args);
+    va_end(args);
+    *file = (struct pc_elf){0};
+    file->fd = length < (int)sizeof(path) ? pc_open_stored(AT_FDCWD, path, 0, &file->status)
+                                          : -ENAMETOOLONG;
+    return file->fd < 0 ? file->fd : read_descriptor(file);
 }
 
 int pc_elf_open_own_vdso(struct pc_elf *file)
@@ -75,13 +122,13 @@ int pc_elf_open_own_vdso(struct pc_elf *file)
     if (!header)
         return -ENOENT;
     /* libelf may write to an image, and the vDSO is read-only. */
-    static char *image;
     size_t size = header->e_shoff + (size_t)header->e_shnum * header->e_shentsize;
-    if (!image)
-        image = memcpy(pc_must(malloc(size)), header, size);
+    file->image = malloc(size);
+    file->out_of_memory = !file->image;
     elf_version(EV_CURRENT);
-    file->elf = elf_memory(image, size);
-    return identify(file);
+    if (file->image)
+        file->elf = LOAD(file, elf_memory(memcpy(file->image, header, size), size));
+    return read_headers(file);
 }
 
 void pc_elf_detach(struct pc_elf *file)
@@ -96,14 +143,17 @@ void pc_elf_close(struct pc_elf *file)
 {
     pc_elf_detach(file);
     elf_end(file->elf);
-    file->elf = NULL;
+    free(file->image);
+    file->elf = file->image = NULL;
 }
 
-Elf_Scn *pc_elf_section(Elf *elf, const char *name, GElf_Shdr *header)
+Elf_Scn *pc_elf_section(struct pc_elf *file, const char *name, GElf_Shdr *header)
 {
+    Elf *elf = file->elf;
     size_t names;
     if (!elf || elf_getshdrstrndx(elf, &names) < 0)
         return NULL;
+    read_strings(file, names);
     for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
         const char *found =
             gelf_getshdr(section, header) ? elf_strptr(elf, names, header->sh_name) : NULL;
@@ -113,64 +163,28 @@ Elf_Scn *pc_elf_section(Elf *elf, const char *name, GElf_Shdr *header)
     return NULL;
 }
 
-static Elf_Data *symbol_section(Elf *elf, unsigned type, GElf_Shdr *header)
+Elf_Scn *pc_elf_section_of_type(struct pc_elf *file, unsigned type, GElf_Shdr *header)
 {
-    for (Elf_Scn *section = NULL; elf && (section = elf_nextscn(elf, section));)
+    for (Elf_Scn *section = NULL; file->elf && (section = elf_nextscn(file->elf, section));)
         if (gelf_getshdr(section, header) && header->sh_type == type)
-            return elf_getdata(section, NULL);
+            return section;
     return NULL;
 }
 
-/* Assembly often leaves a function without a type; Arm's "$x" and "$d" only mark kinds of bytes. */
-static bool names_code(const GElf_Sym *symbol, const char *name)
-{
-    int type = GELF_ST_TYPE(symbol->st_info);
-    return name && *name &&
-           (type == STT_FUNC || type == STT_GNU_IFUNC || (type == STT_NOTYPE && *name != '$'));
-}
-
-static unsigned rank_of(const GElf_Sym *symbol)
-{
-    int binding = GELF_ST_BIND(symbol->st_info);
-    return PC_RANK_PRESENT | (symbol->st_size ? PC_RANK_SIZED : 0) |
-           (binding != STB_WEAK ? PC_RANK_STRONG : 0) |
-           (binding == STB_GLOBAL ? PC_RANK_GLOBAL : 0);
-}
-
-bool pc_elf_add_symbols(Elf *elf, unsigned section_type, struct pc_symbols *table)
-{
-    GElf_Ehdr file;
-    GElf_Shdr header, home;
-    GElf_Sym symbol;
-    Elf_Data *data = symbol_section(elf, section_type, &header);
-    if (!data || !gelf_getehdr(elf, &file))
-        return false;
-    for (int i = 1; gelf_getsym(data, i, &symbol); i++) {
-        const char *name = elf_strptr(elf, header.sh_link, symbol.st_name);
-        if (!names_code(&symbol, name) || !gelf_getshdr(elf_getscn(elf, symbol.st_shndx), &home) ||
-            !(home.sh_flags & SHF_EXECINSTR))
-            continue;
-        /* The low bit marks Thumb code. */
-        uint64_t start =
-            file.e_machine == EM_ARM ? symbol.st_value & ~UINT64_C(1) : symbol.st_value;
-        if (start - home.sh_addr < home.sh_size)
-            pc_symbols_add(table, start, symbol.st_size ?: home.sh_addr + home.sh_size - start,
-                           rank_of(&symbol), name, strlen(name));
-    }
-    return true;
-}
-
-bool pc_elf_symbol_address(Elf *elf, const char *name, uint64_t *address)
+bool pc_elf_symbols_in(struct pc_elf_symbols *walk, struct pc_elf *file, Elf_Scn *section)
 {
     GElf_Shdr header;
-    GElf_Sym symbol;
-    Elf_Data *data = symbol_section(elf, SHT_SYMTAB, &header);
-    for (int i = 1; data && gelf_getsym(data, i, &symbol); i++) {
-        const char *found = elf_strptr(elf, header.sh_link, symbol.st_name);
-        if (found && strcmp(found, name) == 0) {
-            *address = symbol.st_value;
-            return true;
-        }
-    }
-    return false;
+    *walk = (struct pc_elf_symbols){.elf = file->elf};
+    if (!gelf_getshdr(section, &header))
+        return false;
+    walk->data = pc_elf_data(file, section);
+    walk->names = header.sh_link;
+    read_strings(file, walk->names);
+    return walk->data;
+}
+
+bool pc_elf_symbols_start(struct pc_elf_symbols *walk, struct pc_elf *file, unsigned type)
+{
+    GElf_Shdr header;
+    return pc_elf_symbols_in(walk, file, pc_elf_section_of_type(file, type, &header));
 }

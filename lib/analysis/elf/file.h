@@ -1,45 +1,68 @@
-/* Reading one ELF file: its identity, layout and functions. */
+/* One ELF file: its build id, sections and symbols. This folder needs only libelf and zlib, so
+ * that a run with uprobes loads no more. */
 #ifndef LIB_ANALYSIS_ELF_FILE_H
 #define LIB_ANALYSIS_ELF_FILE_H
 
-#include "lib/analysis/symbols/table.h"
 #include "lib/base/build_id.h"
 
 #include <gelf.h>
 #include <sys/stat.h>
 
-struct pc_build_id {
-    uint8_t size; /* 0: unknown */
-    uint8_t bytes[PC_BUILD_ID_SIZE];
-};
-
-struct pc_build_id pc_build_id(const void *bytes, size_t size);
-struct pc_build_id pc_read_build_id(const char *notes); /* such as /sys/kernel/notes */
-bool pc_build_id_equal(const struct pc_build_id *a, const struct pc_build_id *b);
-void pc_build_id_text(const struct pc_build_id *id, char text[2 * PC_BUILD_ID_SIZE + 1]);
-
 struct pc_elf {
     Elf *elf; /* NULL: not open */
     int fd;
+    void *image; /* the copy in memory, if there is no descriptor */
+    GElf_Ehdr header;
     struct stat status;
     struct pc_build_id build_id;
+    const uint8_t *whole_id; /* may be longer than `build_id`, and names the debug file */
+    size_t whole_id_size;
+    /* Stays set, even once the file is closed. To libelf's callers, a part that it had no memory
+     * for looks like one that the file lacks. */
+    bool out_of_memory;
 };
 
-int pc_elf_open(struct pc_elf *file, const char *path);
+/* Each returns 0 or a negative errno, which is -ENOEXEC for a file of another kind. */
+int pc_elf_open(struct pc_elf *file, const char *format, ...) __attribute__((format(printf, 2, 3)));
+int pc_elf_adopt(struct pc_elf *file, int fd); /* closes the descriptor even after a failure */
 int pc_elf_open_own_vdso(struct pc_elf *file);
-/* Gives the descriptor back. What has been read stays usable. */
+
+/* Closes the descriptor. What has been read stays usable. */
 void pc_elf_detach(struct pc_elf *file);
 void pc_elf_close(struct pc_elf *file);
 
-Elf_Scn *pc_elf_section(Elf *elf, const char *name, GElf_Shdr *header); /* or NULL */
+/* Each gives NULL if there is none. `section` may be NULL. */
+Elf_Scn *pc_elf_section(struct pc_elf *file, const char *name, GElf_Shdr *header);
+Elf_Scn *pc_elf_section_of_type(struct pc_elf *file, unsigned type, GElf_Shdr *header);
+Elf_Data *pc_elf_data(struct pc_elf *file, Elf_Scn *section);
 
-/* Adds the functions of the SHT_SYMTAB or SHT_DYNSYM section, and tells if there is one. */
-bool pc_elf_add_symbols(Elf *elf, unsigned section_type, struct pc_symbols *table);
-bool pc_elf_symbol_address(Elf *elf, const char *name, uint64_t *address);
+/* A walk through a symbol table. */
+struct pc_elf_symbols {
+    Elf *elf;
+    Elf_Data *data;
+    size_t names; /* the section that holds them */
+    int index;
+    GElf_Sym symbol;
+    const char *name; /* "" if it has none */
+};
 
-/* Each takes a sorted table and leaves it sorted. */
-void pc_elf_add_plt(Elf *elf, struct pc_symbols *table);
-/* The unwind index still has the bounds of functions whose names were stripped: they get "". */
-void pc_elf_add_unnamed(Elf *elf, struct pc_symbols *table);
+/* Both return false, and give an empty walk, if there is no such table. */
+bool pc_elf_symbols_in(struct pc_elf_symbols *walk, struct pc_elf *file, Elf_Scn *section);
+/* `type` is SHT_SYMTAB or SHT_DYNSYM. */
+bool pc_elf_symbols_start(struct pc_elf_symbols *walk, struct pc_elf *file, unsigned type);
+
+static inline bool pc_elf_symbols_seek(struct pc_elf_symbols *walk, int index)
+{
+    walk->index = index;
+    if (!gelf_getsym(walk->data, index, &walk->symbol))
+        return false;
+    walk->name = elf_strptr(walk->elf, walk->names, walk->symbol.st_name) ?: "";
+    return true;
+}
+
+static inline bool pc_elf_symbols_next(struct pc_elf_symbols *walk)
+{
+    return pc_elf_symbols_seek(walk, walk->index + 1);
+}
 
 #endif

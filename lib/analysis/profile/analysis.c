@@ -7,6 +7,16 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+static int status(const struct pc_analysis *analysis)
+{
+    return pc_resolver_status(&analysis->resolver);
+}
+
+static bool allocated(struct pc_analysis *analysis, bool succeeded)
+{
+    return pc_allocated(&analysis->resolver.binaries, succeeded);
+}
+
 static void add_to_profile(struct pc_analysis *analysis, const struct pcollect_sample *sample,
                            const struct pc_share *share, const struct pc_thread *thread)
 {
@@ -25,18 +35,20 @@ static void add_to_profile(struct pc_analysis *analysis, const struct pcollect_s
         stack->frames[i] = analysis->resolver.frames[i].place.frame;
         marks |= stack->frames[i];
     }
-    pc_profile_add(marks & PC_FRAME_PENDING ? &analysis->waiting : &analysis->profile, stack);
+    struct pc_profile *profile = marks & PC_FRAME_PENDING ? &analysis->waiting : &analysis->profile;
+    allocated(analysis, pc_profile_add(profile, stack) == 0);
 }
 
 static void settle(struct pc_analysis *analysis)
 {
-    pc_resolver_settle(&analysis->resolver);
+    if (status(analysis) < 0 || pc_resolver_settle(&analysis->resolver) < 0)
+        return;
     for (size_t i = 0; i < analysis->waiting.stacks.count; i++) {
         struct pc_stack *stack = analysis->waiting.stacks.items[i];
         for (uint32_t *frame = stack->frames; frame < stack->frames + stack->depth; frame++)
             if (*frame & PC_FRAME_PENDING)
                 *frame = analysis->resolver.pending.items[*frame & ~PC_FRAME_PENDING]->frame;
-        pc_profile_add(&analysis->profile, stack);
+        allocated(analysis, pc_profile_add(&analysis->profile, stack) == 0);
     }
     pc_profile_free(&analysis->waiting);
 }
@@ -60,8 +72,8 @@ static void take_sample(struct pc_analysis *analysis, const struct pcollect_samp
     if (sample->time_ns > analysis->last_time)
         analysis->last_time = sample->time_ns;
     const struct pc_thread *thread =
-        pc_census_thread(&analysis->resolver.tasks, sample->pid, sample->tid);
-    if (!pc_filter_has_sample(analysis->filter, sample, thread))
+        pc_task_tree_thread(&analysis->resolver.tasks, sample->pid, sample->tid);
+    if (!allocated(analysis, thread) || !pc_filter_has_sample(analysis->filter, sample, thread))
         return;
     bool resolved = false;
     for (size_t i = 0; i < analysis->tally.shares.count; i++) {
@@ -69,8 +81,9 @@ static void take_sample(struct pc_analysis *analysis, const struct pcollect_samp
         struct pc_event_view *event = &analysis->events.items[share.event->index];
         if (!event->selected)
             continue;
-        if (!resolved)
-            pc_resolve(&analysis->resolver, thread, sample, cpu_mode, analysis->callers);
+        if (!resolved &&
+            pc_resolve(&analysis->resolver, thread, sample, cpu_mode, analysis->callers) < 0)
+            return;
         resolved = true;
         share.period += !share.period;
         pc_amount_add(&analysis->events.items[event->first].passed,
@@ -86,24 +99,28 @@ static void take_record(void *context, const struct perf_event_header *record)
 {
     struct pc_analysis *analysis = context;
     union pc_decoded decoded;
+    if (status(analysis) < 0)
+        return;
     int result = pc_tally_record(&analysis->tally, analysis->capture, record, &decoded);
     if (result == -ENOMEM)
-        pc_out_of_memory();
+        allocated(analysis, false);
     else if (result == 0 && record->type == PERF_RECORD_SAMPLE)
         take_sample(analysis, &decoded.sample, record->misc & PERF_RECORD_MISC_CPUMODE_MASK);
     else if (result == 0)
         pc_resolver_apply(&analysis->resolver, &decoded.sideband);
 }
 
-void pc_analysis_init(struct pc_analysis *analysis, const struct pc_symbol_sources *sources,
-                      struct pc_filter *filter)
+int pc_analysis_init(struct pc_analysis *analysis, const struct pc_symbol_sources *sources,
+                     struct pc_filter *filter)
 {
     *analysis = (struct pc_analysis){
         .filter = filter,
         .order = {.deliver = take_record, .context = analysis},
-        .stack = pc_must(calloc(1, sizeof(struct pc_stack) + PC_DEEPEST_STACK * sizeof(uint32_t))),
+        .stack = calloc(1, sizeof(struct pc_stack) + PC_DEEPEST_STACK * sizeof(uint32_t)),
     };
     pc_resolver_init(&analysis->resolver, sources);
+    allocated(analysis, analysis->stack);
+    return status(analysis);
 }
 
 void pc_analysis_forget_events(struct pc_analysis *analysis)
@@ -120,6 +137,7 @@ void pc_analysis_free(struct pc_analysis *analysis)
 {
     pc_analysis_forget_events(analysis);
     free(analysis->events.items);
+    pc_profile_free(&analysis->waiting);
     pc_order_free(&analysis->order);
     pc_resolver_free(&analysis->resolver);
     free(analysis->stack);
@@ -138,41 +156,43 @@ const char *pc_event_unit(const struct pcollect_capture_event *event)
                : "count";
 }
 
-static void join_kind(struct pc_analysis *analysis, const struct pcollect_capture_event *event,
-                      struct pc_event_view *view)
+/* Links an event to an earlier one that came from the same event of the config. */
+static int join_kind(struct pc_analysis *analysis, const struct pcollect_capture_event *event,
+                     struct pc_event_view *view)
 {
     const char *pmu = event->spec && event->pmu ? strrchr(view->name, '@') : NULL;
     size_t length =
         pmu && strcmp(pmu + 1, event->pmu) == 0 ? (size_t)(pmu - view->name) : strlen(view->name);
-    char *kind = pc_must(
-        pc_arena_printf(&analysis->names, "%s\n%.*s", event->group, (int)length, view->name));
+    char *kind =
+        pc_arena_printf(&analysis->names, "%s\n%.*s", event->group, (int)length, view->name);
+    if (!kind)
+        return -ENOMEM;
     uintptr_t number = (uintptr_t)pc_map_get_text(&analysis->kinds, kind);
     view->shown = !number || !event->spec;
-    if (view->shown) {
-        pc_must_grow(pc_map_put_text(&analysis->kinds, kind, (void *)(event->index + 1)));
-        return;
-    }
+    if (view->shown)
+        return pc_map_put_text(&analysis->kinds, kind, (void *)(event->index + 1));
     struct pc_event_view *first = &analysis->events.items[number - 1];
     first->title = kind + strlen(event->group) + 1;
     view->first = first->first;
     view->next = first->next;
     first->next = (uint32_t)event->index;
+    return 0;
 }
 
-static void add_event(struct pc_analysis *analysis, const struct pcollect_capture_event *event)
+static int add_event(struct pc_analysis *analysis, const struct pcollect_capture_event *event)
 {
     struct pc_buffer name = {0};
     pc_escape_terminal(&name, event->name);
     struct pc_event_view view = {
-        .name = pc_must(pc_arena_strdup(&analysis->names, pc_must_string(&name))),
+        .name = pc_buffer_string(&name) ? pc_arena_strdup(&analysis->names, name.data) : NULL,
         .selected = !is_software(event, PERF_COUNT_SW_DUMMY) &&
                     pc_filter_has_event(analysis->filter, event->name),
         .first = (uint32_t)event->index};
     pc_buffer_free(&name);
     view.title = view.name;
-    if (view.selected)
-        join_kind(analysis, event, &view);
-    PC_APPEND(&analysis->events, view);
+    if (!view.name || (view.selected && join_kind(analysis, event, &view) < 0))
+        return -ENOMEM;
+    return PC_PUSH(&analysis->events, view);
 }
 
 struct pc_event_totals pc_analysis_totals(const struct pc_analysis *analysis, size_t event)
@@ -187,27 +207,32 @@ struct pc_event_totals pc_analysis_totals(const struct pc_analysis *analysis, si
     return totals;
 }
 
-void pc_analysis_describe(struct pc_analysis *analysis, const struct pcollect_capture *capture)
+int pc_analysis_describe(struct pc_analysis *analysis, const struct pcollect_capture *capture)
 {
     analysis->capture = capture;
-    pc_resolver_describe(&analysis->resolver, capture);
-    while (analysis->events.count < capture->event_count)
-        add_event(analysis, capture->events[analysis->events.count]);
+    int result = status(analysis) ?: pc_resolver_describe(&analysis->resolver, capture);
+    while (result == 0 && analysis->events.count < capture->event_count)
+        result = add_event(analysis, capture->events[analysis->events.count]);
+    allocated(analysis, result == 0);
+    return result;
 }
 
-void pc_analysis_feed(struct pc_analysis *analysis, const struct pcollect_records *records)
+int pc_analysis_feed(struct pc_analysis *analysis, const struct pcollect_records *records)
 {
-    pc_analysis_describe(analysis, records->capture);
+    if (pc_analysis_describe(analysis, records->capture) < 0)
+        return -ENOMEM;
     if (analysis->resolver.may_defer && !pc_kernel_is_busy(&analysis->resolver.kernel))
         settle(analysis);
-    pc_must_grow(pc_order_feed(&analysis->order, records));
+    allocated(analysis, pc_order_feed(&analysis->order, records) == 0);
+    return status(analysis);
 }
 
-void pc_analysis_flush(struct pc_analysis *analysis)
+int pc_analysis_flush(struct pc_analysis *analysis)
 {
     pc_order_flush(&analysis->order);
     if (analysis->resolver.may_defer)
         settle(analysis);
+    return status(analysis);
 }
 
 bool pc_analysis_has_stacks(const struct pc_analysis *analysis)

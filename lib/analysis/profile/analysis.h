@@ -1,4 +1,6 @@
-/* From records, live or recorded, to a profile: orders, filters, resolves and adds them up. */
+/* From records, live or recorded, to a profile: orders, filters, resolves and adds them up.
+ * Functions that return an int give 0 or -ENOMEM. After a failure they all fail, and the analysis
+ * must only be freed. */
 #ifndef LIB_ANALYSIS_PROFILE_ANALYSIS_H
 #define LIB_ANALYSIS_PROFILE_ANALYSIS_H
 
@@ -46,21 +48,21 @@ struct pc_analysis {
     struct pc_profile waiting; /* stacks with stand-ins for kernel frames */
 };
 
-void pc_analysis_init(struct pc_analysis *analysis, const struct pc_symbol_sources *sources,
-                      struct pc_filter *filter);
+int pc_analysis_init(struct pc_analysis *analysis, const struct pc_symbol_sources *sources,
+                     struct pc_filter *filter);
 void pc_analysis_free(struct pc_analysis *analysis);
 
 /* Call it before the first records. It picks up events that the capture has gained. */
-void pc_analysis_describe(struct pc_analysis *analysis, const struct pcollect_capture *capture);
-/* After that: lets a profile be built while the kernel's symbols are still being read. It is whole
- * only after pc_analysis_flush. */
+int pc_analysis_describe(struct pc_analysis *analysis, const struct pcollect_capture *capture);
+/* After pc_analysis_describe: lets a profile be built while the kernel's symbols are still being
+ * read. It is whole only after pc_analysis_flush. */
 void pc_analysis_overlap(struct pc_analysis *analysis);
 /* For a live capture whose events have been replaced. */
 void pc_analysis_forget_events(struct pc_analysis *analysis);
 
-void pc_analysis_feed(struct pc_analysis *analysis, const struct pcollect_records *records);
+int pc_analysis_feed(struct pc_analysis *analysis, const struct pcollect_records *records);
 /* Takes in the records that were held back in case older ones came. */
-void pc_analysis_flush(struct pc_analysis *analysis);
+int pc_analysis_flush(struct pc_analysis *analysis);
 
 /* Of an event and of those that it stands for, whatever the filter. */
 struct pc_event_totals pc_analysis_totals(const struct pc_analysis *analysis, size_t event);

@@ -2,8 +2,9 @@
 #ifndef LIB_ANALYSIS_PROFILE_FILTER_H
 #define LIB_ANALYSIS_PROFILE_FILTER_H
 
-#include "lib/analysis/profile/tasks.h"
 #include "lib/base/cpuset.h"
+#include "lib/base/vector.h"
+#include "lib/recording/tasks.h"
 
 #include <pcollect/recording.h>
 
@@ -18,17 +19,13 @@ struct pc_numbers {
 };
 
 struct pc_filter {
-    PC_VECTOR(const char *) events, comms;
+    PC_VECTOR(const char *) events, comms; /* the texts must outlive the filter */
     struct pc_numbers pids, tids;
     bool has_cpus;
     struct pc_cpuset cpus;
     struct pc_moment from, to;
 };
 
-/* Adds the value of --event, --comm, --pid, --tid, --cpu or --time, and ignores other flags. The
- * text must outlive the filter. */
-int pc_filter_add(struct pc_filter *filter, const char *flag, const char *text,
-                  struct pcollect_error *error);
 void pc_filter_free(struct pc_filter *filter);
 
 /* Turns the bounds into times on the samples' clock. */

@@ -1,6 +1,8 @@
 #include "lib/analysis/profile/profile.h"
 
-void pc_profile_add(struct pc_profile *profile, const struct pc_stack *stack)
+#include <errno.h>
+
+int pc_profile_add(struct pc_profile *profile, const struct pc_stack *stack)
 {
     size_t frames = stack->depth * sizeof(*stack->frames), key = sizeof(stack->origin) + frames;
     _Static_assert(offsetof(struct pc_stack, frames) ==
@@ -9,12 +11,13 @@ void pc_profile_add(struct pc_profile *profile, const struct pc_stack *stack)
     struct pc_stack *known = pc_map_get(&profile->by_content, &stack->origin, key);
     if (known) {
         pc_amount_add(&known->amount, stack->amount);
-        return;
+        return 0;
     }
-    known =
-        pc_must(pc_arena_copy(&profile->arena, stack, offsetof(struct pc_stack, frames) + frames));
-    pc_must_grow(pc_map_put(&profile->by_content, &known->origin, key, known));
-    PC_APPEND(&profile->stacks, known);
+    known = pc_arena_copy(&profile->arena, stack, offsetof(struct pc_stack, frames) + frames);
+    if (!known)
+        return -ENOMEM;
+    return pc_map_put(&profile->by_content, &known->origin, key, known)
+               ?: PC_PUSH(&profile->stacks, known);
 }
 
 void pc_profile_free(struct pc_profile *profile)

@@ -2,7 +2,8 @@
 #ifndef LIB_ANALYSIS_PROFILE_PROFILE_H
 #define LIB_ANALYSIS_PROFILE_PROFILE_H
 
-#include "lib/analysis/profile/tasks.h"
+#include "lib/analysis/symbols/binary.h"
+#include "lib/recording/tasks.h"
 
 enum pc_key {
     PC_KEY_COMM,
@@ -41,8 +42,8 @@ struct pc_profile {
     struct pc_arena arena;
 };
 
-/* Adds the stack's amount to that of an equal stack, or keeps a copy. */
-void pc_profile_add(struct pc_profile *profile, const struct pc_stack *stack);
+/* Adds the stack's amount to that of an equal stack, or keeps a copy. 0 or -ENOMEM. */
+int pc_profile_add(struct pc_profile *profile, const struct pc_stack *stack);
 void pc_profile_free(struct pc_profile *profile); /* leaves it empty */
 
 /* Orders stacks by event, command and then names from the outermost frame in. */

@@ -13,26 +13,40 @@ static uint32_t bare_frame(struct pc_binaries *binaries, const char *name)
 {
     struct pc_binary *binary =
         pc_binary_get(binaries, &(struct pc_identity){.kind = PC_BINARY_BARE}, name);
-    return pc_binary_frame(binaries, binary, name, false);
+    return binary ? pc_binary_frame(binaries, binary, name, false) : 0;
 }
 
-void pc_resolver_init(struct pc_resolver *resolver, const struct pc_symbol_sources *sources)
+static void share_space(void *space)
 {
+    ((struct pc_space *)space)->users++;
+}
+
+static void release_space(void *space)
+{
+    pc_space_release(space);
+}
+
+int pc_resolver_init(struct pc_resolver *resolver, const struct pc_symbol_sources *sources)
+{
+    static const struct pc_map_keeper keeper = {share_space, release_space};
     *resolver = (struct pc_resolver){
         .binaries.sources = *sources,
-        .cache = PC_ALLOCATE(struct pc_cached_place, 1 << CACHE_BITS),
-        .frames = PC_ALLOCATE(struct pc_resolved_frame, PC_DEEPEST_STACK),
+        .cache = calloc(1 << CACHE_BITS, sizeof(struct pc_cached_place)),
+        .frames = calloc(PC_DEEPEST_STACK, sizeof(struct pc_resolved_frame)),
     };
-    pc_census_init(&resolver->tasks);
-    pc_kernel_init(&resolver->kernel, &resolver->binaries, &resolver->tasks.versions);
+    resolver->no_maps.version = ++resolver->space_versions;
+    pc_task_tree_init(&resolver->tasks, &keeper);
+    int result = pc_kernel_init(&resolver->kernel, &resolver->binaries, &resolver->space_versions);
+    pc_allocated(&resolver->binaries, result == 0 && resolver->cache && resolver->frames);
     resolver->unknown_frame = bare_frame(&resolver->binaries, "[unknown]");
     resolver->guest_frame = bare_frame(&resolver->binaries, "[guest]");
     resolver->cut_frame = bare_frame(&resolver->binaries, "[truncated]");
+    return pc_resolver_status(resolver);
 }
 
 void pc_resolver_free(struct pc_resolver *resolver)
 {
-    pc_census_free(&resolver->tasks);
+    pc_task_tree_free(&resolver->tasks);
     pc_kernel_free(&resolver->kernel);
     pc_binaries_free(&resolver->binaries);
     pc_map_free(&resolver->build_ids);
@@ -48,14 +62,29 @@ static void clear_cache(struct pc_resolver *resolver)
     memset(resolver->cache, 0, sizeof(*resolver->cache) << CACHE_BITS);
 }
 
-void pc_resolver_sweep(struct pc_resolver *resolver, uint64_t time, uint64_t kept)
+static void mark_used(const struct pc_thread_list *list, uint64_t epoch)
+{
+    const struct pc_space *previous = NULL;
+    for (const struct pc_thread *thread = TAILQ_FIRST(list); thread;
+         thread = TAILQ_NEXT(thread, link)) {
+        const struct pc_space *space = thread->process->maps;
+        for (size_t i = 0; space && space != previous && i < space->count; i++)
+            space->mappings[i].binary->used = epoch;
+        previous = space;
+    }
+}
+
+int pc_resolver_sweep(struct pc_resolver *resolver, uint64_t time, uint64_t kept)
 {
     uint64_t epoch = ++resolver->binaries.epoch;
-    pc_census_sweep(&resolver->tasks, time, epoch);
+    pc_task_tree_sweep(&resolver->tasks, time);
+    mark_used(&resolver->tasks.living, epoch);
+    mark_used(&resolver->tasks.ended, epoch);
     if (epoch > kept)
         pc_binaries_forget(&resolver->binaries, epoch - kept);
     /* Frames may have gone, and a JIT may have named more code. */
     clear_cache(resolver);
+    return pc_resolver_status(resolver);
 }
 
 static uint32_t defer(struct pc_resolver *resolver, const struct pc_mapping *mapping,
@@ -67,14 +96,17 @@ static uint32_t defer(struct pc_resolver *resolver, const struct pc_mapping *map
     size_t key = offsetof(struct pc_pending_frame, mapping);
     struct pc_pending_frame *pending = pc_map_get(&resolver->pending_by_address, &wanted, key);
     if (!pending) {
-        pending = pc_must(pc_arena_copy(&resolver->pending_arena, &wanted, sizeof(wanted)));
-        pc_must_grow(pc_map_put(&resolver->pending_by_address, pending, key, pending));
-        PC_APPEND(&resolver->pending, pending);
+        pending = pc_arena_copy(&resolver->pending_arena, &wanted, sizeof(wanted));
+        if (!pending || pc_map_put(&resolver->pending_by_address, pending, key, pending) < 0 ||
+            PC_PUSH(&resolver->pending, pending) < 0) {
+            resolver->binaries.out_of_memory = true;
+            return 0;
+        }
     }
     return pending->frame;
 }
 
-void pc_resolver_settle(struct pc_resolver *resolver)
+int pc_resolver_settle(struct pc_resolver *resolver)
 {
     for (size_t i = 0; i < resolver->pending.count; i++) {
         struct pc_pending_frame *pending = resolver->pending.items[i];
@@ -83,6 +115,7 @@ void pc_resolver_settle(struct pc_resolver *resolver)
     }
     resolver->may_defer = false;
     clear_cache(resolver);
+    return pc_resolver_status(resolver);
 }
 
 static void fill(struct pc_resolver *resolver, const struct pc_space *space, uint64_t address,
@@ -161,8 +194,8 @@ static void push_unwound(struct pc_resolver *resolver, const struct pc_space *sp
     }
     for (int steps = 0; steps < DEEPEST_UNWIND && resolver->depth < PC_DEEPEST_STACK; steps++) {
         const struct pc_cached_place *at = push(resolver, space, unwinder.pc, unwinder.exact);
-        if (at->place.frame == resolver->unknown_frame ||
-            !pc_unwind_step(&unwinder, &resolver->binaries.sources,
+        if (!at->place.frame || at->place.frame == resolver->unknown_frame ||
+            !pc_unwind_step(&unwinder, &resolver->binaries,
                             resolver->binaries.frames.items[at->place.frame]->binary,
                             at->binary_address))
             break;
@@ -214,10 +247,10 @@ static bool has_user_chain(const struct pcollect_sample *sample)
     return sample->stack && !sample->event->attr->exclude_callchain_user;
 }
 
-void pc_resolve(struct pc_resolver *resolver, const struct pc_thread *thread,
-                const struct pcollect_sample *sample, unsigned cpu_mode, bool callers)
+int pc_resolve(struct pc_resolver *resolver, const struct pc_thread *thread,
+               const struct pcollect_sample *sample, unsigned cpu_mode, bool callers)
 {
-    const struct pc_space *user = thread->process->space;
+    const struct pc_space *user = thread->process->maps ?: &resolver->no_maps;
     uint64_t address = sample->ip;
     bool traced = traced_function(sample, &address);
     resolver->depth = 0;
@@ -225,11 +258,11 @@ void pc_resolve(struct pc_resolver *resolver, const struct pc_thread *thread,
     if (cpu_mode == PERF_RECORD_MISC_GUEST_KERNEL || cpu_mode == PERF_RECORD_MISC_GUEST_USER) {
         resolver->frames[resolver->depth++] =
             (struct pc_resolved_frame){address, {resolver->guest_frame, 0}, false};
-        return;
+        return pc_resolver_status(resolver);
     }
     push(resolver, sample->kernel || traced ? resolver->kernel.space : user, address, true);
     if (!callers)
-        return;
+        return pc_resolver_status(resolver);
     push_chain(resolver, user, sample);
     if (sample->user_registers && sample->user_stack && !has_user_chain(sample))
         push_unwound(resolver, user, sample);
@@ -237,4 +270,5 @@ void pc_resolve(struct pc_resolver *resolver, const struct pc_thread *thread,
         drop_tracer(resolver);
     else if (repeats_leaf(resolver))
         drop_callers(resolver, 1);
+    return pc_resolver_status(resolver);
 }

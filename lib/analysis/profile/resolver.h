@@ -1,11 +1,13 @@
-/* Follows a capture's maps and names, and turns a sample's addresses into frames. */
+/* Follows a capture's maps and names, and turns a sample's addresses into frames.
+ * Functions that return an int give 0 or -ENOMEM. After that, the resolver can only be freed. */
 #ifndef LIB_ANALYSIS_PROFILE_RESOLVER_H
 #define LIB_ANALYSIS_PROFILE_RESOLVER_H
 
-#include "lib/analysis/profile/tasks.h"
 #include "lib/analysis/symbols/kernel.h"
 #include "lib/analysis/symbols/unwind.h"
-#include "lib/recording/record.h"
+#include "lib/recording/tasks.h"
+
+#include <errno.h>
 
 enum { PC_DEEPEST_STACK = 8192 }; /* more than a record can hold */
 
@@ -27,7 +29,9 @@ struct pc_resolved_frame {
 struct pc_resolver {
     struct pc_binaries binaries;
     struct pc_kernel kernel;
-    struct pc_census tasks;
+    struct pc_task_tree tasks; /* the maps of each process are a pc_space */
+    struct pc_space no_maps;   /* for a process that has none */
+    uint32_t space_versions;
     const struct pc_unwind_machine *machine;
     struct pc_map build_ids; /* by path */
     size_t build_ids_seen;
@@ -45,22 +49,28 @@ struct pc_resolver {
     int pid;
 };
 
-void pc_resolver_init(struct pc_resolver *resolver, const struct pc_symbol_sources *sources);
+int pc_resolver_init(struct pc_resolver *resolver, const struct pc_symbol_sources *sources);
 void pc_resolver_free(struct pc_resolver *resolver);
 
 /* Call it before any record, and again whenever the capture may have grown. */
-void pc_resolver_describe(struct pc_resolver *resolver, const struct pcollect_capture *capture);
-void pc_resolver_apply(struct pc_resolver *resolver, const struct pc_sideband *sideband);
+int pc_resolver_describe(struct pc_resolver *resolver, const struct pcollect_capture *capture);
+int pc_resolver_apply(struct pc_resolver *resolver, const struct pc_sideband *sideband);
 
 /* Fills `frames`: where the sample was taken and, with `callers`, what led there. */
-void pc_resolve(struct pc_resolver *resolver, const struct pc_thread *thread,
-                const struct pcollect_sample *sample, unsigned cpu_mode, bool callers);
+int pc_resolve(struct pc_resolver *resolver, const struct pc_thread *thread,
+               const struct pcollect_sample *sample, unsigned cpu_mode, bool callers);
 
-/* Waits for the kernel's symbols, and gives each of `pending` its frame. It defers no more. */
-void pc_resolver_settle(struct pc_resolver *resolver);
+/* Waits for the kernel's symbols, and gives each of `pending` its frame. No stand-ins are given
+ * out afterwards. */
+int pc_resolver_settle(struct pc_resolver *resolver);
 
 /* For a live run: starts a new epoch, and forgets what has been gone for `kept` of them. */
-void pc_resolver_sweep(struct pc_resolver *resolver, uint64_t time, uint64_t kept);
+int pc_resolver_sweep(struct pc_resolver *resolver, uint64_t time, uint64_t kept);
+
+static inline int pc_resolver_status(const struct pc_resolver *resolver)
+{
+    return resolver->binaries.out_of_memory ? -ENOMEM : 0;
+}
 
 static inline bool pc_traces_functions(const struct pcollect_capture_event *event)
 {

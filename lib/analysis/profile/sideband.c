@@ -20,26 +20,29 @@ static bool samples_kernel(const struct pcollect_capture *capture)
     return false;
 }
 
-void pc_resolver_describe(struct pc_resolver *resolver, const struct pcollect_capture *capture)
+int pc_resolver_describe(struct pc_resolver *resolver, const struct pcollect_capture *capture)
 {
     struct pc_arena *arena = &resolver->kernel.image->arena;
     struct utsname here;
     if (!resolver->machine && uname(&here) == 0)
         resolver->machine = pc_unwind_machine(capture->architecture ?: here.machine);
-    if (!resolver->binaries.sources.release && capture->kernel_release)
-        resolver->binaries.sources.release =
-            pc_must(pc_arena_strdup(arena, capture->kernel_release));
+    if (!resolver->binaries.sources.release && capture->kernel_release) {
+        resolver->binaries.sources.release = pc_arena_strdup(arena, capture->kernel_release);
+        pc_allocated(&resolver->binaries, resolver->binaries.sources.release);
+    }
     for (; resolver->build_ids_seen < capture->build_id_count; resolver->build_ids_seen++) {
         const struct pcollect_build_id *listed = &capture->build_ids[resolver->build_ids_seen];
         struct pc_build_id id = pc_build_id(listed->bytes, listed->length);
         if (strcmp(listed->path, PC_KERNEL_NAME) == 0)
             resolver->kernel.build_id = id;
-        pc_must_grow(pc_map_put_text(&resolver->build_ids,
-                                     pc_must(pc_arena_strdup(arena, listed->path)),
-                                     pc_must(pc_arena_copy(arena, &id, sizeof(id)))));
+        const char *path = pc_arena_strdup(arena, listed->path);
+        void *kept = pc_arena_copy(arena, &id, sizeof(id));
+        pc_allocated(&resolver->binaries,
+                     path && kept && pc_map_put_text(&resolver->build_ids, path, kept) == 0);
     }
     if (samples_kernel(capture))
         pc_kernel_prepare(&resolver->kernel);
+    return pc_resolver_status(resolver);
 }
 
 static struct pc_build_id build_id_of(const struct pc_resolver *resolver,
@@ -84,61 +87,61 @@ static struct pc_binary *user_binary(struct pc_resolver *resolver,
         path[length] = '\0';
     }
     struct pc_binary *binary = pc_binary_get(&resolver->binaries, &identity, path);
-    if (!binary->holders[0].pid)
+    if (binary && !binary->holders[0].pid)
         binary->holders[0] = (struct pc_holder){sideband->pid, sideband->map.start,
                                                 sideband->map.start + sideband->map.length};
     return binary;
 }
 
-static void apply_map(struct pc_resolver *resolver, const struct pc_sideband *sideband)
+static int map_in_process(struct pc_resolver *resolver, const struct pc_sideband *sideband,
+                          struct pc_mapping *mapping)
+{
+    struct pc_thread *thread = pc_task_tree_thread(&resolver->tasks, sideband->pid, sideband->tid);
+    mapping->binary = user_binary(resolver, sideband);
+    if (!thread || !mapping->binary)
+        return -ENOMEM;
+    if (mapping->binary->identity->kind == PC_BINARY_JIT)
+        mapping->offset = mapping->start;
+    struct pc_space *space = thread->process->maps;
+    int result = pc_space_map(&space, &resolver->space_versions, mapping);
+    thread->process->maps = space;
+    return result;
+}
+
+static int map_in_kernel(struct pc_resolver *resolver, const struct pc_mapping *mapping)
+{
+    return mapping->binary
+               ? pc_space_map(&resolver->kernel.space, &resolver->space_versions, mapping)
+               : 0;
+}
+
+static int apply_map(struct pc_resolver *resolver, const struct pc_sideband *sideband)
 {
     struct pc_mapping mapping = {sideband->map.start, sideband->map.start + sideband->map.length,
                                  sideband->map.offset, NULL};
-    struct pc_space **space = &resolver->kernel.space;
-    if (sideband->map.kernel) {
-        struct pc_build_id id = build_id_of(resolver, sideband);
-        mapping.binary = pc_kernel_describe(&resolver->kernel, sideband->map.path, &mapping, &id);
-    } else if (sideband->map.executable) {
-        space = &pc_census_thread(&resolver->tasks, sideband->pid, sideband->tid)->process->space;
-        mapping.binary = user_binary(resolver, sideband);
-        if (mapping.binary->identity->kind == PC_BINARY_JIT)
-            mapping.offset = mapping.start;
-    }
-    if (mapping.binary)
-        pc_space_map(space, &resolver->tasks.versions, &mapping);
+    if (!sideband->map.kernel)
+        return sideband->map.executable ? map_in_process(resolver, sideband, &mapping) : 0;
+    struct pc_build_id id = build_id_of(resolver, sideband);
+    mapping.binary = pc_kernel_describe(&resolver->kernel, sideband->map.path, &mapping, &id);
+    return map_in_kernel(resolver, &mapping);
 }
 
-static void apply_symbol(struct pc_resolver *resolver, const struct pc_sideband *sideband)
+static int apply_symbol(struct pc_resolver *resolver, const struct pc_sideband *sideband)
 {
     if (sideband->symbol.removed)
-        return;
+        return 0;
     struct pc_mapping mapping = {sideband->symbol.start,
                                  sideband->symbol.start + sideband->symbol.length, 0,
                                  pc_kernel_program(&resolver->kernel, sideband->symbol.name)};
-    pc_space_map(&resolver->kernel.space, &resolver->tasks.versions, &mapping);
+    return map_in_kernel(resolver, &mapping);
 }
 
-void pc_resolver_apply(struct pc_resolver *resolver, const struct pc_sideband *sideband)
+int pc_resolver_apply(struct pc_resolver *resolver, const struct pc_sideband *sideband)
 {
-    switch (sideband->kind) {
-    case PC_SIDEBAND_MAP:
-        apply_map(resolver, sideband);
-        break;
-    case PC_SIDEBAND_NAME:
-        pc_census_rename(&resolver->tasks, sideband->pid, sideband->tid, sideband->name.text,
-                         sideband->name.exec);
-        break;
-    case PC_SIDEBAND_FORK:
-        pc_census_fork(&resolver->tasks, sideband->pid, sideband->tid, sideband->parent.pid,
-                       sideband->parent.tid, !sideband->parent.already_running);
-        break;
-    case PC_SIDEBAND_EXIT:
-        pc_census_exit(&resolver->tasks, sideband->tid, sideband->time_ns);
-        break;
-    case PC_SIDEBAND_SYMBOL:
-        apply_symbol(resolver, sideband);
-        break;
-    default:
-        break;
-    }
+    int result = sideband->kind == PC_SIDEBAND_MAP ? apply_map(resolver, sideband)
+                 : sideband->kind == PC_SIDEBAND_SYMBOL
+                     ? apply_symbol(resolver, sideband)
+                     : pc_task_tree_apply(&resolver->tasks, sideband);
+    pc_allocated(&resolver->binaries, result == 0);
+    return pc_resolver_status(resolver);
 }

@@ -1,5 +1,6 @@
 #include "lib/analysis/symbols/binary.h"
 
+#include "lib/analysis/symbols/elf_table.h"
 #include "lib/analysis/symbols/jit.h"
 #include "lib/analysis/symbols/locate.h"
 #include "lib/analysis/symbols/unwind.h"
@@ -13,20 +14,39 @@ static const char *printable(struct pc_binaries *binaries, const char *text)
 {
     binaries->scratch.length = 0;
     pc_escape_terminal(&binaries->scratch, text);
-    return pc_must_string(&binaries->scratch);
+    return pc_buffer_string(&binaries->scratch);
 }
 
+static void free_binary(struct pc_binary *binary)
+{
+    pc_symbols_free(&binary->symbols);
+    free(binary->segments.items);
+    free(binary->symbol_frames);
+    pc_map_free(&binary->frames);
+    pc_unwind_tables_free(binary->unwind);
+    pc_arena_free(&binary->arena);
+    free(binary);
+}
+
+/* `key` is in the scratch buffer, so it is copied before that is used for the name. */
 static struct pc_binary *add_binary(struct pc_binaries *binaries, const char *key, size_t length)
 {
-    struct pc_binary *binary = PC_ALLOCATE(struct pc_binary, 1);
-    const char *kept = pc_must(pc_arena_copy(&binary->arena, key, length));
-    binary->identity = (const void *)kept;
-    binary->path = kept + sizeof(*binary->identity);
-    const char *name = printable(binaries, basename(binary->path));
-    binary->name = pc_must(pc_arena_strdup(&binary->arena, name));
-    pc_must_grow(pc_map_put(&binaries->by_identity, kept, length, binary));
-    PC_APPEND(&binaries->list, binary);
-    return binary;
+    struct pc_binary *binary = calloc(1, sizeof(*binary));
+    if (!binary)
+        return NULL;
+    const char *kept = pc_arena_copy(&binary->arena, key, length);
+    if (kept) {
+        binary->identity = (const void *)kept;
+        binary->path = kept + sizeof(*binary->identity);
+        const char *name = printable(binaries, basename(binary->path));
+        binary->name = name ? pc_arena_strdup(&binary->arena, name) : NULL;
+    }
+    if (!binary->name || PC_RESERVE(&binaries->list, binaries->list.count + 1) < 0 ||
+        pc_map_put(&binaries->by_identity, kept, length, binary) < 0) {
+        free_binary(binary);
+        return NULL;
+    }
+    return binaries->list.items[binaries->list.count++] = binary;
 }
 
 struct pc_binary *pc_binary_get(struct pc_binaries *binaries, const struct pc_identity *identity,
@@ -36,52 +56,59 @@ struct pc_binary *pc_binary_get(struct pc_binaries *binaries, const struct pc_id
     key->length = 0;
     pc_buffer_append(key, identity, sizeof(*identity));
     pc_buffer_append(key, path, strlen(path) + 1);
-    const char *bytes = pc_must_string(key);
+    const char *bytes = pc_buffer_string(key);
+    if (!pc_allocated(binaries, bytes))
+        return NULL;
     struct pc_binary *binary = pc_map_get(&binaries->by_identity, bytes, key->length)
                                    ?: add_binary(binaries, bytes, key->length);
-    binary->used = binaries->epoch;
+    if (pc_allocated(binaries, binary))
+        binary->used = binaries->epoch;
     return binary;
 }
 
-void pc_binary_notice(struct pc_binary *binary, const char *format, ...)
+void pc_binary_notice(struct pc_binaries *binaries, struct pc_binary *binary, const char *format,
+                      ...)
 {
     char text[1024];
     va_list args;
     va_start(args, format);
     vsnprintf(text, sizeof(text), format, args);
     va_end(args);
-    if (!binary->notice)
-        binary->notice = pc_must(pc_arena_strdup(&binary->arena, text));
+    binary->notice = binary->notice ?: pc_arena_strdup(&binary->arena, text);
+    pc_allocated(binaries, binary->notice);
 }
 
-static void read_segments(struct pc_binary *binary, Elf *elf)
+static void read_segments(struct pc_binaries *binaries, struct pc_binary *binary, Elf *elf)
 {
     GElf_Phdr header;
     for (int i = 0; gelf_getphdr(elf, i, &header); i++)
         if (header.p_type == PT_LOAD)
-            PC_APPEND(&binary->segments,
-                      (struct pc_segment){header.p_offset, header.p_filesz, header.p_vaddr});
+            pc_allocated(binaries, PC_PUSH(&binary->segments,
+                                           (struct pc_segment){header.p_offset, header.p_filesz,
+                                                               header.p_vaddr}) == 0);
 }
 
-static void read_symbols(const struct pc_symbol_sources *sources, struct pc_binary *binary,
-                         const struct pc_elf *file)
+static void read_symbols(struct pc_binaries *binaries, struct pc_binary *binary,
+                         struct pc_elf *file)
 {
     struct pc_elf debug = {0};
-    bool whole = pc_elf_add_symbols(file->elf, SHT_SYMTAB, &binary->symbols) ||
-                 (pc_locate_debug_file(sources, binary, file, &debug) &&
-                  pc_elf_add_symbols(debug.elf, SHT_SYMTAB, &binary->symbols));
+    bool whole = pc_elf_add_symbols(file, SHT_SYMTAB, &binary->symbols) ||
+                 (pc_locate_debug_file(binaries, binary, file, &debug) &&
+                  pc_elf_add_symbols(&debug, SHT_SYMTAB, &binary->symbols));
     pc_elf_close(&debug);
-    pc_elf_add_symbols(file->elf, SHT_DYNSYM, &binary->symbols);
+    pc_elf_add_symbols(file, SHT_DYNSYM, &binary->symbols);
     pc_symbols_sort(&binary->symbols);
-    pc_elf_add_plt(file->elf, &binary->symbols);
+    pc_elf_add_plt(file, &binary->symbols);
     if (!whole)
-        pc_elf_add_unnamed(file->elf, &binary->symbols);
+        pc_elf_add_unnamed(file, &binary->symbols);
+    pc_allocated(binaries,
+                 !file->out_of_memory && !debug.out_of_memory && !binary->symbols.out_of_memory);
 }
 
 static void load_file(struct pc_binaries *binaries, struct pc_binary *binary)
 {
     struct pc_elf file;
-    if (!pc_locate_binary(&binaries->sources, binary, &file))
+    if (!pc_locate_binary(binaries, binary, &file))
         return;
     if (binary->notice) {
         binary->notice = NULL;
@@ -91,18 +118,21 @@ static void load_file(struct pc_binaries *binaries, struct pc_binary *binary)
     if (!binary->identity->build_id.size && file.build_id.size) {
         struct pc_identity known = {.kind = binary->identity->kind, .build_id = file.build_id};
         binary->same = pc_binary_get(binaries, &known, binary->path);
-        memcpy(binary->same->holders, binary->holders, sizeof(binary->holders));
-        binary = binary->same;
+        if (binary->same) {
+            memcpy(binary->same->holders, binary->holders, sizeof(binary->holders));
+            binary = binary->same;
+        }
     }
     if (!binary->segments.count) {
         binary->loaded = true;
-        read_segments(binary, file.elf);
-        read_symbols(&binaries->sources, binary, &file);
+        read_segments(binaries, binary, file.elf);
+        read_symbols(binaries, binary, &file);
     }
     pc_elf_close(&file);
 }
 
-/* In a live run a JIT's map grows, and a file that was out of reach may get a living holder. */
+/* In a live run a JIT's map grows, and a file that was out of reach may be reached through a new
+ * process. */
 struct pc_binary *pc_binary_load(struct pc_binaries *binaries, struct pc_binary *binary)
 {
     enum pc_binary_kind kind = binary->identity->kind;
@@ -110,7 +140,7 @@ struct pc_binary *pc_binary_load(struct pc_binaries *binaries, struct pc_binary 
     if (!binary->loaded || (may_change && binary->tried != binaries->epoch)) {
         if (kind == PC_BINARY_FILE || kind == PC_BINARY_VDSO) {
             load_file(binaries, binary);
-        } else if (kind == PC_BINARY_JIT && pc_jit_load(&binaries->sources, binary)) {
+        } else if (kind == PC_BINARY_JIT && pc_jit_load(binaries, binary)) {
             free(binary->symbol_frames);
             binary->symbol_frames = NULL;
         }
@@ -130,27 +160,38 @@ uint64_t pc_binary_address(const struct pc_binary *binary, uint64_t offset)
     return offset;
 }
 
+/* Id 0 is never given out, so that it can mean "no frame". */
+static bool give_id(struct pc_binaries *binaries, struct pc_frame *frame)
+{
+    if (binaries->free_ids.count) {
+        frame->id = binaries->free_ids.items[--binaries->free_ids.count];
+        binaries->frames.items[frame->id] = frame;
+        return true;
+    }
+    if (!binaries->frames.count && PC_PUSH(&binaries->frames, NULL) < 0)
+        return false;
+    frame->id = (uint32_t)binaries->frames.count;
+    return PC_PUSH(&binaries->frames, frame) == 0;
+}
+
 uint32_t pc_binary_frame(struct pc_binaries *binaries, struct pc_binary *binary, const char *name,
                          bool named)
 {
     name = printable(binaries, name);
+    if (!pc_allocated(binaries, name))
+        return 0;
     struct pc_frame *frame = pc_map_get_text(&binary->frames, name);
     if (frame)
         return frame->id;
-    frame = pc_must(PC_NEW(&binary->arena, struct pc_frame, 1));
-    *frame = (struct pc_frame){pc_must(pc_arena_strdup(&binary->arena, name)), binary, 0,
-                               strlen(name), named};
-    pc_must_grow(pc_map_put_text(&binary->frames, frame->name, frame));
-    if (binaries->free_ids.count) {
-        frame->id = binaries->free_ids.items[--binaries->free_ids.count];
-        binaries->frames.items[frame->id] = frame;
+    frame = PC_NEW(&binary->arena, struct pc_frame, 1);
+    if (frame)
+        *frame = (struct pc_frame){pc_arena_strdup(&binary->arena, name), binary, 0, strlen(name),
+                                   named};
+    if (frame && frame->name && give_id(binaries, frame) &&
+        pc_map_put_text(&binary->frames, frame->name, frame) == 0)
         return frame->id;
-    }
-    if (!binaries->frames.count)
-        PC_APPEND(&binaries->frames, NULL);
-    frame->id = (uint32_t)binaries->frames.count;
-    PC_APPEND(&binaries->frames, frame);
-    return frame->id;
+    binaries->out_of_memory = true;
+    return 0;
 }
 
 uint32_t pc_binary_address_frame(struct pc_binaries *binaries, struct pc_binary *binary,
@@ -171,26 +212,18 @@ struct pc_place pc_binary_place(struct pc_binaries *binaries, struct pc_binary *
     if (!symbol)
         return (struct pc_place){pc_binary_address_frame(binaries, binary, address), 0};
     if (!binary->symbol_frames)
-        binary->symbol_frames = PC_ALLOCATE(uint32_t, binary->symbols.list.count);
+        binary->symbol_frames = calloc(binary->symbols.list.count, sizeof(uint32_t));
+    if (!pc_allocated(binaries, binary->symbol_frames))
+        return (struct pc_place){0};
     uint32_t *frame = &binary->symbol_frames[symbol - binary->symbols.list.items];
     if (!*frame) {
         char *name = pc_symbol_readable_name(&binary->symbols, symbol);
-        *frame = *name ? pc_binary_frame(binaries, binary, name, true)
-                       : pc_binary_address_frame(binaries, binary, symbol->start);
+        if (pc_allocated(binaries, name))
+            *frame = *name ? pc_binary_frame(binaries, binary, name, true)
+                           : pc_binary_address_frame(binaries, binary, symbol->start);
         free(name);
     }
     return (struct pc_place){*frame, (uint32_t)(address - symbol->start)};
-}
-
-static void free_binary(struct pc_binary *binary)
-{
-    pc_symbols_free(&binary->symbols);
-    free(binary->segments.items);
-    free(binary->symbol_frames);
-    pc_map_free(&binary->frames);
-    pc_unwind_tables_free(binary->unwind);
-    pc_arena_free(&binary->arena);
-    free(binary);
 }
 
 static bool is_stale(const struct pc_binary *binary, uint64_t epoch)
@@ -209,7 +242,7 @@ void pc_binaries_forget(struct pc_binaries *binaries, uint64_t epoch)
     for (uint32_t id = 1; id < binaries->frames.count; id++) {
         if (binaries->frames.items[id] && is_stale(binaries->frames.items[id]->binary, epoch)) {
             binaries->frames.items[id] = NULL;
-            PC_APPEND(&binaries->free_ids, id);
+            pc_allocated(binaries, PC_PUSH(&binaries->free_ids, id) == 0);
         }
     }
     size_t kept = 0;

@@ -2,7 +2,12 @@
 #ifndef LIB_ANALYSIS_SYMBOLS_BINARY_H
 #define LIB_ANALYSIS_SYMBOLS_BINARY_H
 
-#include "lib/analysis/elf/file.h"
+#include "lib/analysis/symbols/table.h"
+#include "lib/base/arena.h"
+#include "lib/base/build_id.h"
+#include "lib/base/map.h"
+
+#include <time.h>
 
 enum pc_binary_kind {
     PC_BINARY_FILE,
@@ -38,7 +43,7 @@ struct pc_binary {
     const char *name;            /* short, and safe to print */
     const char *notice;          /* why it has no symbols, or NULL */
     struct pc_holder holders[2]; /* the first process that mapped it, and the one being sampled */
-    struct pc_binary *same;      /* its twin that has the build id, or NULL */
+    struct pc_binary *same;      /* the same file, recorded with its build id, or NULL */
     bool loaded;
     bool replaced; /* a module: the running kernel has another build of it */
     uint64_t used; /* the last epoch in which it was mapped */
@@ -72,6 +77,8 @@ struct pc_symbol_sources {
     const char *kallsyms;   /* a copy from the recorded machine; or NULL */
     const char *release;    /* of the recorded kernel; or NULL */
     struct timespec latest; /* a file changed after this is not the one that ran; 0: no bound */
+    const char *home;       /* whose .debug has the copies that perf keeps; or NULL */
+    bool may_start_thread;  /* to read the kernel's symbols in the background */
 };
 
 struct pc_binaries {
@@ -82,15 +89,27 @@ struct pc_binaries {
     PC_VECTOR(uint32_t) free_ids;
     uint64_t epoch;
     struct pc_buffer scratch;
+    /* Stays set. Functions here then may give NULL for a binary and 0 for a frame, and names may be
+     * missing, so results must not be used. Everything can still be freed. */
+    bool out_of_memory;
 };
+
+/* Returns whether an allocation succeeded, and remembers if not. */
+static inline bool pc_allocated(struct pc_binaries *binaries, bool succeeded)
+{
+    if (!succeeded)
+        binaries->out_of_memory = true;
+    return succeeded;
+}
 
 /* Finds or adds a binary. Nothing is read until an address in it is asked for. */
 struct pc_binary *pc_binary_get(struct pc_binaries *binaries, const struct pc_identity *identity,
                                 const char *path);
 /* Returns the binary to look in: one file may be recorded both with and without its build id. */
 struct pc_binary *pc_binary_load(struct pc_binaries *binaries, struct pc_binary *binary);
-void pc_binary_notice(struct pc_binary *binary, const char *format, ...)
-    __attribute__((format(printf, 2, 3)));
+/* Says why the binary has no symbols, unless it has a reason already. */
+void pc_binary_notice(struct pc_binaries *binaries, struct pc_binary *binary, const char *format,
+                      ...) __attribute__((format(printf, 3, 4)));
 
 /* The address that a loaded binary's own tables use for an offset in its file. */
 uint64_t pc_binary_address(const struct pc_binary *binary, uint64_t offset);

@@ -1,9 +1,10 @@
 #include "lib/analysis/symbols/demangle.h"
 
-#include "lib/analysis/memory.h"
+#include "lib/base/buffer.h"
 
 #include <libiberty/demangle.h>
 #include <setjmp.h>
+#include <stdlib.h>
 
 /* A name refers back to its own parts, so 400 bytes of nested templates can mean terabytes. */
 enum { LONGEST_NAME = 64 << 10 };
@@ -37,13 +38,18 @@ static bool spell_out(demangler *language, const char *mangled, struct output *o
 char *pc_demangle(const char *name)
 {
     if (strncmp(name, "_Z", 2) != 0 && strncmp(name, "_R", 2) != 0)
-        return pc_must(strdup(name));
-    char *mangled = pc_must(strndup(name, strcspn(name, "@")));
+        return strdup(name);
+    char *mangled = strndup(name, strcspn(name, "@"));
+    if (!mangled)
+        return NULL;
     struct output output = {0};
     if (spell_out(rust_demangle_callback, mangled, &output) ||
         spell_out(cplus_demangle_v3_callback, mangled, &output))
         name += strlen(mangled);
     free(mangled);
     pc_buffer_append(&output.text, name, strlen(name));
-    return pc_must_string(&output.text);
+    char *readable = pc_buffer_string(&output.text);
+    if (!readable)
+        pc_buffer_free(&output.text);
+    return readable;
 }

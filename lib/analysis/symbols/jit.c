@@ -22,13 +22,17 @@ static unsigned long last_number(const char *status, const char *label)
 }
 
 /* A living process has the map in its own /tmp, under the pid that it has in its own namespace.
- * Anyone can leave a file there, so -EPERM is for one that is a third user's. */
+ * Anyone can leave a file there, so one that belongs to some other user gives -EPERM. */
 static int open_map(const struct pc_symbol_sources *sources, int pid, struct stat *status)
 {
     char path[PATH_MAX];
     struct pc_buffer facts = {0};
     snprintf(path, sizeof(path), "/proc/%d/status", pid);
     bool lives = !sources->symfs && pc_read_file(AT_FDCWD, path, &facts, 1 << 20) == 0;
+    if (facts.failed) {
+        pc_buffer_free(&facts);
+        return -ENOMEM;
+    }
     int fd = -ENOENT;
     if (lives) {
         snprintf(path, sizeof(path), "/proc/%d/root/tmp/perf-%lu.map", pid,
@@ -79,12 +83,14 @@ static void drop_overwritten(struct pc_symbols *table)
     table->list.count = kept;
 }
 
-bool pc_jit_load(const struct pc_symbol_sources *sources, struct pc_binary *binary)
+bool pc_jit_load(struct pc_binaries *binaries, struct pc_binary *binary)
 {
     struct stat status;
-    int fd = open_map(sources, binary->identity->jit_pid, &status);
+    int fd = open_map(&binaries->sources, binary->identity->jit_pid, &status);
+    pc_allocated(binaries, fd != -ENOMEM);
     if (fd == -EPERM)
-        pc_binary_notice(binary, "it belongs neither to that process's user, nor to you or root");
+        pc_binary_notice(binaries, binary,
+                         "it belongs neither to that process's user, nor to you or root");
     if (fd < 0)
         return false;
     struct pc_buffer text = {0};
@@ -94,7 +100,7 @@ bool pc_jit_load(const struct pc_symbol_sources *sources, struct pc_binary *bina
                                                    : 0;
     close(fd);
     if (result < 0) {
-        pc_binary_notice(binary, "%s",
+        pc_binary_notice(binaries, binary, "%s",
                          result == -EFBIG ? "it is past the limit of 1 GiB" : strerror(-result));
     } else if (changed) {
         binary->source_size = (uint64_t)status.st_size;
@@ -102,6 +108,7 @@ bool pc_jit_load(const struct pc_symbol_sources *sources, struct pc_binary *bina
         parse(text.data, &binary->symbols);
         drop_overwritten(&binary->symbols);
     }
+    pc_allocated(binaries, !text.failed && !binary->symbols.out_of_memory);
     pc_buffer_free(&text);
     return changed;
 }

@@ -5,6 +5,6 @@
 #include "lib/analysis/symbols/binary.h"
 
 /* Replaces the binary's symbols if its file has changed size, and tells if it did. */
-bool pc_jit_load(const struct pc_symbol_sources *sources, struct pc_binary *binary);
+bool pc_jit_load(struct pc_binaries *binaries, struct pc_binary *binary);
 
 #endif

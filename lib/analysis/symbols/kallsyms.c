@@ -19,11 +19,12 @@ static struct pc_symbols *table_of(struct pc_kallsyms *list, const char *module)
             return &list->modules.items[i].symbols;
     struct pc_module_symbols added = {0};
     snprintf(added.name, sizeof(added.name), "%s", module);
-    PC_APPEND(&list->modules, added);
+    if (PC_PUSH(&list->modules, added) < 0)
+        return NULL;
     return &list->modules.items[list->modules.count - 1].symbols;
 }
 
-/* Eight digits at once: reports wait for this list, and a loop took half of their own share. */
+/* Eight digits at once: a loop over them took half of the time that parsing the list takes. */
 static uint64_t hex_word(const char *digits)
 {
     uint64_t word;
@@ -67,14 +68,19 @@ static void parse_line(struct pc_kallsyms *list, char *line, char *end)
         return;
     char *tab = end[-1] == ']' ? memchr(name, '\t', (size_t)(end - name)) : NULL;
     *end = '\0';
-    add_symbol(list, tab ? table_of(list, tab + 1) : &list->core, address, name,
-               (size_t)((tab ?: end) - name));
+    struct pc_symbols *table = tab ? table_of(list, tab + 1) : &list->core;
+    if (table)
+        add_symbol(list, table, address, name, (size_t)((tab ?: end) - name));
+    else
+        list->error = -ENOMEM;
 }
 
 /* A line that fills the whole buffer ends the list. */
 static int parse_file(struct pc_kallsyms *list, int fd)
 {
-    char *buffer = pc_must(malloc(READ_SIZE + 1));
+    char *buffer = malloc(READ_SIZE + 1);
+    if (!buffer)
+        return -ENOMEM;
     size_t held = 0;
     ssize_t length = 0;
     while (!list->abandoned && (length = read(fd, buffer + held, READ_SIZE - held)) > 0) {
@@ -87,13 +93,15 @@ static int parse_file(struct pc_kallsyms *list, int fd)
     int result = length < 0 ? -errno : 0;
     parse_line(list, buffer, buffer + held);
     free(buffer);
-    return result;
+    return result ?: list->error;
 }
 
 /* The list has no sizes, and other code may lie beyond the page of the last symbol. */
-static void finish(struct pc_symbols *table)
+static void finish(struct pc_kallsyms *list, struct pc_symbols *table)
 {
     pc_symbols_sort(table);
+    if (table->out_of_memory)
+        list->error = -ENOMEM;
     for (size_t i = 0; i < table->list.count; i++) {
         struct pc_symbol *symbol = &table->list.items[i];
         if (symbol->size == LARGEST_FUNCTION)
@@ -107,14 +115,14 @@ static void *read_list(void *context)
     int fd = open(list->path, O_RDONLY | O_CLOEXEC);
     list->error = fd < 0 ? -errno : parse_file(list, fd);
     pc_close(&fd);
-    finish(&list->core);
+    finish(list, &list->core);
     for (size_t i = 0; i < list->modules.count; i++)
-        finish(&list->modules.items[i].symbols);
+        finish(list, &list->modules.items[i].symbols);
     list->finished = true;
     return NULL;
 }
 
-void pc_kallsyms_start(struct pc_kallsyms *list, const char *path)
+void pc_kallsyms_start(struct pc_kallsyms *list, const char *path, bool in_thread)
 {
     if (list->path)
         return;
@@ -122,7 +130,7 @@ void pc_kallsyms_start(struct pc_kallsyms *list, const char *path)
     sigset_t all, previous;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &previous);
-    list->reading = pthread_create(&list->thread, NULL, read_list, list) == 0;
+    list->reading = in_thread && pthread_create(&list->thread, NULL, read_list, list) == 0;
     pthread_sigmask(SIG_SETMASK, &previous, NULL);
     if (!list->reading)
         read_list(list);

@@ -1,26 +1,42 @@
 #include "lib/analysis/symbols/kernel.h"
 
+#include "lib/analysis/elf/search.h"
+#include "lib/analysis/symbols/elf_table.h"
 #include "lib/analysis/symbols/locate.h"
 #include "lib/base/clock.h"
+#include "lib/base/file.h"
 #include "lib/base/modules.h"
 #include "lib/recording/capture.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
 
 static const char image_prefix[] = PC_KERNEL_NAME;
+
+static struct pc_build_id read_build_id(const char *notes)
+{
+    struct pc_build_id id = {0};
+    int fd = open(notes, O_RDONLY | O_CLOEXEC);
+    if (fd >= 0)
+        id.size = (uint8_t)pc_build_id_of_notes(fd, id.bytes);
+    pc_close(&fd);
+    return id;
+}
 
 static struct pc_binary *module_named(struct pc_kernel *kernel, const char *name)
 {
     return pc_binary_get(kernel->binaries, &(struct pc_identity){.kind = PC_BINARY_MODULE}, name);
 }
 
-void pc_kernel_init(struct pc_kernel *kernel, struct pc_binaries *binaries, uint32_t *versions)
+int pc_kernel_init(struct pc_kernel *kernel, struct pc_binaries *binaries, uint32_t *versions)
 {
     kernel->binaries = binaries;
     kernel->image =
         pc_binary_get(binaries, &(struct pc_identity){.kind = PC_BINARY_KERNEL}, "[kernel]");
     kernel->space = pc_space_new(versions);
+    return kernel->image && kernel->space ? 0 : -ENOMEM;
 }
 
 void pc_kernel_free(struct pc_kernel *kernel)
@@ -29,9 +45,16 @@ void pc_kernel_free(struct pc_kernel *kernel)
     pc_space_release(kernel->space);
 }
 
+static void start_list(struct pc_kernel *kernel, bool in_thread)
+{
+    pc_kallsyms_start(&kernel->kallsyms, kernel->binaries->sources.kallsyms ?: "/proc/kallsyms",
+                      in_thread);
+}
+
 void pc_kernel_prepare(struct pc_kernel *kernel)
 {
-    pc_kallsyms_start(&kernel->kallsyms, kernel->binaries->sources.kallsyms ?: "/proc/kallsyms");
+    if (kernel->binaries->sources.may_start_thread)
+        start_list(kernel, true);
 }
 
 /* "/lib/modules/.../snd-pcm.ko.xz" is "[snd_pcm]" in the symbol list. */
@@ -48,7 +71,7 @@ static void check_module(struct pc_binary *module, const struct pc_build_id *id)
     char path[128];
     snprintf(path, sizeof(path), "/sys/module/%.*s/notes/.note.gnu.build-id",
              (int)strcspn(module->path + 1, "]"), module->path + 1);
-    struct pc_build_id loaded = pc_read_build_id(path);
+    struct pc_build_id loaded = read_build_id(path);
     module->replaced = loaded.size && !pc_build_id_equal(id, &loaded);
 }
 
@@ -67,7 +90,7 @@ struct pc_binary *pc_kernel_describe(struct pc_kernel *kernel, const char *path,
     char name[PC_MODULE_NAME_SIZE];
     module_name(path, name);
     struct pc_binary *module = module_named(kernel, name);
-    if (id->size)
+    if (module && id->size)
         check_module(module, id);
     return module;
 }
@@ -75,18 +98,20 @@ struct pc_binary *pc_kernel_describe(struct pc_kernel *kernel, const char *path,
 struct pc_binary *pc_kernel_program(struct pc_kernel *kernel, const char *name)
 {
     struct pc_binary *program = module_named(kernel, name);
-    if (!program->loaded) {
+    if (program && !program->loaded) {
         program->loaded = true;
         program->name = strncmp(name, "bpf_", 4) == 0 ? "[bpf]" : kernel->image->name;
         pc_symbols_add(&program->symbols, 0, UINT32_MAX, PC_RANK_LATEST, name, strlen(name));
-        PC_APPEND(&program->segments, (struct pc_segment){0, UINT32_MAX, 0});
+        pc_allocated(kernel->binaries,
+                     !program->symbols.out_of_memory &&
+                         PC_PUSH(&program->segments, (struct pc_segment){0, UINT32_MAX, 0}) == 0);
     }
     return program;
 }
 
 static bool is_running(const struct pc_kernel *kernel)
 {
-    struct pc_build_id running = pc_read_build_id("/sys/kernel/notes");
+    struct pc_build_id running = read_build_id("/sys/kernel/notes");
     return kernel->build_id.size && running.size ? pc_build_id_equal(&kernel->build_id, &running)
                                                  : pc_same_release(&kernel->binaries->sources);
 }
@@ -106,16 +131,20 @@ static void take_symbols(struct pc_binary *binary, struct pc_symbols *symbols)
 static void load_list(struct pc_kernel *kernel)
 {
     struct pc_kallsyms *list = &kernel->kallsyms;
-    pc_kernel_prepare(kernel);
+    start_list(kernel, false);
     pc_kallsyms_wait(list);
+    pc_allocated(kernel->binaries, list->error != -ENOMEM);
     uint64_t anchor = kernel->anchor_is_stext ? list->stext : list->text;
     if (list->error) {
-        pc_binary_notice(kernel->image, "%s: %s", list->path, strerror(-list->error));
+        pc_binary_notice(kernel->binaries, kernel->image, "%s: %s", list->path,
+                         strerror(-list->error));
     } else if (!list->core.list.count) {
-        pc_binary_notice(kernel->image, "%s hides its addresses from this user", list->path);
+        pc_binary_notice(kernel->binaries, kernel->image, "%s hides its addresses from this user",
+                         list->path);
     } else if (!kernel->anchor && kernel->running &&
                predates_boot(&kernel->binaries->sources.latest)) {
-        pc_binary_notice(kernel->image, "its address in that boot was not recorded");
+        pc_binary_notice(kernel->binaries, kernel->image,
+                         "its address in that boot was not recorded");
     } else {
         kernel->shift = kernel->anchor && anchor ? anchor - kernel->anchor : 0;
         take_symbols(kernel->image, &list->core);
@@ -127,17 +156,18 @@ static void load_vmlinux(struct pc_kernel *kernel)
     const struct pc_symbol_sources *sources = &kernel->binaries->sources;
     struct pc_elf file = {0};
     uint64_t anchor;
-    if (kernel->anchor && pc_locate_vmlinux(sources, &kernel->build_id, &file) &&
-        pc_elf_symbol_address(file.elf, kernel->anchor_is_stext ? "_stext" : "_text", &anchor)) {
+    if (kernel->anchor && pc_locate_vmlinux(kernel->binaries, &kernel->build_id, &file) &&
+        pc_elf_symbol_address(&file, kernel->anchor_is_stext ? "_stext" : "_text", &anchor)) {
         kernel->shift = anchor - kernel->anchor;
-        pc_elf_add_symbols(file.elf, SHT_SYMTAB, &kernel->image->symbols);
+        pc_elf_add_symbols(&file, SHT_SYMTAB, &kernel->image->symbols);
         pc_symbols_sort(&kernel->image->symbols);
     } else {
-        pc_binary_notice(kernel->image,
+        pc_binary_notice(kernel->binaries, kernel->image,
                          "another kernel (%s) was recorded; install its debug package, or pass "
                          "a copy of its /proc/kallsyms with --kallsyms",
                          sources->release ?: "of unknown release");
     }
+    pc_allocated(kernel->binaries, !file.out_of_memory && !kernel->image->symbols.out_of_memory);
     pc_elf_close(&file);
 }
 
@@ -152,7 +182,7 @@ static void load_image(struct pc_kernel *kernel)
         load_vmlinux(kernel);
 }
 
-/* Only a list that was found to fit has been waited for, and may be looked at. */
+/* The list is waited for only if it is the recorded kernel's. Any other may still be being read. */
 static bool has_list(const struct pc_kernel *kernel)
 {
     return !kernel->image->notice && (kernel->running || kernel->binaries->sources.kallsyms);
@@ -164,7 +194,7 @@ static int place_module(void *context, const char *name, uint64_t start, uint64_
     struct pc_binary *module = context;
     (void)size;
     if (start && strcmp(name, module->path) == 0)
-        PC_APPEND(&module->segments, (struct pc_segment){0, UINT32_MAX, start});
+        return PC_PUSH(&module->segments, (struct pc_segment){0, UINT32_MAX, start});
     return 0;
 }
 
@@ -172,7 +202,7 @@ static void load_module(struct pc_kernel *kernel, struct pc_binary *module)
 {
     module->loaded = true;
     if (kernel->running && module->replaced) {
-        pc_binary_notice(module, "its build id has changed");
+        pc_binary_notice(kernel->binaries, module, "its build id has changed");
         return;
     }
     for (size_t i = 0; has_list(kernel) && i < kernel->kallsyms.modules.count; i++) {
@@ -181,17 +211,20 @@ static void load_module(struct pc_kernel *kernel, struct pc_binary *module)
             take_symbols(module, &listed->symbols);
     }
     if (kernel->running)
-        pc_must_grow(pc_visit_modules(place_module, module));
+        pc_allocated(kernel->binaries, pc_visit_modules(place_module, module) == 0);
     if (!module->symbols.list.count && !kernel->image->notice)
-        pc_binary_notice(module, "that module is not loaded");
+        pc_binary_notice(kernel->binaries, module, "that module is not loaded");
 }
 
-/* Code that the recording does not describe can be told only within the same boot. */
+/* The module at an address that the recording does not describe. The list can tell only if it is
+ * from the same boot. */
 static struct pc_binary *listed_owner(struct pc_kernel *kernel, uint64_t address)
 {
     for (size_t i = 0; has_list(kernel) && !kernel->shift && i < kernel->kallsyms.modules.count;
          i++) {
         struct pc_binary *module = module_named(kernel, kernel->kallsyms.modules.items[i].name);
+        if (!module)
+            break;
         if (!module->loaded && pc_symbols_find(&kernel->kallsyms.modules.items[i].symbols, address))
             load_module(kernel, module);
         if (pc_symbols_find(&module->symbols, address))

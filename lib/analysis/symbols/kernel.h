@@ -17,10 +17,10 @@ struct pc_kernel {
     struct pc_kallsyms kallsyms;
 };
 
-void pc_kernel_init(struct pc_kernel *kernel, struct pc_binaries *binaries, uint32_t *versions);
+int pc_kernel_init(struct pc_kernel *kernel, struct pc_binaries *binaries, uint32_t *versions);
 void pc_kernel_free(struct pc_kernel *kernel);
 
-/* Starts reading symbols in the background. */
+/* Starts reading symbols in the background, if the sources allow a thread. */
 void pc_kernel_prepare(struct pc_kernel *kernel);
 
 /* Takes note of the kernel's or a module's code. Returns the binary to map there, or NULL. */
@@ -28,7 +28,8 @@ struct pc_binary *pc_kernel_describe(struct pc_kernel *kernel, const char *path,
                                      const struct pc_mapping *mapping,
                                      const struct pc_build_id *id);
 
-/* A binary for generated code, such as a BPF program, whose name is at offset 0. */
+/* A binary for generated code, such as a BPF program, whose name is at offset 0. NULL
+ * without memory. */
 struct pc_binary *pc_kernel_program(struct pc_kernel *kernel, const char *name);
 
 /* Whether pc_kernel_place would have to wait for the background reading. */

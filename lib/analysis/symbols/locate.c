@@ -1,57 +1,25 @@
 #include "lib/analysis/symbols/locate.h"
 
-#include <elfutils/libdwelf.h>
+#include "lib/analysis/elf/debug_file.h"
+
 #include <errno.h>
 #include <inttypes.h>
-#include <limits.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <sys/utsname.h>
-#include <unistd.h>
-#include <zlib.h>
 
-static int open_named(struct pc_elf *file, const char *format, ...)
-    __attribute__((format(printf, 2, 3)));
-
-static int open_named(struct pc_elf *file, const char *format, ...)
+/* As in debug_file.h, each attempt here gives 1 with the file open, 0 or -ENOMEM. */
+static bool was_found(struct pc_binaries *binaries, int attempt)
 {
-    char path[PATH_MAX];
-    va_list args;
-    va_start(args, format);
-    int length = vsnprintf(path, sizeof(path), format, args);
-    va_end(args);
-    *file = (struct pc_elf){0};
-    return length < (int)sizeof(path) ? pc_elf_open(file, path) : -ENAMETOOLONG;
-}
-
-static bool keep_if(struct pc_elf *file, bool right)
-{
-    if (!right)
-        pc_elf_close(file);
-    return right;
-}
-
-static bool keep_with_id(struct pc_elf *file, const struct pc_build_id *id)
-{
-    return keep_if(file, pc_build_id_equal(&file->build_id, id));
-}
-
-static bool open_by_id(struct pc_elf *file, const char *root, const char *directory,
-                       const struct pc_build_id *id, const char *suffix)
-{
-    char text[2 * PC_BUILD_ID_SIZE + 1];
-    pc_build_id_text(id, text);
-    return id->size > 1 &&
-           open_named(file, "%s%s/.build-id/%.2s/%s%s", root, directory, text, text + 2, suffix) ==
-               0 &&
-           keep_with_id(file, id);
+    return pc_allocated(binaries, attempt >= 0) && attempt;
 }
 
 /* perf keeps a copy of each binary that it has recorded. */
-static bool open_cached(struct pc_elf *file, const struct pc_build_id *id, const char *suffix)
+static int open_cached(const struct pc_symbol_sources *sources, struct pc_elf *file,
+                       const struct pc_build_id *id, const char *suffix)
 {
-    const char *home = getenv("HOME");
-    return home && open_by_id(file, home, "/.debug", id, suffix);
+    return sources->home
+               ? pc_elf_open_by_id(file, sources->home, "/.debug", id->bytes, id->size, suffix)
+               : 0;
 }
 
 bool pc_same_release(const struct pc_symbol_sources *sources)
@@ -61,14 +29,14 @@ bool pc_same_release(const struct pc_symbol_sources *sources)
            (uname(&running) == 0 && strcmp(running.release, sources->release) == 0);
 }
 
-static bool locate_vdso(const struct pc_symbol_sources *sources, const struct pc_binary *binary,
-                        struct pc_elf *file)
+static int locate_vdso(const struct pc_symbol_sources *sources, const struct pc_binary *binary,
+                       struct pc_elf *file)
 {
     const struct pc_build_id *id = &binary->identity->build_id;
-    if (pc_elf_open_own_vdso(file) == 0 &&
-        (id->size ? keep_with_id(file, id) : keep_if(file, pc_same_release(sources))))
-        return true;
-    return open_cached(file, id, "/vdso");
+    pc_elf_open_own_vdso(file);
+    return (id->size ? pc_elf_keep_with_id(file, id)
+                     : pc_elf_keep_if(file, pc_same_release(sources)))
+               ?: open_cached(sources, file, id, "/vdso");
 }
 
 /* Why a file is not the recorded one, or NULL. */
@@ -91,103 +59,78 @@ static const char *difference(const struct pc_symbol_sources *sources,
 
 /* A process's own view finds a container's files, and those that an upgrade has replaced.
  * The pid may have been reused, so this needs something to check the file against. */
-static bool locate_through_process(const struct pc_symbol_sources *sources,
-                                   const struct pc_binary *binary, struct pc_elf *file)
+static int locate_through_process(const struct pc_symbol_sources *sources,
+                                  const struct pc_binary *binary, struct pc_elf *file)
 {
     const struct pc_identity *identity = binary->identity;
     if (sources->symfs || !(identity->build_id.size || identity->inode))
-        return false;
-    for (size_t i = 0; i < PC_COUNT(binary->holders); i++) {
+        return 0;
+    int found = 0;
+    for (size_t i = 0; !found && i < PC_COUNT(binary->holders); i++) {
         const struct pc_holder *holder = &binary->holders[i];
-        if ((open_named(file, "/proc/%d/root%s", holder->pid, binary->path) == 0 &&
-             keep_if(file, !difference(sources, identity, file))) ||
-            (open_named(file, "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, holder->pid, holder->start,
-                        holder->end) == 0 &&
-             keep_if(file, !difference(sources, identity, file))) ||
-            (open_named(file, "/proc/%d/exe", holder->pid) == 0 &&
-             keep_if(file, !difference(sources, identity, file))))
-            return true;
+        char range[40];
+        snprintf(range, sizeof(range), "%" PRIx64 "-%" PRIx64, holder->start, holder->end);
+        const char *ways[][2] = {{"root", binary->path}, {"map_files/", range}, {"exe", ""}};
+        for (size_t way = 0; !found && way < PC_COUNT(ways); way++) {
+            pc_elf_open(file, "/proc/%d/%s%s", holder->pid, ways[way][0], ways[way][1]);
+            found = pc_elf_keep_if(file, !difference(sources, identity, file));
+        }
     }
-    return false;
+    return found;
 }
 
-bool pc_locate_binary(const struct pc_symbol_sources *sources, struct pc_binary *binary,
-                      struct pc_elf *file)
+bool pc_locate_binary(struct pc_binaries *binaries, struct pc_binary *binary, struct pc_elf *file)
 {
+    const struct pc_symbol_sources *sources = &binaries->sources;
     if (binary->identity->kind == PC_BINARY_VDSO) {
-        if (locate_vdso(sources, binary, file))
+        if (was_found(binaries, locate_vdso(sources, binary, file)))
             return true;
-        pc_binary_notice(binary, "it belongs to another kernel");
+        pc_binary_notice(binaries, binary, "it belongs to another kernel");
         return false;
     }
     const char *root = sources->symfs ?: "";
     const struct pc_build_id *id = &binary->identity->build_id;
-    int result = open_named(file, "%s%s", root, binary->path);
+    int result = pc_elf_open(file, "%s%s", root, binary->path);
     const char *problem =
         result < 0 ? strerror(-result) : difference(sources, binary->identity, file);
-    if (keep_if(file, !problem) || locate_through_process(sources, binary, file) ||
-        open_by_id(file, root, "/usr/lib/debug", id, "") || open_cached(file, id, "/elf"))
-        return true;
-    pc_binary_notice(binary, "%s", problem);
-    return false;
+    int found = pc_elf_keep_if(file, !problem) ?: locate_through_process(sources, binary, file)
+        ?: pc_elf_open_by_id(file, root, PC_DEBUG_DIRECTORY, id->bytes, id->size, "")
+        ?: open_cached(sources, file, id, "/elf");
+    if (!found)
+        pc_binary_notice(binaries, binary, "%s", problem);
+    return was_found(binaries, found);
 }
 
-static uint32_t checksum(int fd)
+bool pc_locate_debug_file(struct pc_binaries *binaries, const struct pc_binary *binary,
+                          struct pc_elf *file, struct pc_elf *debug)
 {
-    unsigned char block[1 << 16];
-    uLong sum = 0;
-    ssize_t length;
-    for (off_t at = 0; (length = pread(fd, block, sizeof(block), at)) > 0; at += length)
-        sum = crc32(sum, block, (uInt)length);
-    return (uint32_t)sum;
-}
-
-static bool follow_debuglink(const char *root, const char *path, const struct pc_elf *file,
-                             struct pc_elf *debug)
-{
-    static const struct {
-        const char *before, *after;
-    } places[] = {{"", ""}, {"", ".debug/"}, {"/usr/lib/debug", ""}};
-    GElf_Word sum;
-    const char *name = dwelf_elf_gnu_debuglink(file->elf, &sum);
-    int directory = (int)(basename(path) - path);
-    for (size_t i = 0; name && i < PC_COUNT(places); i++) {
-        if (open_named(debug, "%s%s%.*s%s%s", root, places[i].before, directory, path,
-                       places[i].after, name) == 0 &&
-            (file->build_id.size ? keep_with_id(debug, &file->build_id)
-                                 : keep_if(debug, checksum(debug->fd) == sum)))
-            return true;
-    }
-    return false;
-}
-
-bool pc_locate_debug_file(const struct pc_symbol_sources *sources, const struct pc_binary *binary,
-                          const struct pc_elf *file, struct pc_elf *debug)
-{
+    const struct pc_symbol_sources *sources = &binaries->sources;
     char process_root[32];
     snprintf(process_root, sizeof(process_root), "/proc/%d/root", binary->holders[1].pid);
     const char *roots[] = {sources->symfs ?: "", sources->symfs ? "" : process_root};
-    for (size_t i = 0; i < PC_COUNT(roots); i++)
-        if (open_by_id(debug, roots[i], "/usr/lib/debug", &file->build_id, ".debug") ||
-            follow_debuglink(roots[i], binary->path, file, debug))
-            return true;
-    return open_cached(debug, &file->build_id, "/debug");
+    int found = 0;
+    for (size_t i = 0; !found && i < PC_COUNT(roots); i++)
+        found = pc_debug_file_by_id(roots[i], file, debug)
+                    ?: pc_debug_file_by_link(roots[i], binary->path, file, debug);
+    return was_found(binaries, found ?: open_cached(sources, debug, &file->build_id, "/debug"));
 }
 
-bool pc_locate_vmlinux(const struct pc_symbol_sources *sources, const struct pc_build_id *id,
+bool pc_locate_vmlinux(struct pc_binaries *binaries, const struct pc_build_id *id,
                        struct pc_elf *file)
 {
     static const struct {
         const char *before, *after;
-    } places[] = {{"/usr/lib/debug/boot/vmlinux-", ""},
-                  {"/usr/lib/debug/lib/modules/", "/vmlinux"},
+    } places[] = {{PC_DEBUG_DIRECTORY "/boot/vmlinux-", ""},
+                  {PC_DEBUG_DIRECTORY "/lib/modules/", "/vmlinux"},
                   {"/lib/modules/", "/build/vmlinux"},
                   {"/boot/vmlinux-", ""}};
-    const char *root = sources->symfs ?: "";
-    for (size_t i = 0; id->size && sources->release && i < PC_COUNT(places); i++)
-        if (open_named(file, "%s%s%s%s", root, places[i].before, sources->release,
-                       places[i].after) == 0 &&
-            keep_with_id(file, id))
-            return true;
-    return open_by_id(file, root, "/usr/lib/debug", id, ".debug");
+    const char *root = binaries->sources.symfs ?: "", *release = binaries->sources.release;
+    int found = 0;
+    for (size_t i = 0; !found && id->size && release && i < PC_COUNT(places); i++) {
+        pc_elf_open(file, "%s%s%s%s", root, places[i].before, release, places[i].after);
+        found = pc_elf_keep_with_id(file, id);
+    }
+    return was_found(
+        binaries,
+        found ?: pc_elf_open_by_id(file, root, PC_DEBUG_DIRECTORY, id->bytes, id->size, ".debug"));
 }

@@ -1,18 +1,18 @@
-/* Finding the very file that was recorded, and never a namesake. */
+/* Finding the very file that was recorded, and never another of the same name. */
 #ifndef LIB_ANALYSIS_SYMBOLS_LOCATE_H
 #define LIB_ANALYSIS_SYMBOLS_LOCATE_H
 
+#include "lib/analysis/elf/file.h"
 #include "lib/analysis/symbols/binary.h"
 
 /* On failure the binary gets a notice that says why. */
-bool pc_locate_binary(const struct pc_symbol_sources *sources, struct pc_binary *binary,
-                      struct pc_elf *file);
+bool pc_locate_binary(struct pc_binaries *binaries, struct pc_binary *binary, struct pc_elf *file);
 
 /* By build id, then by the name and checksum in .gnu_debuglink. */
-bool pc_locate_debug_file(const struct pc_symbol_sources *sources, const struct pc_binary *binary,
-                          const struct pc_elf *file, struct pc_elf *debug);
+bool pc_locate_debug_file(struct pc_binaries *binaries, const struct pc_binary *binary,
+                          struct pc_elf *file, struct pc_elf *debug);
 
-bool pc_locate_vmlinux(const struct pc_symbol_sources *sources, const struct pc_build_id *id,
+bool pc_locate_vmlinux(struct pc_binaries *binaries, const struct pc_build_id *id,
                        struct pc_elf *file);
 
 /* Whether the recorded kernel's release is that of the running one. */

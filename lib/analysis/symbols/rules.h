@@ -19,9 +19,9 @@ struct pc_unwind_rule {
     struct pc_dwarf_expression frame_address, saved[];
 };
 
-/* Covers the first `registers` DWARF numbers. The rule lasts as long as the binary. */
-const struct pc_unwind_rule *pc_unwind_rule(const struct pc_symbol_sources *sources,
-                                            struct pc_binary *binary, uint64_t address,
-                                            unsigned registers);
+/* Covers the first `registers` DWARF numbers. The rule lasts as long as the binary.
+ * NULL without memory. */
+const struct pc_unwind_rule *pc_unwind_rule(struct pc_binaries *binaries, struct pc_binary *binary,
+                                            uint64_t address, unsigned registers);
 
 #endif

@@ -1,12 +1,14 @@
 #include "lib/analysis/symbols/space.h"
 
+#include <errno.h>
+
 enum { MOST_ADDED = 2 }; /* by a mapping that splits another */
 
 struct pc_space *pc_space_new(uint32_t *versions)
 {
-    struct pc_space *space = PC_ALLOCATE(struct pc_space, 1);
-    space->users = 1;
-    space->version = ++*versions;
+    struct pc_space *space = malloc(sizeof(*space));
+    if (space)
+        *space = (struct pc_space){.users = 1, .version = ++*versions};
     return space;
 }
 
@@ -18,7 +20,7 @@ static void free_mappings(struct pc_space *space)
 
 void pc_space_release(struct pc_space *space)
 {
-    if (--space->users == 0) {
+    if (space && --space->users == 0) {
         free_mappings(space);
         free(space);
     }
@@ -45,16 +47,20 @@ const struct pc_mapping *pc_space_find(const struct pc_space *space, uint64_t ad
 }
 
 /* `from` may be the space itself. */
-static void copy_with_room(struct pc_space *space, const struct pc_space *from)
+static int copy_with_room(struct pc_space *space, const struct pc_space *from)
 {
     size_t room = from->count / 2 + MOST_ADDED;
-    struct pc_mapping *mappings = PC_ALLOCATE(struct pc_mapping, from->count + 2 * room) + room;
+    struct pc_mapping *mappings = calloc(from->count + 2 * room, sizeof(*mappings));
+    if (!mappings)
+        return -ENOMEM;
+    mappings += room;
     if (from->count)
         memcpy(mappings, from->mappings, from->count * sizeof(*mappings));
     free_mappings(space);
     space->mappings = mappings;
     space->count = from->count;
     space->before = space->after = room;
+    return 0;
 }
 
 /* Replaces those from `first` to just before `end`, and moves whichever side is shorter. */
@@ -74,17 +80,21 @@ static void splice_in(struct pc_space *space, size_t first, size_t end,
     space->count += (size_t)more;
 }
 
-void pc_space_map(struct pc_space **owner, uint32_t *versions, const struct pc_mapping *mapping)
+int pc_space_map(struct pc_space **owner, uint32_t *versions, const struct pc_mapping *mapping)
 {
     struct pc_space *space = *owner, *old = space;
     if (mapping->end <= mapping->start)
-        return;
-    if (old->users > 1) {
-        old->users--;
-        space = *owner = pc_space_new(versions);
+        return 0;
+    if (!old || old->users > 1) {
+        if (!(space = pc_space_new(versions)))
+            return -ENOMEM;
+        *owner = space;
+        if (old)
+            old->users--;
     }
-    if (space->before < MOST_ADDED || space->after < MOST_ADDED)
-        copy_with_room(space, old);
+    if ((space->before < MOST_ADDED || space->after < MOST_ADDED) &&
+        copy_with_room(space, old ?: space) < 0)
+        return -ENOMEM;
     struct pc_mapping *items = space->mappings, pieces[1 + MOST_ADDED];
     size_t first = first_ending_after(space, mapping->start), after = first, count = 0;
     while (after < space->count && items[after].start < mapping->end)
@@ -101,4 +111,5 @@ void pc_space_map(struct pc_space **owner, uint32_t *versions, const struct pc_m
     }
     splice_in(space, first, after, pieces, count);
     space->version = ++*versions;
+    return 0;
 }

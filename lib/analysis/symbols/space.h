@@ -19,11 +19,11 @@ struct pc_space {
     uint32_t version; /* no other space has it, and it changes when an address changes meaning */
 };
 
-struct pc_space *pc_space_new(uint32_t *versions);
-void pc_space_release(struct pc_space *space);
+struct pc_space *pc_space_new(uint32_t *versions); /* or NULL */
+void pc_space_release(struct pc_space *space);     /* accepts NULL */
 
-/* Replaces whatever the mapping covers. */
-void pc_space_map(struct pc_space **owner, uint32_t *versions, const struct pc_mapping *mapping);
+/* Replaces whatever the mapping covers. *owner may be NULL, for an empty space. 0 or -ENOMEM. */
+int pc_space_map(struct pc_space **owner, uint32_t *versions, const struct pc_mapping *mapping);
 const struct pc_mapping *pc_space_find(const struct pc_space *space, uint64_t address);
 
 #endif

@@ -1,5 +1,7 @@
 /* Code that no symbol table lists: linkage stubs, and functions whose names were stripped. */
-#include "lib/analysis/elf/file.h"
+#include "lib/analysis/symbols/elf_table.h"
+
+#include "lib/base/arena.h"
 
 #include <dwarf.h>
 
@@ -26,17 +28,16 @@ static int by_address(const void *a, const void *b)
     return PC_COMPARE(((const struct slot *)a)->address, ((const struct slot *)b)->address);
 }
 
-static void collect_slots(Elf *elf, const char *section_name, const struct pc_symbols *table,
+static void collect_slots(struct pc_elf *file, const char *section_name, struct pc_symbols *table,
                           struct slots *slots)
 {
-    GElf_Shdr header, symbols_header;
-    Elf_Data *relocations = elf_getdata(pc_elf_section(elf, section_name, &header), NULL);
-    Elf_Scn *symbols = relocations ? elf_getscn(elf, header.sh_link) : NULL;
-    if (!gelf_getshdr(symbols, &symbols_header))
+    GElf_Shdr header;
+    Elf_Data *relocations = pc_elf_data(file, pc_elf_section(file, section_name, &header));
+    if (!relocations)
         return;
-    Elf_Data *symbol_data = elf_getdata(symbols, NULL);
+    struct pc_elf_symbols symbols;
+    pc_elf_symbols_in(&symbols, file, elf_getscn(file->elf, header.sh_link));
     GElf_Rela relocation;
-    GElf_Sym symbol;
     for (int i = 0; gelf_getrela(relocations, i, &relocation); i++) {
         uint64_t type = GELF_R_TYPE(relocation.r_info), index = GELF_R_SYM(relocation.r_info);
         const char *name = NULL;
@@ -44,13 +45,15 @@ static void collect_slots(Elf *elf, const char *section_name, const struct pc_sy
         if (type == R_X86_64_IRELATIVE || type == R_AARCH64_IRELATIVE) {
             const struct pc_symbol *chooser = pc_symbols_find(table, relocation.r_addend);
             name = chosen = chooser ? pc_symbol_readable_name(table, chooser) : NULL;
-        } else if (index && gelf_getsym(symbol_data, (int)index, &symbol)) {
-            name = elf_strptr(elf, symbols_header.sh_link, symbol.st_name);
+            table->out_of_memory |= chooser && !chosen;
+        } else if (index && pc_elf_symbols_seek(&symbols, (int)index)) {
+            name = symbols.name;
         }
-        if (name && *name)
-            PC_APPEND(&slots->list,
-                      (struct slot){relocation.r_offset,
-                                    pc_must(pc_arena_printf(&slots->names, "%s@plt", name))});
+        if (name && *name) {
+            struct slot slot = {relocation.r_offset,
+                                pc_arena_printf(&slots->names, "%s@plt", name)};
+            table->out_of_memory |= !slot.name || PC_PUSH(&slots->list, slot) < 0;
+        }
         free(chosen);
     }
 }
@@ -77,11 +80,11 @@ static uint64_t arm64_slot(const unsigned char *code, uint64_t address)
 }
 
 /* Stubs need not be in the order of their relocations, so each is decoded. */
-static void add_stubs(Elf *elf, const char *section_name, bool arm64, const struct slots *slots,
-                      struct pc_symbols *table)
+static void add_stubs(struct pc_elf *file, const char *section_name, bool arm64,
+                      const struct slots *slots, struct pc_symbols *table)
 {
     GElf_Shdr header;
-    Elf_Data *data = elf_getdata(pc_elf_section(elf, section_name, &header), NULL);
+    Elf_Data *data = pc_elf_data(file, pc_elf_section(file, section_name, &header));
     if (!data || !data->d_buf || !slots->list.count)
         return;
     size_t size = header.sh_entsize == 8 ? 8 : 16;
@@ -97,33 +100,33 @@ static void add_stubs(Elf *elf, const char *section_name, bool arm64, const stru
     }
 }
 
-void pc_elf_add_plt(Elf *elf, struct pc_symbols *table)
+void pc_elf_add_plt(struct pc_elf *file, struct pc_symbols *table)
 {
     static const char *const sections[] = {".plt", ".plt.sec", ".plt.got", ".iplt"};
-    GElf_Ehdr file;
+    unsigned machine = file->header.e_machine;
     GElf_Shdr header;
-    if (!gelf_getehdr(elf, &file) || (file.e_machine != EM_X86_64 && file.e_machine != EM_AARCH64))
+    if (machine != EM_X86_64 && machine != EM_AARCH64)
         return;
     struct slots slots = {0};
-    collect_slots(elf, ".rela.plt", table, &slots);
-    if (pc_elf_section(elf, ".plt.got", &header))
-        collect_slots(elf, ".rela.dyn", table, &slots);
+    collect_slots(file, ".rela.plt", table, &slots);
+    if (pc_elf_section(file, ".plt.got", &header))
+        collect_slots(file, ".rela.dyn", table, &slots);
     PC_SORT(&slots.list, by_address);
     for (size_t i = 0; i < PC_COUNT(sections); i++)
-        add_stubs(elf, sections[i], file.e_machine == EM_AARCH64, &slots, table);
+        add_stubs(file, sections[i], machine == EM_AARCH64, &slots, table);
     free(slots.list.items);
     pc_arena_free(&slots.names);
     pc_symbols_sort(table);
 }
 
-void pc_elf_add_unnamed(Elf *elf, struct pc_symbols *table)
+void pc_elf_add_unnamed(struct pc_elf *file, struct pc_symbols *table)
 {
     static const unsigned char usual_encoding[] = {
         1, DW_EH_PE_pcrel | DW_EH_PE_sdata4, DW_EH_PE_udata4, DW_EH_PE_datarel | DW_EH_PE_sdata4};
     enum { INDEX_START = 12, INDEX_ENTRY = 8, FDE_START = 8, FDE_RANGE = 12, FDE_SIZE = 16 };
     GElf_Shdr index_header, frames_header;
-    Elf_Data *index = elf_getdata(pc_elf_section(elf, ".eh_frame_hdr", &index_header), NULL);
-    Elf_Data *frames = elf_getdata(pc_elf_section(elf, ".eh_frame", &frames_header), NULL);
+    Elf_Data *index = pc_elf_data(file, pc_elf_section(file, ".eh_frame_hdr", &index_header));
+    Elf_Data *frames = pc_elf_data(file, pc_elf_section(file, ".eh_frame", &frames_header));
     if (!index || !frames || index->d_size < INDEX_START || frames->d_size < FDE_SIZE ||
         memcmp(index->d_buf, usual_encoding, sizeof(usual_encoding)) != 0)
         return;
@@ -138,7 +141,9 @@ void pc_elf_add_unnamed(Elf *elf, struct pc_symbols *table)
         /* The range is encoded like the start, which is checked against the index. */
         const unsigned char *fde = (const unsigned char *)frames->d_buf + offset;
         if (address + FDE_START + (uint64_t)(int64_t)read_i32(fde + FDE_START) == start)
-            PC_APPEND(&found, (struct pc_symbol){start, (uint32_t)read_i32(fde + FDE_RANGE), 0});
+            table->out_of_memory |=
+                PC_PUSH(&found, (struct pc_symbol){start, (uint32_t)read_i32(fde + FDE_RANGE), 0}) <
+                0;
     }
     for (size_t i = 0; i < found.count; i++)
         pc_symbols_add(table, found.items[i].start, found.items[i].size, PC_RANK_PRESENT, "", 0);

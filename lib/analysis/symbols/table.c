@@ -2,19 +2,26 @@
 
 #include "lib/analysis/symbols/demangle.h"
 
+#include <stdio.h>
+
 void pc_symbols_add(struct pc_symbols *table, uint64_t start, uint64_t size, unsigned rank,
                     const char *name, size_t length)
 {
     size_t offset = table->names.length + 1;
     if (offset + length >= UINT32_MAX)
         return;
-    char *entry = pc_must(pc_buffer_reserve(&table->names, length + 2));
+    char *entry = pc_buffer_reserve(&table->names, length + 2);
+    struct pc_symbol symbol = {start, size < UINT32_MAX ? size : UINT32_MAX, offset};
+    if (!entry || (table->list.count == table->list.capacity &&
+                   PC_RESERVE(&table->list, table->list.count + 1) < 0)) {
+        table->out_of_memory = true;
+        return;
+    }
     entry[0] = (char)rank;
     memcpy(entry + 1, name, length);
     entry[length + 1] = '\0';
     table->names.length += length + 2;
-    PC_APPEND(&table->list,
-              (struct pc_symbol){start, size < UINT32_MAX ? size : UINT32_MAX, offset});
+    table->list.items[table->list.count++] = symbol;
 }
 
 static const char *name_of(const struct pc_symbols *table, const struct pc_symbol *symbol)
@@ -43,8 +50,13 @@ static void put_in_order(struct pc_symbols *table)
     size_t tail = count - head;
     if (!tail)
         return;
-    struct pc_symbol *rest =
-        memcpy(PC_ALLOCATE(struct pc_symbol, tail), symbols + head, tail * sizeof(*rest));
+    struct pc_symbol *rest = malloc(tail * sizeof(*rest));
+    if (!rest) {
+        table->out_of_memory = true;
+        table->list.count = head;
+        return;
+    }
+    memcpy(rest, symbols + head, tail * sizeof(*rest));
     pc_sort(rest, tail, sizeof(*rest), by_address);
     while (tail)
         symbols[--count] =
@@ -97,14 +109,13 @@ char *pc_symbol_readable_name(const struct pc_symbols *table, const struct pc_sy
 {
     if (strcmp(name_of(table, symbol), PC_PREAMBLE) == 0 &&
         symbol + 1 < table->list.items + table->list.count) {
-        struct pc_buffer preamble = {0};
-        pc_buffer_printf(&preamble, PC_PREAMBLE "%s", name_of(table, symbol + 1));
-        return pc_must_string(&preamble);
+        char *name;
+        return asprintf(&name, PC_PREAMBLE "%s", name_of(table, symbol + 1)) < 0 ? NULL : name;
     }
     char *best = pc_demangle(name_of(table, symbol));
-    for (; symbol > table->list.items && symbol[-1].start == symbol->start; symbol--) {
+    for (; best && symbol > table->list.items && symbol[-1].start == symbol->start; symbol--) {
         char *alias = pc_demangle(name_of(table, symbol - 1));
-        bool stays = is_better(best, alias);
+        bool stays = alias && is_better(best, alias);
         free(stays ? alias : best);
         best = stays ? best : alias;
     }

@@ -2,7 +2,9 @@
 #ifndef LIB_ANALYSIS_SYMBOLS_TABLE_H
 #define LIB_ANALYSIS_SYMBOLS_TABLE_H
 
-#include "lib/analysis/memory.h"
+#include "lib/analysis/sort.h"
+#include "lib/base/buffer.h"
+#include "lib/base/vector.h"
 
 #include <stdint.h>
 
@@ -15,6 +17,7 @@ struct pc_symbol {
 struct pc_symbols {
     PC_VECTOR(struct pc_symbol) list;
     struct pc_buffer names;
+    bool out_of_memory; /* so symbols are missing */
 };
 
 /* Of several names for one address the highest rank stays; with PC_RANK_LATEST, the last added. */
@@ -39,7 +42,7 @@ void pc_symbols_sort(struct pc_symbols *table);
 const struct pc_symbol *pc_symbols_find(const struct pc_symbols *table, uint64_t address);
 void pc_symbols_free(struct pc_symbols *table);
 
-/* The best of the names at that address, demangled. The caller frees it. */
+/* The best of the names at that address, demangled. The caller frees it. NULL without memory. */
 char *pc_symbol_readable_name(const struct pc_symbols *table, const struct pc_symbol *symbol);
 
 #endif

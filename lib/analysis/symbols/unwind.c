@@ -179,13 +179,13 @@ static bool follow_frame_pointer(struct pc_unwinder *unwinder)
     return load(unwinder, frame + 8, &unwinder->pc) && load(unwinder, frame, pointer);
 }
 
-bool pc_unwind_step(struct pc_unwinder *unwinder, const struct pc_symbol_sources *sources,
+bool pc_unwind_step(struct pc_unwinder *unwinder, struct pc_binaries *binaries,
                     struct pc_binary *binary, uint64_t address)
 {
     const struct pc_unwind_machine *machine = unwinder->machine;
     const struct pc_unwind_rule *rule = NULL;
     if (binary && binary->identity->kind <= PC_BINARY_VDSO)
-        rule = pc_unwind_rule(sources, binary, address, machine->registers);
+        rule = pc_unwind_rule(binaries, binary, address, machine->registers);
     uint64_t pc = unwinder->pc, before = unwinder->registers[machine->stack_pointer];
     if (!(rule && rule->found ? apply_rule(unwinder, rule) : follow_frame_pointer(unwinder)))
         return false;

@@ -28,7 +28,7 @@ bool pc_unwind_start(struct pc_unwinder *unwinder, const struct pc_unwind_machin
 
 /* Moves to the caller, or returns false at the end. `address` is the frame's place in `binary`.
  * Where that is NULL or has no rule, as in generated code, the frame pointer is followed. */
-bool pc_unwind_step(struct pc_unwinder *unwinder, const struct pc_symbol_sources *sources,
+bool pc_unwind_step(struct pc_unwinder *unwinder, struct pc_binaries *binaries,
                     struct pc_binary *binary, uint64_t address);
 
 void pc_unwind_tables_free(struct pc_unwind_tables *tables);

@@ -5,21 +5,12 @@
 #include "lib/base/format.h"
 #include "lib/recording/order.h"
 #include "lib/recording/sample_json.h"
+#include "lib/recording/tasks.h"
 
 #include <errno.h>
 #include <stdlib.h>
 
-enum {
-    PAGE_BYTES = 64 << 10,
-    NAME_SIZE = 16,
-    REMEMBERED_EXITS = 256 /* a thread is still sampled for a while after it reports its exit */
-};
-
-struct thread {
-    int32_t tid;
-    bool exited;
-    char name[NAME_SIZE];
-};
+enum { PAGE_BYTES = 64 << 10 };
 
 struct pc_jsonl_samples {
     struct pcollect_stream *stream;
@@ -32,50 +23,15 @@ struct pc_jsonl_samples {
     struct pc_buffer page;
     uint64_t on_page, dropped; /* samples, lost ones included */
 
-    struct pc_map threads;
-    struct pc_arena arena;
-    PC_VECTOR(struct thread *) spare;
-    int32_t exits[REMEMBERED_EXITS];
-    size_t exit_count;
+    struct pc_task_tree tasks;
 };
 
-static void note(struct pc_jsonl_samples *samples, int result)
+static void keep_first_error(struct pc_jsonl_samples *samples, int result)
 {
     samples->result = samples->result ?: result;
 }
 
-static struct thread *find_thread(const struct pc_jsonl_samples *samples, int32_t tid)
-{
-    return pc_map_get(&samples->threads, &tid, sizeof tid);
-}
-
-static void name_thread(struct pc_jsonl_samples *samples, int32_t tid, const char *name)
-{
-    struct thread named = {.tid = tid}, *thread = find_thread(samples, tid);
-    memcpy(named.name, name, strnlen(name, NAME_SIZE - 1));
-    if (!thread)
-        thread = samples->spare.count ? samples->spare.items[--samples->spare.count]
-                                      : PC_NEW(&samples->arena, struct thread, 1);
-    if (thread)
-        *thread = named;
-    note(samples,
-         thread ? pc_map_put(&samples->threads, &thread->tid, sizeof tid, thread) : -ENOMEM);
-}
-
-static void end_thread(struct pc_jsonl_samples *samples, int32_t tid)
-{
-    int32_t *oldest = &samples->exits[samples->exit_count++ % REMEMBERED_EXITS];
-    struct thread *thread = find_thread(samples, *oldest);
-    if (thread && thread->exited) {
-        pc_map_remove(&samples->threads, oldest, sizeof *oldest);
-        note(samples, PC_PUSH(&samples->spare, thread));
-    }
-    *oldest = tid;
-    if ((thread = find_thread(samples, tid)))
-        thread->exited = true;
-}
-
-/* Without an event, it is the output itself that had no room for them. */
+/* `event` is NULL for samples that this output dropped because its queue was full. */
 static void put_loss(struct pc_jsonl_samples *samples, const struct pcollect_capture_event *event,
                      uint64_t time_ns, uint64_t lost)
 {
@@ -125,8 +81,7 @@ static void put_stack(struct pc_buffer *page, const struct pcollect_sample *samp
 
 static void put_sample(struct pc_jsonl_samples *samples, const struct pcollect_sample *sample)
 {
-    const struct thread *thread = find_thread(samples, sample->tid);
-    const char *name = thread ? thread->name : sample->tid ? NULL : "swapper";
+    const char *name = pc_task_tree_name(&samples->tasks, sample->tid);
     struct pc_buffer *page = &samples->page;
     for (size_t i = 0; i < samples->tally.shares.count; i++, samples->on_page++) {
         pc_sample_json_open(&samples->json, page, samples->capture, sample,
@@ -143,15 +98,8 @@ static void put_sample(struct pc_jsonl_samples *samples, const struct pcollect_s
 
 static void take_sideband(struct pc_jsonl_samples *samples, const struct pc_sideband *record)
 {
-    const struct thread *parent;
-    if (record->kind == PC_SIDEBAND_NAME)
-        name_thread(samples, record->tid, record->name.text);
-    else if (record->kind == PC_SIDEBAND_FORK &&
-             (parent = find_thread(samples, record->parent.tid)))
-        name_thread(samples, record->tid, parent->name);
-    else if (record->kind == PC_SIDEBAND_EXIT)
-        end_thread(samples, record->tid);
-    else if (record->kind == PC_SIDEBAND_LOST && record->event)
+    keep_first_error(samples, pc_task_tree_apply(&samples->tasks, record));
+    if (record->kind == PC_SIDEBAND_LOST && record->event)
         put_loss(samples, record->event, record->time_ns, record->lost);
 }
 
@@ -161,13 +109,13 @@ static void take_record(void *context, const struct perf_event_header *record)
     union pc_decoded decoded;
     int result = pc_tally_record(&samples->tally, samples->capture, record, &decoded);
     if (result == -ENOMEM)
-        note(samples, result);
+        keep_first_error(samples, result);
     else if (result == 0 && record->type == PERF_RECORD_SAMPLE)
         put_sample(samples, &decoded.sample);
     else if (result == 0)
         take_sideband(samples, &decoded.sideband);
     if (samples->page.length >= PAGE_BYTES)
-        note(samples, send(samples));
+        keep_first_error(samples, send(samples));
 }
 
 static int finish(struct pc_jsonl_samples *samples)
@@ -180,8 +128,11 @@ static int finish(struct pc_jsonl_samples *samples)
 int pc_jsonl_samples_describe(struct pc_jsonl_samples **samples, struct pcollect_stream *stream,
                               const struct pcollect_capture *capture)
 {
-    if (!*samples && !(*samples = calloc(1, sizeof **samples)))
-        return -ENOMEM;
+    if (!*samples) {
+        if (!(*samples = calloc(1, sizeof **samples)))
+            return -ENOMEM;
+        pc_task_tree_init(&(*samples)->tasks, NULL);
+    }
     struct pc_jsonl_samples *self = *samples;
     self->stream = stream;
     self->order.deliver = take_record;
@@ -195,7 +146,7 @@ int pc_jsonl_samples_add(struct pc_jsonl_samples *samples, const struct pcollect
 {
     if (!samples)
         return 0;
-    note(samples, pc_order_feed(&samples->order, records));
+    keep_first_error(samples, pc_order_feed(&samples->order, records));
     return finish(samples);
 }
 
@@ -209,9 +160,7 @@ int pc_jsonl_samples_close(struct pc_jsonl_samples *samples)
     pc_tally_free(&samples->tally);
     pc_sample_json_free(&samples->json);
     pc_buffer_free(&samples->page);
-    pc_map_free(&samples->threads);
-    pc_arena_free(&samples->arena);
-    free(samples->spare.items);
+    pc_task_tree_free(&samples->tasks);
     free(samples);
     return result;
 }

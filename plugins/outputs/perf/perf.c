@@ -32,7 +32,7 @@ struct recorder {
     struct pc_buffer frame; /* records that wait to be compressed */
     struct pc_buffer out;
     struct pc_perf_compressor compressor;
-    struct pc_perf_history history;
+    struct pc_history history;
     /* With rotation, records wait here for a round: the fork or map that a sample depends on may be
      * in another CPU's ring, and a file that ends must be able to include it. */
     struct pc_buffer ahead;
@@ -213,7 +213,7 @@ static int take_records(void *state, const struct pcollect_records *records)
         return 0;
     if (!recorder->rotates)
         return add_to_frame(recorder, records);
-    int result = pc_perf_history_add(&recorder->history, records);
+    int result = pc_history_add(&recorder->history, records);
     if (!pc_buffer_reserve(&recorder->ahead, records->size)) {
         recorder->ahead.failed = false;
         drop(recorder, records->data, records->size);
@@ -288,8 +288,7 @@ static int begin(void *state)
     pc_put_u64(&recorder->out, 2 * sizeof(uint64_t));
     if (recorder->events.count) {
         declare_new_events(recorder);
-        result =
-            pc_perf_history_prune(&recorder->history, recorder->capture, recorder->declared_id);
+        result = pc_history_prune(&recorder->history, recorder->capture, recorder->declared_id);
         encode(recorder, recorder->history.records.data, recorder->history.records.length);
     }
     return send(recorder) ?: result;
@@ -302,7 +301,7 @@ static int end(void *state)
                                      recorder->ahead.length};
     const struct perf_event_header *record;
     for (size_t offset = 0; ahead.data && (record = pc_record_next(&ahead, &offset));)
-        if (pc_perf_history_takes(record))
+        if (pc_history_takes(record))
             pc_buffer_append(&recorder->out, record, record->size);
     if (recorder->declared)
         pc_perf_put_note(&recorder->out, recorder->declared_id, "end", "");

@@ -43,7 +43,7 @@ static void map(struct pc_resolver *resolver, int32_t pid, const char *path)
 
 static const char *name_in(struct pc_resolver *resolver, int32_t pid, int32_t tid)
 {
-    pc_resolve(resolver, pc_census_thread(&resolver->tasks, pid, tid),
+    pc_resolve(resolver, pc_task_tree_thread(&resolver->tasks, pid, tid),
                &(struct pcollect_sample){.ip = 0x1010}, PERF_RECORD_MISC_USER, false);
     return resolver->binaries.frames.items[resolver->frames[0].place.frame]->name;
 }
@@ -54,21 +54,21 @@ static void processes_keep_their_own_maps_over_time(void **state)
     struct pc_resolver resolver;
     pc_resolver_init(&resolver, &(struct pc_symbol_sources){0});
     map(&resolver, 10, "[first]");
-    pc_census_fork(&resolver.tasks, 10, 11, 10, 10, true);
-    pc_census_fork(&resolver.tasks, 20, 20, 10, 11, true);
+    pc_task_tree_fork(&resolver.tasks, 10, 11, 10, 10, true);
+    pc_task_tree_fork(&resolver.tasks, 20, 20, 10, 11, true);
     assert_string_equal(name_in(&resolver, 10, 11), "[first]+0x10");
     map(&resolver, 10, "[second]");
     assert_string_equal(name_in(&resolver, 10, 11), "[second]+0x10");
     assert_string_equal(name_in(&resolver, 20, 20), "[first]+0x10");
 
-    pc_census_exit(&resolver.tasks, 10, 1);
-    pc_census_exit(&resolver.tasks, 99, 60 * PC_SECOND);
+    pc_task_tree_exit(&resolver.tasks, 10, 1);
+    pc_task_tree_exit(&resolver.tasks, 99, 60 * PC_SECOND);
     assert_string_equal(name_in(&resolver, 10, 11), "[second]+0x10");
 
-    pc_census_exit(&resolver.tasks, 11, 60 * PC_SECOND);
-    pc_census_fork(&resolver.tasks, 10, 10, 20, 20, true);
+    pc_task_tree_exit(&resolver.tasks, 11, 60 * PC_SECOND);
+    pc_task_tree_fork(&resolver.tasks, 10, 10, 20, 20, true);
     assert_string_equal(name_in(&resolver, 10, 10), "[first]+0x10");
-    pc_census_rename(&resolver.tasks, 10, 10, "new", true);
+    pc_task_tree_rename(&resolver.tasks, 10, 10, "new", true);
     assert_string_equal(name_in(&resolver, 10, 10), "[unknown]");
     assert_string_equal(name_in(&resolver, 20, 20), "[first]+0x10");
     pc_resolver_free(&resolver);

@@ -1,3 +1,4 @@
+#include "lib/analysis/elf/file.h"
 #include "lib/analysis/profile/resolver.h"
 #include "lib/files/path.h"
 
@@ -142,7 +143,7 @@ static void another_kernel_is_named_from_its_debug_file(void **state)
     snprintf(image, sizeof(image), "%s/vmlinux-0.1-elsewhere", boot);
     assert_int_equal(mkdir(boot, 0700) | symlink("/proc/self/exe", image), 0);
     struct pc_elf self;
-    assert_int_equal(pc_elf_open(&self, image), 0);
+    assert_int_equal(pc_elf_open(&self, "%s", image), 0);
     for (uint8_t changed = 0; changed < 2; changed++) {
         struct fixture fixture;
         start(&fixture, NULL);

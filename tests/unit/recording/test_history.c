@@ -5,7 +5,7 @@
 enum { SHELL = 5000000, CHILD, OTHER };
 
 static struct lone_event lone = {.attr = {.sample_type = PC_SAMPLE_ID_FIELDS, .sample_id_all = 1}};
-static struct pc_perf_history history;
+static struct pc_history history;
 static struct pc_buffer pending;
 
 static void end_at(size_t start, uint64_t time)
@@ -43,7 +43,7 @@ static void deliver(int rounds)
     while (rounds--)
         pc_record_end(&pending, pc_record_begin(&pending, PCOLLECT_RECORD_ROUND, 0), NULL);
     struct pcollect_records records = {capture_of(&lone), pending.data, pending.length};
-    assert_int_equal(pc_perf_history_add(&history, &records), 0);
+    assert_int_equal(pc_history_add(&history, &records), 0);
     pending.length = 0;
 }
 
@@ -52,7 +52,7 @@ static void expect(const char *times)
 {
     struct pc_buffer text = {0};
     const struct perf_event_header *record;
-    assert_int_equal(pc_perf_history_prune(&history, capture_of(&lone), 1), 0);
+    assert_int_equal(pc_history_prune(&history, capture_of(&lone), 1), 0);
     struct pcollect_records kept = {&lone.capture, history.records.data, history.records.length};
     for (size_t offset = 0; (record = pc_record_next(&kept, &offset));)
         pc_buffer_printf(&text, "%s%d", text.length ? " " : "",
@@ -66,7 +66,7 @@ static int clean_up(void **state)
     (void)state;
     pc_buffer_free(&history.records);
     pc_buffer_free(&pending);
-    history = (struct pc_perf_history){0};
+    history = (struct pc_history){0};
     return 0;
 }
 
@@ -76,7 +76,7 @@ static void a_process_is_kept_until_some_rounds_after_its_exit(void **state)
     task(3, PERF_RECORD_EXIT, CHILD, SHELL); /* from another CPU's ring */
     execute(1, CHILD);
     map(2, CHILD, 0x1000);
-    deliver(PC_PERF_RECENT_ROUNDS - 1);
+    deliver(PC_HISTORY_RECENT_ROUNDS - 1);
     expect("3 1 2");
     deliver(1);
     expect("");
@@ -90,10 +90,10 @@ static void a_child_keeps_its_dead_parents_maps_until_it_executes(void **state)
     task(3, PERF_RECORD_FORK, CHILD, SHELL);
     map(4, SHELL, 0x1000);
     task(5, PERF_RECORD_EXIT, SHELL, OTHER);
-    deliver(PC_PERF_RECENT_ROUNDS);
+    deliver(PC_HISTORY_RECENT_ROUNDS);
     expect("1 2 3 5");
     execute(6, CHILD);
-    deliver(PC_PERF_RECENT_ROUNDS);
+    deliver(PC_HISTORY_RECENT_ROUNDS);
     expect("6");
 }
 
@@ -108,7 +108,7 @@ static void memory_stays_flat_while_processes_and_maps_come_and_go(void **state)
         deliver(1);
         assert_in_range(history.records.length, 0, 2 << 20);
     }
-    deliver(PC_PERF_RECENT_ROUNDS);
+    deliver(PC_HISTORY_RECENT_ROUNDS);
     expect("400000");
 }
 

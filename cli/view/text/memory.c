@@ -1,4 +1,4 @@
-#include "lib/analysis/memory.h"
+#include "cli/view/text/memory.h"
 
 #include <stdio.h>
 
