@@ -2,7 +2,7 @@
 #ifndef CORE_COLLECTION_COLLECTION_H
 #define CORE_COLLECTION_COLLECTION_H
 
-#include "core/read/collect.h"
+#include "core/count/collect.h"
 
 struct pc_collection {
     struct pc_plan *plan;

@@ -1,8 +1,8 @@
 #include "core/collection/recovery.h"
 
 #include "core/open/trial.h"
-#include "core/plan/batches.h"
-#include "core/plan/sites.h"
+#include "core/plan/kernel_groups.h"
+#include "core/plan/placement.h"
 
 #include <errno.h>
 

@@ -4,8 +4,8 @@
 
 #include "core/engine/setup.h"
 #include "core/target/command_cgroup.h"
+#include "core/target/exec_check.h"
 #include "core/target/hotplug.h"
-#include "core/target/witness.h"
 
 enum pc_phase {
     PC_PHASE_PLANNED,

@@ -3,7 +3,7 @@
 #include "core/engine/engine.h"
 #include "core/open/tracer.h"
 #include "core/open/trial.h"
-#include "core/plan/sites.h"
+#include "core/plan/placement.h"
 #include "core/sample/sampler.h"
 #include "lib/base/error.h"
 

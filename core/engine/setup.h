@@ -2,7 +2,7 @@
 #ifndef CORE_ENGINE_SETUP_H
 #define CORE_ENGINE_SETUP_H
 
-#include "core/routes/outputs.h"
+#include "core/routes/router.h"
 #include "lib/base/map.h"
 
 /* A group that outlives a reload keeps the settings and plugins that it was planned with. */

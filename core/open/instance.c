@@ -1,7 +1,7 @@
 #include "core/open/instance.h"
 
 #include "core/kernel/calls.h"
-#include "core/plan/sites.h"
+#include "core/plan/placement.h"
 #include "core/sample/sampler.h"
 #include "lib/base/error.h"
 

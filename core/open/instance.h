@@ -2,7 +2,7 @@
 #ifndef CORE_OPEN_INSTANCE_H
 #define CORE_OPEN_INSTANCE_H
 
-#include "core/open/counter.h"
+#include "core/open/event.h"
 #include "core/series/series.h"
 
 struct pc_member {

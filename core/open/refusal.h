@@ -2,7 +2,7 @@
 #ifndef CORE_OPEN_REFUSAL_H
 #define CORE_OPEN_REFUSAL_H
 
-#include "core/open/counter.h"
+#include "core/open/event.h"
 
 /* Returns one of pc_open_counter's codes, or another if a resource ran out. */
 int pc_explain_refusal(struct pc_plan *plan, struct pc_counter *counter, const struct pc_site *site,

@@ -2,8 +2,8 @@
 
 #include "core/kernel/calls.h"
 #include "core/machine/permissions.h"
-#include "core/open/counter.h"
-#include "core/plan/sites.h"
+#include "core/open/event.h"
+#include "core/plan/placement.h"
 #include "lib/base/clock.h"
 #include "lib/base/error.h"
 

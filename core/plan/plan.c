@@ -1,8 +1,8 @@
 #include "core/plan/plan.h"
 
-#include "core/plan/batches.h"
-#include "core/plan/events.h"
-#include "core/plan/sites.h"
+#include "core/plan/kernel_groups.h"
+#include "core/plan/placement.h"
+#include "core/plan/resolve.h"
 #include "lib/base/error.h"
 
 #include <stdlib.h>

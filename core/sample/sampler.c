@@ -1,6 +1,6 @@
 /* A sampler's life, and the descriptors that the open stage hands it. */
 #include "core/kernel/calls.h"
-#include "core/plan/sites.h"
+#include "core/plan/placement.h"
 #include "core/sample/state.h"
 #include "lib/base/error.h"
 #include "lib/base/file.h"

@@ -4,7 +4,7 @@
 #define CORE_SAMPLE_SAMPLER_H
 
 #include "core/plan/plan.h"
-#include "core/routes/outputs.h"
+#include "core/routes/router.h"
 
 #include <sys/types.h>
 

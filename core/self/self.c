@@ -2,8 +2,8 @@
 #include <pcollect/self.h>
 
 #include "core/collection/collection.h"
+#include "core/count/direct.h"
 #include "core/open/trial.h"
-#include "core/read/direct.h"
 #include "lib/base/clock.h"
 #include "lib/base/error.h"
 

@@ -1,7 +1,7 @@
 #include "core/target/hotplug.h"
 
 #include "core/kernel/calls.h"
-#include "core/open/counter.h"
+#include "core/open/event.h"
 #include "lib/base/clock.h"
 #include "lib/base/error.h"
 #include "lib/base/file.h"

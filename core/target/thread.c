@@ -1,7 +1,7 @@
 #include "core/target/thread.h"
 
 #include "core/kernel/calls.h"
-#include "core/open/counter.h"
+#include "core/open/event.h"
 #include "lib/base/file.h"
 
 #include <errno.h>

@@ -2,7 +2,7 @@
 #ifndef TESTS_UNIT_OUTPUTS_RIG_H
 #define TESTS_UNIT_OUTPUTS_RIG_H
 
-#include "core/routes/outputs.h"
+#include "core/routes/router.h"
 
 #include <errno.h>
 #include <setjmp.h>

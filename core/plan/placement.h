@@ -1,6 +1,6 @@
 /* On what, and on which CPUs, each batch is opened. */
-#ifndef CORE_PLAN_SITES_H
-#define CORE_PLAN_SITES_H
+#ifndef CORE_PLAN_PLACEMENT_H
+#define CORE_PLAN_PLACEMENT_H
 
 #include "core/plan/plan.h"
 

@@ -1,4 +1,4 @@
-#include "core/routes/outputs.h"
+#include "core/routes/router.h"
 
 #include "core/routes/leaving.h"
 #include "core/routes/routes.h"

@@ -1,4 +1,4 @@
-#include "core/plan/batches.h"
+#include "core/plan/kernel_groups.h"
 
 #include "core/plan/packing.h"
 #include "lib/base/error.h"

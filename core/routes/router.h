@@ -1,7 +1,7 @@
 /* The outputs of one engine: which groups go where, their streams, and when they are flushed.
  * One output's failure is logged and remembered, and never stops another. */
-#ifndef CORE_ROUTES_OUTPUTS_H
-#define CORE_ROUTES_OUTPUTS_H
+#ifndef CORE_ROUTES_ROUTER_H
+#define CORE_ROUTES_ROUTER_H
 
 #include "core/plugin/registry.h"
 

@@ -2,10 +2,10 @@
  * The kernel takes all events off a task that executes a privileged program, and tells no one. Any
  * other program has a page fault at its first instruction, so a count of those shows which it was.
  */
-#ifndef CORE_TARGET_WITNESS_H
-#define CORE_TARGET_WITNESS_H
+#ifndef CORE_TARGET_EXEC_CHECK_H
+#define CORE_TARGET_EXEC_CHECK_H
 
-#include "core/open/counter.h"
+#include "core/open/event.h"
 
 #define PC_COMMAND_DROPPED                                                                         \
     "this command is setuid or setgid, has file capabilities or cannot be read, and the kernel "   \

@@ -1,4 +1,4 @@
-#include "core/plan/sites.h"
+#include "core/plan/placement.h"
 
 #include "lib/base/error.h"
 

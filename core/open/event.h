@@ -1,6 +1,6 @@
 /* Opening one counter: its attr, the fallbacks, and why the kernel said no. */
-#ifndef CORE_OPEN_COUNTER_H
-#define CORE_OPEN_COUNTER_H
+#ifndef CORE_OPEN_EVENT_H
+#define CORE_OPEN_EVENT_H
 
 #include "core/plan/plan.h"
 

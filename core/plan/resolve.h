@@ -1,6 +1,6 @@
 /* From a group's items to its events and counters. */
-#ifndef CORE_PLAN_EVENTS_H
-#define CORE_PLAN_EVENTS_H
+#ifndef CORE_PLAN_RESOLVE_H
+#define CORE_PLAN_RESOLVE_H
 
 #include "core/plan/plan.h"
 

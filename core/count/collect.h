@@ -1,6 +1,6 @@
 /* Reading instances into their series, scaled for the time that each went without a counter. */
-#ifndef CORE_READ_COLLECT_H
-#define CORE_READ_COLLECT_H
+#ifndef CORE_COUNT_COLLECT_H
+#define CORE_COUNT_COLLECT_H
 
 #include "core/open/instance.h"
 

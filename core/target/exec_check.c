@@ -1,4 +1,4 @@
-#include "core/target/witness.h"
+#include "core/target/exec_check.h"
 
 #include "core/kernel/calls.h"
 #include "lib/base/clock.h"

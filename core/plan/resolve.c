@@ -1,4 +1,4 @@
-#include "core/plan/events.h"
+#include "core/plan/resolve.h"
 
 #include "core/plugin/claim.h"
 #include "core/plugin/list.h"

@@ -1,8 +1,8 @@
 /* Reading the calling thread's hardware counters from their registers, with no system call. */
-#ifndef CORE_READ_DIRECT_H
-#define CORE_READ_DIRECT_H
+#ifndef CORE_COUNT_DIRECT_H
+#define CORE_COUNT_DIRECT_H
 
-#include "core/open/counter.h"
+#include "core/open/event.h"
 
 struct pc_direct;
 

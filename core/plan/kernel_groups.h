@@ -1,6 +1,6 @@
 /* Which counters share a kernel group. */
-#ifndef CORE_PLAN_BATCHES_H
-#define CORE_PLAN_BATCHES_H
+#ifndef CORE_PLAN_KERNEL_GROUPS_H
+#define CORE_PLAN_KERNEL_GROUPS_H
 
 #include "core/plan/plan.h"
 

@@ -1,8 +1,8 @@
-#include "core/open/counter.h"
+#include "core/open/event.h"
 
 #include "core/kernel/calls.h"
 #include "core/open/refusal.h"
-#include "core/plan/events.h"
+#include "core/plan/resolve.h"
 #include "core/sample/sampler.h"
 #include "lib/base/error.h"
 
