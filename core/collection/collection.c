@@ -1,35 +1,33 @@
 #include "core/collection/collection.h"
 
+#include "core/collection/gaps.h"
 #include "core/open/tracer.h"
-#include "core/sample/sampler.h"
+#include "lib/base/clock.h"
 #include "lib/base/error.h"
-#include "lib/base/file.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-int pc_collection_init(struct pc_collection *collection, struct pc_plan *plan,
+int pc_collection_init(struct pc_collection *collection, struct pc_findings *findings,
+                       const struct pc_consumer_kind *kind, const struct pc_sink *sink,
                        struct pcollect_error *error)
 {
-    size_t largest = 0;
-    *collection = (struct pc_collection){.plan = plan, .reader.plan = plan};
-    for (size_t i = 0; i < plan->batches.count; i++)
-        if (plan->batches.items[i].count > largest)
-            largest = plan->batches.items[i].count;
-    collection->reader.buffer =
-        pc_arena_alloc(&plan->arena, 1, sizeof(struct pc_group_read) + largest * sizeof(uint64_t));
-    if (pc_table_init(&collection->table, plan) < 0 || !collection->reader.buffer)
-        return pc_no_memory(error);
-    return plan->settings->sampling ? pc_sampler_new(&collection->sampler, plan, error) : 0;
+    *collection = (struct pc_collection){.plan = findings->plan, .findings = findings};
+    return pc_placement_init(&collection->placement, findings->plan, error)
+               ?: kind->create(&collection->consumer, collection, sink, error);
 }
 
 void pc_collection_drop_instance(struct pc_collection *collection, struct pc_subject *subject,
                                  size_t index)
 {
+    struct pc_consumer *consumer = collection->consumer;
     struct pc_instance *instance = subject->instances.items[index];
-    pc_instance_close(instance, collection->plan, collection->sampler, subject);
-    pc_instance_free(instance, &collection->table);
+    pc_gap_end(collection, subject, instance);
+    pc_instance_close(instance, consumer);
+    if (consumer->kind->instance_dropped)
+        consumer->kind->instance_dropped(consumer, instance);
+    free(instance);
     subject->instances.items[index] = subject->instances.items[--subject->instances.count];
 }
 
@@ -38,10 +36,11 @@ static void drop_subject(struct pc_collection *collection, struct pc_subject *su
     struct pc_subject *last = collection->subjects.items[--collection->subjects.count];
     collection->subjects.items[subject->index] = last;
     last->index = subject->index;
+    pc_gap_end(collection, subject, NULL);
     while (subject->instances.count)
         pc_collection_drop_instance(collection, subject, subject->instances.count - 1);
     free(subject->instances.items);
-    free(subject->pools);
+    free(subject->consumer_state);
     free(subject->directory);
     free(subject);
 }
@@ -51,89 +50,110 @@ void pc_collection_free(struct pc_collection *collection)
     while (collection->subjects.count)
         drop_subject(collection, collection->subjects.items[collection->subjects.count - 1]);
     free(collection->subjects.items);
-    if (collection->sampler)
-        pc_sampler_free(collection->sampler);
-    pc_table_free(&collection->table);
+    if (collection->consumer)
+        collection->consumer->kind->destroy(collection->consumer);
+    pc_placement_free(&collection->placement);
+    pc_map_free(&collection->reasons);
+    pc_arena_free(&collection->arena);
 }
 
-static int add_instance(struct pc_collection *collection, struct pc_subject *subject, size_t batch,
-                        int cpu)
+struct pc_cost pc_collection_cost(const struct pc_collection *collection, size_t subjects)
 {
-    struct pc_instance *instance;
-    int result = PC_RESERVE(&subject->instances, subject->instances.count + 1)
-                     ?: pc_instance_new(&instance, &collection->table, subject, batch, cpu);
+    struct pc_cost cost = collection->consumer->kind->cost(collection->consumer, subjects);
+    for (size_t i = 0; i < collection->placement.groups.count; i++) {
+        const struct pc_placed_group *placed = collection->placement.groups.items[i];
+        if (placed->planned->home != PC_HOME_DEVICE)
+            cost.descriptors += subjects * placed->planned->count * pc_instances_of(placed);
+    }
+    return cost;
+}
+
+static int add_instance(struct pc_collection *collection, struct pc_subject *subject,
+                        const struct pc_placed_group *placed, int cpu)
+{
+    struct pc_consumer *consumer = collection->consumer;
+    struct pc_instance *instance = pc_instance_new(placed, cpu);
+    int result = instance ? PC_RESERVE(&subject->instances, subject->instances.count + 1) : -ENOMEM;
+    if (result == 0 && consumer->kind->instance_added)
+        result = consumer->kind->instance_added(consumer, subject, instance);
     if (result == 0)
         subject->instances.items[subject->instances.count++] = instance;
+    else
+        free(instance);
     return result;
 }
 
-/* Gives the subject a closed instance wherever the plan wants one and it has none. */
+/* Gives the subject a closed instance wherever the placement wants one and it has none. */
 static int add_missing_instances(struct pc_collection *collection, struct pc_subject *subject)
 {
-    const struct pc_plan *plan = collection->plan;
     size_t existing = subject->instances.count;
     int result = 0;
-    for (size_t index = 0; result == 0 && index < plan->batches.count; index++) {
-        const struct pc_batch *batch = &plan->batches.items[index];
-        if (batch->home != subject->home || batch->count == 0)
+    for (size_t index = 0; result == 0 && index < collection->placement.groups.count; index++) {
+        const struct pc_placed_group *placed = collection->placement.groups.items[index];
+        if (placed->planned->home != subject->home)
             continue;
-        if (batch->pooled && !subject->pools &&
-            !(subject->pools = calloc(plan->events.count, sizeof(*subject->pools))))
-            return -ENOMEM;
-        if (!batch->per_cpu) {
-            result = existing ? 0 : add_instance(collection, subject, index, -1);
+        if (!placed->planned->per_cpu) {
+            result = existing ? 0 : add_instance(collection, subject, placed, -1);
             continue;
         }
-        struct pc_cpuset missing = batch->sites;
+        struct pc_cpuset missing = placed->cpus;
         for (size_t i = 0; i < existing; i++)
-            if (subject->instances.items[i]->batch == index)
+            if (subject->instances.items[i]->placed == placed)
                 pc_cpuset_remove(&missing, subject->instances.items[i]->cpu);
         PC_EACH_CPU (cpu, &missing)
-            result = result ?: add_instance(collection, subject, index, cpu);
+            result = result ?: add_instance(collection, subject, placed, cpu);
     }
     return result;
 }
 
-static int enable(struct pc_subject *subject, struct pc_instance *instance,
-                  struct pcollect_error *error)
+static int enable(struct pc_collection *collection, const struct pc_subject *subject,
+                  struct pc_instance *instance, struct pcollect_error *error)
 {
-    if (!instance->open || subject->site.enable_on_exec)
-        return 0;
-    if (subject->home == PC_HOME_MACHINE) {
-        pc_collect_baseline(instance);
-        return 0;
-    }
-    int result = pc_instance_switch(instance, true);
+    int result =
+        subject->site.enable_on_exec ? 0 : pc_instance_switch(instance, collection->consumer, true);
     return result < 0 ? pc_fail_system(error, result, "cannot enable an event") : 0;
 }
 
-static int open_instance(struct pc_collection *collection, struct pc_subject *subject,
-                         struct pc_instance *instance, struct pc_site site, bool late,
-                         struct pcollect_error *error)
+/* A run goes on without an instance that cannot be opened. Once is enough for the log. */
+static void log_failure(struct pc_collection *collection, const struct pc_subject *subject,
+                        const char *message)
 {
-    int result =
-        pc_instance_open(instance, collection->plan, collection->sampler, subject, site, error);
-    if (result == 0 && collection->running && (result = enable(subject, instance, error)) < 0)
-        pc_instance_close(instance, collection->plan, collection->sampler, subject);
-    bool cpu_gone = result == -ESRCH && subject->site.pid < 0;
-    instance->missed =
-        result < 0 &&
-        (!cpu_gone || pc_batch_is_shared(&collection->plan->batches.items[instance->batch]));
-    instance->interrupted |= late && result == 0;
+    if (!collection->logged_failure)
+        pc_log(collection->plan->context, PCOLLECT_LOG_ERROR, "%s%s%s", subject->cgroup ?: "",
+               subject->cgroup ? ": " : "", message);
+    collection->logged_failure = true;
+}
+
+static int open_instance(struct pc_collection *collection, struct pc_subject *subject,
+                         struct pc_instance *instance, struct pc_site site,
+                         const struct pc_gap *missed, struct pcollect_error *error)
+{
+    int result = pc_instance_open(instance, collection->findings, collection->consumer, subject,
+                                  site, error);
+    if (result == 0 && collection->running &&
+        (result = enable(collection, subject, instance, error)) < 0)
+        pc_instance_close(instance, collection->consumer);
+    /* Nothing happens on a CPU that is offline, except in the units that it shares. */
+    bool cpu_offline = result == -ESRCH && subject->site.pid < 0;
+    if (result == 0 || (cpu_offline && !pc_kernel_group_is_shared(instance->kernel_group)))
+        pc_gap_end(collection, subject, instance);
+    else if (collection->running || cpu_offline)
+        pc_gap_begin(collection, subject, instance,
+                     missed ? missed->start_ns : pc_clock_ns(CLOCK_MONOTONIC), error->message);
+    if (result == 0 && missed)
+        pc_gap_report(collection, subject, instance, missed->start_ns, missed->reason);
+    if (result == 0 || cpu_offline)
+        return 0;
     if (result == -ENOLINK && subject->directory && access(subject->directory, F_OK) < 0)
         return -ESRCH;
-    if (result == 0 || cpu_gone || result == -ESRCH || !collection->running)
-        return cpu_gone ? 0 : result;
-    /* A run goes on without it, and its series say so. Once is enough for the log. */
-    if (!collection->complained)
-        pc_log(collection->plan->context, PCOLLECT_LOG_ERROR, "%s%s%s", subject->cgroup ?: "",
-               subject->cgroup ? ": " : "", error->message);
-    collection->complained = true;
+    if (result == -ESRCH || !collection->running)
+        return result;
+    log_failure(collection, subject, error->message);
     return 0;
 }
 
-int pc_collection_fill(struct pc_collection *collection, struct pc_subject *subject, bool late,
-                       struct pcollect_error *error)
+int pc_collection_fill(struct pc_collection *collection, struct pc_subject *subject,
+                       const struct pc_gap *missed, struct pcollect_error *error)
 {
     struct pc_site site = subject->site;
     int result = add_missing_instances(collection, subject);
@@ -141,11 +161,11 @@ int pc_collection_fill(struct pc_collection *collection, struct pc_subject *subj
         return pc_fail_system(error, result, "cannot lay out the series");
     if (subject->directory && (site.pid = open(subject->directory, O_RDONLY | O_CLOEXEC)) < 0)
         return pc_fail_system(error, errno == ENOENT ? -ESRCH : -errno, "%s", subject->directory);
-    struct pc_tracer_hold hold = pc_tracer_hold_for_subject(subject);
+    struct pc_tracer_hold hold = pc_tracer_hold_for_subject(collection->findings, subject);
     for (size_t i = 0; result == 0 && i < subject->instances.count; i++)
         if (!subject->instances.items[i]->open)
-            result =
-                open_instance(collection, subject, subject->instances.items[i], site, late, error);
+            result = open_instance(collection, subject, subject->instances.items[i], site, missed,
+                                   error);
     pc_tracer_release(hold);
     if (subject->directory)
         close(site.pid);
@@ -167,7 +187,7 @@ int pc_collection_add(struct pc_collection *collection, const struct pc_subject 
         subject->cgroup = subject->directory + (model->cgroup - model->directory);
     int result = model->directory && !subject->directory
                      ? pc_no_memory(error)
-                     : pc_collection_fill(collection, subject, false, error);
+                     : pc_collection_fill(collection, subject, NULL, error);
     if (result < 0)
         drop_subject(collection, subject);
     else if (added)
@@ -175,22 +195,26 @@ int pc_collection_add(struct pc_collection *collection, const struct pc_subject 
     return result;
 }
 
-void pc_collection_mark_late(struct pc_subject *subject)
+int pc_collection_add_devices(struct pc_collection *collection, struct pcollect_error *error)
 {
-    for (size_t i = 0; i < subject->instances.count; i++)
-        subject->instances.items[i]->interrupted = true;
+    static const struct pc_subject devices = {.home = PC_HOME_DEVICE, .site = {.pid = -1}};
+    for (size_t i = 0; i < collection->plan->kernel_groups.count; i++)
+        if (collection->plan->kernel_groups.items[i].home == PC_HOME_DEVICE)
+            return pc_collection_add(collection, &devices, NULL, error);
+    return 0;
 }
 
-static bool is_counting(const struct pc_collection *collection)
+void pc_collection_name(struct pc_collection *collection, const struct pc_subject *subject,
+                        const char *comm)
 {
-    return collection->running && !collection->sampler;
+    if (collection->consumer->kind->subject_named)
+        collection->consumer->kind->subject_named(collection->consumer, subject, comm);
 }
 
 void pc_collection_remove(struct pc_collection *collection, struct pc_subject *subject)
 {
-    collection->reader.interval_ends = false;
-    if (is_counting(collection))
-        pc_collect_subject(&collection->reader, subject);
+    if (collection->running && collection->consumer->kind->subject_leaving)
+        collection->consumer->kind->subject_leaving(collection->consumer, subject);
     drop_subject(collection, subject);
 }
 
@@ -201,7 +225,7 @@ int pc_collection_start(struct pc_collection *collection, struct pcollect_error 
     for (size_t i = 0; i < collection->subjects.count; i++) {
         struct pc_subject *subject = collection->subjects.items[i];
         for (size_t j = 0; result == 0 && j < subject->instances.count; j++)
-            result = enable(subject, subject->instances.items[j], error);
+            result = enable(collection, subject, subject->instances.items[j], error);
     }
     return result;
 }
@@ -210,12 +234,6 @@ void pc_collection_switch(struct pc_collection *collection, bool on)
 {
     for (size_t i = 0; i < collection->subjects.count; i++)
         for (size_t j = 0; j < collection->subjects.items[i]->instances.count; j++)
-            pc_instance_switch(collection->subjects.items[i]->instances.items[j], on);
-}
-
-void pc_collection_read(struct pc_collection *collection, bool interval_ends)
-{
-    collection->reader.interval_ends = interval_ends;
-    for (size_t i = 0; is_counting(collection) && i < collection->subjects.count; i++)
-        pc_collect_subject(&collection->reader, collection->subjects.items[i]);
+            pc_instance_switch(collection->subjects.items[i]->instances.items[j],
+                               collection->consumer, on);
 }

@@ -1,38 +1,26 @@
 #include "core/collection/recovery.h"
 
-#include "core/open/trial.h"
-#include "core/plan/kernel_groups.h"
-#include "core/plan/placement.h"
+#include "core/collection/gaps.h"
 
 #include <errno.h>
 
-/* Most uncore drivers move their events to another CPU, so only a stopped clock proves an end. */
-static bool has_ended(struct pc_collection *collection, struct pc_subject *subject,
-                      struct pc_instance *instance, const struct pc_cpuset *lost)
-{
-    if (!pc_batch_is_shared(&collection->plan->batches.items[instance->batch]) ||
-        collection->sampler)
-        return instance->ended || pc_cpuset_has(lost, instance->cpu);
-    uint64_t enabled_ns = instance->enabled_ns;
-    pc_collect_instance(&collection->reader, subject, instance);
-    return instance->ended || (instance->enabled_ns == enabled_ns && !instance->interrupted);
-}
+#define CPU_CHANGED "a CPU went offline or came online, and its events had to be opened again"
 
 /* The index of the instance whose unit is now read through `cpu` instead, or SIZE_MAX. */
-static size_t find_superseded(const struct pc_plan *plan, const struct pc_subject *subject,
-                              size_t batch, int cpu)
+static size_t find_superseded(struct pc_topology *topology, const struct pc_subject *subject,
+                              const struct pc_placed_group *placed, int cpu)
 {
     size_t found = SIZE_MAX;
     int best = 0;
     for (size_t i = 0; i < subject->instances.count; i++) {
         const struct pc_instance *instance = subject->instances.items[i];
-        if (instance->batch != batch)
+        if (instance->placed != placed)
             continue;
         if (instance->cpu == cpu)
             return SIZE_MAX;
-        if (pc_cpuset_has(&plan->batches.items[batch].sites, instance->cpu))
+        if (pc_cpuset_has(&placed->cpus, instance->cpu))
             continue;
-        int closeness = pc_cpu_closeness(&plan->context->topology, cpu, instance->cpu);
+        int closeness = pc_cpu_closeness(topology, cpu, instance->cpu);
         if (closeness > best) {
             best = closeness;
             found = i;
@@ -41,131 +29,115 @@ static size_t find_superseded(const struct pc_plan *plan, const struct pc_subjec
     return found;
 }
 
-/* Its unit is not missing, as that of a closed instance would be. */
+/* When another CPU takes over a shared unit, the old instance is dropped. Merely closed, it would
+ * stand for a unit that is not being counted. */
 static void drop_superseded(struct pc_collection *collection, struct pc_subject *subject)
 {
-    const struct pc_plan *plan = collection->plan;
-    for (size_t batch = 0; batch < plan->batches.count; batch++) {
-        if (!pc_batch_is_shared(&plan->batches.items[batch]))
+    for (size_t i = 0; i < collection->placement.groups.count; i++) {
+        const struct pc_placed_group *placed = collection->placement.groups.items[i];
+        if (!pc_kernel_group_is_shared(placed->planned))
             continue;
-        PC_EACH_CPU (cpu, &plan->batches.items[batch].sites) {
-            size_t index = find_superseded(plan, subject, batch, cpu);
+        PC_EACH_CPU (cpu, &placed->cpus) {
+            size_t index =
+                find_superseded(&collection->plan->context->topology, subject, placed, cpu);
             if (index != SIZE_MAX)
                 pc_collection_drop_instance(collection, subject, index);
         }
     }
 }
 
-/* A driver would move an event on any other CPU to one of its own, and count that unit twice. */
-static void close_strays(struct pc_collection *collection, struct pc_subject *subject)
+static void close_ended(struct pc_collection *collection, struct pc_subject *subject,
+                        const struct pc_cpuset *lost, uint64_t since_ns)
 {
+    struct pc_consumer *consumer = collection->consumer;
     for (size_t i = 0; i < subject->instances.count; i++) {
         struct pc_instance *instance = subject->instances.items[i];
-        const struct pc_batch *batch = &collection->plan->batches.items[instance->batch];
-        if (pc_batch_is_shared(batch) && !pc_cpuset_has(&batch->sites, instance->cpu)) {
-            pc_instance_close(instance, collection->plan, collection->sampler, subject);
-            instance->missed = true;
+        if (!instance->open)
+            continue;
+        bool ended = pc_cpuset_has(lost, instance->cpu);
+        if (consumer->kind->has_ended)
+            ended = consumer->kind->has_ended(consumer, subject, instance, ended);
+        if (ended) {
+            pc_instance_close(instance, consumer);
+            pc_gap_report(collection, subject, instance, since_ns, CPU_CHANGED);
         }
     }
 }
 
-static void reopen(struct pc_collection *collection, struct pc_subject *subject)
+/* A driver would move an event on any other CPU to one of its own, and count that unit twice. */
+static void close_strays(struct pc_collection *collection, struct pc_subject *subject,
+                         uint64_t since_ns)
 {
-    struct pcollect_error error;
-    int result = pc_collection_fill(collection, subject, true, &error);
-    if (result < 0 && result != -ESRCH) {
-        pc_log(collection->plan->context, PCOLLECT_LOG_ERROR, "%s", error.message);
-        subject->incomplete = true;
+    for (size_t i = 0; i < subject->instances.count; i++) {
+        struct pc_instance *instance = subject->instances.items[i];
+        if (pc_kernel_group_is_shared(instance->kernel_group) &&
+            !pc_cpuset_has(&instance->placed->cpus, instance->cpu)) {
+            pc_instance_close(instance, collection->consumer);
+            pc_gap_begin(collection, subject, instance, since_ns,
+                         "no online CPU can read one of its uncore units");
+        }
     }
 }
 
-/* A task's events outlive a CPU's absence, but its children cannot be given one for a new CPU. */
-static bool covers_all_sites(const struct pc_plan *plan, const struct pc_subject *subject)
+static void reopen(struct pc_collection *collection, struct pc_subject *subject, uint64_t since_ns,
+                   const char *reason)
+{
+    struct pcollect_error error;
+    struct pc_gap missed = {.start_ns = since_ns, .reason = reason};
+    int result = pc_collection_fill(collection, subject, &missed, &error);
+    if (result < 0 && result != -ESRCH) {
+        pc_log(collection->plan->context, PCOLLECT_LOG_ERROR, "%s", error.message);
+        pc_gap_begin(collection, subject, NULL, since_ns, error.message);
+    }
+}
+
+static bool covers_all_cpus(const struct pc_placement *placement, const struct pc_subject *subject)
 {
     struct pc_cpuset missing = {{0}};
-    for (size_t i = 0; i < plan->batches.count; i++)
-        if (plan->batches.items[i].home == subject->home && plan->batches.items[i].per_cpu)
-            pc_cpuset_unite(&missing, &plan->batches.items[i].sites);
+    for (size_t i = 0; i < placement->groups.count; i++)
+        if (placement->groups.items[i]->planned->home == subject->home)
+            pc_cpuset_unite(&missing, &placement->groups.items[i]->cpus);
     for (size_t i = 0; i < subject->instances.count; i++)
         if (subject->instances.items[i]->cpu >= 0)
             pc_cpuset_remove(&missing, subject->instances.items[i]->cpu);
     return pc_cpuset_count(&missing) == 0;
 }
 
-void pc_collection_follow_cpus(struct pc_collection *collection, const struct pc_cpuset *lost)
+void pc_collection_follow_cpus(struct pc_collection *collection, const struct pc_cpuset *lost,
+                               uint64_t since_ns)
 {
     struct pcollect_error error;
-    pc_plan_reread_pmu_cpus(collection->plan);
-    if (pc_plan_sites(collection->plan, &error) < 0)
+    if (pc_placement_follow_cpus(&collection->placement, &error) < 0)
         pc_log(collection->plan->context, PCOLLECT_LOG_ERROR, "%s", error.message);
-    pc_collection_read(collection, false);
+    collection->consumer->kind->cpus_changed(collection->consumer);
     for (size_t i = 0; i < collection->subjects.count; i++) {
         struct pc_subject *subject = collection->subjects.items[i];
-        if (subject->site.pid >= 0)
-            subject->incomplete |= !covers_all_sites(collection->plan, subject);
-        if (subject->site.pid >= 0 || subject->home == PC_HOME_MACHINE)
+        bool is_task = subject->site.pid >= 0;
+        /* A task's events outlive a CPU's absence, but its children cannot be given new ones. */
+        if (is_task && !covers_all_cpus(&collection->placement, subject))
+            pc_gap_begin(collection, subject, NULL, since_ns,
+                         "a CPU came online that the task's events are not open on");
+        if (is_task || subject->home == PC_HOME_DEVICE)
             continue;
         drop_superseded(collection, subject);
-        for (size_t j = 0; j < subject->instances.count; j++) {
-            struct pc_instance *instance = subject->instances.items[j];
-            if (instance->open && has_ended(collection, subject, instance, lost)) {
-                pc_instance_close(instance, collection->plan, collection->sampler, subject);
-                instance->interrupted = true;
-            }
-        }
-        reopen(collection, subject);
-        close_strays(collection, subject);
+        close_ended(collection, subject, lost, since_ns);
+        reopen(collection, subject, since_ns, CPU_CHANGED);
+        close_strays(collection, subject, since_ns);
     }
 }
 
-static void report_starved(struct pc_collection *collection, struct pc_batch *batch, bool split)
+void pc_collection_split(struct pc_collection *collection, const struct pc_placed_group *placed,
+                         uint64_t since_ns)
 {
-    struct pc_buffer names = {0};
-    for (size_t i = 0; i < batch->count; i++)
-        pc_buffer_printf(&names, "%s%s", i ? ", " : "", batch->counters[i]->event->quantity.name);
-    pc_log(collection->plan->context, PCOLLECT_LOG_WARNING,
-           "group %s: the kernel group {%s} gets no counters from PMU %s: too many events take "
-           "turns, or %s%s",
-           collection->plan->settings->name, pc_buffer_string(&names) ?: "",
-           batch->counters[0]->source.pmu ?: "?", pc_counter_holders(),
-           split ? "; its events are counted one by one from now on" : "");
-    pc_buffer_free(&names);
-    batch->reported_idle = true;
-}
-
-static void split_batch(struct pc_collection *collection, size_t batch)
-{
-    struct pcollect_error error;
-    if (pc_plan_split_batch(collection->plan, batch) < 0 ||
-        pc_plan_sites(collection->plan, &error) < 0)
+    if (pc_placement_split(&collection->placement, placed) < 0)
         return;
     for (size_t i = 0; i < collection->subjects.count; i++) {
         struct pc_subject *subject = collection->subjects.items[i];
         for (size_t j = subject->instances.count; j-- > 0;)
-            if (subject->instances.items[j]->batch == batch)
+            if (subject->instances.items[j]->placed == placed)
                 pc_collection_drop_instance(collection, subject, j);
         if (subject->home == PC_HOME_TARGET)
-            reopen(collection, subject);
-    }
-}
-
-void pc_collection_relieve(struct pc_collection *collection, uint64_t starved_ns, bool may_split)
-{
-    for (size_t i = 0; i < collection->subjects.count; i++) {
-        const struct pc_subject *subject = collection->subjects.items[i];
-        for (size_t j = 0; j < subject->instances.count; j++) {
-            const struct pc_instance *instance = subject->instances.items[j];
-            struct pc_batch *batch = &collection->plan->batches.items[instance->batch];
-            if (instance->starved_ns < starved_ns || batch->reported_idle)
-                continue;
-            /* A task's events cannot be opened again for the children that it has by now. */
-            bool split = may_split && batch->count > 1 && !batch->braced &&
-                         !pc_plan_follows_tasks(collection->plan);
-            report_starved(collection, batch, split);
-            if (split) {
-                split_batch(collection, instance->batch);
-                return;
-            }
-        }
+            reopen(collection, subject, since_ns,
+                   "its kernel group got no counters, and was split");
     }
 }

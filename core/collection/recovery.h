@@ -4,10 +4,13 @@
 
 #include "core/collection/collection.h"
 
-/* CPUs have come or gone. Those in `lost` were offline at some point, whatever they are now. */
-void pc_collection_follow_cpus(struct pc_collection *collection, const struct pc_cpuset *lost);
+/* CPUs have come or gone since `since_ns`. Those in `lost` were offline at some point, whatever
+ * they are now. */
+void pc_collection_follow_cpus(struct pc_collection *collection, const struct pc_cpuset *lost,
+                               uint64_t since_ns);
 
-/* Names the batches that have waited this long for counters, and splits those that it may. */
-void pc_collection_relieve(struct pc_collection *collection, uint64_t starved_ns, bool may_split);
+/* Opens the events of a kernel group anew, one by one. It has had no counters since `since_ns`. */
+void pc_collection_split(struct pc_collection *collection, const struct pc_placed_group *placed,
+                         uint64_t since_ns);
 
 #endif

@@ -2,6 +2,9 @@
 
 #include "lib/base/error.h"
 #include "lib/base/sized.h"
+#include "lib/files/writer.h"
+
+#include <stdlib.h>
 
 /* Replaces an array of pointers that ends with NULL by a copy; with `texts`, the strings too. */
 static int copy_list(struct pc_arena *arena, void *list, bool texts)
@@ -71,7 +74,28 @@ void pc_context_close(struct pc_context *context)
     pc_topology_free(&context->topology);
     pc_sysfs_close(&context->sysfs);
     pc_loop_close(&context->loop);
+    free(context->writers.items);
     pc_arena_free(&context->arena);
+}
+
+int pc_context_add_writer(struct pc_context *context, const struct pc_writer *writer)
+{
+    return PC_PUSH(&context->writers, writer);
+}
+
+void pc_context_remove_writer(struct pc_context *context, const struct pc_writer *writer)
+{
+    for (size_t i = context->writers.count; i-- > 0;)
+        if (context->writers.items[i] == writer)
+            context->writers.items[i] = context->writers.items[--context->writers.count];
+}
+
+bool pc_context_owns_thread(const struct pc_context *context, pid_t tid)
+{
+    for (size_t i = 0; i < context->writers.count; i++)
+        if (pc_writer_is_thread(context->writers.items[i], tid))
+            return true;
+    return false;
 }
 
 void pc_log(const struct pc_context *context, enum pcollect_log_level level, const char *format,

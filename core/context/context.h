@@ -8,6 +8,9 @@
 #include "lib/base/arena.h"
 
 #include <pcollect/pcollect.h>
+#include <sys/types.h>
+
+struct pc_writer;
 
 struct pc_context {
     struct pcollect_options options; /* a deep copy */
@@ -16,7 +19,9 @@ struct pc_context {
     struct pc_topology topology;
     struct pc_loop loop;
     struct pcollect_health health;
-    uint64_t layouts; /* the last layout number given out */
+    uint64_t layouts;                            /* the last layout number given out */
+    uint64_t configs;                            /* grows when a reload takes effect */
+    PC_VECTOR(const struct pc_writer *) writers; /* that may have a thread */
     void (*read_group)(struct pc_context *context, const char *name); /* NULL without an engine */
 };
 
@@ -24,6 +29,12 @@ struct pc_context {
 int pc_context_open(struct pc_context *context, const struct pcollect_options *options,
                     struct pcollect_error *error);
 void pc_context_close(struct pc_context *context);
+
+/* The library's own threads: those of the writers that it has been told of. Telling may fail with
+ * -ENOMEM. */
+int pc_context_add_writer(struct pc_context *context, const struct pc_writer *writer);
+void pc_context_remove_writer(struct pc_context *context, const struct pc_writer *writer);
+bool pc_context_owns_thread(const struct pc_context *context, pid_t tid);
 
 void pc_log(const struct pc_context *context, enum pcollect_log_level level, const char *format,
             ...) PCOLLECT_PRINTF(3, 4);

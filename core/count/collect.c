@@ -6,6 +6,9 @@
 
 #include <errno.h>
 
+#define NO_COUNTER "it got no hardware counter"
+#define READ_FAILED "it could not be read"
+
 /* A task that forks or exits has only part of its copy of a group for a moment. */
 enum { QUICK_RETRIES = 20, RETRIES = 400, RETRY_PAUSE_NS = 50000 };
 
@@ -41,73 +44,76 @@ static inline void add_count(struct pc_series *series, uint64_t value, struct sp
         series->count += pc_scale(value, span.enabled_ns, span.running_ns);
         series->seen |= PC_SEEN_COUNT | PC_SEEN_SCALING;
     } else {
-        series->seen |= PC_SEEN_NOTHING;
+        pc_series_mark(series, PC_SEEN_NOTHING, NO_COUNTER);
     }
 }
 
-static void mark(struct pc_instance *instance, unsigned seen)
+void pc_mark_instance(const struct pc_instance *instance, unsigned seen, const char *reason)
 {
-    for (size_t i = 0; i < instance->count; i++)
-        instance->members[i].series->seen |= seen;
+    const struct pc_counted *counted = instance->consumer_state;
+    for (size_t i = 0; i < instance->kernel_group->count; i++)
+        pc_series_mark(counted->members[i].series, seen, reason);
 }
 
-static void add_level(const struct pc_reader *reader, struct pc_series *series, uint64_t level,
+static void add_level(const struct pc_counting *counting, struct pc_series *series, uint64_t level,
                       struct span span)
 {
-    if (reader->interval_ends && span.running_ns)
+    if (counting->interval_ends && span.running_ns)
         add_count(series, level, (struct span){span.running_ns, span.running_ns});
-    else if (reader->interval_ends)
-        series->seen |= PC_SEEN_NOTHING;
+    else if (counting->interval_ends)
+        pc_series_mark(series, PC_SEEN_NOTHING, NO_COUNTER);
 }
 
 static int read_device(struct pc_instance *instance, uint64_t *value)
 {
-    struct pc_plugin *plugin = instance->members[0].counter->plugin;
+    const struct pc_event *event = instance->kernel_group->events[0];
+    const struct pc_counted *counted = instance->consumer_state;
+    struct pc_plugin *plugin = event->plugin;
     struct pcollect_error error;
     int result = plugin->source.read(plugin->state, instance->device, value);
-    if (pc_host_result(&plugin->host, result, &error) < 0 && !instance->interrupted)
-        pc_log(plugin->host.context, PCOLLECT_LOG_WARNING, "%s: %s",
-               instance->members[0].counter->event->key, error.message);
+    if (pc_host_result(&plugin->host, result, &error) < 0 && !counted->interrupted)
+        pc_log(plugin->host.context, PCOLLECT_LOG_WARNING, "%s: %s", event->quantity->planned.name,
+               error.message);
     return result;
 }
 
 void pc_collect_baseline(struct pc_instance *instance)
 {
-    instance->interrupted = read_device(instance, &instance->members[0].value) < 0;
-    instance->enabled_ns = instance->interrupted ? 0 : pc_clock_ns(CLOCK_MONOTONIC);
+    struct pc_counted *counted = instance->consumer_state;
+    bool failed = read_device(instance, &counted->members[0].value) < 0;
+    counted->interrupted = failed ? READ_FAILED : NULL;
+    counted->enabled_ns = failed ? 0 : pc_clock_ns(CLOCK_MONOTONIC);
 }
 
-static void collect_device(const struct pc_reader *reader, struct pc_instance *instance)
+/* These two return false if the instance could not be read. */
+static bool collect_device(const struct pc_counting *counting, struct pc_instance *instance)
 {
-    struct pc_member *member = &instance->members[0];
-    const struct pcollect_event *source = &member->counter->source;
+    struct pc_counted *counted = instance->consumer_state;
+    struct pc_member *member = &counted->members[0];
+    const struct pcollect_event *source = &instance->kernel_group->events[0]->source;
     uint64_t value;
-    if (!instance->enabled_ns) {
-        mark(instance, PC_SEEN_NOTHING);
+    if (!counted->enabled_ns) {
         pc_collect_baseline(instance);
-        return;
+        return false;
     }
     if (read_device(instance, &value) < 0) {
-        mark(instance, PC_SEEN_NOTHING);
-        instance->interrupted = true;
-        return;
+        counted->interrupted = READ_FAILED;
+        return false;
     }
-    uint64_t elapsed = advance(&instance->enabled_ns, pc_clock_ns(CLOCK_MONOTONIC));
+    uint64_t elapsed = advance(&counted->enabled_ns, pc_clock_ns(CLOCK_MONOTONIC));
     uint64_t mask = source->counter_bits ? UINT64_MAX >> (64 - source->counter_bits) : UINT64_MAX;
     struct span span = {elapsed, elapsed};
     /* 64 bits never wrap: the device was reset, and what it held is lost. */
     if (!member->gauge && value < member->value && mask == UINT64_MAX) {
-        instance->interrupted = true;
+        counted->interrupted = "its device was reset";
         member->value = 0;
     }
     if (member->gauge)
-        add_level(reader, member->series, value, span);
+        add_level(counting, member->series, value, span);
     else
         add_count(member->series, (value - member->value) & mask, span);
     member->value = value;
-    if (instance->interrupted)
-        mark(instance, PC_SEEN_GAP);
-    instance->interrupted = false;
+    return true;
 }
 
 __attribute__((cold, noinline)) static ssize_t read_again(int fd, struct pc_group_read *read,
@@ -132,9 +138,11 @@ static inline ssize_t read_group(int fd, struct pc_group_read *read, size_t memb
 /* When a CPU goes offline its groups fall apart, and the leader answers only for itself. */
 static int read_dissolved(struct pc_instance *instance, struct pc_group_read *read)
 {
+    struct pc_counted *counted = instance->consumer_state;
     uint64_t *value = &read->values[1];
-    instance->ended = true;
-    for (size_t i = 0; i < instance->count; i++) {
+    counted->dissolved = true;
+    counted->spoiled = "a CPU went offline, and its events ended";
+    for (size_t i = 0; i < instance->kernel_group->count; i++) {
         int fd = instance->fds[i];
         if (fd >= 0 && fd != instance->leader &&
             pc_perf_read(fd, value++, sizeof(*value)) != sizeof(*value))
@@ -143,57 +151,62 @@ static int read_dissolved(struct pc_instance *instance, struct pc_group_read *re
     return 0;
 }
 
-static int read_instance(const struct pc_subject *subject, struct pc_instance *instance,
-                         struct pc_group_read *read)
+static int read_instance(struct pc_counting *counting, const struct pc_subject *subject,
+                         struct pc_instance *instance)
 {
-    if (instance->direct && pc_direct_read(instance->direct, read))
+    struct pc_counted *counted = instance->consumer_state;
+    struct pc_group_read *read = counting->buffer;
+    if (counted->direct && pc_direct_read(counted->direct, read))
         return 0;
-    ssize_t length = read_group(instance->leader, read, instance->count);
+    ssize_t length = read_group(instance->leader, read, instance->open_count);
     /* A pinned event that lost its counter reads as empty until it is enabled again. Enabling a
      * command's also counts the thread that the command inherited it from. */
     if (length == 0) {
-        pc_instance_switch(instance, true);
-        instance->tainted = subject->site.enable_on_exec;
+        pc_instance_switch(instance, &counting->consumer, true);
+        if (subject->site.enable_on_exec)
+            counted->spoiled = "it lost its pinned counter, and now counts pcollect as well";
     }
-    if (length < (ssize_t)sizeof(*read))
+    if (length < (ssize_t)sizeof(*read)) {
+        counted->interrupted = length == 0 ? "it lost its pinned counter" : READ_FAILED;
         return -EIO;
-    if (instance->direct)
-        pc_direct_anchor(instance->direct, read);
+    }
+    if (counted->direct)
+        pc_direct_anchor(counted->direct, read);
     return read->count < instance->open_count ? read_dissolved(instance, read) : 0;
 }
 
 /* The two clocks never agree exactly, so a hundredth is let pass. */
-static uint64_t stopped_time(struct pc_instance *instance, uint64_t reference_ns, struct span span)
+static uint64_t stopped_time(struct pc_counted *counted, uint64_t reference_ns, struct span span)
 {
-    uint64_t behind = reference_ns > instance->enabled_ns ? reference_ns - instance->enabled_ns : 0;
-    uint64_t stopped = advance(&instance->multiplexed_ns, behind);
+    uint64_t behind = reference_ns > counted->enabled_ns ? reference_ns - counted->enabled_ns : 0;
+    uint64_t stopped = advance(&counted->multiplexed_ns, behind);
     if (stopped <= span.enabled_ns / 100)
         return 0;
-    instance->interrupted = true;
+    counted->interrupted = "it lost its pinned counter in a thread or child";
     return span.running_ns ? 0 : stopped;
 }
 
 /* The reference is enabled first and read last, so that skew can only understate multiplexing. */
-static uint64_t time_without_counter(struct pc_instance *instance, const struct pc_batch *batch,
-                                     struct span span)
+static uint64_t time_without_counter(struct pc_counted *counted,
+                                     const struct pc_kernel_group *kernel_group, struct span span)
 {
     union pc_single_read reference;
-    if (read_group(instance->reference, &reference.read, 1) != sizeof(reference)) {
-        instance->interrupted = true;
+    if (read_group(counted->reference, &reference.read, 1) != sizeof(reference)) {
+        counted->interrupted = READ_FAILED;
         return 0;
     }
-    if (pc_batch_is_pinned(batch))
-        return stopped_time(instance, reference.read.enabled_ns, span);
+    if (pc_is_pinned(kernel_group))
+        return stopped_time(counted, reference.read.enabled_ns, span);
     uint64_t elsewhere = reference.read.enabled_ns - reference.read.running_ns;
-    uint64_t waited = instance->enabled_ns - instance->running_ns;
-    return advance(&instance->multiplexed_ns, waited > elsewhere ? waited - elsewhere : 0);
+    uint64_t waited = counted->enabled_ns - counted->running_ns;
+    return advance(&counted->multiplexed_ns, waited > elsewhere ? waited - elsewhere : 0);
 }
 
-static void add_to_pool(struct pc_pool *pool, const struct pc_instance *instance,
+static void add_to_pool(struct pc_pool *pool, const struct pc_counted *counted,
                         struct pc_series *series, uint64_t value, struct span span)
 {
-    if (!pool->series || instance->enabled_ns < pool->enabled_ns)
-        pool->enabled_ns = instance->enabled_ns;
+    if (!pool->series || counted->enabled_ns < pool->enabled_ns)
+        pool->enabled_ns = counted->enabled_ns;
     pool->series = series;
     pool->value += value;
     pool->new_running_ns += span.running_ns;
@@ -211,80 +224,83 @@ static void settle_pool(struct pc_pool *pool)
     pool->value = pool->new_running_ns = 0;
 }
 
-static void collect_kernel(const struct pc_reader *reader, struct pc_subject *subject,
+static bool collect_kernel(struct pc_counting *counting, const struct pc_subject *subject,
                            struct pc_instance *instance)
 {
-    const struct pc_batch *batch = &reader->plan->batches.items[instance->batch];
-    const uint64_t *value = reader->buffer->values;
-    struct pc_pool *pools = batch->pooled ? subject->pools : NULL;
-    if (read_instance(subject, instance, reader->buffer) < 0) {
-        mark(instance, PC_SEEN_NOTHING);
-        instance->interrupted = true;
-        return;
-    }
-    struct span span = {advance(&instance->enabled_ns, reader->buffer->enabled_ns),
-                        advance(&instance->running_ns, reader->buffer->running_ns)};
-    if (batch->flags & PCOLLECT_EVENT_SOFTWARE)
+    const struct pc_kernel_group *kernel_group = instance->kernel_group;
+    struct pc_counted *counted = instance->consumer_state;
+    const uint64_t *value = counting->buffer->values;
+    struct pc_pool *pools = kernel_group->pooled ? subject->consumer_state : NULL;
+    if (read_instance(counting, subject, instance) < 0)
+        return false;
+    struct span span = {advance(&counted->enabled_ns, counting->buffer->enabled_ns),
+                        advance(&counted->running_ns, counting->buffer->running_ns)};
+    if (kernel_group->flags & PCOLLECT_EVENT_SOFTWARE)
         span.enabled_ns = span.running_ns;
-    else if (instance->reference >= 0)
-        span.enabled_ns = span.running_ns + time_without_counter(instance, batch, span);
-    if (!batch->pooled)
-        instance->starved_ns = span.running_ns ? 0 : instance->starved_ns + span.enabled_ns;
-    for (size_t i = 0; i < instance->count; i++) {
-        struct pc_member *member = &instance->members[i];
+    else if (counted->reference >= 0)
+        span.enabled_ns = span.running_ns + time_without_counter(counted, kernel_group, span);
+    if (!pools)
+        counted->starved_ns = span.running_ns ? 0 : counted->starved_ns + span.enabled_ns;
+    for (size_t i = 0, count = kernel_group->count; i < count; i++) {
+        struct pc_member *member = &counted->members[i];
         if (instance->fds[i] < 0)
             continue;
         if (member->gauge)
-            add_level(reader, member->series, *value, span);
+            add_level(counting, member->series, *value, span);
         else if (pools)
-            add_to_pool(&pools[member->counter->event->index], instance, member->series,
+            add_to_pool(&pools[kernel_group->events[i]->quantity->index], counted, member->series,
                         advance(&member->value, *value), span);
         else
             add_count(member->series, advance(&member->value, *value), span);
         value++;
     }
-    if (instance->interrupted || instance->ended || instance->tainted || subject->incomplete)
-        mark(instance, PC_SEEN_GAP);
-    instance->interrupted = false;
+    return true;
 }
 
-static void collect_instance(const struct pc_reader *reader, struct pc_subject *subject,
+static void collect_instance(struct pc_counting *counting, const struct pc_subject *subject,
                              struct pc_instance *instance)
 {
-    if (!instance->open)
-        mark(instance,
-             (instance->missed ? PC_SEEN_NOTHING : 0) | (instance->interrupted ? PC_SEEN_GAP : 0));
-    else if (subject->home == PC_HOME_MACHINE)
-        collect_device(reader, instance);
-    else
-        collect_kernel(reader, subject, instance);
-    instance->interrupted &= instance->open;
+    struct pc_counted *counted = instance->consumer_state;
+    if (instance->open &&
+        !(subject->home == PC_HOME_DEVICE ? collect_device(counting, instance)
+                                          : collect_kernel(counting, subject, instance))) {
+        pc_mark_instance(instance, PC_SEEN_NOTHING, counted->interrupted ?: READ_FAILED);
+        return;
+    }
+    if (instance->gap.reason)
+        pc_mark_instance(instance, instance->open ? PC_SEEN_GAP : PC_SEEN_NOTHING,
+                         instance->gap.reason);
+    const char *reason = counted->spoiled ?: counted->interrupted ?: subject->gap.reason;
+    if (reason)
+        pc_mark_instance(instance, PC_SEEN_GAP, reason);
+    counted->interrupted = NULL;
 }
 
 /* After a system call every return is mispredicted, so the way to it is kept to one frame. */
-__attribute__((noinline)) static void collect_instances(const struct pc_reader *reader,
-                                                        struct pc_subject *subject,
+__attribute__((noinline)) static void collect_instances(struct pc_counting *counting,
+                                                        const struct pc_subject *subject,
                                                         struct pc_instance *const *instances,
                                                         size_t count)
 {
     for (size_t i = 0; i < count; i++)
-        collect_instance(reader, subject, instances[i]);
+        collect_instance(counting, subject, instances[i]);
 }
 
-void pc_collect_instance(const struct pc_reader *reader, struct pc_subject *subject,
+void pc_collect_instance(struct pc_counting *counting, const struct pc_subject *subject,
                          struct pc_instance *instance)
 {
-    collect_instances(reader, subject, &instance, 1);
+    collect_instances(counting, subject, &instance, 1);
 }
 
-void pc_collect_subject(const struct pc_reader *reader, struct pc_subject *subject)
+void pc_collect_subject(struct pc_counting *counting, const struct pc_subject *subject)
 {
-    if (!subject->pools) { /* a tail call */
-        collect_instances(reader, subject, subject->instances.items, subject->instances.count);
+    struct pc_pool *pools = subject->consumer_state;
+    if (!pools) { /* a tail call */
+        collect_instances(counting, subject, subject->instances.items, subject->instances.count);
         return;
     }
-    collect_instances(reader, subject, subject->instances.items, subject->instances.count);
-    for (size_t i = 0; i < reader->plan->events.count; i++)
-        if (subject->pools[i].series)
-            settle_pool(&subject->pools[i]);
+    collect_instances(counting, subject, subject->instances.items, subject->instances.count);
+    for (size_t i = 0; i < counting->table.plan->quantities.count; i++)
+        if (pools[i].series)
+            settle_pool(&pools[i]);
 }

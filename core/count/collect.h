@@ -2,13 +2,7 @@
 #ifndef CORE_COUNT_COLLECT_H
 #define CORE_COUNT_COLLECT_H
 
-#include "core/open/instance.h"
-
-struct pc_reader {
-    const struct pc_plan *plan;
-    struct pc_group_read *buffer; /* with room for the largest batch */
-    bool interval_ends;           /* a gauge is a level, so it is taken only then */
-};
+#include "core/count/state.h"
 
 /* `value` over `running_ns`, extended to `enabled_ns`. */
 uint64_t pc_scale(uint64_t value, uint64_t enabled_ns, uint64_t running_ns);
@@ -17,8 +11,11 @@ uint64_t pc_scale(uint64_t value, uint64_t enabled_ns, uint64_t running_ns);
 void pc_collect_baseline(struct pc_instance *instance);
 
 /* Adds what has been counted since the last call. Allocates nothing. */
-void pc_collect_instance(const struct pc_reader *reader, struct pc_subject *subject,
+void pc_collect_instance(struct pc_counting *counting, const struct pc_subject *subject,
                          struct pc_instance *instance);
-void pc_collect_subject(const struct pc_reader *reader, struct pc_subject *subject);
+void pc_collect_subject(struct pc_counting *counting, const struct pc_subject *subject);
+
+/* Marks each series of the instance for this interval. `seen` is enum pc_seen. */
+void pc_mark_instance(const struct pc_instance *instance, unsigned seen, const char *reason);
 
 #endif

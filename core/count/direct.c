@@ -85,13 +85,13 @@ static uint64_t read_cycles(void)
 
 #endif
 
-void pc_direct_prepare(struct pc_sysfs *sysfs, struct pc_counter *counter)
+void pc_direct_ask_for_access(struct pc_sysfs *sysfs, const char *pmu, struct perf_event_attr *attr)
 {
 #if defined(__aarch64__)
     enum { LONG_COUNTER = 1 << 0, USER_ACCESS = 1 << 1 };
-    struct perf_event_attr *attr = &counter->attr.fields;
+
     char path[PATH_MAX], format[32];
-    snprintf(path, sizeof(path), PC_PMU_DIRECTORY "/%s/format/rdpmc", counter->source.pmu ?: "");
+    snprintf(path, sizeof(path), PC_PMU_DIRECTORY "/%s/format/rdpmc", pmu ?: "");
     bool core_pmu = attr->type == PERF_TYPE_HARDWARE || attr->type == PERF_TYPE_HW_CACHE ||
                     attr->type == PERF_TYPE_RAW ||
                     pc_sysfs_read_text(sysfs, path, format, sizeof(format)) > 0;
@@ -100,7 +100,8 @@ void pc_direct_prepare(struct pc_sysfs *sysfs, struct pc_counter *counter)
         attr->config1 |= USER_ACCESS;
 #else
     (void)sysfs;
-    (void)counter;
+    (void)pmu;
+    (void)attr;
 #endif
 }
 

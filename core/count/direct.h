@@ -6,8 +6,9 @@
 
 struct pc_direct;
 
-/* Before the counter is opened: asks for access, on PMUs that have to be asked. */
-void pc_direct_prepare(struct pc_sysfs *sysfs, struct pc_counter *counter);
+/* Some PMUs give access only to an event whose attr asks for it. */
+void pc_direct_ask_for_access(struct pc_sysfs *sysfs, const char *pmu,
+                              struct perf_event_attr *attr);
 
 /* For one kernel group of the calling thread, still disabled; a descriptor of -1 is skipped. NULL
  * if its registers cannot be read. */

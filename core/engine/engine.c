@@ -15,18 +15,30 @@ const char *pcollect_version(void)
     return PCOLLECT_VERSION;
 }
 
-static void on_cpus_changed(void *context, const struct pc_cpuset *lost)
+static void on_cpus_changed(void *context, const struct pc_cpuset *lost, uint64_t since_ns)
 {
     struct pcollect_engine *engine = context;
     struct pc_cpuset watched = {{0}};
     for (size_t i = 0; i < engine->setup.group_count; i++) {
-        struct pc_collection *collection = &engine->setup.groups[i]->collection;
-        if (collection->sampler)
-            pc_sampler_track_cpus(collection->sampler);
-        pc_collection_follow_cpus(collection, lost);
+        pc_collection_follow_cpus(&engine->setup.groups[i]->collection, lost, since_ns);
         pc_group_add_watched_cpus(engine->setup.groups[i], &watched);
     }
     pc_hotplug_guard(&engine->hotplug, &watched, NULL);
+}
+
+static void route_counts(void *setup, const struct pcollect_counts *counts)
+{
+    pc_router_counts(((struct pc_setup *)setup)->router, counts);
+}
+
+static void route_capture(void *setup, const struct pcollect_capture *capture)
+{
+    pc_router_describe(((struct pc_setup *)setup)->router, capture);
+}
+
+static void route_records(void *setup, const char *group, const struct pcollect_records *records)
+{
+    pc_router_records(((struct pc_setup *)setup)->router, group, records);
 }
 
 static void on_duration(void *context, uint64_t now_ns)
@@ -45,6 +57,7 @@ int pcollect_engine_new(struct pcollect_engine **made, const struct pcollect_con
         return pc_no_memory(error);
     engine->hotplug = (struct pc_hotplug){
         .engine = &engine->context, .changed = on_cpus_changed, .context = engine};
+    engine->sink = (struct pc_sink){&engine->setup, route_counts, route_capture, route_records};
     engine->duration = (struct pc_timer){.fire = on_duration, .context = engine};
     int result = pc_context_open(&engine->context, options, error)
                      ?: pc_setup_plan(&engine->setup, engine, config, error);
@@ -61,12 +74,11 @@ void pcollect_engine_free(struct pcollect_engine *engine)
     if (!engine)
         return;
     if (engine->phase == PC_PHASE_RUNNING)
-        pc_outputs_close(engine->setup.outputs, NULL);
-    pc_sampling_free(engine->sampling);
+        pc_router_close(engine->setup.router, NULL);
+    pc_live_capture_free(engine->capture);
     pc_setup_free(&engine->setup);
     pc_hotplug_free(&engine->hotplug);
-    pc_witness_close(&engine->witness);
-    pc_command_cgroup_remove(&engine->command_cgroup);
+    pc_command_free(&engine->command);
     pc_arena_free(&engine->checked);
     pc_context_close(&engine->context);
     free(engine);
@@ -83,30 +95,12 @@ int pc_engine_expect(const struct pcollect_engine *engine, enum pc_phase first, 
     return 0;
 }
 
-static int start_sampling(struct pcollect_engine *engine, struct pcollect_error *error)
-{
-    const struct pc_setup *setup = &engine->setup;
-    PC_VECTOR(struct pc_sampler *) samplers = {0};
-    int result = 0;
-    for (size_t i = 0; result == 0 && i < setup->group_count; i++)
-        if (setup->groups[i]->collection.sampler &&
-            PC_PUSH(&samplers, setup->groups[i]->collection.sampler) < 0)
-            result = pc_no_memory(error);
-    if (result == 0 && (samplers.count || engine->sampling))
-        result = pc_sampling_start(&engine->sampling, &setup->generation->registry, samplers.items,
-                                   samplers.count, setup->outputs, error);
-    else if (engine->sampling) /* it must let go of the outputs from before a reload */
-        pc_sampling_start(&engine->sampling, &setup->generation->registry, NULL, 0, setup->outputs,
-                          NULL);
-    free(samplers.items);
-    return result;
-}
-
 int pc_engine_launch(struct pcollect_engine *engine, struct pcollect_error *error)
 {
     const struct pc_setup *setup = &engine->setup;
     uint64_t duration = setup->generation->settings.duration_ns;
-    int result = start_sampling(engine, error);
+    int result = pc_live_capture_start(&engine->capture, &setup->generation->registry,
+                                       setup->consumers, setup->group_count, &engine->sink, error);
     if (!engine->started_ns)
         engine->started_ns = pc_clock_ns(CLOCK_MONOTONIC);
     for (size_t i = 0; i < setup->group_count; i++)
@@ -125,7 +119,7 @@ int pcollect_engine_start(struct pcollect_engine *engine, struct pcollect_error 
     if (result < 0)
         return result;
     result = pc_setup_open_groups(setup, error)
-                 ?: pc_outputs_open(setup->outputs, setup->descriptions, NULL, error);
+                 ?: pc_router_open(setup->router, setup->descriptions, NULL, error);
     if (result == 0)
         result = pc_engine_launch(engine, error);
     engine->phase = result < 0 ? PC_PHASE_OVER : PC_PHASE_STARTED;
@@ -134,7 +128,7 @@ int pcollect_engine_start(struct pcollect_engine *engine, struct pcollect_error 
 
 int pcollect_engine_enter_command(const struct pcollect_engine *engine)
 {
-    return pc_command_cgroup_enter(&engine->command_cgroup);
+    return pc_command_cgroup_enter(&engine->command.cgroup);
 }
 
 int pcollect_engine_fd(const struct pcollect_engine *engine)
@@ -150,7 +144,7 @@ const struct pcollect_health *pcollect_engine_health(const struct pcollect_engin
 void pc_engine_commit(struct pcollect_engine *engine)
 {
     if (engine->phase == PC_PHASE_STARTED)
-        pc_outputs_commit(engine->setup.outputs, engine->setup.descriptions);
+        pc_router_commit(engine->setup.router, engine->setup.descriptions);
     engine->phase = PC_PHASE_RUNNING;
 }
 
@@ -160,16 +154,16 @@ static bool is_done(const struct pcollect_engine *engine)
         return true;
     for (size_t i = 0; i < engine->setup.group_count; i++) {
         const struct pc_group *group = engine->setup.groups[i];
-        if (!group->plan.settings->id_count || group->tasks.alive.count)
+        if (!group->plan.settings->id_count || group->target.tasks.alive.count)
             return false;
     }
     return !engine->context.options.command; /* which the host would otherwise have to cut short */
 }
 
 /* A command with a duration has to be ended on time all the same. */
-static bool is_futile(const struct pcollect_engine *engine)
+static bool has_no_output_left(const struct pcollect_engine *engine)
 {
-    return pc_outputs_all_dead(engine->setup.outputs) &&
+    return pc_router_all_dead(engine->setup.router) &&
            !(engine->context.options.command && engine->duration.due_ns);
 }
 
@@ -182,8 +176,10 @@ int pcollect_engine_dispatch(struct pcollect_engine *engine, int timeout_ms,
     pc_engine_commit(engine);
     if ((result = pc_loop_dispatch(&engine->context.loop, timeout_ms)) < 0)
         return pc_fail_system(error, result, "cannot wait for events");
-    pc_sampling_drain(engine->sampling, false);
-    return is_done(engine) ? PCOLLECT_DONE : is_futile(engine) ? PCOLLECT_NO_OUTPUT_LEFT : 0;
+    pc_live_capture_drain(engine->capture, false);
+    return is_done(engine)              ? PCOLLECT_DONE
+           : has_no_output_left(engine) ? PCOLLECT_NO_OUTPUT_LEFT
+                                        : 0;
 }
 
 int pcollect_engine_watch(struct pcollect_engine *engine, int fd,
@@ -207,9 +203,9 @@ int pcollect_engine_stop(struct pcollect_engine *engine, struct pcollect_error *
     pc_engine_commit(engine);
     for (size_t i = 0; i < setup->group_count; i++)
         pc_group_end(setup->groups[i], true);
-    pc_sampling_drain(engine->sampling, true);
+    pc_live_capture_drain(engine->capture, true);
     engine->phase = PC_PHASE_OVER;
-    result = pc_outputs_close(setup->outputs, error);
+    result = pc_router_close(setup->router, error);
     if (result == 0 && engine->loss.code)
         result = pc_fail(error, engine->loss.code, "%s", engine->loss.message);
     return result;

@@ -3,8 +3,7 @@
 #define CORE_ENGINE_ENGINE_H
 
 #include "core/engine/setup.h"
-#include "core/target/command_cgroup.h"
-#include "core/target/exec_check.h"
+#include "core/target/command.h"
 #include "core/target/hotplug.h"
 
 enum pc_phase {
@@ -19,9 +18,9 @@ struct pcollect_engine {
     struct pc_setup setup;
     enum pc_phase phase;
     struct pc_hotplug hotplug;
-    struct pc_command_cgroup command_cgroup;
-    struct pc_witness witness;
-    struct pc_sampling *sampling;
+    struct pc_command command;
+    struct pc_sink sink; /* leads to the router of the current setup */
+    struct pc_live_capture *capture;
     uint64_t started_ns;
     struct pc_timer duration;
     bool duration_over;

@@ -3,22 +3,20 @@
 #define CORE_ENGINE_GROUP_H
 
 #include "core/engine/setup.h"
-#include "core/target/cgroups.h"
-#include "core/target/tasks.h"
+#include "core/target/target.h"
 
 struct pc_group {
     size_t users; /* the setups that have it */
     struct pcollect_engine *engine;
     struct pc_generation *generation;
     struct pc_plan plan;
+    struct pc_findings findings;
     struct pc_collection collection;
-    struct pc_subject *command; /* what the command inherits, if that is the target */
-    struct pc_tasks tasks;
-    struct pc_cgroups *cgroups;
-    bool opened, can_starve, can_wrap;
+    struct pc_followed_target target;
+    bool opened;
     uint64_t ticks; /* the number of the interval that the timer is set to end */
     uint64_t interval_started_ns;
-    struct pc_timer tick, checkup;
+    struct pc_timer tick;
 };
 
 /* Plans it. Release the group even after a failure, unless it is NULL. */
@@ -27,8 +25,7 @@ int pc_group_new(struct pc_group **made, struct pcollect_engine *engine,
                  uint64_t interval_ns, struct pcollect_error *error);
 void pc_group_release(struct pc_group *group);
 
-int pc_group_count_descriptors(const struct pc_group *group, size_t *count,
-                               struct pcollect_error *error);
+int pc_group_cost(const struct pc_group *group, struct pc_cost *cost, struct pcollect_error *error);
 
 /* Adds the CPUs on which it has events that end when the CPU goes offline. */
 void pc_group_add_watched_cpus(const struct pc_group *group, struct pc_cpuset *cpus);
@@ -39,7 +36,8 @@ int pc_group_open(struct pc_group *group, struct pcollect_error *error);
 
 int pc_group_start(struct pc_group *group, struct pcollect_error *error);
 
-/* Gives the engine's outputs the readings so far, or stops sampling. `last` is as in the counts. */
+/* Delivers the readings so far, or disables the events of a group that has none. `last` is as in
+ * the counts. */
 void pc_group_end(struct pc_group *group, bool last);
 
 /* The host table's `read_group`. `context` is an engine's. */

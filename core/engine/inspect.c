@@ -3,7 +3,6 @@
 #include "core/engine/group.h"
 #include "core/machine/describe.h"
 #include "core/plugin/list.h"
-#include "core/sample/sampler.h"
 #include "lib/base/error.h"
 
 #include <stdlib.h>
@@ -11,7 +10,7 @@
 struct survey {
     struct pc_arena *arena;
     PC_VECTOR(const struct pcollect_planned_event *) events;
-    struct pc_map counters_by_pmu;
+    struct pc_map events_by_pmu;
     struct pcollect_plan *plan;
 };
 
@@ -20,38 +19,41 @@ struct cpu_list {
     size_t count;
 };
 
-static int list_sites(struct pc_arena *arena, const struct pc_batch *batch, struct cpu_list *list)
+static int list_cpus(struct pc_arena *arena, const struct pc_placed_group *placed,
+                     struct cpu_list *list)
 {
-    if (!batch->per_cpu)
+    if (!placed->planned->per_cpu)
         return 0;
-    if (!(list->cpus = PC_NEW(arena, int, pc_cpuset_count(&batch->sites))))
+    if (!(list->cpus = PC_NEW(arena, int, pc_cpuset_count(&placed->cpus))))
         return -ENOMEM;
-    PC_EACH_CPU (cpu, &batch->sites)
+    PC_EACH_CPU (cpu, &placed->cpus)
         list->cpus[list->count++] = cpu;
     return 0;
 }
 
-static struct pcollect_planned_event *add_event(struct survey *survey, const struct pc_plan *plan,
-                                                const struct pc_event *event)
+static struct pcollect_planned_event *add_entry(struct survey *survey,
+                                                const struct pc_findings *findings,
+                                                const struct pc_quantity *quantity)
 {
+    const struct pc_quantity_findings *found = &findings->quantities[quantity->index];
     struct pcollect_planned_event *entry = PC_NEW(survey->arena, struct pcollect_planned_event, 1);
     if (!entry || PC_PUSH(&survey->events, entry) < 0)
         return NULL;
     *entry = (struct pcollect_planned_event){
-        .group = plan->settings->name,
-        .name = event->quantity.name,
-        .spec = event->chosen->text,
-        .unit = event->quantity.unit,
-        .scale = event->quantity.scale,
-        .filter = event->item->filter,
-        .functions = event->item->functions,
+        .group = findings->plan->settings->name,
+        .name = found->shown.name,
+        .spec = quantity->chosen->text,
+        .unit = found->shown.unit,
+        .scale = found->shown.scale,
+        .filter = quantity->item->filter,
+        .functions = quantity->item->functions,
         .kernel_group = -1,
-        .status = event->status,
-        .reason = event->quantity.reason,
+        .status = found->status,
+        .reason = found->shown.reason,
     };
-    if (event->fatal) {
+    if (found->fatal) {
         entry->status =
-            event->fatal == -EACCES ? PCOLLECT_STATUS_DENIED : PCOLLECT_STATUS_UNSUPPORTED;
+            found->fatal == -EACCES ? PCOLLECT_STATUS_DENIED : PCOLLECT_STATUS_UNSUPPORTED;
         entry->reason = "the run would fail here";
     }
     return entry;
@@ -61,41 +63,43 @@ static int tally_hardware(struct survey *survey, const struct pcollect_event *so
 {
     if (!source->attr || !source->pmu || (source->flags & PCOLLECT_EVENT_SOFTWARE))
         return 0;
-    size_t *tally = pc_map_get_text(&survey->counters_by_pmu, source->pmu);
+    size_t *tally = pc_map_get_text(&survey->events_by_pmu, source->pmu);
     if (!tally && (!(tally = PC_NEW(survey->arena, size_t, 1)) ||
-                   pc_map_put_text(&survey->counters_by_pmu, source->pmu, tally) < 0))
+                   pc_map_put_text(&survey->events_by_pmu, source->pmu, tally) < 0))
         return -ENOMEM;
     if (++*tally > survey->plan->hardware_counters)
         survey->plan->hardware_counters = *tally;
     return 0;
 }
 
-static int add_counter(struct survey *survey, const struct pc_plan *plan,
-                       const struct pc_counter *counter, const struct cpu_list *sites)
+static int add_event(struct survey *survey, const struct pc_findings *findings,
+                     const struct pc_event *event, const struct cpu_list *cpus)
 {
-    struct pcollect_planned_event *entry = add_event(survey, plan, counter->event);
+    struct pcollect_planned_event *entry = add_entry(survey, findings, event->quantity);
     if (!entry)
         return -ENOMEM;
-    entry->plugin = counter->plugin->descriptor.name;
-    entry->pmu = counter->source.pmu;
-    entry->attr = counter->source.attr ? &counter->attr.fields : NULL;
-    if (counter->refused && entry->status == PCOLLECT_STATUS_OK) {
+    entry->plugin = event->plugin->descriptor.name;
+    entry->pmu = event->source.pmu;
+    entry->attr = event->source.attr ? &event->attr.fields : NULL;
+    if (pc_is_refused(findings, event) && entry->status == PCOLLECT_STATUS_OK) {
         entry->status = PCOLLECT_STATUS_UNSUPPORTED;
         entry->reason = "this PMU refuses it, so the event's sum is partial";
     }
-    if (counter->refused)
+    if (pc_is_refused(findings, event))
         return 0;
-    entry->cpus = sites[counter->batch].cpus;
-    entry->cpu_count = sites[counter->batch].count;
-    entry->kernel_group = (int)counter->batch;
-    return tally_hardware(survey, &counter->source);
+    entry->cpus = cpus[event->kernel_group].cpus;
+    entry->cpu_count = cpus[event->kernel_group].count;
+    entry->kernel_group = (int)event->kernel_group;
+    return tally_hardware(survey, &event->source);
 }
 
-/* Adds the events before `end` that resolved to nothing, so that all keep the config's order. */
-static int add_absent(struct survey *survey, const struct pc_plan *plan, size_t *next, size_t end)
+/* Adds the quantities before `end` that resolved to nothing, so that all keep the config's order.
+ */
+static int add_absent(struct survey *survey, const struct pc_findings *findings, size_t *next,
+                      size_t end)
 {
     for (; *next < end; ++*next)
-        if (!add_event(survey, plan, plan->events.items[*next]))
+        if (!add_entry(survey, findings, findings->plan->quantities.items[*next]))
             return -ENOMEM;
     return 0;
 }
@@ -103,20 +107,19 @@ static int add_absent(struct survey *survey, const struct pc_plan *plan, size_t 
 static int add_group(struct survey *survey, const struct pc_group *group)
 {
     const struct pc_plan *plan = &group->plan;
-    struct cpu_list *sites = PC_NEW(survey->arena, struct cpu_list, plan->batches.count);
-    size_t next_event = 0;
-    int result = sites ? 0 : -ENOMEM;
-    for (size_t i = 0; result == 0 && i < plan->batches.count; i++)
-        result = list_sites(survey->arena, &plan->batches.items[i], &sites[i]);
-    for (size_t i = 0; result == 0 && i < plan->counters.count; i++) {
-        const struct pc_counter *counter = plan->counters.items[i];
-        result = add_absent(survey, plan, &next_event, counter->event->index)
-                     ?: add_counter(survey, plan, counter, sites);
-        next_event += next_event == counter->event->index;
+    const struct pc_findings *findings = &group->findings;
+    struct cpu_list *cpus = PC_NEW(survey->arena, struct cpu_list, plan->kernel_groups.count);
+    size_t next = 0;
+    int result = cpus ? 0 : -ENOMEM;
+    for (size_t i = 0; result == 0 && i < plan->kernel_groups.count; i++)
+        result = list_cpus(survey->arena, group->collection.placement.groups.items[i], &cpus[i]);
+    for (size_t i = 0; result == 0 && i < plan->events.count; i++) {
+        const struct pc_event *event = plan->events.items[i];
+        result = add_absent(survey, findings, &next, event->quantity->index)
+                     ?: add_event(survey, findings, event, cpus);
+        next += next == event->quantity->index;
     }
-    if (group->collection.sampler)
-        survey->plan->locked_bytes += pc_sampler_locked_bytes(group->collection.sampler);
-    return result ?: add_absent(survey, plan, &next_event, plan->events.count);
+    return result ?: add_absent(survey, findings, &next, plan->quantities.count);
 }
 
 static const struct pcollect_plan *survey_setup(struct pcollect_engine *engine)
@@ -128,13 +131,16 @@ static const struct pcollect_plan *survey_setup(struct pcollect_engine *engine)
     for (size_t i = 0; result == 0 && i < engine->setup.group_count; i++)
         result = add_group(&survey, engine->setup.groups[i]);
     if (result == 0) {
-        pc_setup_count_descriptors(&engine->setup, &plan->descriptors, &ignored);
+        struct pc_cost cost;
+        pc_setup_cost(&engine->setup, &cost, &ignored);
+        plan->descriptors = cost.descriptors;
+        plan->locked_bytes = cost.locked_bytes;
         plan->event_count = survey.events.count;
         plan->events =
             pc_arena_copy(survey.arena, survey.events.items, plan->event_count * sizeof(void *));
     }
     free(survey.events.items);
-    pc_map_free(&survey.counters_by_pmu);
+    pc_map_free(&survey.events_by_pmu);
     return result == 0 && plan->events ? plan : NULL;
 }
 
@@ -151,7 +157,7 @@ int pcollect_engine_check(struct pcollect_engine *engine, const struct pcollect_
     if (engine->context.sysfs.live && setup->group_count)
         result = pc_setup_open_groups(setup, error);
     if (result == 0)
-        result = pc_outputs_check(setup->outputs, setup->descriptions, error);
+        result = pc_router_check(setup->router, setup->descriptions, error);
     *plan = survey_setup(engine);
     return *plan ? result : pc_no_memory(error);
 }
@@ -161,8 +167,9 @@ size_t pcollect_engine_tracepoints(const struct pcollect_engine *engine)
     size_t count = 0;
     for (size_t i = 0; i < engine->setup.group_count; i++) {
         const struct pc_plan *plan = &engine->setup.groups[i]->plan;
-        for (size_t j = 0; j < plan->counters.count; j++)
-            count += plan->counters.items[j]->proven && plan->counters.items[j]->source.tracepoint;
+        for (size_t j = 0; j < plan->events.count; j++)
+            count += engine->setup.groups[i]->findings.events[j].proven &&
+                     plan->events.items[j]->source.tracepoint;
     }
     return count;
 }

@@ -1,4 +1,5 @@
 /* Switching configs: all that can fail is done beside the running setup, which is then swapped. */
+#include "core/collection/gaps.h"
 #include "core/engine/engine.h"
 #include "core/engine/group.h"
 #include "core/sample/sampler.h"
@@ -9,22 +10,22 @@ static bool is_leaving(const struct pc_group *group)
     return group->users == 1;
 }
 
-/* The groups that leave report to the outputs that they were set up with. Each one's heir starts
- * straight after it, since nothing is collected in between. */
+/* The groups that leave report to the outputs that they were set up with. Each one's successor
+ * starts straight after it, since nothing is collected in between. */
 static int hand_over(struct pcollect_engine *engine, const struct pc_setup *next,
                      struct pcollect_error *error)
 {
     int result = 0;
     for (size_t i = 0; i < engine->setup.group_count; i++) {
         struct pc_group *group = engine->setup.groups[i];
-        struct pc_group *heir = pc_setup_find(next, group->plan.description.name);
+        struct pc_group *successor = pc_setup_find(next, group->plan.settings->name);
         if (!is_leaving(group))
             continue;
-        pc_group_end(group, !heir || heir->plan.description.sampling);
-        if (heir && result == 0)
-            result = pc_group_start(heir, error);
+        pc_group_end(group, !successor || !successor->plan.needs.gives_readings);
+        if (successor && result == 0)
+            result = pc_group_start(successor, error);
     }
-    pc_sampling_drain(engine->sampling, true);
+    pc_live_capture_drain(engine->capture, true);
     return result;
 }
 
@@ -32,7 +33,7 @@ static void resume_leaving_groups(struct pcollect_engine *engine)
 {
     for (size_t i = 0; i < engine->setup.group_count; i++) {
         struct pc_group *group = engine->setup.groups[i];
-        if (is_leaving(group) && group->plan.description.sampling)
+        if (is_leaving(group) && !group->plan.needs.gives_readings)
             pc_collection_switch(&group->collection, true);
     }
 }
@@ -42,15 +43,18 @@ static int carry_totals(const struct pc_setup *current, const struct pc_setup *n
 {
     for (size_t i = 0; i < next->group_count; i++) {
         struct pc_group *group = next->groups[i];
-        const struct pc_group *old = pc_setup_find(current, group->plan.description.name);
+        const struct pc_group *old = pc_setup_find(current, group->plan.settings->name);
         if (!old || old == group)
             continue;
-        if (pc_table_continue(&group->collection.table, &old->collection.table) < 0)
+        struct pc_consumer *consumer = group->collection.consumer;
+        if (consumer->kind != old->collection.consumer->kind || !consumer->kind->succeed)
+            continue;
+        if (consumer->kind->succeed(consumer, old->collection.consumer) < 0)
             return pc_no_memory(error);
         /* The totals miss the moment between the old events' last read and the new ones' start. */
-        for (size_t j = 0; !old->plan.description.sampling && j < group->collection.subjects.count;
-             j++)
-            pc_collection_mark_late(group->collection.subjects.items[j]);
+        for (size_t j = 0; j < group->collection.subjects.count; j++)
+            pc_gap_report(&group->collection, group->collection.subjects.items[j], NULL,
+                          old->interval_started_ns, "a reload replaced the group's events");
     }
     return 0;
 }
@@ -59,11 +63,11 @@ static int prepare(struct pcollect_engine *engine, struct pc_setup *next,
                    const struct pcollect_config *config, struct pcollect_error *error)
 {
     int result = pc_setup_plan(next, engine, config, error) ?: pc_setup_open_groups(next, error);
-    if (result < 0 || (result = pc_outputs_check(next->outputs, next->descriptions, error)) < 0)
+    if (result < 0 || (result = pc_router_check(next->router, next->descriptions, error)) < 0)
         return result;
     result =
         hand_over(engine, next, error) ?: carry_totals(&engine->setup, next, error)
-            ?: pc_outputs_open(next->outputs, next->descriptions, engine->setup.outputs, error);
+            ?: pc_router_open(next->router, next->descriptions, engine->setup.router, error);
     if (result < 0)
         resume_leaving_groups(engine);
     return result;
@@ -79,10 +83,8 @@ static int reload(struct pcollect_engine *engine, const struct pcollect_config *
         struct pc_setup next = other;
         other = engine->setup;
         engine->setup = next;
-        pc_outputs_commit(next.outputs, next.descriptions);
-        /* The labels may have changed, and outputs keep text that has them in it. */
-        for (size_t i = 0; i < next.group_count; i++)
-            next.groups[i]->collection.table.layout = 0;
+        pc_router_commit(next.router, next.descriptions);
+        engine->context.configs++;
         if (pc_engine_launch(engine, &loss) < 0) {
             pc_log(&engine->context, PCOLLECT_LOG_ERROR, "%s", loss.message);
             engine->loss = loss;

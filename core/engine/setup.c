@@ -31,19 +31,20 @@ static int plan_group(struct pc_setup *setup, struct pcollect_engine *engine,
                       const struct pc_group_settings *settings, struct pcollect_error *error)
 {
     uint64_t interval_ns =
-        settings->interval_ns ?: pc_outputs_default_interval(setup->outputs, settings);
+        settings->interval_ns ?: pc_router_default_interval(setup->router, settings);
     struct pc_group *group =
         setup == &engine->setup ? NULL : pc_setup_find(&engine->setup, settings->name);
     int result = 0;
     if (group && strcmp(group->plan.settings->signature, settings->signature) == 0 &&
-        group->plan.description.interval_ns == interval_ns)
+        group->plan.interval_ns == interval_ns)
         group->users++;
     else
         result = pc_group_new(&group, engine, setup->generation, settings, interval_ns, error);
     if (!group)
         return result;
     setup->groups[setup->group_count] = group;
-    setup->descriptions[setup->group_count++] = &group->plan.description;
+    setup->consumers[setup->group_count] = group->collection.consumer;
+    setup->descriptions[setup->group_count++] = &group->findings.description;
     if (result == 0 && pc_map_put_text(&setup->by_name, settings->name, group) < 0)
         return pc_no_memory(error);
     return result;
@@ -61,13 +62,14 @@ int pc_setup_plan(struct pc_setup *setup, struct pcollect_engine *engine,
     if (result == 0)
         result = pc_registry_open(&generation->registry, &engine->context, settings, error);
     if (result == 0)
-        result = pc_outputs_new(&setup->outputs, &generation->registry, error);
+        result = pc_router_new(&setup->router, &generation->registry, error);
     if (result < 0)
         return result;
     setup->groups = PC_NEW(&settings->arena, struct pc_group *, settings->group_count);
     setup->descriptions =
         PC_NEW(&settings->arena, const struct pcollect_group *, settings->group_count);
-    if (!setup->groups || !setup->descriptions)
+    setup->consumers = PC_NEW(&settings->arena, struct pc_consumer *, settings->group_count);
+    if (!setup->groups || !setup->consumers || !setup->descriptions)
         return pc_no_memory(error);
     for (size_t i = 0; result == 0 && i < settings->group_count; i++)
         result = plan_group(setup, engine, &settings->groups[i], error);
@@ -78,22 +80,24 @@ void pc_setup_free(struct pc_setup *setup)
 {
     while (setup->group_count)
         pc_group_release(setup->groups[--setup->group_count]);
-    if (setup->outputs)
-        pc_outputs_free(setup->outputs);
+    if (setup->router)
+        pc_router_free(setup->router);
     pc_map_free(&setup->by_name);
     pc_generation_release(setup->generation);
     *setup = (struct pc_setup){0};
 }
 
-int pc_setup_count_descriptors(const struct pc_setup *setup, size_t *count,
-                               struct pcollect_error *error)
+int pc_setup_cost(const struct pc_setup *setup, struct pc_cost *cost, struct pcollect_error *error)
 {
     int result = 0;
-    *count = 0;
-    for (size_t i = 0; result == 0 && i < setup->group_count; i++) {
-        size_t descriptors = 0;
-        result = pc_group_count_descriptors(setup->groups[i], &descriptors, error);
-        *count += descriptors;
+    *cost = (struct pc_cost){0};
+    for (size_t i = 0; i < setup->group_count; i++) {
+        struct pc_cost own;
+        struct pcollect_error later;
+        int failure = pc_group_cost(setup->groups[i], &own, result ? &later : error);
+        result = result ?: failure;
+        cost->descriptors += own.descriptors;
+        cost->locked_bytes += own.locked_bytes;
     }
     return result;
 }
@@ -101,7 +105,7 @@ int pc_setup_count_descriptors(const struct pc_setup *setup, size_t *count,
 int pc_setup_open_groups(struct pc_setup *setup, struct pcollect_error *error)
 {
     struct pc_cpuset guarded = {{0}};
-    size_t descriptors;
+    struct pc_cost cost;
     if (!setup->generation->registry.context->sysfs.live)
         return pc_fail(error, -EINVAL, "events cannot be opened with another machine's sysfs tree");
     if (setup->group_count == 0)
@@ -110,8 +114,8 @@ int pc_setup_open_groups(struct pc_setup *setup, struct pcollect_error *error)
         pc_group_add_watched_cpus(setup->groups[i], &guarded);
     size_t others = PC_SENTINEL_DESCRIPTORS * pc_cpuset_count(&guarded) +
                     setup->generation->settings.output_count + setup->group_count;
-    int result = pc_setup_count_descriptors(setup, &descriptors, error)
-                     ?: pc_check_descriptors(descriptors, others, error);
+    int result =
+        pc_setup_cost(setup, &cost, error) ?: pc_check_descriptors(cost.descriptors, others, error);
     for (size_t i = 0; result == 0 && i < setup->group_count; i++)
         if (!setup->groups[i]->opened)
             result = pc_group_open(setup->groups[i], error);

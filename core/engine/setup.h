@@ -2,6 +2,7 @@
 #ifndef CORE_ENGINE_SETUP_H
 #define CORE_ENGINE_SETUP_H
 
+#include "core/open/consumer.h"
 #include "core/routes/router.h"
 #include "lib/base/map.h"
 
@@ -17,10 +18,11 @@ void pc_generation_release(struct pc_generation *generation);
 
 struct pc_setup {
     struct pc_generation *generation;
-    struct pc_outputs *outputs;
-    /* Both are indexed like the settings' groups. */
+    struct pc_router *router;
+    /* These are indexed like the settings' groups. */
     struct pc_group **groups;
     const struct pcollect_group **descriptions;
+    struct pc_consumer **consumers;
     size_t group_count;
     struct pc_map by_name;
 };
@@ -31,9 +33,8 @@ int pc_setup_plan(struct pc_setup *setup, struct pcollect_engine *engine,
                   const struct pcollect_config *config, struct pcollect_error *error);
 void pc_setup_free(struct pc_setup *setup);
 
-/* The descriptors that the events of all its groups take. */
-int pc_setup_count_descriptors(const struct pc_setup *setup, size_t *count,
-                               struct pcollect_error *error);
+/* Of all its groups. */
+int pc_setup_cost(const struct pc_setup *setup, struct pc_cost *cost, struct pcollect_error *error);
 
 /* Opens the groups that are not open yet, disabled, having made sure that there is room. */
 int pc_setup_open_groups(struct pc_setup *setup, struct pcollect_error *error);

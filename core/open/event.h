@@ -1,14 +1,12 @@
-/* Opening one counter: its attr, the fallbacks, and why the kernel said no. */
+/* Opening one event: its attr, the fallbacks, and why the kernel said no. */
 #ifndef CORE_OPEN_EVENT_H
 #define CORE_OPEN_EVENT_H
 
-#include "core/plan/plan.h"
+#include "core/open/consumer.h"
 
 #include <sys/types.h>
 
-struct pc_sampler;
-
-/* Every counting event is read as a group, so that one whose leader has gone can still be read. */
+/* An event is read as a group even alone, so that one whose leader has gone can still be read. */
 #define PC_READ_FORMAT                                                                             \
     (PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING)
 
@@ -22,10 +20,22 @@ union pc_single_read {
     uint64_t room[4]; /* for one event */
 };
 
+/* Where an event is opened: the arguments of perf_event_open, and the attr bits that go with them.
+ */
 struct pc_site {
     pid_t pid; /* a task, 0 for the calling thread, -1 for a whole CPU, or a cgroup's descriptor */
     int cpu;
     bool cgroup, inherit, enable_on_exec;
+};
+
+struct pc_opening {
+    const struct pc_plan *plan;
+    struct pc_consumer *consumer; /* NULL: it is only to be read */
+    const struct pc_event *event;
+    const struct pc_site *site;
+    int leader;                        /* or -1 */
+    struct pc_concessions concessions; /* to start with; afterwards, those that it took */
+    bool may_concede;                  /* more of them */
 };
 
 /*
@@ -33,14 +43,16 @@ struct pc_site {
  *   -ESRCH   the task, cgroup or CPU has gone     -EACCES  denied
  *   -ENODEV  this machine cannot count it         -EINVAL  its filter is wrong
  */
-int pc_open_counter(struct pc_plan *plan, struct pc_sampler *sampler, struct pc_counter *counter,
-                    const struct pc_site *site, int leader, struct pcollect_error *error);
+int pc_open_event(struct pc_opening *opening, struct pcollect_error *error);
+
+/* Makes an attr one that writes no records, and is read as a pc_group_read through its leader. */
+void pc_shape_for_reading(bool leader, struct perf_event_attr *attr);
 
 /* An event that counts nothing but its times, and that anyone who may watch the site may open. */
 struct perf_event_attr pc_idle_attr(void);
 int pc_open_idle(const struct pc_site *site, int leader);
 
-/* Opens a helper event as a counter would be, but with no fallback and no explanation. */
+/* Opens a helper event as any other would be, but with no fallback and no explanation. */
 int pc_open_at(struct perf_event_attr *attr, const struct pc_site *site, int leader);
 
 #endif

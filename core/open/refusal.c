@@ -28,7 +28,7 @@ int pc_check_descriptors(size_t events, size_t others, struct pcollect_error *er
                    needed, events, limit);
 }
 
-/* True if the site takes no event at all, so that the fault is not the counter's. */
+/* True if the site takes no event at all, so that the fault is not the event's. */
 static bool site_refuses(const struct pc_site *site, int code)
 {
     int fd = pc_open_idle(site, -1);
@@ -37,7 +37,7 @@ static bool site_refuses(const struct pc_site *site, int code)
     return fd == code;
 }
 
-static int explain_denial(struct pc_plan *plan, const struct pc_site *site, bool user_only,
+static int explain_denial(const struct pc_plan *plan, const struct pc_site *site, bool user_only,
                           int code, struct pcollect_error *error)
 {
     struct pc_permissions permissions;
@@ -50,10 +50,10 @@ static int explain_denial(struct pc_plan *plan, const struct pc_site *site, bool
     return pc_permissions_explain(&permissions, access, whole_cpu ? 0 : site->pid, code, error);
 }
 
-static const char *unsupported_because(const struct pc_plan *plan, const struct pc_counter *counter,
-                                       int code)
+static const char *unsupported_because(const struct pc_event *event,
+                                       const struct perf_event_attr *tried, int code)
 {
-    const struct pc_modifiers *modifiers = &counter->modifiers;
+    const struct pc_modifiers *modifiers = &event->modifiers;
     switch (code) {
     case -ENOENT:
     case -ENODEV:
@@ -67,9 +67,9 @@ static const char *unsupported_because(const struct pc_plan *plan, const struct 
         return "it uses a field of perf_event_attr that this kernel does not have";
     case -EOPNOTSUPP:
     case -EINVAL:
-        if (modifiers->precise && plan->settings->sampling)
+        if (modifiers->precise && tried->sample_type)
             return "its PMU cannot sample it this precisely; use fewer p, or P";
-        if (plan->settings->sampling)
+        if (tried->sample_type)
             return "its PMU cannot sample it with these settings; it may only be able to count";
         if (modifiers->flags)
             return "the kernel rejects it or its modifiers, which not every PMU can honour";
@@ -79,10 +79,12 @@ static const char *unsupported_because(const struct pc_plan *plan, const struct 
     }
 }
 
-int pc_explain_refusal(struct pc_plan *plan, struct pc_counter *counter, const struct pc_site *site,
-                       bool user_only, int code, struct pcollect_error *error)
+int pc_explain_refusal(const struct pc_opening *opening, const struct perf_event_attr *tried,
+                       int code, struct pcollect_error *error)
 {
-    struct pc_plugin *plugin = counter->plugin;
+    const struct pc_event *event = opening->event;
+    const struct pc_site *site = opening->site;
+    struct pc_plugin *plugin = event->plugin;
     /* A CPU that is leaving refuses events before sysfs shows it as offline. */
     if (code == -ESRCH || (code == -ENODEV && site->cpu >= 0 && site_refuses(site, code)))
         return pc_fail(error, -ESRCH, "its target has gone");
@@ -97,13 +99,13 @@ int pc_explain_refusal(struct pc_plan *plan, struct pc_counter *counter, const s
             "v2, enabling any controller gives it that: write +pids to the root's "
             "cgroup.subtree_control");
     if (plugin->source.explain) {
-        int verdict = plugin->source.explain(plugin->state, &counter->source, code);
+        int verdict = plugin->source.explain(plugin->state, &event->source, code);
         if (pc_host_result(&plugin->host, verdict, error) < 0)
             return error->code = verdict == -EACCES ? -EACCES : -ENODEV;
     }
     if (code == -EACCES || code == -EPERM || code == -ENOSYS)
-        return explain_denial(plan, site, user_only, code, error);
-    const char *reason = unsupported_because(plan, counter, code);
+        return explain_denial(opening->plan, site, tried->exclude_kernel, code, error);
+    const char *reason = unsupported_because(event, tried, code);
     if (!reason)
         return pc_fail_system(error, code, "cannot open it");
     return pc_fail(error, -ENODEV, "not supported: %s (%s)", reason, strerrorname_np(-code));

@@ -4,9 +4,9 @@
 
 #include "core/open/event.h"
 
-/* Returns one of pc_open_counter's codes, or another if a resource ran out. */
-int pc_explain_refusal(struct pc_plan *plan, struct pc_counter *counter, const struct pc_site *site,
-                       bool user_only, int code, struct pcollect_error *error);
+/* Returns one of pc_open_event's codes, or another if a resource ran out. */
+int pc_explain_refusal(const struct pc_opening *opening, const struct perf_event_attr *tried,
+                       int code, struct pcollect_error *error);
 
 /* Fails if this process cannot have `events` more descriptors, and a few for its own needs. */
 int pc_check_descriptors(size_t events, size_t others, struct pcollect_error *error);

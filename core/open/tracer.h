@@ -15,9 +15,10 @@ struct pc_tracer_hold {
 };
 
 /* Holds only if enough such events of the subject are about to be opened. It cannot fail. */
-struct pc_tracer_hold pc_tracer_hold_for_subject(const struct pc_subject *subject);
+struct pc_tracer_hold pc_tracer_hold_for_subject(const struct pc_findings *findings,
+                                                 const struct pc_subject *subject);
 /* Holds across the trial and all the cgroups that a group starts with, a command's included. */
-struct pc_tracer_hold pc_tracer_hold_for_cgroups(const struct pc_plan *plan);
+struct pc_tracer_hold pc_tracer_hold_for_cgroups(const struct pc_findings *findings);
 void pc_tracer_release(struct pc_tracer_hold hold);
 
 #endif

@@ -14,25 +14,25 @@
 #define PATIENCE_NS (250 * PC_MILLISECOND)
 
 struct trial {
-    struct pc_plan *plan;
+    const struct pc_plan *plan;
     struct pc_site site;
     PC_VECTOR(int) fds;
 };
 
-static int begin(struct trial *trial, struct pc_plan *plan, const struct pc_counter *counter,
+static int begin(struct trial *trial, const struct pc_plan *plan, const struct pc_event *event,
                  struct pcollect_error *error)
 {
     struct pc_cpuset cpus;
     *trial = (struct trial){.plan = plan, .site = {.pid = 0, .cpu = -1}};
-    if (pc_plan_follows_tasks(plan) && !(counter->source.flags & PCOLLECT_EVENT_SHARED_UNIT))
+    if (pc_plan_follows_tasks(plan) && !(event->source.flags & PCOLLECT_EVENT_SHARED_UNIT))
         return 0;
     int result = pc_wanted_cpus(plan, &cpus);
     if (result < 0)
         return pc_fail_system(error, result, "cannot read the online CPUs");
-    if (counter->cpus)
-        pc_cpuset_intersect(&cpus, counter->cpus);
-    if (counter->cpus && pc_cpuset_count(&cpus) == 0)
-        cpus = *counter->cpus;
+    if (event->pmu_cpus)
+        pc_cpuset_intersect(&cpus, event->pmu_cpus);
+    if (event->pmu_cpus && pc_cpuset_count(&cpus) == 0)
+        cpus = *event->pmu_cpus;
     trial->site = (struct pc_site){.pid = -1, .cpu = pc_cpuset_next(&cpus, -1)};
     return 0;
 }
@@ -44,41 +44,45 @@ static void end(struct trial *trial)
     free(trial->fds.items);
 }
 
-static int add(struct trial *trial, struct pc_counter *counter, int leader,
+static int add(struct trial *trial, const struct pc_event *event, int leader,
                struct pcollect_error *error)
 {
     if (PC_RESERVE(&trial->fds, trial->fds.count + 1) < 0)
         return pc_no_memory(error);
-    bool proven = counter->proven;
-    int fd = pc_open_counter(trial->plan, NULL, counter, &trial->site, leader, error);
+    struct pc_opening opening = {.plan = trial->plan,
+                                 .event = event,
+                                 .site = &trial->site,
+                                 .leader = leader,
+                                 .may_concede = true};
+    int fd = pc_open_event(&opening, error);
     if (fd >= 0)
         trial->fds.items[trial->fds.count++] = fd;
-    /* The real target, or sampling, may yet refuse it. */
-    counter->proven = proven;
     return fd;
 }
 
-static int opens(struct pc_plan *plan, struct pc_counter *counter, struct pcollect_error *error)
+static int opens(const struct pc_plan *plan, const struct pc_event *event,
+                 struct pcollect_error *error)
 {
     struct trial trial;
-    if (!counter->source.attr)
+    if (!event->source.attr)
         return 0;
-    int result = begin(&trial, plan, counter, error) ?: add(&trial, counter, -1, error);
+    int result = begin(&trial, plan, event, error) ?: add(&trial, event, -1, error);
     end(&trial);
     return result >= 0 || result == -ESRCH ? 0 : result;
 }
 
 /* The group's own pinned events will hold their counters throughout the run. */
-static void hold_pinned(struct trial *trial, const struct pc_counter *leader)
+static void hold_pinned(struct trial *trial, const struct pc_findings *findings,
+                        const struct pc_event *leader)
 {
     const struct pc_plan *plan = trial->plan;
     struct pcollect_error ignored;
-    for (size_t i = 0; i < plan->counters.count && !leader->attr.fields.pinned; i++) {
-        struct pc_counter *counter = plan->counters.items[i];
-        if (!counter->attr.fields.pinned || counter->refused ||
-            strcmp(counter->source.pmu ?: "", leader->source.pmu ?: "") != 0)
+    for (size_t i = 0; i < plan->events.count && !leader->attr.fields.pinned; i++) {
+        const struct pc_event *event = plan->events.items[i];
+        if (!event->attr.fields.pinned || pc_is_refused(findings, event) ||
+            strcmp(event->source.pmu ?: "", leader->source.pmu ?: "") != 0)
             continue;
-        int fd = add(trial, counter, -1, &ignored);
+        int fd = add(trial, event, -1, &ignored);
         if (fd >= 0)
             pc_perf_ioctl(fd, PERF_EVENT_IOC_ENABLE, 0);
     }
@@ -113,35 +117,74 @@ static int runs(int leader, size_t count, bool patient, struct pcollect_error *e
                          pc_counter_holders());
 }
 
-static int fits(struct pc_plan *plan, struct pc_counter *const *counters, size_t count,
-                bool patient, struct pcollect_error *error)
+static int fits(const struct pc_findings *findings, const struct pc_event *const *events,
+                size_t count, bool patient, struct pcollect_error *error)
 {
-    const struct pc_counter *first = counters[0];
+    const struct pc_event *first = events[0];
     struct trial trial;
-    int leader = -1, result = begin(&trial, plan, first, error);
+    int leader = -1, result = begin(&trial, findings->plan, first, error);
     if (result == 0)
-        hold_pinned(&trial, first);
+        hold_pinned(&trial, findings, first);
     for (size_t i = 0; result >= 0 && i < count; i++) {
-        result = add(&trial, counters[i], leader, error);
+        result = add(&trial, events[i], leader, error);
         if (leader < 0 && result >= 0)
             leader = result;
         if (result != -EACCES && result != -ENODEV)
             continue;
         /* A software event takes no counter; the real open will say what is wrong with it. */
-        result = counters[i]->source.flags & PCOLLECT_EVENT_SOFTWARE
+        result = events[i]->source.flags & PCOLLECT_EVENT_SOFTWARE
                      ? 0
                      : pc_fail(error, -ENOSPC,
                                "PMU %s takes %zu of them and refuses %s, for want of counters or "
                                "because only a leader can be pinned",
-                               counters[i]->source.pmu ?: "?", i, counters[i]->event->key);
+                               events[i]->source.pmu ?: "?", i, events[i]->quantity->planned.name);
     }
     /* On another kind of core, this thread could not run the group however small it was. */
     bool can_run_here =
-        trial.site.cpu >= 0 || !first->cpus || pc_cpuset_has(first->cpus, sched_getcpu());
+        trial.site.cpu >= 0 || !first->pmu_cpus || pc_cpuset_has(first->pmu_cpus, sched_getcpu());
     if (result >= 0 && leader >= 0 && can_run_here)
         result = runs(leader, count, patient, error);
     end(&trial);
     return result >= 0 || result == -ESRCH ? 0 : result;
 }
 
-const struct pc_prober pc_kernel_prober = {opens, fits};
+/* A dummy event can be called invalid for no other reason, unlike the user's. */
+static bool inherits_values(void)
+{
+    struct perf_event_attr attr = pc_idle_attr();
+    attr.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_READ;
+    int fd = pc_open_at(&attr, &(struct pc_site){.cpu = -1, .inherit = true}, -1);
+    if (fd >= 0)
+        pc_perf_close(fd);
+    return fd != -EINVAL;
+}
+
+const struct pc_prober pc_kernel_prober = {opens, fits, inherits_values};
+
+static bool is_unopened(const struct pc_findings *findings, const struct pc_event *event,
+                        enum pc_home home)
+{
+    return !pc_is_refused(findings, event) && !findings->events[event->index].proven &&
+           pc_plan_group_of(findings->plan, event)->home == home;
+}
+
+const struct pc_event *pc_first_unopened_event(const struct pc_findings *findings,
+                                               enum pc_home home)
+{
+    for (size_t i = 0; i < findings->plan->events.count; i++)
+        if (is_unopened(findings, findings->plan->events.items[i], home))
+            return findings->plan->events.items[i];
+    return NULL;
+}
+
+int pc_try_unopened_events(struct pc_findings *findings, enum pc_home home,
+                           struct pcollect_error *error)
+{
+    for (size_t i = 0; i < findings->plan->events.count; i++) {
+        const struct pc_event *event = findings->plan->events.items[i];
+        if (is_unopened(findings, event, home) && opens(findings->plan, event, error) < 0 &&
+            pc_findings_refuse(findings, event, error) < 0)
+            return error->code;
+    }
+    return 0;
+}

@@ -2,29 +2,29 @@
 
 #include "lib/base/error.h"
 
-/* A unit is a set of counters that stay together. It is known by the index of its first one. */
+/* A unit is a set of events that stay together. It is known by the index of its first one. */
 struct packing {
-    struct pc_plan *plan;
+    const struct pc_findings *findings;
     const struct pc_prober *prober;
-    struct pc_counter **counters, **trial;
+    const struct pc_event **events, **trial;
     size_t count;
     size_t *unit;
     bool *chosen; /* by unit */
 };
 
 /* 1 if they fit, 0 if not, or a negative errno. */
-static int fits(const struct packing *packing, struct pc_counter **counters, size_t count,
+static int fits(const struct packing *packing, const struct pc_event **events, size_t count,
                 bool patient, struct pcollect_error *error)
 {
     int result =
-        count < 2 ? 0 : packing->prober->fits(packing->plan, counters, count, patient, error);
+        count < 2 ? 0 : packing->prober->fits(packing->findings, events, count, patient, error);
     return result == -ENOSPC ? 0 : result < 0 ? result : 1;
 }
 
-static bool is_operand(const struct pc_metric *metric, const struct pc_counter *counter)
+static bool is_operand(const struct pc_metric *metric, const struct pc_event *event)
 {
     for (size_t i = 0; i < metric->expression.operand_count; i++)
-        if (metric->expression.operands[i] == counter->event->index)
+        if (metric->expression.operands[i] == event->quantity->index)
             return true;
     return false;
 }
@@ -36,18 +36,18 @@ static int join_operands(struct packing *packing, const struct pc_metric *metric
     size_t count = 0, first = 0;
     memset(packing->chosen, 0, packing->count);
     for (size_t i = 0; i < packing->count; i++)
-        if (is_operand(metric, packing->counters[i]))
+        if (is_operand(metric, packing->events[i]))
             packing->chosen[packing->unit[i]] = true;
     for (size_t i = 0; i < packing->count; i++) {
         if (!packing->chosen[packing->unit[i]])
             continue;
         if (count == 0)
             first = i;
-        packing->trial[count++] = packing->counters[i];
+        packing->trial[count++] = packing->events[i];
     }
     int result = fits(packing, packing->trial, count, true, error);
     if (result == 0)
-        pc_log(packing->plan->context, PCOLLECT_LOG_WARNING,
+        pc_log(packing->findings->plan->context, PCOLLECT_LOG_WARNING,
                "metric %s: its events do not fit the counters together, so they take turns",
                metric->quantity.name);
     for (size_t i = 0; result > 0 && i < packing->count; i++)
@@ -66,7 +66,7 @@ static int fill_runs(struct packing *packing, size_t *starts, struct pcollect_er
             continue;
         for (size_t i = unit; i < packing->count; i++)
             if (packing->unit[i] == unit)
-                packing->trial[filled++] = packing->counters[i];
+                packing->trial[filled++] = packing->events[i];
         size_t start = runs ? starts[runs - 1] : 0;
         int result = runs ? fits(packing, packing->trial + start, filled - start, false, error) : 0;
         if (result < 0)
@@ -75,22 +75,23 @@ static int fill_runs(struct packing *packing, size_t *starts, struct pcollect_er
             starts[runs++] = before;
     }
     for (size_t i = 0; i < packing->count; i++)
-        packing->counters[i] = packing->trial[i];
+        packing->events[i] = packing->trial[i];
     return (int)runs;
 }
 
-int pc_pack_counters(struct pc_plan *plan, const struct pc_prober *prober,
-                     struct pc_counter **counters, size_t count, size_t *starts,
-                     struct pcollect_error *error)
+int pc_pack_events(struct pc_findings *findings, const struct pc_prober *prober,
+                   const struct pc_event **events, size_t count, size_t *starts,
+                   struct pcollect_error *error)
 {
-    struct packing packing = {plan, prober, counters, .count = count};
+    const struct pc_plan *plan = findings->plan;
+    struct packing packing = {findings, prober, events, .count = count};
     starts[0] = 0;
-    int result = prober ? fits(&packing, counters, count, false, error) : 1;
+    int result = prober ? fits(&packing, events, count, false, error) : 1;
     if (result != 0)
         return result;
-    packing.trial = PC_NEW(&plan->arena, struct pc_counter *, count);
-    packing.unit = PC_NEW(&plan->arena, size_t, count);
-    packing.chosen = PC_NEW(&plan->arena, bool, count);
+    packing.trial = PC_NEW(&findings->arena, const struct pc_event *, count);
+    packing.unit = PC_NEW(&findings->arena, size_t, count);
+    packing.chosen = PC_NEW(&findings->arena, bool, count);
     if (!packing.trial || !packing.unit || !packing.chosen)
         return pc_no_memory(error);
     for (size_t i = 0; i < count; i++)

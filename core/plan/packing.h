@@ -2,12 +2,12 @@
 #ifndef CORE_PLAN_PACKING_H
 #define CORE_PLAN_PACKING_H
 
-#include "core/plan/plan.h"
+#include "core/plan/findings.h"
 
-/* Reorders the counters so that each kernel group is a run of them, and gives the index of each
- * run's first counter in `starts`, which has room for `count`. Returns the number of runs. */
-int pc_pack_counters(struct pc_plan *plan, const struct pc_prober *prober,
-                     struct pc_counter **counters, size_t count, size_t *starts,
-                     struct pcollect_error *error);
+/* Reorders the events so that each kernel group is a run of them, and gives the index of each
+ * run's first event in `starts`, which has room for `count`. Returns the number of runs. */
+int pc_pack_events(struct pc_findings *findings, const struct pc_prober *prober,
+                   const struct pc_event **events, size_t count, size_t *starts,
+                   struct pcollect_error *error);
 
 #endif

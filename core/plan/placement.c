@@ -1,12 +1,13 @@
 #include "core/plan/placement.h"
 
+#include "core/plan/kernel_groups.h"
 #include "lib/base/error.h"
 
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-static int fail_topology(int code, struct pcollect_error *error)
+int pc_fail_topology(int code, struct pcollect_error *error)
 {
     return pc_fail_system(error, code, "cannot read the CPUs in devices/system/cpu under sysfs");
 }
@@ -40,7 +41,7 @@ int pc_check_wanted_cpus(const struct pc_plan *plan, struct pcollect_error *erro
         return 0;
     int result = pc_wanted_cpus(plan, &wanted);
     if (result < 0)
-        return fail_topology(result, error);
+        return pc_fail_topology(result, error);
     struct pc_cpuset absent = settings->cpus ? *settings->cpus : wanted;
     pc_cpuset_subtract(&absent, &topology->online);
     struct pc_buffer text = {0};
@@ -66,22 +67,6 @@ int pc_check_wanted_cpus(const struct pc_plan *plan, struct pcollect_error *erro
     return result;
 }
 
-void pc_plan_reread_pmu_cpus(struct pc_plan *plan)
-{
-    for (size_t i = 0; i < plan->counters.count; i++) {
-        struct pc_counter *counter = plan->counters.items[i];
-        const struct pcollect_event *source = &counter->source;
-        struct pc_cpuset cpus;
-        char path[PATH_MAX];
-        if (!(source->flags & PCOLLECT_EVENT_PMU_CPUS) || !source->pmu || !counter->cpus)
-            continue;
-        snprintf(path, sizeof(path), "bus/event_source/devices/%s/%s", source->pmu,
-                 source->flags & PCOLLECT_EVENT_SHARED_UNIT ? "cpumask" : "cpus");
-        if (pc_topology_read_cpus(&plan->context->topology, path, &cpus) == 0)
-            *counter->cpus = cpus;
-    }
-}
-
 int pc_cpu_closeness(struct pc_topology *topology, int a, int b)
 {
     static const enum pc_level outside_in[] = {PC_LEVEL_PACKAGE, PC_LEVEL_DIE, PC_LEVEL_CACHE,
@@ -100,9 +85,9 @@ int pc_cpu_closeness(struct pc_topology *topology, int a, int b)
 
 /* A cpumask has one CPU for each unit, so the unit that serves a CPU is that of the closest. */
 static int choose_units(struct pc_topology *topology, const struct pc_cpuset *cpumask,
-                        const struct pc_cpuset *wanted, struct pc_cpuset *sites)
+                        const struct pc_cpuset *wanted, struct pc_cpuset *cpus)
 {
-    *sites = (struct pc_cpuset){{0}};
+    *cpus = (struct pc_cpuset){{0}};
     PC_EACH_CPU (cpu, wanted) {
         struct pc_cpuset closest = {{0}};
         int best = 0;
@@ -117,17 +102,17 @@ static int choose_units(struct pc_topology *topology, const struct pc_cpuset *cp
                 best = shared;
             }
         }
-        pc_cpuset_unite(sites, &closest);
+        pc_cpuset_unite(cpus, &closest);
     }
     return 0;
 }
 
 /* Keeps the CPU that a package had before, so that a change elsewhere does not count it twice. */
-static int keep_one_per_package(struct pc_topology *topology, struct pc_cpuset *sites,
+static int keep_one_per_package(struct pc_topology *topology, struct pc_cpuset *cpus,
                                 const struct pc_cpuset *earlier)
 {
     struct pc_cpuset seen = {{0}}, kept = {{0}};
-    const struct pc_cpuset *in_turn[] = {earlier, sites};
+    const struct pc_cpuset *in_turn[] = {earlier, cpus};
     for (size_t i = 0; i < PC_COUNT(in_turn); i++) {
         PC_EACH_CPU (cpu, in_turn[i]) {
             int package = pc_topology_id(topology, cpu, PC_LEVEL_PACKAGE);
@@ -138,7 +123,7 @@ static int keep_one_per_package(struct pc_topology *topology, struct pc_cpuset *
             pc_cpuset_add(&seen, package % PC_MAX_CPUS);
         }
     }
-    *sites = kept;
+    *cpus = kept;
     return 0;
 }
 
@@ -153,116 +138,104 @@ static int remember_packages(struct pc_topology *topology, const struct pc_cpuse
     return 0;
 }
 
-static int place(struct pc_plan *plan, struct pc_batch *batch, const struct pc_cpuset *wanted)
+/* A PMU lists only CPUs that are online, and picks another when one leaves. */
+static void reread_pmu_cpus(struct pc_topology *topology, const struct pcollect_event *source,
+                            struct pc_cpuset *cpus)
 {
+    struct pc_cpuset listed;
+    char path[PATH_MAX];
+    if (!(source->flags & PCOLLECT_EVENT_PMU_CPUS) || !source->pmu)
+        return;
+    snprintf(path, sizeof(path), PC_PMU_DIRECTORY "/%s/%s", source->pmu,
+             source->flags & PCOLLECT_EVENT_SHARED_UNIT ? "cpumask" : "cpus");
+    if (pc_topology_read_cpus(topology, path, &listed) == 0)
+        *cpus = listed;
+}
+
+static int place(const struct pc_plan *plan, struct pc_placed_group *placed,
+                 const struct pc_cpuset *wanted, bool cpus_changed)
+{
+    const struct pc_kernel_group *planned = placed->planned;
     struct pc_topology *topology = &plan->context->topology;
-    struct pc_cpuset earlier = batch->sites;
+    struct pc_cpuset earlier = placed->cpus,
+                     pmu_cpus = planned->pmu_cpus ? *planned->pmu_cpus : *wanted;
     int result = 0;
-    if (batch->cpus && (batch->flags & PCOLLECT_EVENT_SHARED_UNIT)) {
-        batch->sites = *batch->cpus;
-        if (plan->settings->cpus || plan->settings->packages)
-            result = choose_units(topology, batch->cpus, wanted, &batch->sites);
-        else if (plan->context->sysfs.live)
-            result = remember_packages(topology, batch->cpus);
-    } else {
-        batch->sites = *wanted;
-        if (batch->cpus)
-            pc_cpuset_intersect(&batch->sites, batch->cpus);
-    }
-    pc_cpuset_intersect(&earlier, &batch->sites);
-    if (result == 0 && (batch->flags & PCOLLECT_EVENT_PER_PACKAGE))
-        result = keep_one_per_package(topology, &batch->sites, &earlier);
+    if (planned->pmu_cpus && cpus_changed)
+        reread_pmu_cpus(topology, &planned->events[0]->source, &pmu_cpus);
+    placed->cpus = pmu_cpus;
+    if (!planned->pmu_cpus || !(planned->flags & PCOLLECT_EVENT_SHARED_UNIT))
+        pc_cpuset_intersect(&placed->cpus, wanted);
+    else if (plan->settings->cpus || plan->settings->packages)
+        result = choose_units(topology, &pmu_cpus, wanted, &placed->cpus);
+    else if (plan->context->sysfs.live)
+        result = remember_packages(topology, &pmu_cpus);
+    pc_cpuset_intersect(&earlier, &placed->cpus);
+    if (result == 0 && (planned->flags & PCOLLECT_EVENT_PER_PACKAGE))
+        result = keep_one_per_package(topology, &placed->cpus, &earlier);
     return result;
 }
 
-static bool splits_by_place(const struct pc_group_settings *settings)
-{
-    return settings->sampling || settings->cpus || settings->packages ||
-           (settings->per & PC_PER_PLACE);
-}
-
-/* Pools if each of its events has a counter for every kind of core, and nothing tells them apart.
- */
-static int mark_pooled(struct pc_plan *plan)
-{
-    struct pc_topology *topology = &plan->context->topology;
-    int result = pc_topology_load(topology);
-    size_t *covered = calloc(plan->events.count, sizeof(*covered));
-    if (result < 0 || !covered) {
-        free(covered);
-        return result ?: -ENOMEM;
-    }
-    for (size_t i = 0; i < plan->counters.count; i++) {
-        const struct pc_counter *counter = plan->counters.items[i];
-        struct pc_cpuset cpus = topology->online;
-        if (counter->cpus)
-            pc_cpuset_intersect(&cpus, counter->cpus);
-        if (!counter->refused)
-            covered[counter->event->index] += pc_cpuset_count(&cpus);
-    }
-    bool whole = true;
-    for (size_t i = 0; i < plan->counters.count; i++) {
-        const struct pc_counter *counter = plan->counters.items[i];
-        if (counter->cpus && !counter->refused)
-            whole &= covered[counter->event->index] == pc_cpuset_count(&topology->online);
-    }
-    for (size_t i = 0; i < plan->batches.count; i++)
-        plan->batches.items[i].pooled = whole && plan->batches.items[i].cpus;
-    free(covered);
-    return 0;
-}
-
-static bool has_kinds_of_core(const struct pc_plan *plan)
-{
-    for (size_t i = 0; i < plan->batches.count; i++)
-        if (plan->batches.items[i].cpus && !plan->batches.items[i].per_cpu)
-            return true;
-    return false;
-}
-
-static void choose_home(const struct pc_plan *plan, struct pc_batch *batch)
-{
-    if (batch->count && !batch->counters[0]->source.attr) {
-        batch->home = PC_HOME_MACHINE;
-        batch->per_cpu = batch->cpus != NULL;
-    } else if ((batch->flags & PCOLLECT_EVENT_NO_INHERIT) &&
-               plan->settings->target == PC_TARGET_COMMAND) {
-        batch->home = PC_HOME_COMMAND_CGROUP;
-        batch->per_cpu = true;
-    } else {
-        batch->per_cpu |= !pc_plan_follows_tasks(plan) || splits_by_place(plan->settings);
-    }
-}
-
-int pc_plan_sites(struct pc_plan *plan, struct pcollect_error *error)
+static int place_all(struct pc_placement *placement, bool cpus_changed,
+                     struct pcollect_error *error)
 {
     struct pc_cpuset wanted;
     bool wanted_known = false;
     int result = 0;
-    for (size_t i = 0; i < plan->batches.count; i++)
-        choose_home(plan, &plan->batches.items[i]);
-    if (!plan->placed && has_kinds_of_core(plan) && !(plan->settings->per & PCOLLECT_PER_PMU))
-        result = mark_pooled(plan);
-    plan->placed = true;
-    for (size_t i = 0; result == 0 && i < plan->batches.count; i++) {
-        struct pc_batch *batch = &plan->batches.items[i];
-        batch->pooled &= !batch->per_cpu;
-        batch->per_cpu |= batch->cpus && !batch->pooled;
-        if (!batch->per_cpu)
+    for (size_t i = 0; result == 0 && i < placement->groups.count; i++) {
+        if (!placement->groups.items[i]->planned->per_cpu)
             continue;
         if (!wanted_known)
-            result = pc_wanted_cpus(plan, &wanted);
+            result = pc_wanted_cpus(placement->plan, &wanted);
         wanted_known = true;
         if (result == 0)
-            result = place(plan, batch, &wanted);
+            result = place(placement->plan, placement->groups.items[i], &wanted, cpus_changed);
     }
-    return result < 0 ? fail_topology(result, error) : 0;
+    return result < 0 ? pc_fail_topology(result, error) : 0;
 }
 
-bool pc_batch_needs_reference(const struct pc_plan *plan, const struct pc_batch *batch)
+int pc_placement_init(struct pc_placement *placement, const struct pc_plan *plan,
+                      struct pcollect_error *error)
 {
-    bool inherited = plan->settings->target != PC_TARGET_THREADS;
-    return (batch->per_cpu || (inherited && pc_batch_is_pinned(batch))) &&
-           batch->home == PC_HOME_TARGET && pc_plan_follows_tasks(plan) &&
-           !(batch->flags & PCOLLECT_EVENT_SOFTWARE) && !plan->settings->sampling;
+    size_t count = plan->kernel_groups.count;
+    *placement = (struct pc_placement){.plan = plan};
+    struct pc_placed_group *groups = PC_NEW(&placement->arena, struct pc_placed_group, count);
+    if (!groups || PC_RESERVE(&placement->groups, count) < 0)
+        return pc_no_memory(error);
+    for (size_t i = 0; i < count; i++) {
+        groups[i].planned = &plan->kernel_groups.items[i];
+        placement->groups.items[placement->groups.count++] = &groups[i];
+    }
+    return place_all(placement, false, error);
+}
+
+void pc_placement_free(struct pc_placement *placement)
+{
+    free(placement->groups.items);
+    pc_arena_free(&placement->arena);
+}
+
+int pc_placement_follow_cpus(struct pc_placement *placement, struct pcollect_error *error)
+{
+    return place_all(placement, true, error);
+}
+
+int pc_placement_split(struct pc_placement *placement, const struct pc_placed_group *whole)
+{
+    size_t count = whole->planned->count, kept = 0;
+    struct pc_kernel_group *singles = PC_NEW(&placement->arena, struct pc_kernel_group, count);
+    struct pc_placed_group *placed = PC_NEW(&placement->arena, struct pc_placed_group, count);
+    if (!singles || !placed || PC_RESERVE(&placement->groups, placement->groups.count + count) < 0)
+        return -ENOMEM;
+    for (size_t i = 0; i < placement->groups.count; i++)
+        if (placement->groups.items[i] != whole)
+            placement->groups.items[kept++] = placement->groups.items[i];
+    for (size_t i = 0; i < count; i++) {
+        singles[i] = pc_kernel_group_of(&whole->planned->events[i], 1);
+        singles[i].home = whole->planned->home;
+        singles[i].per_cpu = whole->planned->per_cpu;
+        placed[i] = (struct pc_placed_group){&singles[i], whole->cpus};
+        placement->groups.items[kept++] = &placed[i];
+    }
+    placement->groups.count = kept;
+    return 0;
 }

@@ -1,14 +1,13 @@
 /*
- * The plan for one group.
- *
- *   event    what users name; it has one series in each scope
- *   counter  one attr on one PMU; an event has several on a hybrid CPU or a family of boxes
- *   batch    counters that are opened as one kernel group, on each of the batch's CPUs
+ * The plan for one group: what its specs resolve to, and how those events are opened. Once made, a
+ * plan is read-only. What the kernel makes of it is in the findings, and the CPUs that it is on
+ * just now are in the placement.
  */
 #ifndef CORE_PLAN_PLAN_H
 #define CORE_PLAN_PLAN_H
 
 #include "core/plugin/registry.h"
+#include "lib/recording/attr.h"
 
 /* The `per` keys that need to know the CPU. */
 enum {
@@ -18,74 +17,66 @@ enum {
 
 enum { PC_LARGEST_KERNEL_GROUP = 2045 }; /* a group's read must fit in 16 KB */
 
-/* Room for attrs newer than the headers that this was built with. */
-union pc_attr {
-    struct perf_event_attr fields;
-    uint64_t words[32];
-};
-
-struct pc_event {
-    struct pcollect_quantity quantity;
+/* What users name. It has one series in each scope, to which all of its events add. */
+struct pc_quantity {
+    struct pcollect_quantity planned; /* with a reason if its specs resolve to nothing here */
+    enum pcollect_status status;      /* ok, or with that reason, unsupported or denied */
     const struct pc_item *item;
     const struct pc_alternative *chosen;
-    const char *key; /* what metrics call it: its name before any ":u" was added */
     size_t index;
-    size_t namesakes;            /* the numbers that later events of its name have used up */
-    size_t counter_count;        /* less those that were refused */
-    enum pcollect_status status; /* ok, unsupported or denied */
-    bool user_only;              /* the kernel's share was denied */
-    int fatal;                   /* the refusal that failed the group, or 0 */
-    bool incomplete;             /* some of its counters were refused */
+    size_t namesakes;   /* the numbers that later quantities of its name have used up */
+    size_t event_count; /* several on a hybrid CPU or a family of boxes */
 };
 
-struct pc_counter {
-    struct pc_event *event;
+/* One attr on one PMU, or one counter of a device. */
+struct pc_event {
+    const struct pc_quantity *quantity;
     struct pc_plugin *plugin;
     struct pcollect_event source; /* as the plugin gave it */
     union pc_attr attr;           /* with the spec's modifiers, period and frequency */
     struct pc_modifiers modifiers;
-    struct pc_cpuset *cpus; /* where it can count; NULL: anywhere */
-    size_t batch;
-    bool proven;        /* it has been opened at least once */
-    bool refused;       /* it cannot be opened here, and the group goes on without it */
-    unsigned precise;   /* for the P modifier: the highest level not yet refused */
-    bool exclude_guest; /* its PMU cannot count guests */
+    const struct pc_cpuset *pmu_cpus; /* where it can count; NULL: anywhere */
+    size_t index;
+    size_t kernel_group; /* its index, unless the event was refused while it was planned */
 };
 
-/* What a batch is opened on. */
+/* What a kernel group is opened on. */
 enum pc_home {
     PC_HOME_TARGET,
-    PC_HOME_MACHINE,       /* a device, which counts whatever the target is */
+    PC_HOME_DEVICE,        /* a plugin's own counter, which counts whatever the target is */
     PC_HOME_COMMAND_CGROUP /* a cgroup that holds the command, for what children cannot inherit */
 };
 
-struct pc_batch {
-    struct pc_counter **counters; /* the leader first */
+/* Events that are scheduled and read as one. */
+struct pc_kernel_group {
+    const struct pc_event **events; /* the leader first */
     size_t count;
     unsigned flags; /* PCOLLECT_EVENT_SOFTWARE if all have it; the others if any has */
-    const struct pc_cpuset *cpus;
+    const struct pc_cpuset *pmu_cpus;
     bool braced; /* the user asked for it */
     bool pooled; /* on a task, one of several kinds of core whose counts add up before scaling */
-    bool reported_idle; /* the log has said that it gets no counters */
     enum pc_home home;
-    bool per_cpu; /* it is opened on each of `sites`, not once for any CPU */
-    struct pc_cpuset sites;
+    bool per_cpu; /* it is opened CPU by CPU, not once for any CPU */
 };
 
 /* A unit that CPUs share goes on working while the CPU that reads it is away. */
-static inline bool pc_batch_is_shared(const struct pc_batch *batch)
+static inline bool pc_kernel_group_is_shared(const struct pc_kernel_group *kernel_group)
 {
-    return batch->flags & (PCOLLECT_EVENT_SHARED_UNIT | PCOLLECT_EVENT_PER_PACKAGE);
+    return kernel_group->flags & (PCOLLECT_EVENT_SHARED_UNIT | PCOLLECT_EVENT_PER_PACKAGE);
 }
 
-static inline bool pc_batch_is_pinned(const struct pc_batch *batch)
-{
-    return batch->count && batch->counters[0]->attr.fields.pinned;
-}
+/* The modifier S, on any member, makes the leader's records carry the values of all. */
+bool pc_kernel_group_carries_values(const struct pc_kernel_group *kernel_group);
 
 struct pc_metric {
     struct pcollect_quantity quantity;
     struct pc_expression expression;
+};
+
+/* All that the stages before a group's consumer know of it. */
+struct pc_needs {
+    bool takes_records;  /* its events write into rings, each of which belongs to one CPU */
+    bool gives_readings; /* it has series, and so a place for each quantity's status */
 };
 
 struct pc_plan {
@@ -93,29 +84,43 @@ struct pc_plan {
     struct pc_context *context;
     struct pc_registry *registry;
     const struct pc_group_settings *settings;
-    struct pcollect_group description;
+    struct pc_needs needs;
+    uint64_t interval_ns; /* the settings', or else the one that its outputs want */
+    unsigned per;         /* the keys of its scopes */
+    PC_VECTOR(struct pc_quantity *) quantities;
     PC_VECTOR(struct pc_event *) events;
-    PC_VECTOR(struct pc_counter *) counters;
-    PC_VECTOR(struct pc_batch) batches;
+    PC_VECTOR(struct pc_kernel_group) kernel_groups;
     struct pc_metric *metrics; /* as many as in the settings */
-    struct pc_map names;       /* the event that has each */
-    bool placed;
+    struct pc_map names;       /* the quantity that has each */
 };
+
+struct pc_findings;
 
 /* Planning opens nothing itself. With a prober, it asks the kernel what it cannot know. */
 struct pc_prober {
-    /* Fails as opening the counter would. */
-    int (*opens)(struct pc_plan *plan, struct pc_counter *counter, struct pcollect_error *error);
-    /* Fails with -ENOSPC if the counters cannot run as one kernel group. With `patient`, it waits
+    /* Fails as opening the event would. */
+    int (*opens)(const struct pc_plan *plan, const struct pc_event *event,
+                 struct pcollect_error *error);
+    /* Fails with -ENOSPC if the events cannot run as one kernel group. With `patient`, it waits
      * for other users of the PMU to take their turns. */
-    int (*fits)(struct pc_plan *plan, struct pc_counter *const *counters, size_t count,
-                bool patient, struct pcollect_error *error);
+    int (*fits)(const struct pc_findings *findings, const struct pc_event *const *events,
+                size_t count, bool patient, struct pcollect_error *error);
+    /* Whether new threads and children can inherit events whose records carry values. */
+    bool (*inherits_values)(void);
 };
 
-/* `prober` may be NULL. Call pc_plan_free even after a failure. */
-int pc_plan_build(struct pc_plan *plan, struct pc_registry *registry,
-                  const struct pc_group_settings *settings, const struct pc_prober *prober,
-                  struct pcollect_error *error);
+struct pc_plan_request {
+    struct pc_registry *registry;
+    const struct pc_group_settings *settings;
+    struct pc_needs needs;
+    uint64_t interval_ns;
+    const struct pc_prober *prober; /* or NULL */
+};
+
+/* Starts the findings too, with the events that are refused already. Free both, even after a
+ * failure. */
+int pc_plan_build(struct pc_plan *plan, struct pc_findings *findings,
+                  const struct pc_plan_request *request, struct pcollect_error *error);
 void pc_plan_free(struct pc_plan *plan);
 
 static inline bool pc_plan_follows_tasks(const struct pc_plan *plan)
@@ -124,11 +129,10 @@ static inline bool pc_plan_follows_tasks(const struct pc_plan *plan)
            plan->settings->target != PC_TARGET_CGROUPS;
 }
 
-/* Takes the reason, in `error`, why a counter cannot be opened. Returns 0 if the group goes on
- * without it, else the code, with the event's place put in front of the reason. */
-int pc_plan_refuse(struct pc_plan *plan, struct pc_counter *counter, struct pcollect_error *error);
-
-/* Fails if no event is left to count in a group that is not optional. */
-int pc_plan_check_not_empty(const struct pc_plan *plan, struct pcollect_error *error);
+static inline const struct pc_kernel_group *pc_plan_group_of(const struct pc_plan *plan,
+                                                             const struct pc_event *event)
+{
+    return &plan->kernel_groups.items[event->kernel_group];
+}
 
 #endif

@@ -7,12 +7,9 @@
 
 #include <stdlib.h>
 
-/* An [event] of this name goes by the spec that is chosen for it. */
-#define NAMELESS_EVENT "default"
+enum { MOST_EVENTS = 262144, LONGEST_MODIFIERS = 8, MOST_SUGGESTIONS = 3 };
 
-enum { MOST_COUNTERS = 262144, LONGEST_MODIFIERS = 8, MOST_SUGGESTIONS = 3 };
-
-/* One spec of an item, on its way to becoming events. */
+/* One spec of an item, on its way to becoming quantities. */
 struct candidate {
     const struct pc_item *item;
     const struct pc_alternative *alternative;
@@ -21,46 +18,37 @@ struct candidate {
     struct pc_claim claim;
 };
 
-/* --filter makes an [event] that is named as its spec, or SPEC#2; that is no name of the user's. */
-static bool has_own_name(const struct pc_item *item, const struct pc_alternative *alternative)
-{
-    size_t length = strlen(alternative->text);
-    return item->name && strcmp(item->name, NAMELESS_EVENT) != 0 &&
-           (item->alternative_count > 1 || strncmp(item->name, alternative->text, length) != 0 ||
-            !strchr("#", item->name[length]));
-}
-
 static const char *name_for(struct pc_plan *plan, const struct candidate *candidate,
                             const char *plugins_name)
 {
     const struct pc_item *item = candidate->item;
     const struct pc_parsed_spec *parsed = &candidate->parsed;
-    if (has_own_name(item, candidate->alternative))
+    if (item->naming == PC_NAMED_BY_USER)
         return item->name;
-    if (item->name && strcmp(item->name, NAMELESS_EVENT) == 0)
+    if (item->naming == PC_NAMED_BY_CHOSEN_SPEC)
         return parsed->label ?: plugins_name ?: candidate->alternative->text;
     if (parsed->label)
         return parsed->label;
     if (!plugins_name)
         return item->name ? item->name : candidate->alternative->text;
-    const char *number = item->name ? item->name + strlen(candidate->alternative->text) : "";
-    if (!parsed->modifier_text[0] && !number[0])
+    if (!parsed->modifier_text[0] && !item->number[0])
         return plugins_name;
     return pc_arena_printf(&plan->arena, "%s%s%s%s", plugins_name,
-                           parsed->modifier_text[0] ? ":" : "", parsed->modifier_text, number);
+                           parsed->modifier_text[0] ? ":" : "", parsed->modifier_text,
+                           item->number);
 }
 
-static struct pc_event *add_event(struct pc_plan *plan, const struct candidate *candidate,
-                                  struct pcollect_quantity quantity)
+static struct pc_quantity *add_quantity(struct pc_plan *plan, const struct candidate *candidate,
+                                        struct pcollect_quantity planned)
 {
-    struct pc_event *event = PC_NEW(&plan->arena, struct pc_event, 1);
-    if (!quantity.name || !event || PC_PUSH(&plan->events, event) < 0)
+    struct pc_quantity *quantity = PC_NEW(&plan->arena, struct pc_quantity, 1);
+    if (!planned.name || !quantity || PC_PUSH(&plan->quantities, quantity) < 0)
         return NULL;
-    event->quantity = quantity;
-    event->item = candidate->item;
-    event->chosen = candidate->alternative;
-    event->index = plan->events.count - 1;
-    return event;
+    quantity->planned = planned;
+    quantity->item = candidate->item;
+    quantity->chosen = candidate->alternative;
+    quantity->index = plan->quantities.count - 1;
+    return quantity;
 }
 
 static struct pcollect_quantity quantity_of(const struct pcollect_event *source,
@@ -82,41 +70,41 @@ static bool can_add_up(const struct pcollect_quantity *a, const struct pcollect_
     return a->kind == b->kind && a->scale == b->scale && strcmp(a->unit, b->unit) == 0;
 }
 
-/* `named` holds the events that this candidate has given so far. */
-static struct pc_event *event_for(struct pc_plan *plan, const struct candidate *candidate,
-                                  const struct pcollect_event *source, struct pc_map *named)
+/* `named` holds the quantities that this candidate has given so far. */
+static struct pc_quantity *quantity_for(struct pc_plan *plan, const struct candidate *candidate,
+                                        const struct pcollect_event *source, struct pc_map *named)
 {
-    struct pcollect_quantity quantity =
+    struct pcollect_quantity planned =
         quantity_of(source, candidate->item, name_for(plan, candidate, source->name));
-    struct pc_event *event = NULL;
-    while (quantity.name && (event = pc_map_get_text(named, quantity.name))) {
-        if (can_add_up(&event->quantity, &quantity))
-            return event;
-        quantity.name = pc_arena_printf(&plan->arena, "%s@%s", quantity.name, source->pmu ?: "");
+    struct pc_quantity *quantity = NULL;
+    while (planned.name && (quantity = pc_map_get_text(named, planned.name))) {
+        if (can_add_up(&quantity->planned, &planned))
+            return quantity;
+        planned.name = pc_arena_printf(&plan->arena, "%s@%s", planned.name, source->pmu ?: "");
     }
-    event = add_event(plan, candidate, quantity);
-    return event && pc_map_put_text(named, quantity.name, event) == 0 ? event : NULL;
+    quantity = add_quantity(plan, candidate, planned);
+    return quantity && pc_map_put_text(named, planned.name, quantity) == 0 ? quantity : NULL;
 }
 
-static int fill_counter(struct pc_plan *plan, const struct candidate *candidate,
-                        const struct pcollect_event *source, struct pc_counter *counter)
+static int fill_event(struct pc_plan *plan, const struct candidate *candidate,
+                      const struct pcollect_event *source, struct pc_event *event)
 {
     const struct pc_parsed_spec *parsed = &candidate->parsed;
-    struct perf_event_attr *attr = &counter->attr.fields;
-    counter->plugin = candidate->claim.plugin;
-    counter->source = *source;
-    counter->modifiers = parsed->modifiers;
-    counter->precise = 3;
+    struct perf_event_attr *attr = &event->attr.fields;
+    event->plugin = candidate->claim.plugin;
+    event->source = *source;
+    event->modifiers = parsed->modifiers;
+
     if (source->cpus) {
         struct pc_cpuset *cpus = PC_NEW(&plan->arena, struct pc_cpuset, 1);
         if (!cpus)
             return -ENOMEM;
         pc_cpuset_parse(cpus, source->cpus);
-        counter->cpus = cpus;
+        event->pmu_cpus = cpus;
     }
     if (!source->attr)
         return 0;
-    memcpy(&counter->attr, source->attr, source->attr->size);
+    memcpy(&event->attr, source->attr, source->attr->size);
     if (attr->size < sizeof(*attr))
         attr->size = sizeof(*attr);
     pc_modifiers_apply(parsed->modifiers, attr);
@@ -127,17 +115,19 @@ static int fill_counter(struct pc_plan *plan, const struct candidate *candidate,
     return 0;
 }
 
-static int add_counters(struct pc_plan *plan, const struct candidate *candidate)
+static int add_events(struct pc_plan *plan, const struct candidate *candidate)
 {
     struct pc_map named = {0};
     int result = 0;
     for (size_t i = 0; result == 0 && i < candidate->claim.events.count; i++) {
         const struct pcollect_event *source = &candidate->claim.events.items[i];
-        struct pc_counter *counter = PC_NEW(&plan->arena, struct pc_counter, 1);
-        if (counter && (counter->event = event_for(plan, candidate, source, &named))) {
-            counter->event->counter_count++;
-            result =
-                fill_counter(plan, candidate, source, counter) ?: PC_PUSH(&plan->counters, counter);
+        struct pc_event *event = PC_NEW(&plan->arena, struct pc_event, 1);
+        struct pc_quantity *quantity = event ? quantity_for(plan, candidate, source, &named) : NULL;
+        if (quantity) {
+            quantity->event_count++;
+            event->quantity = quantity;
+            event->index = plan->events.count;
+            result = fill_event(plan, candidate, source, event) ?: PC_PUSH(&plan->events, event);
         } else {
             result = -ENOMEM;
         }
@@ -166,11 +156,11 @@ static int claim_candidate(struct pc_plan *plan, struct candidate *candidate,
 static int try_candidate(struct pc_plan *plan, const struct candidate *candidate,
                          const struct pc_prober *prober, struct pcollect_error *error)
 {
-    struct pc_event event = {.item = candidate->item, .chosen = candidate->alternative, .key = ""};
-    struct pc_counter counter = {.event = &event};
-    if (fill_counter(plan, candidate, &candidate->claim.events.items[0], &counter) < 0)
+    struct pc_quantity quantity = {.item = candidate->item, .chosen = candidate->alternative};
+    struct pc_event event = {.quantity = &quantity};
+    if (fill_event(plan, candidate, &candidate->claim.events.items[0], &event) < 0)
         return pc_no_memory(error);
-    return counter.source.flags & PCOLLECT_EVENT_FOLLOWS ? 0 : prober->opens(plan, &counter, error);
+    return event.source.flags & PCOLLECT_EVENT_FOLLOWS ? 0 : prober->opens(plan, &event, error);
 }
 
 static bool is_absence(int code)
@@ -246,16 +236,16 @@ static int fail_candidate(struct pc_plan *plan, const struct candidate *candidat
                       candidate->alternative->text);
 }
 
-static int add_absent_event(struct pc_plan *plan, const struct candidate *candidate, bool denied,
-                            const char *reason)
+static int add_absent_quantity(struct pc_plan *plan, const struct candidate *candidate, bool denied,
+                               const char *reason)
 {
-    struct pc_event *event =
-        add_event(plan, candidate,
-                  (struct pcollect_quantity){
-                      .name = name_for(plan, candidate, NULL), .unit = "", .scale = 1});
-    if (!event || !(event->quantity.reason = pc_arena_strdup(&plan->arena, reason)))
+    struct pc_quantity *quantity =
+        add_quantity(plan, candidate,
+                     (struct pcollect_quantity){
+                         .name = name_for(plan, candidate, NULL), .unit = "", .scale = 1});
+    if (!quantity || !(quantity->planned.reason = pc_arena_strdup(&plan->arena, reason)))
         return -ENOMEM;
-    event->status = denied ? PCOLLECT_STATUS_DENIED : PCOLLECT_STATUS_UNSUPPORTED;
+    quantity->status = denied ? PCOLLECT_STATUS_DENIED : PCOLLECT_STATUS_UNSUPPORTED;
     return 0;
 }
 
@@ -290,7 +280,7 @@ static int resolve_item(struct pc_plan *plan, struct candidate *candidate,
         if (result == 0 && prober && i + 1 < item->alternative_count)
             result = try_candidate(plan, candidate, prober, error);
         if (result == 0)
-            return add_counters(plan, candidate) < 0 ? pc_no_memory(error) : 0;
+            return add_events(plan, candidate) < 0 ? pc_no_memory(error) : 0;
         if (!is_absence(result) || (item->alternative_count == 1 && !plan->settings->optional))
             return fail_candidate(plan, candidate, result, error);
         /* Bad modifiers are wrong on every machine, so being optional does not excuse them. */
@@ -302,38 +292,37 @@ static int resolve_item(struct pc_plan *plan, struct candidate *candidate,
     if (!plan->settings->optional)
         return pc_fail(error, denied ? -EACCES : -ENODEV, "%s: event %s: %s",
                        item->alternatives[0].origin, item->name, reasons.message);
-    return add_absent_event(plan, candidate, denied, reasons.message) < 0 ? pc_no_memory(error) : 0;
+    return add_absent_quantity(plan, candidate, denied, reasons.message) < 0 ? pc_no_memory(error)
+                                                                             : 0;
 }
 
-int pc_name_series(struct pc_plan *plan, struct pc_event *event, const char *name)
+/* Keeps its name, or makes it NAME#2, NAME#3 and so on if an earlier quantity has that. */
+static int make_name_unique(struct pc_plan *plan, struct pc_quantity *quantity)
 {
-    struct pc_event *first = pc_map_get_text(&plan->names, name);
-    const char *unique = name;
-    while (first && first != event && unique && pc_map_get_text(&plan->names, unique))
+    const char *name = quantity->planned.name, *unique = name;
+    struct pc_quantity *first = pc_map_get_text(&plan->names, name);
+    while (first != quantity && unique && pc_map_get_text(&plan->names, unique))
         unique = pc_arena_printf(&plan->arena, "%s#%zu", name, 2 + first->namesakes++);
-    if (!unique || pc_map_put_text(&plan->names, unique, event) < 0)
+    if (!unique || pc_map_put_text(&plan->names, unique, quantity) < 0)
         return -ENOMEM;
-    event->quantity.name = unique;
+    quantity->planned.name = unique;
     return 0;
 }
 
-/* Every name goes to the first event that has it before any other is given a number. */
-static int name_events(struct pc_plan *plan)
+/* Every name goes to the first quantity that has it before any other is given a number. */
+static int name_quantities(struct pc_plan *plan)
 {
     int result = 0;
-    for (size_t i = plan->events.count; result == 0 && i-- > 0;)
-        result = pc_map_put_text(&plan->names, plan->events.items[i]->quantity.name,
-                                 plan->events.items[i]);
-    for (size_t i = 0; result == 0 && i < plan->events.count; i++) {
-        struct pc_event *event = plan->events.items[i];
-        result = pc_name_series(plan, event, event->quantity.name);
-        event->key = event->quantity.name;
-    }
+    for (size_t i = plan->quantities.count; result == 0 && i-- > 0;)
+        result = pc_map_put_text(&plan->names, plan->quantities.items[i]->planned.name,
+                                 plan->quantities.items[i]);
+    for (size_t i = 0; result == 0 && i < plan->quantities.count; i++)
+        result = make_name_unique(plan, plan->quantities.items[i]);
     return result;
 }
 
-int pc_resolve_events(struct pc_plan *plan, const struct pc_prober *prober,
-                      struct pcollect_error *error)
+int pc_plan_resolve(struct pc_plan *plan, const struct pc_prober *prober,
+                    struct pcollect_error *error)
 {
     const struct pc_group_settings *settings = plan->settings;
     int result = 0;
@@ -346,11 +335,11 @@ int pc_resolve_events(struct pc_plan *plan, const struct pc_prober *prober,
         };
         result = resolve_item(plan, &candidate, prober, error);
         free(candidate.claim.events.items);
-        if (result == 0 && plan->registry->counters + plan->counters.count > MOST_COUNTERS)
+        if (result == 0 && plan->registry->counters + plan->events.count > MOST_EVENTS)
             result =
                 pc_fail(error, -EINVAL, "%s: the specs expand to more than the limit of %d events",
-                        item->origin, MOST_COUNTERS);
+                        item->origin, MOST_EVENTS);
     }
-    plan->registry->counters += plan->counters.count;
-    return result ?: name_events(plan) < 0 ? pc_no_memory(error) : 0;
+    plan->registry->counters += plan->events.count;
+    return result ?: name_quantities(plan) < 0 ? pc_no_memory(error) : 0;
 }

@@ -9,7 +9,7 @@
 
 enum { PATIENCE_S = 10 }; /* how long closing waits for a reader that takes nothing */
 
-struct pc_outputs {
+struct pc_router {
     struct pc_registry *registry;
     struct pc_routes routes;
     struct pc_leaving leaving;
@@ -18,46 +18,46 @@ struct pc_outputs {
     bool closed;
 };
 
-int pc_outputs_new(struct pc_outputs **made, struct pc_registry *registry,
-                   struct pcollect_error *error)
+int pc_router_new(struct pc_router **made, struct pc_registry *registry,
+                  struct pcollect_error *error)
 {
-    struct pc_outputs *outputs = calloc(1, sizeof(*outputs));
+    struct pc_router *router = calloc(1, sizeof(*router));
     *made = NULL;
-    if (!outputs)
+    if (!router)
         return pc_no_memory(error);
-    outputs->registry = outputs->leaving.registry = registry;
-    outputs->chosen = calloc(registry->settings->group_count + 1, sizeof(void *));
+    router->registry = router->leaving.registry = registry;
+    router->chosen = calloc(registry->settings->group_count + 1, sizeof(void *));
     const char *const *command = registry->context->options.command;
     for (size_t i = 0; command && command[i]; i++) {
-        pc_buffer_text(&outputs->command, i ? " " : "");
-        pc_buffer_text(&outputs->command, command[i]);
+        pc_buffer_text(&router->command, i ? " " : "");
+        pc_buffer_text(&router->command, command[i]);
     }
-    int result = !outputs->chosen || (command && !pc_buffer_string(&outputs->command))
+    int result = !router->chosen || (command && !pc_buffer_string(&router->command))
                      ? pc_no_memory(error)
-                     : pc_routes_build(&outputs->routes, registry, error);
+                     : pc_routes_build(&router->routes, registry, error);
     if (result < 0)
-        pc_outputs_free(outputs);
+        pc_router_free(router);
     else
-        *made = outputs;
+        *made = router;
     return result;
 }
 
-void pc_outputs_free(struct pc_outputs *outputs)
+void pc_router_free(struct pc_router *router)
 {
-    if (!outputs)
+    if (!router)
         return;
-    pc_routes_free(&outputs->routes);
-    pc_leaving_close(&outputs->leaving, true);
-    pc_buffer_free(&outputs->command);
-    free(outputs->chosen);
-    free(outputs);
+    pc_routes_free(&router->routes);
+    pc_leaving_close(&router->leaving, true);
+    pc_buffer_free(&router->command);
+    free(router->chosen);
+    free(router);
 }
 
-uint64_t pc_outputs_default_interval(const struct pc_outputs *outputs,
-                                     const struct pc_group_settings *group)
+uint64_t pc_router_default_interval(const struct pc_router *router,
+                                    const struct pc_group_settings *group)
 {
     uint64_t shortest = 0;
-    PC_EACH_ROUTE (route, &outputs->routes) {
+    PC_EACH_ROUTE (route, &router->routes) {
         uint64_t wanted =
             pc_route_takes(route, group->name) ? route->output->format.default_interval_ns : 0;
         if (wanted && (!shortest || wanted < shortest))
@@ -66,18 +66,18 @@ uint64_t pc_outputs_default_interval(const struct pc_outputs *outputs,
     return shortest;
 }
 
-static struct pcollect_run run_of(struct pc_outputs *outputs, const struct pc_route *route,
+static struct pcollect_run run_of(struct pc_router *router, const struct pc_route *route,
                                   const struct pcollect_group *const *groups)
 {
-    const struct pc_settings *settings = outputs->registry->settings;
+    const struct pc_settings *settings = router->registry->settings;
     struct pcollect_run run = {.size = sizeof(run),
-                               .groups = outputs->chosen,
+                               .groups = router->chosen,
                                .labels = settings->labels,
                                .label_count = settings->label_count,
-                               .command = outputs->command.data};
+                               .command = router->command.data};
     for (size_t i = 0; i < settings->group_count; i++) {
         if (pc_route_takes(route, settings->groups[i].name))
-            outputs->chosen[run.group_count++] = groups[i];
+            router->chosen[run.group_count++] = groups[i];
     }
     return run;
 }
@@ -105,18 +105,18 @@ static int refuse_clash(const struct pc_route *routes, const struct pc_destinati
     return 0;
 }
 
-int pc_outputs_check(struct pc_outputs *outputs, const struct pcollect_group *const *groups,
-                     struct pcollect_error *error)
+int pc_router_check(struct pc_router *router, const struct pcollect_group *const *groups,
+                    struct pcollect_error *error)
 {
-    const struct pc_route *routes = outputs->routes.all.items;
-    struct pc_destination *found = calloc(outputs->routes.all.count + 1, sizeof(*found));
+    const struct pc_route *routes = router->routes.all.items;
+    struct pc_destination *found = calloc(router->routes.all.count + 1, sizeof(*found));
     if (!found)
         return pc_no_memory(error);
     int result = 0;
     size_t count = 0;
-    for (; count < outputs->routes.all.count && result == 0; count++) {
+    for (; count < router->routes.all.count && result == 0; count++) {
         const struct pc_route *route = &routes[count];
-        struct pcollect_run run = run_of(outputs, route, groups);
+        struct pcollect_run run = run_of(router, route, groups);
         found[count] = PC_NO_DESTINATION;
         result = blame(route, pc_output_check(route->output, &run, &found[count], error), error)
                      ?: refuse_clash(routes, found, count, error);
@@ -127,9 +127,9 @@ int pc_outputs_check(struct pc_outputs *outputs, const struct pcollect_group *co
     return result;
 }
 
-static struct pc_route *find_named(const struct pc_outputs *outputs, const struct pc_route *like)
+static struct pc_route *find_named(const struct pc_router *router, const struct pc_route *like)
 {
-    PC_EACH_ROUTE (route, &outputs->routes) {
+    PC_EACH_ROUTE (route, &router->routes) {
         if (route->implicit == like->implicit &&
             strcmp(route->settings->name, like->settings->name) == 0)
             return route;
@@ -138,7 +138,7 @@ static struct pc_route *find_named(const struct pc_outputs *outputs, const struc
 }
 
 /* One that has failed for good, or whose file was moved away, gets a fresh start. */
-static struct pc_route *find_unchanged(const struct pc_outputs *previous,
+static struct pc_route *find_unchanged(const struct pc_router *previous,
                                        const struct pc_route *route)
 {
     struct pc_route *old = previous ? find_named(previous, route) : NULL;
@@ -156,15 +156,15 @@ static bool can_succeed(const struct pc_route *old, const struct pc_route *route
 }
 
 /* The output that a changed one goes on from: its namesake, or else one whose name is gone. */
-static struct pc_output *take_predecessor(const struct pc_outputs *outputs,
-                                          const struct pc_outputs *previous,
+static struct pc_output *take_predecessor(const struct pc_router *router,
+                                          const struct pc_router *previous,
                                           const struct pc_route *route)
 {
     struct pc_route *found = find_named(previous, route);
     if (found && !can_succeed(found, route))
         found = NULL;
     PC_EACH_ROUTE (old, &previous->routes) {
-        if (!found && can_succeed(old, route) && !find_named(outputs, old))
+        if (!found && can_succeed(old, route) && !find_named(router, old))
             found = old;
     }
     if (!found)
@@ -173,7 +173,7 @@ static struct pc_output *take_predecessor(const struct pc_outputs *outputs,
     return found->output;
 }
 
-static struct pc_stream *find_same_destination(const struct pc_outputs *previous,
+static struct pc_stream *find_same_destination(const struct pc_router *previous,
                                                const struct pc_stream *stream)
 {
     PC_EACH_ROUTE (old, &previous->routes) {
@@ -187,7 +187,7 @@ static struct pc_stream *find_same_destination(const struct pc_outputs *previous
     return NULL;
 }
 
-static int open_route(const struct pc_outputs *outputs, const struct pc_outputs *previous,
+static int open_route(const struct pc_router *router, const struct pc_router *previous,
                       const struct pc_route *route, struct pcollect_error *error)
 {
     struct pc_output *output = route->output;
@@ -196,35 +196,35 @@ static int open_route(const struct pc_outputs *outputs, const struct pc_outputs 
     if (result < 0 || !previous)
         return result ?: pc_output_open(output, NULL, error);
     output->goes_on_from = find_same_destination(previous, &output->stream);
-    return pc_output_open(output, take_predecessor(outputs, previous, route), error);
+    return pc_output_open(output, take_predecessor(router, previous, route), error);
 }
 
-static void take_over(struct pc_outputs *outputs, struct pc_outputs *previous)
+static void take_over(struct pc_router *router, struct pc_router *previous)
 {
-    PC_EACH_ROUTE (route, &outputs->routes) {
+    PC_EACH_ROUTE (route, &router->routes) {
         struct pc_route *old = route->unchanged;
         if (!old)
             continue;
         pc_output_free(route->output);
         route->output = old->output;
-        route->output->host.registry = outputs->registry;
+        route->output->host.registry = router->registry;
         old->output = NULL;
     }
-    pc_leaving_inherit(&outputs->leaving, &previous->leaving);
+    pc_leaving_inherit(&router->leaving, &previous->leaving);
     PC_EACH_ROUTE (old, &previous->routes) {
         if (old->output)
-            pc_leaving_add(&outputs->leaving, old->output);
+            pc_leaving_add(&router->leaving, old->output);
         old->output = NULL;
     }
 }
 
-int pc_outputs_open(struct pc_outputs *outputs, const struct pcollect_group *const *groups,
-                    struct pc_outputs *previous, struct pcollect_error *error)
+int pc_router_open(struct pc_router *router, const struct pcollect_group *const *groups,
+                   struct pc_router *previous, struct pcollect_error *error)
 {
-    int result = pc_outputs_check(outputs, groups, error);
-    PC_EACH_ROUTE (route, &outputs->routes) {
+    int result = pc_router_check(router, groups, error);
+    PC_EACH_ROUTE (route, &router->routes) {
         if (result >= 0 && !(route->unchanged = find_unchanged(previous, route)))
-            result = blame(route, open_route(outputs, previous, route, error), error);
+            result = blame(route, open_route(router, previous, route, error), error);
     }
     if (result < 0 && previous) {
         PC_EACH_ROUTE (old, &previous->routes)
@@ -233,92 +233,75 @@ int pc_outputs_open(struct pc_outputs *outputs, const struct pcollect_group *con
     if (result < 0)
         return result;
     if (previous)
-        take_over(outputs, previous);
-    pc_routes_explain(&outputs->routes, outputs->registry);
+        take_over(router, previous);
+    pc_routes_explain(&router->routes, router->registry);
     return 0;
 }
 
-void pc_outputs_commit(struct pc_outputs *outputs, const struct pcollect_group *const *groups)
+void pc_router_commit(struct pc_router *router, const struct pcollect_group *const *groups)
 {
-    PC_EACH_ROUTE (route, &outputs->routes) {
-        struct pcollect_run run = run_of(outputs, route, groups);
+    PC_EACH_ROUTE (route, &router->routes) {
+        struct pcollect_run run = run_of(router, route, groups);
         pc_output_commit(route->output, &run);
     }
-    pc_leaving_close(&outputs->leaving, false);
+    pc_leaving_close(&router->leaving, false);
 }
 
-void pc_outputs_counts(struct pc_outputs *outputs, const struct pcollect_counts *counts)
+void pc_router_counts(struct pc_router *router, const struct pcollect_counts *counts)
 {
-    const struct pcollect_options *options = &outputs->registry->context->options;
-    PC_EACH_ROUTE (route, &outputs->routes) {
+    const struct pcollect_options *options = &router->registry->context->options;
+    PC_EACH_ROUTE (route, &router->routes) {
         if (pc_route_takes(route, counts->group->name))
             pc_output_counts(route->output, counts);
     }
-    if (options->on_counts && !outputs->closed)
+    if (options->on_counts && !router->closed)
         options->on_counts(options->context, counts);
 }
 
-void pc_outputs_describe(struct pc_outputs *outputs, const struct pcollect_capture *capture)
+void pc_router_describe(struct pc_router *router, const struct pcollect_capture *capture)
 {
-    const struct pcollect_options *options = &outputs->registry->context->options;
-    PC_EACH_ROUTE (route, &outputs->routes) {
+    const struct pcollect_options *options = &router->registry->context->options;
+    PC_EACH_ROUTE (route, &router->routes) {
         if (route->output && route->samples)
             pc_output_describe(route->output, capture);
     }
-    if (options->on_capture && !outputs->closed)
+    if (options->on_capture && !router->closed)
         options->on_capture(options->context, capture);
 }
 
-void pc_outputs_records(struct pc_outputs *outputs, const char *group,
-                        const struct pcollect_records *records)
+void pc_router_records(struct pc_router *router, const char *group,
+                       const struct pcollect_records *records)
 {
-    const struct pcollect_options *options = &outputs->registry->context->options;
-    PC_EACH_ROUTE (route, &outputs->routes) {
+    const struct pcollect_options *options = &router->registry->context->options;
+    PC_EACH_ROUTE (route, &router->routes) {
         if (group ? pc_route_takes(route, group) : route->output && route->samples)
             pc_output_records(route->output, records);
     }
-    if (options->on_records && !outputs->closed)
+    if (options->on_records && !router->closed)
         options->on_records(options->context, records);
 }
 
-static bool writes_on(const struct pc_output *output, pid_t tid)
+bool pc_router_all_dead(const struct pc_router *router)
 {
-    return output && output->stream.writer && pc_writer_is_thread(output->stream.writer, tid);
-}
-
-bool pc_outputs_owns_thread(const struct pc_outputs *outputs, pid_t tid)
-{
-    PC_EACH_ROUTE (route, &outputs->routes) {
-        if (writes_on(route->output, tid))
-            return true;
-    }
-    const struct pc_output *output = outputs->leaving.first;
-    while (output && !writes_on(output, tid))
-        output = output->next;
-    return output != NULL;
-}
-
-bool pc_outputs_all_dead(const struct pc_outputs *outputs)
-{
-    const struct pcollect_options *options = &outputs->registry->context->options;
-    PC_EACH_ROUTE (route, &outputs->routes) {
+    const struct pcollect_options *options = &router->registry->context->options;
+    PC_EACH_ROUTE (route, &router->routes) {
         if (route->output && !pc_output_is_dead(route->output))
             return false;
     }
-    return outputs->routes.all.count > 0 && !options->on_counts && !options->on_records;
+    return router->routes.all.count > 0 && !options->on_counts && !options->on_records;
 }
 
 /* The first failure goes to `error`, and the others to the log. */
-static int close_some(struct pc_outputs *outputs, bool streams, struct pc_patience patience,
+static int close_some(struct pc_router *router, bool streams, struct pc_patience patience,
                       int first, struct pcollect_error *error)
 {
-    PC_EACH_ROUTE (route, &outputs->routes) {
+    PC_EACH_ROUTE (route, &router->routes) {
         struct pcollect_error own;
         if (!route->output || (route->output->path != NULL) != streams)
             continue;
         int result = pc_output_close(route->output, patience, &own);
         if (result < 0 && first < 0)
-            pc_log(outputs->registry->context, PCOLLECT_LOG_ERROR, "%s", own.message);
+            pc_log(router->registry->context, PCOLLECT_LOG_ERROR, "%s", own.message);
         else if (result < 0)
             first = pc_fail(error, result, "%s", own.message);
     }
@@ -327,18 +310,18 @@ static int close_some(struct pc_outputs *outputs, bool streams, struct pc_patien
 
 /* In this order no output waits for another's reader to get its last data: streams end without
  * waiting, and their readers may take for ever. */
-int pc_outputs_close(struct pc_outputs *outputs, struct pcollect_error *error)
+int pc_router_close(struct pc_router *router, struct pcollect_error *error)
 {
-    const struct pcollect_error *loss = &outputs->leaving.loss;
+    const struct pcollect_error *loss = &router->leaving.loss;
     struct pc_patience patience = {
         .since_ns = pc_clock_ns(CLOCK_MONOTONIC), .ns = PATIENCE_S * PC_SECOND, .for_pager = true};
-    outputs->closed = true;
-    PC_EACH_ROUTE (route, &outputs->routes) {
+    router->closed = true;
+    PC_EACH_ROUTE (route, &router->routes) {
         if (route->output)
             pc_output_end(route->output, true);
     }
-    int result = close_some(outputs, false, patience, 0, error);
-    result = close_some(outputs, true, patience, result, error);
-    pc_leaving_close(&outputs->leaving, true);
+    int result = close_some(router, false, patience, 0, error);
+    result = close_some(router, true, patience, result, error);
+    pc_leaving_close(&router->leaving, true);
     return result ?: loss->code ? pc_fail(error, loss->code, "%s", loss->message) : 0;
 }

@@ -162,7 +162,7 @@ int pc_stream_find(struct pc_stream *stream, struct pc_context *context, const c
         .admission = PC_ADMIT_HEADER,
         .watched_fd = -1,
         .retry = {.fire = on_retry, .context = stream}};
-    if (!stream->writer)
+    if (!stream->writer || pc_context_add_writer(context, stream->writer) < 0)
         return pc_no_memory(error);
     struct pc_destination *destination = pc_writer_destination(stream->writer);
     int result = pc_destination_find(destination, path, policy, error);
@@ -308,6 +308,7 @@ void pc_stream_succeed(struct pc_stream *stream, struct pc_stream *old)
 {
     struct pc_stream own = *stream;
     bool was_recording = old->policy.recording;
+    pc_context_remove_writer(own.context, own.writer);
     pc_writer_finish(own.writer, is_patient, stream);
     leave_loop(old);
     pc_buffer_free(&old->next_header);
@@ -333,6 +334,7 @@ int pc_stream_close(struct pc_stream *stream, struct pc_patience patience,
         return 0;
     leave_loop(stream);
     stream->patience = patience;
+    pc_context_remove_writer(stream->context, stream->writer);
     struct pc_writer_state state = pc_writer_finish(stream->writer, is_patient, stream);
     stream->writer = NULL;
     pc_buffer_free(&stream->header);

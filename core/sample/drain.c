@@ -1,4 +1,4 @@
-/* From a ring to the outputs: records are copied, given their lasting ids, and counted. */
+/* From a ring to the sink: records are copied, given their lasting ids, and counted. */
 #include "core/kernel/calls.h"
 #include "core/sample/state.h"
 #include "lib/base/clock.h"
@@ -20,7 +20,7 @@ enum {
 
 struct pass {
     struct pc_ring *ring;
-    struct pc_sampling *sampling;
+    struct pc_live_capture *live;
     struct pc_feed *feed; /* of the latest record: the next is most likely from there too */
     uint64_t samples, unusable;
     uint64_t lost;         /* by the kernel's notices, which cover the whole ring */
@@ -34,19 +34,19 @@ static struct pc_feed *feed_with(const struct pc_ring *ring, uint64_t kernel_id)
 
 static uint64_t lasting_id(const struct pc_ring *ring, const struct pc_feed *feed)
 {
-    if (!feed || !feed->counter || !feed->counter->id)
+    if (!feed || !feed->event || !feed->event->id)
         return ring->sampler->sideband_id;
-    return feed->counter->id + (size_t)ring->cpu % feed->counter->id_count;
+    return feed->event->id + (size_t)ring->cpu % feed->event->id_count;
 }
 
 static void report_loss(struct pc_ring *ring, const struct pc_feed *feed, uint64_t count)
 {
     struct pc_sampler *sampler = ring->sampler;
-    bool samples = !feed || feed->counter;
+    bool samples = !feed || feed->event;
     struct pc_sample_id id = {.time_ns = pc_clock_ns(CLOCK_MONOTONIC),
                               .cpu = (uint32_t)ring->cpu,
                               .id = lasting_id(ring, feed)};
-    pc_record_loss(&sampler->sampling->staging, samples, count, &id);
+    pc_record_loss(&sampler->live->staging, samples, count, &id);
     pc_sampler_deliver(sampler);
     sampler->context->health.lost_samples += samples ? count : 0;
     /* The kernel also discards the odd sample for reasons of its own. */
@@ -68,8 +68,8 @@ void pc_feed_report_losses(struct pc_ring *ring, struct pc_feed *feed)
         return;
     for (int i = 0; i < READ_ATTEMPTS && size == -ECHILD; i++)
         size = pc_perf_read(feed->fd, words, sizeof words);
-    struct pc_read_layout layout = pc_read_layout(
-        feed->counter ? feed->counter->attr.fields.read_format : PERF_FORMAT_ID | PERF_FORMAT_LOST);
+    struct pc_read_layout layout = pc_read_layout(feed->event ? feed->event->attr.fields.read_format
+                                                              : PERF_FORMAT_ID | PERF_FORMAT_LOST);
     size_t count = size > 0 ? (size_t)size / sizeof *words : 0;
     for (size_t at = layout.first; at + layout.stride <= count; at += layout.stride) {
         if (words[at + layout.id] == feed->kernel_id && words[at + layout.lost] > feed->lost) {
@@ -107,11 +107,11 @@ static bool fold_values(struct pc_ring *ring, const struct pcollect_sample *samp
         struct pc_feed *feed = feed_with(ring, value[layout.id]);
         uint64_t *last =
             feed ? pc_last_value(&feed->last_values, 0, feed->on_task ? sample->tid : 0) : NULL;
-        if (!last || !feed->counter->totals)
+        if (!last || !feed->event->totals)
             return false;
         new_thread |= *value < *last; /* it has the number of one that has ended */
         value[layout.id] = lasting_id(ring, feed);
-        uint64_t *total = &feed->counter->totals[value[layout.id] - feed->counter->id];
+        uint64_t *total = &feed->event->totals[value[layout.id] - feed->event->id];
         *total += *value - (new_thread ? 0 : *last);
         *last = *value;
         *value = *total;
@@ -138,15 +138,14 @@ static bool is_own(const struct pass *pass, const uint64_t *words)
 {
     int32_t task[2];
     memcpy(task, &words[SAMPLE_TASK], sizeof task);
-    return task[0] == pass->sampling->pid &&
-           (task[1] == pass->sampling->tid ||
-            pc_outputs_owns_thread(pass->sampling->outputs, task[1]));
+    return task[0] == pass->live->pid &&
+           (task[1] == pass->live->tid || pc_context_owns_thread(pass->live->context, task[1]));
 }
 
 static bool is_file_map(const struct pass *pass, const struct perf_event_header *record)
 {
     struct pc_sideband map;
-    return pc_sideband_decode(pass->sampling->capture, record, &map) == 0 &&
+    return pc_sideband_decode(pass->live->capture, record, &map) == 0 &&
            (map.map.build_id_length || map.map.inode);
 }
 
@@ -158,13 +157,13 @@ static bool take_sample(struct pass *pass, struct perf_event_header *record)
         return false;
     if (!pass->feed || pass->feed->kernel_id != words[SAMPLE_ID])
         pass->feed = feed_with(pass->ring, words[SAMPLE_ID]);
-    const struct pc_sampled_counter *counter = pass->feed ? pass->feed->counter : NULL;
-    if (!counter || !counter->id || (counter->ours && is_own(pass, words)))
+    const struct pc_sampled_event *event = pass->feed ? pass->feed->event : NULL;
+    if (!event || !event->id || (event->set_off_by_us && is_own(pass, words)))
         return false;
-    words[SAMPLE_ID] = counter->read ? lasting_id(pass->ring, pass->feed) : counter->id;
-    if (counter->rewritten) {
+    words[SAMPLE_ID] = event->carried ? lasting_id(pass->ring, pass->feed) : event->id;
+    if (event->rewritten) {
         struct pcollect_sample sample;
-        if (pc_sample_decode(pass->sampling->capture, record, &sample) < 0 ||
+        if (pc_sample_decode(pass->live->capture, record, &sample) < 0 ||
             (sample.read && !fold_values(pass->ring, &sample))) {
             pass->unusable++;
             return false;
@@ -177,7 +176,7 @@ static bool take_sample(struct pass *pass, struct perf_event_header *record)
 
 static bool take_other(struct pass *pass, struct perf_event_header *record)
 {
-    struct pcollect_health *health = &pass->sampling->context->health;
+    struct pcollect_health *health = &pass->live->context->health;
     uint64_t *words = (uint64_t *)record, *id = words + record->size / 8 - 1;
     if (record->size < sizeof *record + sizeof(uint64_t) + sizeof(struct pc_sample_id))
         return false;
@@ -188,7 +187,7 @@ static bool take_other(struct pass *pass, struct perf_event_header *record)
         return !(record->misc & PERF_RECORD_MISC_MMAP_DATA) || is_file_map(pass, record);
     case PERF_RECORD_LOST:
         pass->lost += words[2];
-        pass->loser = feed && feed->counter ? feed : pass->loser;
+        pass->loser = feed && feed->event ? feed : pass->loser;
         return false;
     case PERF_RECORD_LOST_SAMPLES: /* by the hardware */
         health->lost_samples += words[1];
@@ -206,7 +205,7 @@ static bool take_other(struct pass *pass, struct perf_event_header *record)
 /* Keeps the whole records of the staged piece, and returns how many bytes of the ring they were. */
 static size_t take_records(struct pass *pass, size_t size)
 {
-    struct pc_buffer *staging = &pass->sampling->staging;
+    struct pc_buffer *staging = &pass->live->staging;
     char *data = staging->data;
     size_t taken = 0, kept = 0;
     while (size - taken >= sizeof(struct perf_event_header)) {
@@ -241,7 +240,7 @@ static void take_ring(struct pass *pass, uint64_t tail, uint64_t head)
     struct pc_ring *ring = pass->ring;
     while (tail != head) {
         size_t size = head - tail < PIECE_SIZE ? (size_t)(head - tail) : PIECE_SIZE;
-        char *piece = pc_buffer_reserve(&pass->sampling->staging, size);
+        char *piece = pc_buffer_reserve(&pass->live->staging, size);
         if (!piece) /* the records stay in the ring, and the kernel counts what does not fit */
             return;
         size_t taken = 0;
@@ -250,7 +249,7 @@ static void take_ring(struct pass *pass, uint64_t tail, uint64_t head)
             taken = take_records(pass, size);
         }
         if (!taken) {
-            pc_log(pass->sampling->context, PCOLLECT_LOG_ERROR,
+            pc_log(pass->live->context, PCOLLECT_LOG_ERROR,
                    "the sample ring of CPU %d holds a record of an impossible size; skipping %llu "
                    "bytes",
                    ring->cpu, (unsigned long long)(head - tail));
@@ -268,7 +267,7 @@ void pc_ring_drain(struct pc_ring *ring)
     uint64_t tail = ring->page->data_tail;
     if (head == tail)
         return;
-    struct pass pass = {.ring = ring, .sampling = ring->sampler->sampling};
+    struct pass pass = {.ring = ring, .live = ring->sampler->live};
     take_ring(&pass, tail, head);
     ring->sampler->context->health.samples += pass.samples;
     if (pass.unusable)

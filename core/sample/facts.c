@@ -184,15 +184,15 @@ static void describe_run(struct facts *facts, const struct pc_settings *settings
         capture->invocation_count++;
 }
 
-int pc_capture_describe_machine(struct pc_sampling *sampling, const struct pc_settings *settings)
+int pc_capture_describe_machine(struct pc_live_capture *live, const struct pc_settings *settings)
 {
-    struct pc_context *context = sampling->context;
-    struct pc_arena *arena = &sampling->arena;
-    struct pcollect_capture *capture = sampling->capture;
+    struct pc_context *context = live->context;
+    struct pc_arena *arena = &live->arena;
+    struct pcollect_capture *capture = live->capture;
     struct facts facts = {.context = context, .arena = arena, .capture = capture};
     bool in_kernel = false;
-    for (size_t i = 0; i < sampling->samplers.count; i++)
-        in_kernel |= pc_sampler_sees_kernel(sampling->samplers.items[i]);
+    for (size_t i = 0; i < live->samplers.count; i++)
+        in_kernel |= pc_sampler_sees_kernel(live->samplers.items[i]);
     describe_host(&facts);
     describe_processor(&facts);
     describe_cpus(&facts);

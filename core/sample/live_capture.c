@@ -12,11 +12,11 @@
 
 static void deliver(struct pc_sampler *sampler, struct pc_buffer *buffer)
 {
-    struct pc_sampling *sampling = sampler->sampling;
-    struct pcollect_records records = {sampling->capture, buffer->data, buffer->length};
+    struct pc_live_capture *live = sampler->live;
+    struct pcollect_records records = {live->capture, buffer->data, buffer->length};
     if (records.size) {
-        pc_outputs_records(sampling->outputs, sampler->plan->settings->name, &records);
-        sampling->rounds_owed = 2; /* whoever sorts by time holds records back for one round */
+        live->sink->records(live->sink->context, sampler->plan->settings->name, &records);
+        live->rounds_owed = 2; /* whoever sorts by time holds records back for one round */
     }
     buffer->length = 0;
     buffer->failed = false;
@@ -24,42 +24,42 @@ static void deliver(struct pc_sampler *sampler, struct pc_buffer *buffer)
 
 void pc_sampler_deliver(struct pc_sampler *sampler)
 {
-    deliver(sampler, &sampler->sampling->staging);
+    deliver(sampler, &sampler->live->staging);
 }
 
 /* Outputs take nothing until the run is sure to have started, which the first drain shows. */
-void pc_sampling_announce(struct pc_sampling *sampling)
+void pc_live_capture_announce(struct pc_live_capture *live)
 {
-    if (!sampling->pending)
+    if (!live->pending)
         return;
-    sampling->pending = false;
-    pc_outputs_describe(sampling->outputs, sampling->capture);
-    pc_arena_free(&sampling->announced);
-    sampling->announced = sampling->arena;
-    sampling->arena = (struct pc_arena){0};
-    for (size_t i = 0; i < sampling->samplers.count; i++) {
-        struct pc_sampler *sampler = sampling->samplers.items[i];
+    live->pending = false;
+    live->sink->describe(live->sink->context, live->capture);
+    pc_arena_free(&live->announced);
+    live->announced = live->arena;
+    live->arena = (struct pc_arena){0};
+    for (size_t i = 0; i < live->samplers.count; i++) {
+        struct pc_sampler *sampler = live->samplers.items[i];
         deliver(sampler, &sampler->prologue);
         pc_buffer_free(&sampler->prologue);
     }
 }
 
-static void end_round(struct pc_sampling *sampling)
+static void end_round(struct pc_live_capture *live)
 {
     _Alignas(8) struct perf_event_header round = {.type = PCOLLECT_RECORD_ROUND,
                                                   .size = sizeof round};
-    struct pcollect_records records = {sampling->capture, &round, sizeof round};
-    sampling->rounds_owed--;
-    pc_outputs_records(sampling->outputs, NULL, &records);
+    struct pcollect_records records = {live->capture, &round, sizeof round};
+    live->rounds_owed--;
+    live->sink->records(live->sink->context, NULL, &records);
 }
 
-void pc_sampling_drain(struct pc_sampling *sampling, bool final)
+void pc_live_capture_drain(struct pc_live_capture *live, bool final)
 {
-    if (!sampling)
+    if (!live)
         return;
-    pc_sampling_announce(sampling);
-    for (size_t i = 0; i < sampling->samplers.count; i++) {
-        struct pc_sampler *sampler = sampling->samplers.items[i];
+    pc_live_capture_announce(live);
+    for (size_t i = 0; i < live->samplers.count; i++) {
+        struct pc_sampler *sampler = live->samplers.items[i];
         for (size_t cpu = 0; cpu < sampler->rings.count; cpu++) {
             struct pc_ring *ring = sampler->rings.items[cpu];
             if (ring)
@@ -68,8 +68,8 @@ void pc_sampling_drain(struct pc_sampling *sampling, bool final)
                 pc_ring_report_last_losses(ring);
         }
     }
-    if (sampling->rounds_owed)
-        end_round(sampling);
+    if (live->rounds_owed)
+        end_round(live);
 }
 
 /* The engine drains after every dispatch, so a ring or the timer only has to wake it. */
@@ -82,92 +82,99 @@ void pc_ring_ready(void *context, uint32_t events)
 
 static void keep_time(void *context, uint64_t now_ns)
 {
-    struct pc_sampling *sampling = context;
-    if (sampling->samplers.count)
-        pc_capture_follow_clock(sampling->capture);
-    pc_loop_set_timer(&sampling->context->loop, &sampling->timer,
-                      sampling->samplers.count ? now_ns + DRAIN_INTERVAL : 0);
+    struct pc_live_capture *live = context;
+    if (live->samplers.count)
+        pc_capture_follow_clock(live->capture);
+    pc_loop_set_timer(&live->context->loop, &live->timer,
+                      live->samplers.count ? now_ns + DRAIN_INTERVAL : 0);
 }
 
-void pc_sampling_forget(struct pc_sampling *sampling, struct pc_sampler *sampler)
+void pc_live_capture_forget(struct pc_live_capture *live, struct pc_sampler *sampler)
 {
     size_t kept = 0;
-    for (size_t i = 0; i < sampling->samplers.count; i++)
-        if (sampling->samplers.items[i] != sampler)
-            sampling->samplers.items[kept++] = sampling->samplers.items[i];
-    sampling->samplers.count = kept;
-    sampler->sampling = NULL;
+    for (size_t i = 0; i < live->samplers.count; i++)
+        if (live->samplers.items[i] != sampler)
+            live->samplers.items[kept++] = live->samplers.items[i];
+    live->samplers.count = kept;
+    sampler->live = NULL;
 }
 
-static void forget_all(struct pc_sampling *sampling)
+static void forget_all(struct pc_live_capture *live)
 {
-    while (sampling->samplers.count)
-        sampling->samplers.items[--sampling->samplers.count]->sampling = NULL;
+    while (live->samplers.count)
+        live->samplers.items[--live->samplers.count]->live = NULL;
 }
 
-static int describe(struct pc_sampling *sampling, const struct pc_settings *settings)
+static int describe(struct pc_live_capture *live, const struct pc_settings *settings)
 {
-    struct pc_arena *arena = &sampling->arena;
+    struct pc_arena *arena = &live->arena;
     pc_arena_free(arena);
-    struct pcollect_capture *capture = sampling->capture =
-        PC_NEW(arena, struct pcollect_capture, 1);
+    struct pcollect_capture *capture = live->capture = PC_NEW(arena, struct pcollect_capture, 1);
     if (!capture)
         return -ENOMEM;
     capture->size = sizeof *capture;
-    capture->revision = ++sampling->revision;
-    return pc_capture_describe_machine(sampling, settings) ?: pc_capture_describe_events(sampling);
+    capture->revision = ++live->revision;
+    return pc_capture_describe_machine(live, settings) ?: pc_capture_describe_events(live);
 }
 
 /* Unlike counts, samples have no row in which to give a status. */
 static void warn_of_absent_events(struct pc_sampler *sampler)
 {
     const struct pc_plan *plan = sampler->plan;
-    for (size_t i = 0; !sampler->warned_of_absence && i < plan->events.count; i++) {
-        const struct pc_event *event = plan->events.items[i];
-        if (event->status != PCOLLECT_STATUS_OK)
+    for (size_t i = 0; !sampler->warned_of_absence && i < plan->quantities.count; i++) {
+        const struct pc_quantity_findings *quantity = &sampler->findings->quantities[i];
+        if (quantity->status != PCOLLECT_STATUS_OK)
             pc_log(sampler->context, PCOLLECT_LOG_WARNING, "group '%s' does not sample %s: %s",
-                   plan->settings->name, event->quantity.name, event->quantity.reason);
+                   plan->settings->name, quantity->shown.name, quantity->shown.reason);
     }
     sampler->warned_of_absence = true;
 }
 
-static int take_samplers(struct pc_sampling *sampling, const struct pc_settings *settings,
-                         struct pc_sampler *const *samplers, size_t count)
+static int take_samplers(struct pc_live_capture *live, const struct pc_settings *settings,
+                         struct pc_consumer *const *consumers, size_t count)
 {
-    if (PC_RESERVE(&sampling->samplers, count) < 0)
+    if (PC_RESERVE(&live->samplers, count) < 0)
         return -ENOMEM;
     for (size_t i = 0; i < count; i++) {
-        warn_of_absent_events(samplers[i]);
-        samplers[i]->sampling = sampling;
-        pc_buffer_free(&samplers[i]->prologue);
-        sampling->samplers.items[sampling->samplers.count++] = samplers[i];
+        if (consumers[i]->kind != &pc_sampler_kind)
+            continue;
+        struct pc_sampler *sampler = (struct pc_sampler *)consumers[i];
+        warn_of_absent_events(sampler);
+        sampler->live = live;
+        pc_buffer_free(&sampler->prologue);
+        live->samplers.items[live->samplers.count++] = sampler;
     }
-    int result = describe(sampling, settings);
-    for (size_t i = 0; result == 0 && i < count; i++)
-        if (samplers[i]->sideband_id)
-            result = pc_trackers_cover_rest(samplers[i]) ?: pc_describe_kernel_maps(samplers[i])
-                         ?: pc_describe_processes(samplers[i], sampling->revision > 1);
+    int result = describe(live, settings);
+    for (size_t i = 0; result == 0 && i < live->samplers.count; i++) {
+        struct pc_sampler *sampler = live->samplers.items[i];
+        if (sampler->sideband_id)
+            result = pc_trackers_cover_rest(sampler) ?: pc_describe_kernel_maps(sampler)
+                         ?: pc_describe_processes(sampler, live->revision > 1);
+    }
     return result;
 }
 
-int pc_sampling_start(struct pc_sampling **sampling, struct pc_registry *registry,
-                      struct pc_sampler *const *samplers, size_t count, struct pc_outputs *outputs,
-                      struct pcollect_error *error)
+int pc_live_capture_start(struct pc_live_capture **live, const struct pc_registry *registry,
+                          struct pc_consumer *const *consumers, size_t count,
+                          const struct pc_sink *sink, struct pcollect_error *error)
 {
-    if (!*sampling && !count)
+    bool samples = false;
+    for (size_t i = 0; i < count; i++)
+        samples |= consumers[i]->kind == &pc_sampler_kind;
+    if (!*live && !samples)
         return 0;
-    if (!*sampling && !(*sampling = calloc(1, sizeof **sampling)))
+    if (!*live && !(*live = calloc(1, sizeof **live)))
         return pc_no_memory(error);
-    struct pc_sampling *self = *sampling;
+    struct pc_live_capture *self = *live;
     forget_all(self);
     self->context = registry->context;
-    self->outputs = outputs;
+    self->sink = sink;
     self->pid = getpid();
     self->tid = gettid();
     self->timer.fire = keep_time;
     self->timer.context = self;
     self->rounds_owed = 0;
-    int result = count ? take_samplers(self, registry->settings, samplers, count) : 0;
+    int result = samples ? take_samplers(self, registry->settings, consumers, count) : 0;
     if (result < 0)
         forget_all(self);
     self->pending = self->samplers.count;
@@ -176,15 +183,15 @@ int pc_sampling_start(struct pc_sampling **sampling, struct pc_registry *registr
     return result < 0 ? pc_fail_system(error, result, "cannot describe what is sampled") : 0;
 }
 
-void pc_sampling_free(struct pc_sampling *sampling)
+void pc_live_capture_free(struct pc_live_capture *live)
 {
-    if (!sampling)
+    if (!live)
         return;
-    forget_all(sampling);
-    pc_loop_set_timer(&sampling->context->loop, &sampling->timer, 0);
-    free(sampling->samplers.items);
-    pc_buffer_free(&sampling->staging);
-    pc_arena_free(&sampling->arena);
-    pc_arena_free(&sampling->announced);
-    free(sampling);
+    forget_all(live);
+    pc_loop_set_timer(&live->context->loop, &live->timer, 0);
+    free(live->samplers.items);
+    pc_buffer_free(&live->staging);
+    pc_arena_free(&live->arena);
+    pc_arena_free(&live->announced);
+    free(live);
 }

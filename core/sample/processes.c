@@ -229,14 +229,14 @@ static int queue_process_of(struct scan *scan, pid_t tid)
 static int queue_targets(struct scan *scan, bool restarted)
 {
     const struct pc_group_settings *settings = scan->sampler->plan->settings;
-    const struct pc_sampling *sampling = scan->sampler->sampling;
+    const struct pc_live_capture *live = scan->sampler->live;
     int result = 0;
     if (!pc_plan_follows_tasks(scan->sampler->plan))
         return pc_list_directory(AT_FDCWD, "/proc", queue_entry, scan);
     /* Children born since the start have been reported, but not to an output that is new. */
     scan->with_children = restarted;
     if (settings->target == PC_TARGET_COMMAND)
-        return restarted ? queue_children(scan, sampling->pid, sampling->tid) : 0;
+        return restarted ? queue_children(scan, live->pid, live->tid) : 0;
     for (size_t i = 0; result == 0 && i < settings->id_count; i++)
         result = queue_process_of(scan, settings->ids[i]);
     return result;

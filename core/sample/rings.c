@@ -123,13 +123,13 @@ void pc_rings_choose_size(struct pc_sampler *sampler)
         report_shrinking(sampler);
 }
 
-int pc_ring_add_feed(struct pc_ring *ring, int fd, struct pc_sampled_counter *counter,
+int pc_ring_add_feed(struct pc_ring *ring, int fd, struct pc_sampled_event *event,
                      struct pc_feed **feed)
 {
     struct pc_feed *made = calloc(1, sizeof *made);
     if (!made)
         return -ENOMEM;
-    *made = (struct pc_feed){.fd = fd, .counter = counter, .place = ring->feeds.count};
+    *made = (struct pc_feed){.fd = fd, .event = event, .place = ring->feeds.count};
     int result = PC_RESERVE(&ring->feeds, ring->feeds.count + 1)
                      ?: pc_perf_ioctl(fd, PERF_EVENT_IOC_ID, (unsigned long)&made->kernel_id);
     if (result == 0)
@@ -150,7 +150,7 @@ void pc_ring_remove_feed(struct pc_ring *ring, struct pc_feed *feed)
     last->place = feed->place;
     ring->feeds.items[feed->place] = last;
     pc_map_remove(&ring->sampler->feeds, &feed->kernel_id, sizeof feed->kernel_id);
-    if (!feed->counter)
+    if (!feed->event)
         pc_perf_close(feed->fd);
     pc_last_values_free(&feed->last_values);
     free(feed);

@@ -1,6 +1,5 @@
-/* A sampler's life, and the descriptors that the open stage hands it. */
+/* A sampler's life, and the instances that it is told of. */
 #include "core/kernel/calls.h"
-#include "core/plan/placement.h"
 #include "core/sample/state.h"
 #include "lib/base/error.h"
 #include "lib/base/file.h"
@@ -8,21 +7,9 @@
 #include <fcntl.h>
 #include <stdlib.h>
 
-static int index_counters(struct pc_sampler *sampler)
+static struct pc_sampler *sampler_of(const struct pc_consumer *consumer)
 {
-    const struct pc_plan *plan = sampler->plan;
-    sampler->counters =
-        PC_NEW(&sampler->arena, struct pc_sampled_counter, plan->counters.count + 1);
-    if (!sampler->counters)
-        return -ENOMEM;
-    for (; sampler->counter_count < plan->counters.count; sampler->counter_count++) {
-        struct pc_sampled_counter *sampled = &sampler->counters[sampler->counter_count];
-        sampled->counter = plan->counters.items[sampler->counter_count];
-        if (pc_map_put(&sampler->counters_by_address, &sampled->counter, sizeof(void *), sampled) <
-            0)
-            return -ENOMEM;
-    }
-    return 0;
+    return (struct pc_sampler *)consumer;
 }
 
 static void read_rate_limit(struct pc_sampler *sampler)
@@ -34,8 +21,8 @@ static void read_rate_limit(struct pc_sampler *sampler)
             ? pc_read_number(AT_FDCWD, "/proc/sys/kernel/perf_event_max_sample_rate", 0)
             : 0;
     sampler->highest_frequency = limit > 0 ? (uint64_t)limit : UINT64_MAX;
-    for (size_t i = 0; i < sampler->counter_count; i++) {
-        const struct perf_event_attr *attr = &sampler->counters[i].counter->attr.fields;
+    for (size_t i = 0; i < sampler->plan->events.count; i++) {
+        const struct perf_event_attr *attr = &sampler->plan->events.items[i]->attr.fields;
         if (attr->freq && attr->sample_freq > asked)
             asked = attr->sample_freq;
     }
@@ -45,59 +32,35 @@ static void read_rate_limit(struct pc_sampler *sampler)
                settings->name, limit, (unsigned long long)asked);
 }
 
-/* Before Linux 6.12, new threads and children cannot inherit samples that carry values. */
-static int place_value_carriers(struct pc_sampler *sampler, struct pcollect_error *error)
+static int create(struct pc_consumer **made, struct pc_collection *collection,
+                  const struct pc_sink *sink, struct pcollect_error *error)
 {
-    struct pc_plan *plan = sampler->plan;
-    enum pc_target target = plan->settings->target;
-    bool moved = false;
-    for (size_t i = 0; i < plan->batches.count; i++) {
-        struct pc_batch *batch = &plan->batches.items[i];
-        if ((target != PC_TARGET_COMMAND && target != PC_TARGET_PROCESSES) ||
-            !pc_batch_carries_values(batch))
-            continue;
-        if (!moved && pc_sampler_can_inherit_values(sampler))
-            return 0;
-        if (target == PC_TARGET_PROCESSES)
-            return pc_fail(error, -ENODEV,
-                           "%s: before Linux 6.12 the modifier S cannot follow a process's new "
-                           "threads and children; watch its cgroup (-G) or single threads (-t)",
-                           batch->counters[0]->event->item->origin);
-        batch->flags |= PCOLLECT_EVENT_NO_INHERIT;
-        moved = true;
-    }
-    return moved ? pc_plan_sites(plan, error) : 0;
-}
-
-int pc_sampler_new(struct pc_sampler **sampler, struct pc_plan *plan, struct pcollect_error *error)
-{
-    struct pc_sampler *made = calloc(1, sizeof *made);
-    *sampler = NULL;
-    if (!made)
+    const struct pc_plan *plan = collection->plan;
+    struct pc_sampler *sampler = calloc(1, sizeof *sampler);
+    (void)sink; /* its records go through the live capture, which has the same one */
+    if (!sampler)
         return pc_no_memory(error);
-    made->plan = plan;
-    made->context = plan->context;
-    int result = pc_topology_load(&plan->context->topology) ?: index_counters(made);
-    result = result < 0 ? pc_fail_system(error, result, "cannot prepare sampling")
-                        : place_value_carriers(made, error);
-    if (result < 0) {
-        pc_sampler_free(made);
-        return result;
-    }
-    read_rate_limit(made);
-    pc_rings_choose_size(made);
-    *sampler = made;
+    *sampler = (struct pc_sampler){.consumer.kind = &pc_sampler_kind,
+                                   .plan = plan,
+                                   .findings = collection->findings,
+                                   .context = plan->context};
+    *made = &sampler->consumer;
+    sampler->events = PC_NEW(&sampler->arena, struct pc_sampled_event, plan->events.count + 1);
+    int result = sampler->events ? pc_topology_load(&plan->context->topology) : -ENOMEM;
+    if (result < 0)
+        return pc_fail_system(error, result, "cannot prepare sampling");
+    read_rate_limit(sampler);
+    pc_rings_choose_size(sampler);
     return 0;
 }
 
-void pc_sampler_free(struct pc_sampler *sampler)
+static void destroy(struct pc_consumer *consumer)
 {
-    if (!sampler)
-        return;
-    if (sampler->sampling)
-        pc_sampling_forget(sampler->sampling, sampler);
+    struct pc_sampler *sampler = sampler_of(consumer);
+    if (sampler->live)
+        pc_live_capture_forget(sampler->live, sampler);
     pc_rings_close(sampler);
-    pc_map_free(&sampler->counters_by_address);
+
     pc_map_free(&sampler->feeds);
     pc_buffer_free(&sampler->prologue);
     pc_map_free(&sampler->tracked);
@@ -105,27 +68,17 @@ void pc_sampler_free(struct pc_sampler *sampler)
     free(sampler);
 }
 
-int pc_sampler_adopt(struct pc_sampler *sampler, const struct pc_sampled_batch *opened,
-                     struct pcollect_error *error)
+static struct pc_cost cost(const struct pc_consumer *consumer, size_t subjects)
 {
-    int result =
-        pc_rings_open(sampler, opened->cpu, error) ?: pc_trackers_cover(sampler, opened, error);
-    for (size_t i = 0; result == 0 && i < opened->batch->count; i++) {
-        const struct pc_counter *counter = opened->batch->counters[i];
-        struct pc_feed *feed;
-        if (opened->fds[i] < 0)
-            continue;
-        result = pc_ring_add_feed(sampler->rings.items[opened->cpu], opened->fds[i],
-                                  pc_sampler_counter(sampler, counter), &feed);
-        if (result == 0) {
-            feed->on_task = opened->tid >= 0;
-        } else {
-            pc_sampler_release(sampler, opened);
-            result = pc_fail_system(error, result, "cannot take samples of '%s' on CPU %d",
-                                    counter->event->quantity.name, opened->cpu);
-        }
-    }
-    return result;
+    const struct pc_sampler *sampler = sampler_of(consumer);
+    return (struct pc_cost){pc_sampler_descriptors(sampler, subjects),
+                            pc_sampler_locked_bytes(sampler)};
+}
+
+static void shape(struct pc_consumer *consumer, const struct pc_event *event, bool leader,
+                  struct perf_event_attr *attr)
+{
+    pc_sampler_shape(sampler_of(consumer), event, leader, attr);
 }
 
 /* A descriptor can be asked for its id, but releasing must work even when that fails. */
@@ -140,24 +93,62 @@ static struct pc_feed *find_feed(const struct pc_ring *ring, int fd)
     return NULL;
 }
 
-void pc_sampler_release(struct pc_sampler *sampler, const struct pc_sampled_batch *opened)
+static void closing(struct pc_consumer *consumer, struct pc_instance *instance)
 {
-    struct pc_ring *ring =
-        (size_t)opened->cpu < sampler->rings.count ? sampler->rings.items[opened->cpu] : NULL;
-    if (!ring)
-        return;
-    if (sampler->sampling) {
-        pc_sampling_announce(sampler->sampling);
-        for (size_t i = 0; i < opened->batch->count; i++)
-            if (opened->fds[i] >= 0)
-                pc_perf_ioctl(opened->fds[i], PERF_EVENT_IOC_DISABLE, 0);
+    struct pc_sampler *sampler = sampler_of(consumer);
+    struct pc_ring *ring = sampler->rings.items[instance->cpu];
+    if (sampler->live) {
+        pc_live_capture_announce(sampler->live);
+        for (size_t i = 0; i < instance->kernel_group->count; i++)
+            if (instance->fds[i] >= 0)
+                pc_perf_ioctl(instance->fds[i], PERF_EVENT_IOC_DISABLE, 0);
         pc_ring_drain(ring);
     }
-    for (size_t i = 0; i < opened->batch->count; i++) {
-        struct pc_feed *feed = opened->fds[i] < 0 ? NULL : find_feed(ring, opened->fds[i]);
-        if (feed && sampler->sampling)
+    for (size_t i = 0; i < instance->kernel_group->count; i++) {
+        struct pc_feed *feed = instance->fds[i] < 0 ? NULL : find_feed(ring, instance->fds[i]);
+        if (feed && sampler->live)
             pc_feed_report_losses(ring, feed);
         if (feed)
             pc_ring_remove_feed(ring, feed);
     }
 }
+
+static int opened(struct pc_consumer *consumer, const struct pc_subject *subject,
+                  struct pc_instance *instance, struct pcollect_error *error)
+{
+    struct pc_sampler *sampler = sampler_of(consumer);
+    int result = pc_rings_open(sampler, instance->cpu, error)
+                     ?: pc_trackers_cover(sampler, subject->site.pid, instance, error);
+    for (size_t i = 0; result == 0 && i < instance->kernel_group->count; i++) {
+        const struct pc_event *event = instance->kernel_group->events[i];
+        struct pc_feed *feed;
+        if (instance->fds[i] < 0)
+            continue;
+        result = pc_ring_add_feed(sampler->rings.items[instance->cpu], instance->fds[i],
+                                  &sampler->events[event->index], &feed);
+        if (result == 0) {
+            feed->on_task = subject->site.pid >= 0;
+        } else {
+            closing(consumer, instance);
+            result = pc_fail_system(error, result, "cannot take samples of '%s' on CPU %d",
+                                    pc_shown_name(sampler->findings, event), instance->cpu);
+        }
+    }
+    return result;
+}
+
+static void cpus_changed(struct pc_consumer *consumer)
+{
+    pc_trackers_follow_cpus(sampler_of(consumer));
+}
+
+const struct pc_consumer_kind pc_sampler_kind = {
+    .needs = {.takes_records = true},
+    .create = create,
+    .destroy = destroy,
+    .cost = cost,
+    .shape = shape,
+    .opened = opened,
+    .closing = closing,
+    .cpus_changed = cpus_changed,
+};

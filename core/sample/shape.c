@@ -35,12 +35,6 @@ enum {
     USUAL_STACK_SIZE = 256
 };
 
-struct pc_sampled_counter *pc_sampler_counter(const struct pc_sampler *sampler,
-                                              const struct pc_counter *counter)
-{
-    return pc_map_get(&sampler->counters_by_address, &counter, sizeof(void *));
-}
-
 /* Descriptors that share a ring must agree on these. */
 static void set_common(struct perf_event_attr *attr)
 {
@@ -73,12 +67,10 @@ void pc_sampler_dummy(struct pc_sampler *sampler, bool tracks, struct perf_event
         set_tracking(sampler, attr);
 }
 
-static bool kernel_takes_dummy(struct pc_sampler *sampler, bool inheriting_values)
+static bool kernel_takes_dummy(struct pc_sampler *sampler)
 {
     struct perf_event_attr attr;
     pc_sampler_dummy(sampler, true, &attr);
-    attr.inherit = inheriting_values;
-    attr.sample_type |= inheriting_values ? PERF_SAMPLE_READ : 0;
     int fd = pc_perf_open(&attr, 0, -1, -1, 0);
     if (fd >= 0)
         pc_perf_close(fd);
@@ -90,48 +82,33 @@ static bool kernel_takes_dummy(struct pc_sampler *sampler, bool inheriting_value
 static void probe_kernel(struct pc_sampler *sampler)
 {
     sampler->probed = sampler->counts_losses = sampler->has_build_ids = true;
-    if (!sampler->context->sysfs.live || kernel_takes_dummy(sampler, false))
+    if (!sampler->context->sysfs.live || kernel_takes_dummy(sampler))
         return;
     sampler->counts_losses = false;
-    sampler->has_build_ids = kernel_takes_dummy(sampler, false);
-}
-
-bool pc_sampler_can_inherit_values(struct pc_sampler *sampler)
-{
-    if (!sampler->probed)
-        probe_kernel(sampler);
-    return !sampler->context->sysfs.live || kernel_takes_dummy(sampler, true);
-}
-
-bool pc_batch_carries_values(const struct pc_batch *batch)
-{
-    for (size_t i = 0; i < batch->count; i++)
-        if (batch->counters[i]->modifiers.flags & PC_MODIFIER_SAMPLE_READ)
-            return true;
-    return false;
+    sampler->has_build_ids = kernel_takes_dummy(sampler);
 }
 
 /* Each hit of these matters, while the others are only good for statistics. */
-static bool is_occurrence(const struct pc_counter *counter)
+static bool is_occurrence(const struct pc_event *event)
 {
-    uint32_t type = counter->attr.fields.type;
+    uint32_t type = event->attr.fields.type;
     return type == PERF_TYPE_TRACEPOINT || type == PERF_TYPE_BREAKPOINT ||
-           counter->source.config1_text;
+           event->source.config1_text;
 }
 
-/* As sched:sched_stat_runtime does. System calls are known not to, and are the busiest. */
-static bool may_add_many(const struct pc_counter *counter)
+/* As sched:sched_stat_runtime does.  */
+static bool may_add_many(const struct pc_event *event)
 {
-    return counter->attr.fields.type == PERF_TYPE_TRACEPOINT &&
-           !strstr(counter->source.tracepoint ?: "", "syscalls:");
+    return event->attr.fields.type == PERF_TYPE_TRACEPOINT &&
+           !(event->source.flags & PCOLLECT_EVENT_ADDS_ONE);
 }
 
-static void set_rate(const struct pc_sampler *sampler, const struct pc_counter *counter,
+static void set_rate(const struct pc_sampler *sampler, const struct pc_event *event,
                      struct perf_event_attr *attr)
 {
     const struct pc_group_settings *settings = sampler->plan->settings;
     if (!attr->sample_period) {
-        attr->freq = settings->frequency || (!settings->period && !is_occurrence(counter));
+        attr->freq = settings->frequency || (!settings->period && !is_occurrence(event));
         attr->sample_period =
             attr->freq ? settings->frequency ?: DEFAULT_FREQUENCY : settings->period ?: 1;
     }
@@ -139,7 +116,7 @@ static void set_rate(const struct pc_sampler *sampler, const struct pc_counter *
         attr->sample_freq = sampler->highest_frequency;
 }
 
-static void set_stack(const struct pc_group_settings *settings, const struct pc_counter *counter,
+static void set_stack(const struct pc_group_settings *settings, const struct pc_event *event,
                       struct perf_event_attr *attr)
 {
     if (settings->stack != PC_STACK_NONE) {
@@ -147,7 +124,7 @@ static void set_stack(const struct pc_group_settings *settings, const struct pc_
         /* Newer kernels want a privilege for the kernel's frames, even where there can be none. */
         attr->exclude_callchain_kernel = attr->exclude_kernel;
     }
-    if (counter->source.flags & PCOLLECT_EVENT_NO_USER_STACK) {
+    if (event->source.flags & PCOLLECT_EVENT_NO_USER_STACK) {
         attr->exclude_callchain_user = 1;
     } else if (settings->stack == PC_STACK_DWARF) {
         uint64_t size = ((settings->stack_size ?: DEFAULT_STACK_SIZE) + 7) / 8 * 8;
@@ -158,15 +135,15 @@ static void set_stack(const struct pc_group_settings *settings, const struct pc_
     }
 }
 
-static void set_samples(const struct pc_sampler *sampler, const struct pc_counter *counter,
+static void set_samples(const struct pc_sampler *sampler, const struct pc_event *event,
                         struct perf_event_attr *attr)
 {
-    set_rate(sampler, counter, attr);
-    set_stack(sampler->plan->settings, counter, attr);
+    set_rate(sampler, event, attr);
+    set_stack(sampler->plan->settings, event, attr);
     attr->sample_type |= PERF_SAMPLE_IP;
     /* With this field a software event ignores a fixed period and samples every hit. Without it,
      * one that adds nanoseconds or bytes would give a sample for each of them. */
-    if (attr->freq || (attr->sample_period == 1 && may_add_many(counter)))
+    if (attr->freq || (attr->sample_period == 1 && may_add_many(event)))
         attr->sample_type |= PERF_SAMPLE_PERIOD;
     if (attr->type == PERF_TYPE_TRACEPOINT)
         attr->sample_type |= PERF_SAMPLE_RAW;
@@ -174,19 +151,21 @@ static void set_samples(const struct pc_sampler *sampler, const struct pc_counte
         attr->sample_type |= PERF_SAMPLE_ADDR;
 }
 
-bool pc_counter_tracks(const struct pc_sampler *sampler, const struct pc_counter *counter)
+bool pc_event_tracks(const struct pc_sampler *sampler, const struct pc_event *event)
 {
     const struct pc_plan *plan = sampler->plan;
-    const struct pc_batch *batch = &plan->batches.items[counter->batch];
-    struct perf_event_attr attr = counter->attr.fields;
-    set_rate(sampler, counter, &attr);
-    return attr.freq && counter->event->index == 0 && batch->counters[0] == counter &&
-           batch->home == PC_HOME_TARGET && plan->settings->target == PC_TARGET_COMMAND &&
+    if (pc_is_refused(sampler->findings, event))
+        return false;
+    const struct pc_kernel_group *kernel_group = pc_plan_group_of(plan, event);
+    struct perf_event_attr attr = event->attr.fields;
+    set_rate(sampler, event, &attr);
+    return attr.freq && event->quantity->index == 0 && kernel_group->events[0] == event &&
+           kernel_group->home == PC_HOME_TARGET && plan->settings->target == PC_TARGET_COMMAND &&
            !plan->settings->cpus && !plan->settings->packages;
 }
 
 /* Such a member only counts. Viewers make its samples from the leader's, with the same fields. */
-static void follow_leader(const struct pc_sampler *sampler, const struct pc_counter *leader,
+static void follow_leader(const struct pc_sampler *sampler, const struct pc_event *leader,
                           struct perf_event_attr *attr)
 {
     struct perf_event_attr leading = leader->attr.fields;
@@ -198,11 +177,11 @@ static void follow_leader(const struct pc_sampler *sampler, const struct pc_coun
     attr->freq = 0;
 }
 
-void pc_sampler_shape(struct pc_sampler *sampler, const struct pc_counter *counter, bool leader,
+void pc_sampler_shape(struct pc_sampler *sampler, const struct pc_event *event, bool leader,
                       struct perf_event_attr *attr)
 {
-    const struct pc_batch *batch = &sampler->plan->batches.items[counter->batch];
-    bool carries_values = pc_batch_carries_values(batch);
+    const struct pc_kernel_group *kernel_group = pc_plan_group_of(sampler->plan, event);
+    bool carries_values = pc_kernel_group_carries_values(kernel_group);
     if (!sampler->probed)
         probe_kernel(sampler);
     set_common(attr);
@@ -212,21 +191,22 @@ void pc_sampler_shape(struct pc_sampler *sampler, const struct pc_counter *count
         attr->read_format |= PERF_FORMAT_GROUP;
     }
     if (leader || !carries_values)
-        set_samples(sampler, counter, attr);
+        set_samples(sampler, event, attr);
     else
-        follow_leader(sampler, batch->counters[0], attr);
-    if (pc_counter_tracks(sampler, counter))
+        follow_leader(sampler, kernel_group->events[0], attr);
+    if (pc_event_tracks(sampler, event))
         set_tracking(sampler, attr);
-    struct pc_sampled_counter *sampled = pc_sampler_counter(sampler, counter);
+    struct pc_sampled_event *sampled = &sampler->events[event->index];
     memcpy(&sampled->attr, attr,
            attr->size < sizeof sampled->attr ? attr->size : sizeof sampled->attr);
 }
 
 bool pc_sampler_sees_kernel(const struct pc_sampler *sampler)
 {
-    for (size_t i = 0; i < sampler->counter_count; i++) {
-        const struct pc_counter *counter = sampler->counters[i].counter;
-        if (!counter->attr.fields.exclude_kernel && !counter->event->user_only)
+    for (size_t i = 0; i < sampler->plan->events.count; i++) {
+        const struct pc_event *event = sampler->plan->events.items[i];
+        if (!event->attr.fields.exclude_kernel &&
+            !sampler->findings->quantities[event->quantity->index].user_only)
             return true;
     }
     return false;
@@ -235,10 +215,10 @@ bool pc_sampler_sees_kernel(const struct pc_sampler *sampler)
 uint64_t pc_sampler_byte_rate(struct pc_sampler *sampler)
 {
     uint64_t rate = 0;
-    for (size_t i = 0; i < sampler->counter_count; i++) {
-        const struct pc_counter *counter = sampler->counters[i].counter;
-        struct perf_event_attr attr = counter->attr.fields;
-        set_samples(sampler, counter, &attr);
+    for (size_t i = 0; i < sampler->plan->events.count; i++) {
+        const struct pc_event *event = sampler->plan->events.items[i];
+        struct perf_event_attr attr = event->attr.fields;
+        set_samples(sampler, event, &attr);
         bool timed = attr.type == PERF_TYPE_SOFTWARE && attr.config <= PERF_COUNT_SW_TASK_CLOCK;
         if (!attr.freq && !timed)
             return 0;

@@ -73,19 +73,19 @@ static int track_siblings(struct pc_sampler *sampler, pid_t tid)
     return result == -ENOENT || result == -ESRCH ? 0 : result;
 }
 
-int pc_trackers_cover(struct pc_sampler *sampler, const struct pc_sampled_batch *opened,
+int pc_trackers_cover(struct pc_sampler *sampler, pid_t tid, const struct pc_instance *instance,
                       struct pcollect_error *error)
 {
     enum pc_target target = sampler->plan->settings->target;
     int result = 0;
-    if (is_tracked(sampler, opened->tid, opened->cpu))
+    if (is_tracked(sampler, tid, instance->cpu))
         return 0;
     if (target != PC_TARGET_COMMAND)
-        result = track(sampler, opened->tid);
-    else if (opened->fds[0] >= 0 && pc_counter_tracks(sampler, opened->batch->counters[0]))
-        result = mark_tracked(sampler, 0, opened->cpu);
+        result = track(sampler, tid);
+    else if (instance->fds[0] >= 0 && pc_event_tracks(sampler, instance->kernel_group->events[0]))
+        result = mark_tracked(sampler, 0, instance->cpu);
     if (result == 0 && target == PC_TARGET_THREADS)
-        result = track_siblings(sampler, opened->tid);
+        result = track_siblings(sampler, tid);
     return result < 0 ? pc_fail_system(error, result, "cannot follow maps and process names") : 0;
 }
 
@@ -108,11 +108,11 @@ int pc_trackers_cover_rest(struct pc_sampler *sampler)
     return pc_plan_follows_tasks(sampler->plan) ? 0 : pc_rings_open(sampler, -1, NULL) ?: track(sampler, -1);
 }
 
-void pc_sampler_track_cpus(struct pc_sampler *sampler)
+void pc_trackers_follow_cpus(struct pc_sampler *sampler)
 {
-    if (!sampler->sampling || !sampler->sideband_id || pc_plan_follows_tasks(sampler->plan))
+    if (!sampler->live || !sampler->sideband_id || pc_plan_follows_tasks(sampler->plan))
         return;
-    pc_sampling_announce(sampler->sampling);
+    pc_live_capture_announce(sampler->live);
     int result = 0;
     for (size_t cpu = 0; result == 0 && cpu < sampler->rings.count; cpu++)
         if (is_tracked(sampler, -1, (int)cpu))
@@ -129,7 +129,7 @@ size_t pc_sampler_descriptors(const struct pc_sampler *sampler, size_t tasks)
     enum pc_target target = sampler->plan->settings->target;
     bool on_tasks = target == PC_TARGET_PROCESSES || target == PC_TARGET_THREADS;
     size_t trackers = on_tasks ? tasks : 1;
-    if (sampler->counter_count && pc_counter_tracks(sampler, sampler->counters[0].counter))
+    if (sampler->plan->events.count && pc_event_tracks(sampler, sampler->plan->events.items[0]))
         trackers = 0;
     return (1 + trackers) * pc_cpuset_count(&sampler->context->topology.online);
 }

@@ -2,7 +2,7 @@
 #include <pcollect/self.h>
 
 #include "core/collection/collection.h"
-#include "core/count/direct.h"
+#include "core/count/counting.h"
 #include "core/open/trial.h"
 #include "lib/base/clock.h"
 #include "lib/base/error.h"
@@ -12,9 +12,9 @@
 
 struct pcollect_self {
     struct pc_collection collection;
-    struct pc_subject *thread;
     uint64_t read_ns; /* of the last read; kept only for metrics, which may use `seconds` */
     struct pc_plan plan;
+    struct pc_findings findings;
     struct pc_group_settings group;
     struct pc_registry registry;
     struct pc_settings settings;
@@ -42,29 +42,27 @@ static int choose_group(struct pcollect_self *self, const struct pcollect_config
 
 static int open_thread(struct pcollect_self *self, struct pcollect_error *error)
 {
-    static const struct pc_subject machine = {.home = PC_HOME_MACHINE, .site = {.pid = -1}};
     const struct pc_subject thread = {.site = {.pid = gettid()}};
-    for (size_t i = 0; i < self->plan.counters.count; i++)
-        pc_direct_prepare(&self->context.sysfs, self->plan.counters.items[i]);
-    int result = pc_collection_add(&self->collection, &thread, &self->thread, error);
-    for (size_t i = 0; result == 0 && i < self->thread->instances.count; i++) {
-        struct pc_instance *instance = self->thread->instances.items[i];
-        if (!(self->plan.batches.items[instance->batch].flags & PCOLLECT_EVENT_SOFTWARE))
-            instance->direct = pc_direct_open(instance->fds, instance->count);
-    }
-    for (size_t i = 0; result == 0 && i < self->plan.batches.count; i++)
-        if (self->plan.batches.items[i].home == PC_HOME_MACHINE)
-            return pc_collection_add(&self->collection, &machine, NULL, error);
-    return result;
+    struct pc_plan_request request = {&self->registry, &self->group, pc_counting_kind.needs,
+                                      .prober = &pc_kernel_prober};
+    int result = pc_plan_build(&self->plan, &self->findings, &request, error)
+                     ?: pc_collection_init(&self->collection, &self->findings, &pc_counting_kind,
+                                           NULL, error);
+    if (result < 0)
+        return result;
+    pc_counting_use_registers(self->collection.consumer);
+    result = pc_collection_add(&self->collection, &thread, NULL, error)
+                 ?: pc_collection_add_devices(&self->collection, error);
+    return result ?: pc_findings_check_not_empty(&self->findings, error);
 }
 
 /* A first read lays the readings out and touches their pages, so that no region pays for that. */
 static int start(struct pcollect_self *self, struct pcollect_error *error)
 {
     struct pcollect_counts counts = {0};
-    if (pc_table_readings(&self->collection.table, &counts) < 0)
+    if (pc_counting_read(self->collection.consumer, &counts) < 0)
         return pc_no_memory(error);
-    self->collection.reader.interval_ends = true;
+
     self->read_ns = pc_clock_ns(CLOCK_MONOTONIC);
     return pc_collection_start(&self->collection, error);
 }
@@ -83,12 +81,7 @@ int pcollect_self_open_config(struct pcollect_self **made, const struct pcollect
     if (result == 0)
         result = pc_registry_open(&self->registry, &self->context, &self->settings, error);
     if (result == 0)
-        result =
-            pc_plan_build(&self->plan, &self->registry, &self->group, &pc_kernel_prober, error);
-    if (result == 0)
-        result = pc_collection_init(&self->collection, &self->plan, error);
-    if (result == 0)
-        result = open_thread(self, error) ?: pc_plan_check_not_empty(&self->plan, error);
+        result = open_thread(self, error);
     if (result == 0)
         result = start(self, error);
     if (result < 0)
@@ -115,15 +108,13 @@ int pcollect_self_open(struct pcollect_self **self, const char *specs,
 int pcollect_self_read(struct pcollect_self *self, const struct pcollect_reading **readings,
                        struct pcollect_error *error)
 {
-    struct pc_collection *collection = &self->collection;
+
     struct pcollect_counts counts = {0};
-    for (size_t i = 0; i < collection->subjects.count; i++)
-        pc_collect_subject(&collection->reader, collection->subjects.items[i]);
     if (self->group.metric_count) {
         counts.duration_ns = pc_clock_ns(CLOCK_MONOTONIC) - self->read_ns;
         self->read_ns += counts.duration_ns;
     }
-    if (pc_table_readings(&collection->table, &counts) < 0)
+    if (pc_counting_read(self->collection.consumer, &counts) < 0)
         return pc_no_memory(error);
     *readings = counts.readings;
     return (int)counts.reading_count;
@@ -133,9 +124,8 @@ void pcollect_self_close(struct pcollect_self *self)
 {
     if (!self)
         return;
-    for (size_t i = 0; self->thread && i < self->thread->instances.count; i++)
-        pc_direct_close(self->thread->instances.items[i]->direct);
     pc_collection_free(&self->collection);
+    pc_findings_free(&self->findings);
     pc_plan_free(&self->plan);
     pc_registry_close(&self->registry);
     pc_settings_free(&self->settings);

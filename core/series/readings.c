@@ -31,7 +31,7 @@ static int compare_rows(const void *left, const void *right)
     return order ?: strverscmp(a->pmu ?: "", b->pmu ?: "");
 }
 
-static void sort_rows(struct pc_table *table)
+static void sort_rows(struct pc_series_table *table)
 {
     if (table->rows.count)
         qsort(table->rows.items, table->rows.count, sizeof(struct pc_row *), compare_rows);
@@ -46,45 +46,46 @@ static void sort_rows(struct pc_table *table)
     }
 }
 
-/* An event that nothing counts still has to say so, unless there is simply no cgroup to report. */
-static int add_row_of_excuses(struct pc_table *table)
+/* With no row, a quantity could not say why it is not counted. None is needed if there is simply
+ * no cgroup to report. */
+static int add_row_for_statuses(struct pc_series_table *table)
 {
     const struct pc_plan *plan = table->plan;
-    bool per_cgroup = plan->description.per & PCOLLECT_PER_CGROUP, needed = !per_cgroup;
-    for (size_t i = 0; i < plan->events.count; i++)
-        needed |= plan->events.items[i]->status != PCOLLECT_STATUS_OK;
+    bool per_cgroup = plan->per & PCOLLECT_PER_CGROUP, needed = !per_cgroup;
+    for (size_t i = 0; i < plan->quantities.count; i++)
+        needed |= table->findings->quantities[i].status != PCOLLECT_STATUS_OK;
     struct pc_origin nowhere = {.cpu = -1, .thread = -1};
     struct pc_row *row;
-    if (!needed || pc_table_row(table, &nowhere, &row) < 0)
+    if (!needed || pc_series_row(table, &nowhere, &row) < 0)
         return needed ? -ENOMEM : 0;
     row->dormant_since = 0;
-    for (size_t i = 0; i < plan->events.count; i++)
+    for (size_t i = 0; i < plan->quantities.count; i++)
         row->series[i].present = !per_cgroup;
-    table->has_unheld_rows = plan->description.per != 0;
+    table->has_unheld_rows = plan->per != 0;
     sort_rows(table);
     return 0;
 }
 
-static bool is_reported(const struct pc_table *table, const struct pc_row *row, size_t event)
+static bool is_reported(const struct pc_series_table *table, const struct pc_row *row,
+                        size_t quantity)
 {
-    return row->series[event].present ||
-           table->plan->events.items[event]->status != PCOLLECT_STATUS_OK ||
-           !table->plan->description.per;
+    return row->series[quantity].present ||
+           table->findings->quantities[quantity].status != PCOLLECT_STATUS_OK || !table->plan->per;
 }
 
-static int lay_out(struct pc_table *table)
+static int lay_out(struct pc_series_table *table)
 {
-    const struct pcollect_group *group = &table->plan->description;
+    const struct pcollect_group *group = &table->findings->description;
     sort_rows(table);
-    if (table->reported_rows == 0 && add_row_of_excuses(table) < 0)
+    if (table->reported_rows == 0 && add_row_for_statuses(table) < 0)
         return -ENOMEM;
     table->readings.count = 0;
     for (size_t i = 0; i < table->reported_rows; i++) {
         const struct pc_row *row = table->rows.items[i];
-        for (size_t quantity = 0; quantity < group->quantity_count; quantity++) {
-            struct pcollect_reading reading = {.quantity = group->quantities[quantity],
+        for (size_t index = 0; index < group->quantity_count; index++) {
+            struct pcollect_reading reading = {.quantity = group->quantities[index],
                                                .scope = &row->scope};
-            if ((quantity >= table->plan->events.count || is_reported(table, row, quantity)) &&
+            if ((index >= table->plan->quantities.count || is_reported(table, row, index)) &&
                 PC_PUSH(&table->readings, reading) < 0)
                 return -ENOMEM;
         }
@@ -93,27 +94,27 @@ static int lay_out(struct pc_table *table)
     return 0;
 }
 
-static enum pcollect_status status_of(const struct pc_event *event, unsigned seen)
+static enum pcollect_status status_of(const struct pc_quantity_findings *quantity, unsigned seen)
 {
-    if (event->status != PCOLLECT_STATUS_OK)
-        return event->status;
+    if (quantity->status != PCOLLECT_STATUS_OK)
+        return quantity->status;
     if (!(seen & PC_SEEN_COUNT) && (seen & (PC_SEEN_IDLE | PC_SEEN_NOTHING)) != PC_SEEN_IDLE)
         return PCOLLECT_STATUS_NOT_COUNTED;
-    if ((seen & (PC_SEEN_NOTHING | PC_SEEN_GAP)) || event->incomplete)
+    if ((seen & (PC_SEEN_NOTHING | PC_SEEN_GAP)) || quantity->incomplete)
         return PCOLLECT_STATUS_PARTIAL;
     return seen & PC_SEEN_SCALING ? PCOLLECT_STATUS_SCALED : PCOLLECT_STATUS_OK;
 }
 
-static void take_series(const struct pc_event *event, struct pc_series *series,
+static void take_series(const struct pc_quantity_findings *quantity, struct pc_series *series,
                         struct pcollect_reading *reading)
 {
-    if (event->quantity.kind == PCOLLECT_KIND_COUNTER)
+    if (quantity->shown.kind == PCOLLECT_KIND_COUNTER)
         series->total += series->count;
-    reading->status = status_of(event, series->seen);
+    reading->status = status_of(quantity, series->seen);
     reading->count = series->count;
     reading->total_count = series->total;
-    reading->value = (double)series->count * event->quantity.scale;
-    reading->total = (double)series->total * event->quantity.scale;
+    reading->value = (double)series->count * quantity->shown.scale;
+    reading->total = (double)series->total * quantity->shown.scale;
     reading->raw = series->raw;
     reading->enabled_ns = series->enabled_ns;
     reading->running_ns = series->running_ns;
@@ -121,8 +122,8 @@ static void take_series(const struct pc_event *event, struct pc_series *series,
 }
 
 /* A metric is no better than the worst of its operands. */
-static void evaluate(const struct pc_table *table, const struct pc_metric *metric, double seconds,
-                     struct pcollect_reading *reading)
+static void evaluate(const struct pc_series_table *table, const struct pc_metric *metric,
+                     double seconds, struct pcollect_reading *reading)
 {
     const struct pc_expression *expression = &metric->expression;
     reading->status = PCOLLECT_STATUS_OK;
@@ -139,12 +140,11 @@ static void evaluate(const struct pc_table *table, const struct pc_metric *metri
         reading->status = PCOLLECT_STATUS_NOT_COUNTED;
 }
 
-static void retire_unheld_rows(struct pc_table *table)
+static void retire_unheld_rows(struct pc_series_table *table)
 {
     for (size_t i = 0; i < table->reported_rows; i++) {
         struct pc_row *row = table->rows.items[i];
-        if (!row->holders &&
-            (row->scope.cgroup || row->scope.keys != table->plan->description.per)) {
+        if (!row->holders && (row->scope.cgroup || row->scope.keys != table->plan->per)) {
             row->dormant_since = table->intervals + 1;
             table->layout = 0;
         }
@@ -152,22 +152,25 @@ static void retire_unheld_rows(struct pc_table *table)
     table->has_unheld_rows = false;
 }
 
-int pc_table_readings(struct pc_table *table, struct pcollect_counts *counts)
+int pc_series_readings(struct pc_series_table *table, struct pcollect_counts *counts)
 {
     const struct pc_plan *plan = table->plan;
     double seconds = (double)counts->duration_ns / 1e9;
-    if (!table->layout && lay_out(table) < 0)
+    /* Outputs keep text with names and labels in it for as long as the layout stays the same. */
+    uint64_t revision = table->findings->revision + plan->context->configs;
+    if ((!table->layout || table->revision != revision) && lay_out(table) < 0)
         return -ENOMEM;
+    table->revision = revision;
     struct pcollect_reading *reading = table->readings.items;
     for (size_t i = 0; i < table->reported_rows; i++) {
         struct pc_row *row = table->rows.items[i];
-        for (size_t event = 0; event < plan->events.count; event++) {
-            table->statuses[event] = PCOLLECT_STATUS_NOT_COUNTED;
-            if (!is_reported(table, row, event))
+        for (size_t quantity = 0; quantity < plan->quantities.count; quantity++) {
+            table->statuses[quantity] = PCOLLECT_STATUS_NOT_COUNTED;
+            if (!is_reported(table, row, quantity))
                 continue;
-            take_series(plan->events.items[event], &row->series[event], reading);
-            table->values[event] = reading->value;
-            table->statuses[event] = reading++->status;
+            take_series(&table->findings->quantities[quantity], &row->series[quantity], reading);
+            table->values[quantity] = reading->value;
+            table->statuses[quantity] = reading++->status;
         }
         for (size_t metric = 0; metric < plan->settings->metric_count; metric++)
             evaluate(table, &plan->metrics[metric], seconds, reading++);

@@ -5,20 +5,23 @@
 #include <errno.h>
 #include <stdlib.h>
 
-int pc_table_init(struct pc_table *table, struct pc_plan *plan)
+int pc_series_init(struct pc_series_table *table, const struct pc_findings *findings)
 {
-    *table = (struct pc_table){.plan = plan};
-    table->values = PC_NEW(&plan->arena, double, plan->events.count);
-    table->statuses = PC_NEW(&plan->arena, enum pcollect_status, plan->events.count);
+    size_t count = findings->plan->quantities.count + 1;
+    *table = (struct pc_series_table){.plan = findings->plan, .findings = findings};
+    table->values = calloc(count, sizeof(*table->values));
+    table->statuses = calloc(count, sizeof(*table->statuses));
     return table->values && table->statuses ? 0 : -ENOMEM;
 }
 
-void pc_table_free(struct pc_table *table)
+void pc_series_free(struct pc_series_table *table)
 {
     for (size_t i = 0; i < table->rows.count; i++)
         pc_arena_free(&table->rows.items[i]->arena);
     free(table->rows.items);
     free(table->readings.items);
+    free(table->values);
+    free(table->statuses);
     pc_map_free(&table->by_key);
     pc_buffer_free(&table->key);
 }
@@ -43,13 +46,13 @@ static int place_scope(struct pc_topology *topology, int cpu, struct pcollect_sc
     return 0;
 }
 
-static int scope_of(const struct pc_table *table, const struct pc_origin *origin,
+static int scope_of(const struct pc_series_table *table, const struct pc_origin *origin,
                     struct pcollect_scope *scope)
 {
     unsigned known =
         (origin->pmu ? PCOLLECT_PER_PMU : 0) | (origin->thread > 0 ? PCOLLECT_PER_THREAD : 0) |
         (origin->cgroup ? PCOLLECT_PER_CGROUP : 0) | (origin->cpu >= 0 ? PC_PER_PLACE : 0);
-    *scope = (struct pcollect_scope){.keys = table->plan->description.per & known};
+    *scope = (struct pcollect_scope){.keys = table->plan->per & known};
     if (scope->keys & PCOLLECT_PER_PMU)
         scope->pmu = origin->pmu;
     if (scope->keys & PCOLLECT_PER_CGROUP)
@@ -72,11 +75,11 @@ static int own_texts(struct pc_row *row)
                : 0;
 }
 
-static struct pc_row *add_row(struct pc_table *table, const struct pcollect_scope *scope)
+static struct pc_row *add_row(struct pc_series_table *table, const struct pcollect_scope *scope)
 {
     struct pc_arena arena = {0};
     struct pc_row *row = pc_arena_alloc(
-        &arena, 1, sizeof(*row) + table->plan->events.count * sizeof(struct pc_series));
+        &arena, 1, sizeof(*row) + table->plan->quantities.count * sizeof(struct pc_series));
     if (!row)
         return NULL;
     row->arena = arena;
@@ -93,7 +96,7 @@ static struct pc_row *add_row(struct pc_table *table, const struct pcollect_scop
     return row;
 }
 
-static struct pc_row *row_for(struct pc_table *table, const struct pcollect_scope *scope)
+static struct pc_row *row_for(struct pc_series_table *table, const struct pcollect_scope *scope)
 {
     const int numbers[] = {(int)scope->keys, scope->cpu,  scope->core,  scope->die,
                            scope->package,   scope->node, scope->thread};
@@ -108,7 +111,8 @@ static struct pc_row *row_for(struct pc_table *table, const struct pcollect_scop
     return pc_map_get(&table->by_key, key->data, key->length) ?: add_row(table, scope);
 }
 
-int pc_table_row(struct pc_table *table, const struct pc_origin *origin, struct pc_row **row)
+int pc_series_row(struct pc_series_table *table, const struct pc_origin *origin,
+                  struct pc_row **row)
 {
     struct pcollect_scope scope;
     int result = scope_of(table, origin, &scope);
@@ -118,10 +122,10 @@ int pc_table_row(struct pc_table *table, const struct pc_origin *origin, struct 
     return *row ? 0 : -ENOMEM;
 }
 
-struct pc_series *pc_table_hold(struct pc_table *table, struct pc_row *row,
-                                const struct pc_event *event)
+struct pc_series *pc_series_hold(struct pc_series_table *table, struct pc_row *row,
+                                 const struct pc_quantity *quantity)
 {
-    struct pc_series *series = &row->series[event->index];
+    struct pc_series *series = &row->series[quantity->index];
     if (!series->present || row->dormant_since)
         table->layout = 0;
     series->present = true;
@@ -130,14 +134,14 @@ struct pc_series *pc_table_hold(struct pc_table *table, struct pc_row *row,
     return series;
 }
 
-void pc_table_release(struct pc_table *table, struct pc_row *row)
+void pc_series_release(struct pc_series_table *table, struct pc_row *row)
 {
     if (--row->holders == 0)
         table->has_unheld_rows = true;
 }
 
-static int continue_totals(struct pc_table *table, const struct pc_table *earlier,
-                           const struct pc_event *const *namesakes)
+static int continue_totals(struct pc_series_table *table, const struct pc_series_table *earlier,
+                           const struct pc_quantity_findings *const *namesakes)
 {
     for (size_t i = 0; i < earlier->rows.count; i++) {
         const struct pc_row *old = earlier->rows.items[i];
@@ -146,31 +150,33 @@ static int continue_totals(struct pc_table *table, const struct pc_table *earlie
             return -ENOMEM;
         if (!row->holders)
             row->dormant_since = 1;
-        for (size_t event = 0; event < table->plan->events.count; event++)
-            if (namesakes[event])
-                row->series[event].total = old->series[namesakes[event]->index].total;
+        for (size_t quantity = 0; quantity < table->plan->quantities.count; quantity++)
+            if (namesakes[quantity])
+                row->series[quantity].total =
+                    old->series[namesakes[quantity] - earlier->findings->quantities].total;
     }
     return 0;
 }
 
-int pc_table_continue(struct pc_table *table, const struct pc_table *earlier)
+int pc_series_continue(struct pc_series_table *table, const struct pc_series_table *earlier)
 {
-    struct pc_plan *plan = table->plan;
+    size_t count = table->plan->quantities.count;
     struct pc_map by_name = {0};
-    __auto_type namesakes = PC_NEW(&plan->arena, const struct pc_event *, plan->events.count);
+    const struct pc_quantity_findings **namesakes = calloc(count + 1, sizeof(void *));
     int result = namesakes ? 0 : -ENOMEM;
-    for (size_t i = 0; result == 0 && i < earlier->plan->events.count; i++) {
-        struct pc_event *old = earlier->plan->events.items[i];
-        result = pc_map_put_text(&by_name, old->quantity.name, old);
+    for (size_t i = 0; result == 0 && i < earlier->plan->quantities.count; i++) {
+        struct pc_quantity_findings *old = &earlier->findings->quantities[i];
+        result = pc_map_put_text(&by_name, old->shown.name, old);
     }
-    for (size_t i = 0; result == 0 && i < plan->events.count; i++) {
-        const struct pcollect_quantity *quantity = &plan->events.items[i]->quantity;
-        const struct pc_event *old = pc_map_get_text(&by_name, quantity->name);
-        if (old && old->quantity.scale == quantity->scale)
+    for (size_t i = 0; result == 0 && i < count; i++) {
+        const struct pcollect_quantity *shown = &table->findings->quantities[i].shown;
+        const struct pc_quantity_findings *old = pc_map_get_text(&by_name, shown->name);
+        if (old && old->shown.scale == shown->scale)
             namesakes[i] = old;
     }
+    if (result == 0 && table->plan->per == earlier->plan->per)
+        result = continue_totals(table, earlier, namesakes);
     pc_map_free(&by_name);
-    if (result < 0 || plan->description.per != earlier->plan->description.per)
-        return result;
-    return continue_totals(table, earlier, namesakes);
+    free(namesakes);
+    return result;
 }

@@ -2,7 +2,7 @@
 #ifndef CORE_SERIES_SERIES_H
 #define CORE_SERIES_SERIES_H
 
-#include "core/plan/plan.h"
+#include "core/open/consumer.h"
 #include "lib/base/map.h"
 
 #include <sys/types.h>
@@ -19,11 +19,16 @@ enum pc_seen {
 struct pc_series {
     uint64_t count, raw, enabled_ns, running_ns; /* in this interval */
     uint64_t total;
+    const char *reason; /* the first for NOTHING or GAP */
     unsigned seen;
     bool present; /* some instance has fed it */
 };
 
-enum { PC_COMM_SIZE = 16 };
+static inline void pc_series_mark(struct pc_series *series, unsigned seen, const char *reason)
+{
+    series->seen |= seen;
+    series->reason = series->reason ?: reason;
+}
 
 struct pc_row {
     struct pc_arena arena; /* holds the row itself */
@@ -33,20 +38,22 @@ struct pc_row {
     size_t key_length;
     size_t holders;
     uint64_t dormant_since;    /* 0 while it is reported */
-    struct pc_series series[]; /* by event */
+    struct pc_series series[]; /* by quantity */
 };
 
-struct pc_table {
-    struct pc_plan *plan;
+struct pc_series_table {
+    const struct pc_plan *plan;
+    const struct pc_findings *findings;
     PC_VECTOR(struct pc_row *) rows;
     struct pc_map by_key;
     struct pc_buffer key;
-    uint64_t layout; /* 0 when the readings have to be laid out again */
+    uint64_t layout;   /* 0 when the readings have to be laid out again */
+    uint64_t revision; /* of the findings and the labels, when they were laid out */
     uint64_t intervals;
     size_t reported_rows;
     bool has_unheld_rows;
     PC_VECTOR(struct pcollect_reading) readings;
-    double *values;                 /* of one row, by event */
+    double *values;                 /* of one row, by quantity */
     enum pcollect_status *statuses; /* likewise */
 };
 
@@ -57,22 +64,23 @@ struct pc_origin {
     const char *cgroup, *pmu;
 };
 
-/* Failures are negative errnos. Call pc_table_free even after pc_table_init fails. */
-int pc_table_init(struct pc_table *table, struct pc_plan *plan);
-void pc_table_free(struct pc_table *table);
+/* Failures are negative errnos. Call pc_series_free even after pc_series_init fails. */
+int pc_series_init(struct pc_series_table *table, const struct pc_findings *findings);
+void pc_series_free(struct pc_series_table *table);
 
 /* Finds or adds the row that the group's `per` keys put an origin in. */
-int pc_table_row(struct pc_table *table, const struct pc_origin *origin, struct pc_row **row);
+int pc_series_row(struct pc_series_table *table, const struct pc_origin *origin,
+                  struct pc_row **row);
 
 /* A cgroup's row is reported until the end of the interval in which it is last held. */
-struct pc_series *pc_table_hold(struct pc_table *table, struct pc_row *row,
-                                const struct pc_event *event);
-void pc_table_release(struct pc_table *table, struct pc_row *row);
+struct pc_series *pc_series_hold(struct pc_series_table *table, struct pc_row *row,
+                                 const struct pc_quantity *quantity);
+void pc_series_release(struct pc_series_table *table, struct pc_row *row);
 
-/* Goes on from the totals that another table has for the same events and scopes. */
-int pc_table_continue(struct pc_table *table, const struct pc_table *earlier);
+/* Goes on from the totals that another table has for the same quantities and scopes. */
+int pc_series_continue(struct pc_series_table *table, const struct pc_series_table *earlier);
 
 /* Ends the interval: fills in the readings and the layout of `counts`, which gives its duration. */
-int pc_table_readings(struct pc_table *table, struct pcollect_counts *counts);
+int pc_series_readings(struct pc_series_table *table, struct pcollect_counts *counts);
 
 #endif

@@ -2,11 +2,12 @@
  * A thread that starts after its creator's events were opened inherits them; one whose clone began
  * before does not. The kernel does not tell which happened to a thread that turns up during the
  * attach. Closing the creator's events also removes their copies, so they are closed and opened
- * again, along with the newcomers', until a scan finds no one new. After the first pass a spy on
- * each thread shows which ones create others, which keeps later passes short.
+ * again, along with the newcomers', until a scan finds no one new. After the first pass a clone
+ * watch on each thread shows which ones create others, which keeps later passes short.
  */
 #include "core/target/attach.h"
 
+#include "core/collection/gaps.h"
 #include "core/target/thread.h"
 #include "lib/base/clock.h"
 #include "lib/base/error.h"
@@ -25,7 +26,7 @@ struct thread {
     struct pc_subject *subject; /* NULL while it is not attached */
     bool gone;
     bool may_be_cloning; /* since before it was attached, which no scan would show yet */
-    struct pc_spy spy;
+    struct pc_clone_watch watch;
 };
 
 struct attach {
@@ -42,7 +43,7 @@ int pc_attach_thread(struct pc_collection *collection, pid_t tid, struct pcollec
     struct pc_subject *subject, model = {.site.pid = tid};
     int result = pc_collection_add(collection, &model, &subject, error);
     if (result == 0)
-        pc_subject_name(subject, pc_thread_status(-1, tid).comm);
+        pc_collection_name(collection, subject, pc_thread_status(-1, tid).comm);
     return result;
 }
 
@@ -62,7 +63,7 @@ static struct thread *find_known(const struct attach *attach, pid_t tid)
 static int note_thread(void *context, const struct dirent *entry)
 {
     struct attach *attach = context;
-    struct thread thread = {.tid = (pid_t)strtol(entry->d_name, NULL, 10), .spy.fd = -1};
+    struct thread thread = {.tid = (pid_t)strtol(entry->d_name, NULL, 10), .watch.fd = -1};
     return find_known(attach, thread.tid) ? 0 : PC_PUSH(&attach->threads, thread);
 }
 
@@ -95,20 +96,21 @@ static int attach_thread(struct attach *attach, struct thread *thread, struct pc
     if (result < 0)
         return thread->gone ? 0 : result;
     struct pc_thread_status status = pc_thread_status(attach->tasks, thread->tid);
-    pc_subject_name(thread->subject, status.comm);
-    thread->may_be_cloning = !pc_spy_is_past_clone(&thread->spy, thread->tid, status.state);
+    pc_collection_name(attach->collection, thread->subject, status.comm);
+    thread->may_be_cloning =
+        !pc_clone_watch_is_past_clone(&thread->watch, thread->tid, status.state);
     return 0;
 }
 
 /* Newest first, because it is mostly the oldest threads that create the others. */
-static int attach_pending(struct attach *attach, bool spy, struct pcollect_error *error)
+static int attach_pending(struct attach *attach, bool watch, struct pcollect_error *error)
 {
     for (size_t i = attach->threads.count; i-- > 0;) {
         struct thread *thread = &attach->threads.items[i];
         if (thread->subject || thread->gone)
             continue;
-        if (spy)
-            pc_spy_start(&thread->spy, thread->tid);
+        if (watch)
+            pc_clone_watch_start(&thread->watch, thread->tid);
         if (attach_thread(attach, thread, error) < 0)
             return error->code;
     }
@@ -124,8 +126,8 @@ static pid_t await_clones(struct attach *attach)
     for (size_t i = 0; i < attach->known; i++) {
         struct thread *thread = &attach->threads.items[i];
         while (thread->may_be_cloning &&
-               !pc_spy_is_past_clone(&thread->spy, thread->tid,
-                                     pc_thread_status(attach->tasks, thread->tid).state))
+               !pc_clone_watch_is_past_clone(&thread->watch, thread->tid,
+                                             pc_thread_status(attach->tasks, thread->tid).state))
             if (!pause_briefly(attach))
                 return thread->tid;
         thread->may_be_cloning = false;
@@ -144,13 +146,13 @@ static int await_lull(struct attach *attach, struct pcollect_error *error)
     return result;
 }
 
-/* A thread is listed a moment before its creator's spy tells of it, so it may have both kinds. */
-static bool has_heir_attached(const struct attach *attach)
+/* A thread is listed a moment before its creator's watch tells of it, so it may have both kinds. */
+static bool has_child_attached_twice(const struct attach *attach)
 {
     for (size_t i = 0; i < attach->known; i++) {
-        const struct thread *heir =
-            find_known(attach, pc_spy_first_child(&attach->threads.items[i].spy));
-        if (heir && heir->subject)
+        const struct thread *child =
+            find_known(attach, pc_clone_watch_first_child(&attach->threads.items[i].watch));
+        if (child && child->subject)
             return true;
     }
     return false;
@@ -160,11 +162,11 @@ static void detach_creators(struct attach *attach)
 {
     for (size_t i = 0; i < attach->known; i++) {
         struct thread *thread = &attach->threads.items[i];
-        if (!thread->subject || pc_spy_first_child(&thread->spy) == 0)
+        if (!thread->subject || pc_clone_watch_first_child(&thread->watch) == 0)
             continue;
         pc_collection_remove(attach->collection, thread->subject);
         thread->subject = NULL;
-        pc_spy_stop(&thread->spy);
+        pc_clone_watch_stop(&thread->watch);
     }
 }
 
@@ -177,7 +179,8 @@ static int settle(struct attach *attach, struct pcollect_error *error)
         pid_t stuck = await_clones(attach);
         if ((result = await_lull(attach, error)) < 0)
             break;
-        bool all_known = attach->threads.count == attach->known && !has_heir_attached(attach);
+        bool all_known =
+            attach->threads.count == attach->known && !has_child_attached_twice(attach);
         if (all_known && !stuck)
             break;
         if (all_known)
@@ -203,10 +206,11 @@ int pc_attach_process(struct pc_collection *collection, pid_t pid, struct pcolle
     int result = settle(&attach, error);
     for (size_t i = 0; i < attach.threads.count; i++) {
         struct thread *thread = &attach.threads.items[i];
-        pc_spy_stop(&thread->spy);
+        pc_clone_watch_stop(&thread->watch);
         found |= thread->subject != NULL;
-        if (thread->subject)
-            thread->subject->incomplete = result > 0;
+        if (thread->subject && result > 0)
+            pc_gap_begin(collection, thread->subject, NULL, pc_clock_ns(CLOCK_MONOTONIC),
+                         error->message);
     }
     free(attach.threads.items);
     pc_close(&attach.tasks);

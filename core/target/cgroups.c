@@ -1,5 +1,6 @@
 #include "core/target/cgroups.h"
 
+#include "core/collection/gaps.h"
 #include "core/target/hierarchy.h"
 #include "lib/base/clock.h"
 #include "lib/base/error.h"
@@ -31,6 +32,7 @@ struct pc_cgroups {
     PC_VECTOR(struct known *) known;
     struct pc_map by_inode;
     uint64_t scan, rested_ns;
+    uint64_t scanned_ns; /* when the last scan began */
     struct pc_timer rescan;
     struct pcollect_error error;
 };
@@ -40,7 +42,7 @@ static struct pc_cgroup_walk walk_for(const struct pc_plan *plan, void *context)
     return (struct pc_cgroup_walk){
         .globs = plan->settings->cgroups,
         .glob_count = plan->settings->cgroup_count,
-        .nested = (plan->settings->per & PCOLLECT_PER_CGROUP) && !plan->settings->sampling,
+        .nested = (plan->settings->per & PCOLLECT_PER_CGROUP) && plan->needs.gives_readings,
         .context = context,
     };
 }
@@ -95,7 +97,8 @@ static int take_match(void *context, char *directory, const char *path, ino_t in
         .site = {.pid = -1, .cgroup = true}, .directory = directory, .cgroup = path};
     int result = pc_collection_add(collection, &model, &known->subject, &cgroups->error);
     if (result == 0 && collection->running && may_have_run(directory))
-        pc_collection_mark_late(known->subject);
+        pc_gap_report(collection, known->subject, NULL, cgroups->scanned_ns,
+                      "tasks ran in a new cgroup before pcollect had found it");
     if (result < 0 && result != -ESRCH)
         return result;
     cgroups->error.code = 0; /* an optional event, or a CPU that is leaving, may have set it */
@@ -163,7 +166,9 @@ static int scan(struct pc_cgroups *cgroups)
     cgroups->watches.count = 0;
     cgroups->scan++;
     cgroups->error.code = 0;
+    uint64_t began_ns = pc_clock_ns(CLOCK_MONOTONIC);
     int result = pc_hierarchy_walk(&cgroups->hierarchy, &walk);
+    cgroups->scanned_ns = began_ns;
     if (result == 0)
         drop_unused_watches(cgroups);
     drop_missing(cgroups);

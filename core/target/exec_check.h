@@ -13,7 +13,7 @@
     "first), or watch the whole system with -a"
 
 /* A zeroed one is not open. */
-struct pc_witness {
+struct pc_exec_check {
     struct pc_context *context; /* NULL while it is not open */
     int fd;
     uint64_t wait_ns;
@@ -21,13 +21,13 @@ struct pc_witness {
 };
 
 /* `site` is that of the command's events. It closes itself once the command is seen to run. */
-int pc_witness_open(struct pc_witness *witness, struct pc_context *context,
-                    const struct pc_site *site, struct pcollect_error *error);
-void pc_witness_close(struct pc_witness *witness);
+int pc_exec_check_open(struct pc_exec_check *check, struct pc_context *context,
+                       const struct pc_site *site, struct pcollect_error *error);
+void pc_exec_check_close(struct pc_exec_check *check);
 
 /* True from the command's exec until its first instruction, and so for good if it was dropped. */
-bool pc_witness_is_silent(struct pc_witness *witness);
+bool pc_exec_check_is_silent(struct pc_exec_check *check);
 /* Whether it has been longer than any start takes. */
-bool pc_witness_has_waited(const struct pc_witness *witness);
+bool pc_exec_check_has_waited(const struct pc_exec_check *check);
 
 #endif

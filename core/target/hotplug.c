@@ -60,10 +60,13 @@ static void log_cpus(struct pc_hotplug *hotplug, const struct pc_cpuset *cpus, c
         pc_log(hotplug->engine, PCOLLECT_LOG_INFO, "CPU %d %s", cpu, news);
 }
 
-/* Drivers are done with a CPU only when it is `announced`, which a look may have forestalled. */
+/* Drivers have finished with a CPU only when the kernel announces the change. An earlier look may
+ * have seen it half done, so an announcement is passed on even if nothing seems new. */
 static void look(struct pc_hotplug *hotplug, uint64_t now_ns, bool announced)
 {
     struct pc_topology *topology = &hotplug->engine->topology;
+    uint64_t since_ns = hotplug->looked_ns;
+    hotplug->looked_ns = now_ns;
     hotplug->next_look_ns = now_ns + LOOK_INTERVAL_NS;
     struct pc_cpuset lost = hotplug->online;
     pc_topology_refresh(topology, &hotplug->online_file);
@@ -85,7 +88,7 @@ static void look(struct pc_hotplug *hotplug, uint64_t now_ns, bool announced)
     pc_cpuset_subtract(&arrived, &stayed);
     if (!announced && pc_cpuset_count(&lost) == 0 && pc_cpuset_count(&arrived) == 0)
         return;
-    hotplug->changed(hotplug->context, &lost);
+    hotplug->changed(hotplug->context, &lost, since_ns);
     log_cpus(hotplug, &lost, "went offline");
     log_cpus(hotplug, &arrived, "came online");
 }
@@ -129,6 +132,7 @@ int pc_hotplug_guard(struct pc_hotplug *hotplug, const struct pc_cpuset *cpus,
         listen_for_uevents(hotplug);
         hotplug->online = hotplug->engine->topology.online;
         hotplug->online_file = -1;
+        hotplug->looked_ns = pc_clock_ns(CLOCK_MONOTONIC);
         hotplug->started = true;
     }
     pc_cpuset_unite(&hotplug->guarded, cpus);

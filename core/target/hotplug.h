@@ -14,14 +14,14 @@ struct pc_sentinel {
 /* Set `engine`, `changed` and `context`, and zero the rest. */
 struct pc_hotplug {
     struct pc_context *engine;
-    /* The topology is up to date by then. `lost` has been offline since the last call. */
-    void (*changed)(void *context, const struct pc_cpuset *lost);
+    /* The topology is up to date by then. `lost` has been offline at some time since `since_ns`. */
+    void (*changed)(void *context, const struct pc_cpuset *lost, uint64_t since_ns);
     void *context;
     bool started;
     int uevents, online_file;
     struct pc_cpuset guarded, online;
     PC_VECTOR(struct pc_sentinel) sentinels;
-    uint64_t next_look_ns;
+    uint64_t looked_ns, next_look_ns;
 };
 
 /* Starts watching, and keeps a sentinel on these CPUs too. Call it before opening events there. */

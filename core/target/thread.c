@@ -42,50 +42,50 @@ static size_t page_size(void)
     return (size_t)sysconf(_SC_PAGESIZE);
 }
 
-static void open_spy(struct pc_spy *spy, pid_t tid)
+static void open_watch(struct pc_clone_watch *watch, pid_t tid)
 {
     struct perf_event_attr attr = pc_idle_attr();
     attr.task = 1;
-    spy->fd = pc_perf_open(&attr, tid, -1, -1, 0);
+    watch->fd = pc_perf_open(&attr, tid, -1, -1, 0);
 }
 
-void pc_spy_start(struct pc_spy *spy, pid_t tid)
+void pc_clone_watch_start(struct pc_clone_watch *watch, pid_t tid)
 {
-    open_spy(spy, tid);
-    if (spy->fd >= 0)
-        pc_perf_map(spy->fd, 2 * page_size(), &spy->forks);
+    open_watch(watch, tid);
+    if (watch->fd >= 0)
+        pc_perf_map(watch->fd, 2 * page_size(), &watch->forks);
 }
 
-void pc_spy_stop(struct pc_spy *spy)
+void pc_clone_watch_stop(struct pc_clone_watch *watch)
 {
-    if (spy->forks)
-        pc_perf_unmap(spy->forks, 2 * page_size());
-    if (spy->fd >= 0)
-        pc_perf_close(spy->fd);
-    *spy = (struct pc_spy){.fd = -1};
+    if (watch->forks)
+        pc_perf_unmap(watch->forks, 2 * page_size());
+    if (watch->fd >= 0)
+        pc_perf_close(watch->fd);
+    *watch = (struct pc_clone_watch){.fd = -1};
 }
 
-pid_t pc_spy_first_child(const struct pc_spy *spy)
+pid_t pc_clone_watch_first_child(const struct pc_clone_watch *watch)
 {
-    if (!spy->forks)
+    if (!watch->forks)
         return -1;
-    if (__atomic_load_n(&spy->forks->data_head, __ATOMIC_ACQUIRE) == 0)
+    if (__atomic_load_n(&watch->forks->data_head, __ATOMIC_ACQUIRE) == 0)
         return 0;
-    const struct fork_record *first = (const void *)((const char *)spy->forks + page_size());
+    const struct fork_record *first = (const void *)((const char *)watch->forks + page_size());
     return first->header.type == PERF_RECORD_FORK ? first->tid : 0;
 }
 
 /* A clone can be preempted or blocked for any time, but never sleeps interruptibly. */
-bool pc_spy_is_past_clone(struct pc_spy *spy, pid_t tid, char state)
+bool pc_clone_watch_is_past_clone(struct pc_clone_watch *watch, pid_t tid, char state)
 {
     union pc_single_read clock;
     if (!strchr("RD", state))
         return true;
-    if (spy->fd < 0)
-        open_spy(spy, tid);
-    if (spy->fd < 0 || pc_perf_read(spy->fd, &clock, sizeof(clock)) != sizeof(clock))
+    if (watch->fd < 0)
+        open_watch(watch, tid);
+    if (watch->fd < 0 || pc_perf_read(watch->fd, &clock, sizeof(clock)) != sizeof(clock))
         return false;
-    if (!spy->settled_ns)
-        spy->settled_ns = clock.read.running_ns + LONGEST_CLONE_NS;
-    return clock.read.running_ns >= spy->settled_ns;
+    if (!watch->settled_ns)
+        watch->settled_ns = clock.read.running_ns + LONGEST_CLONE_NS;
+    return clock.read.running_ns >= watch->settled_ns;
 }

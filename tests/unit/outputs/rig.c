@@ -95,7 +95,7 @@ static void free_generation(struct generation *generation)
 {
     if (!generation)
         return;
-    pc_outputs_free(generation->outputs);
+    pc_router_free(generation->outputs);
     pc_registry_close(&generation->registry);
     pc_settings_free(&generation->settings);
     free(generation);
@@ -122,9 +122,9 @@ static int open_generation(const char *format, va_list args)
                                                   .interval_ns = group->interval_ns};
         next->group_list[i] = &next->groups[i];
     }
-    int result = pc_outputs_new(&next->outputs, &next->registry, &rig.error)
-                     ?: pc_outputs_open(next->outputs, next->group_list,
-                                        previous ? previous->outputs : NULL, &rig.error);
+    int result = pc_router_new(&next->outputs, &next->registry, &rig.error)
+                     ?: pc_router_open(next->outputs, next->group_list,
+                                       previous ? previous->outputs : NULL, &rig.error);
     free_generation(result < 0 ? next : previous);
     rig.now = result < 0 ? previous : next;
     rig.context.layouts++;
@@ -148,12 +148,12 @@ void rig_start(const char *format, ...)
     va_end(args);
     if (result < 0)
         fail_msg("%s", rig.error.message);
-    pc_outputs_commit(rig.now->outputs, rig.now->group_list);
+    pc_router_commit(rig.now->outputs, rig.now->group_list);
 }
 
 int rig_stop(void)
 {
-    int result = pc_outputs_close(rig.now->outputs, &rig.error);
+    int result = pc_router_close(rig.now->outputs, &rig.error);
     rig_abandon();
     return result;
 }
@@ -181,7 +181,7 @@ void rig_deliver(const struct pcollect_reading *readings, size_t count, bool las
                                      .elapsed_ns = 2 * PC_SECOND,
                                      .duration_ns = 2 * PC_SECOND,
                                      .last = last};
-    pc_outputs_counts(rig.now->outputs, &counts);
+    pc_router_counts(rig.now->outputs, &counts);
 }
 
 void rig_count(uint64_t count, size_t rows)

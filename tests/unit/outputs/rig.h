@@ -15,7 +15,7 @@ enum { RIG_GROUPS = 4 };
 struct generation {
     struct pc_settings settings;
     struct pc_registry registry;
-    struct pc_outputs *outputs;
+    struct pc_router *outputs;
     struct pcollect_group groups[RIG_GROUPS];
     const struct pcollect_group *group_list[RIG_GROUPS];
 };

@@ -56,7 +56,7 @@ static void a_closed_pipe_is_reported_once_and_raises_no_signal(void **state)
     rig_start(TO_DESCRIPTOR, ends[1]);
     pc_close(&ends[0]);
     rig_count(1, 1);
-    while (!pc_outputs_all_dead(rig.now->outputs))
+    while (!pc_router_all_dead(rig.now->outputs))
         rig_dispatch(-1);
     rig_count(2, 1);
     assert_int_equal(rig_stop(), -EPIPE);

@@ -1,0 +1,49 @@
+#include "core/collection/gaps.h"
+
+#include "lib/base/clock.h"
+
+enum { MOST_REASONS = 1024 };
+
+static const char *keep_reason(struct pc_collection *collection, const char *reason)
+{
+    char *kept = pc_map_get_text(&collection->reasons, reason);
+    if (kept)
+        return kept;
+    if (collection->reasons.count < MOST_REASONS &&
+        (kept = pc_arena_strdup(&collection->arena, reason)) &&
+        pc_map_put_text(&collection->reasons, kept, kept) == 0)
+        return kept;
+    return "part of the target went unobserved, and there is no room to keep the cause";
+}
+
+static void tell(struct pc_collection *collection, struct pc_gap gap)
+{
+    if (collection->consumer->kind->gap)
+        collection->consumer->kind->gap(collection->consumer, &gap);
+}
+
+void pc_gap_report(struct pc_collection *collection, const struct pc_subject *subject,
+                   const struct pc_instance *instance, uint64_t start_ns, const char *reason)
+{
+    tell(collection, (struct pc_gap){subject, instance, start_ns, pc_clock_ns(CLOCK_MONOTONIC),
+                                     keep_reason(collection, reason)});
+}
+
+void pc_gap_begin(struct pc_collection *collection, struct pc_subject *subject,
+                  struct pc_instance *instance, uint64_t start_ns, const char *reason)
+{
+    struct pc_lasting_gap *gap = instance ? &instance->gap : &subject->gap;
+    if (gap->reason)
+        return;
+    *gap = (struct pc_lasting_gap){keep_reason(collection, reason), start_ns};
+    tell(collection, (struct pc_gap){subject, instance, start_ns, 0, gap->reason});
+}
+
+void pc_gap_end(struct pc_collection *collection, struct pc_subject *subject,
+                struct pc_instance *instance)
+{
+    struct pc_lasting_gap *gap = instance ? &instance->gap : &subject->gap, ended = *gap;
+    gap->reason = NULL;
+    if (ended.reason)
+        pc_gap_report(collection, subject, instance, ended.start_ns, ended.reason);
+}

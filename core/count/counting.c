@@ -1,0 +1,305 @@
+#include "core/count/counting.h"
+
+#include "core/count/collect.h"
+#include "core/count/direct.h"
+#include "core/count/starvation.h"
+#include "core/kernel/calls.h"
+#include "lib/base/clock.h"
+#include "lib/base/error.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+/* Between long intervals, narrow counters must not wrap twice nor a starved group go unnoticed. */
+#define CHECKUP_NS (500 * PC_MILLISECOND)
+#define STARVED_NS (400 * PC_MILLISECOND)
+
+static struct pc_counting *counting_of(const struct pc_consumer *consumer)
+{
+    return (struct pc_counting *)consumer;
+}
+
+static void read_all(struct pc_counting *counting, bool interval_ends)
+{
+    const struct pc_collection *collection = counting->collection;
+    counting->interval_ends = interval_ends;
+    for (size_t i = 0; collection->running && i < collection->subjects.count; i++)
+        pc_collect_subject(counting, collection->subjects.items[i]);
+}
+
+static void on_checkup(void *context, uint64_t now_ns)
+{
+    struct pc_counting *counting = context;
+    read_all(counting, false);
+    pc_handle_starved_groups(counting, STARVED_NS, true);
+    if (counting->can_wrap)
+        pc_loop_set_timer(&counting->collection->plan->context->loop, &counting->checkup,
+                          now_ns + CHECKUP_NS);
+}
+
+static int create(struct pc_consumer **made, struct pc_collection *collection,
+                  const struct pc_sink *sink, struct pcollect_error *error)
+{
+    const struct pc_plan *plan = collection->plan;
+    struct pc_counting *counting = calloc(1, sizeof(*counting));
+    size_t largest = 0;
+    if (!counting)
+        return pc_no_memory(error);
+    *counting = (struct pc_counting){.consumer.kind = &pc_counting_kind,
+                                     .collection = collection,
+                                     .sink = sink,
+                                     .checkup = {.fire = on_checkup, .context = counting}};
+    *made = &counting->consumer;
+    for (size_t i = 0; i < plan->kernel_groups.count; i++)
+        if (plan->kernel_groups.items[i].count > largest)
+            largest = plan->kernel_groups.items[i].count;
+    for (size_t i = 0; i < plan->events.count; i++) {
+        const struct pcollect_event *source = &plan->events.items[i]->source;
+        counting->can_starve |= source->attr && !(source->flags & PCOLLECT_EVENT_SOFTWARE);
+        counting->can_wrap |= !source->attr && source->counter_bits % 64;
+    }
+    counting->buffer = calloc(1, sizeof(struct pc_group_read) + largest * sizeof(uint64_t));
+    return pc_series_init(&counting->table, collection->findings) < 0 || !counting->buffer
+               ? pc_no_memory(error)
+               : 0;
+}
+
+static void destroy(struct pc_consumer *consumer)
+{
+    struct pc_counting *counting = counting_of(consumer);
+    pc_loop_set_timer(&counting->collection->plan->context->loop, &counting->checkup, 0);
+    pc_series_free(&counting->table);
+    free(counting->starved.items);
+    free(counting->buffer);
+    free(counting);
+}
+
+/* A hardware event bound to one CPU of a task also waits while the task runs elsewhere, and a
+ * pinned one that loses its counter in a child just stops its clock. The reference, a software
+ * event opened beside it, tells how long it really went without a counter. */
+static bool needs_reference(const struct pc_plan *plan, const struct pc_kernel_group *kernel_group)
+{
+    bool inherited = plan->settings->target != PC_TARGET_THREADS;
+    return (kernel_group->per_cpu || (inherited && pc_is_pinned(kernel_group))) &&
+           kernel_group->home == PC_HOME_TARGET && pc_plan_follows_tasks(plan) &&
+           !(kernel_group->flags & PCOLLECT_EVENT_SOFTWARE);
+}
+
+static struct pc_cost cost(const struct pc_consumer *consumer, size_t subjects)
+{
+    const struct pc_placement *placement = &counting_of(consumer)->collection->placement;
+    struct pc_cost references = {0};
+    for (size_t i = 0; i < placement->groups.count; i++)
+        if (needs_reference(placement->plan, placement->groups.items[i]->planned))
+            references.descriptors += subjects * pc_instances_of(placement->groups.items[i]);
+    return references;
+}
+
+static void shape(struct pc_consumer *consumer, const struct pc_event *event, bool leader,
+                  struct perf_event_attr *attr)
+{
+    struct pc_counting *counting = counting_of(consumer);
+    pc_shape_for_reading(leader, attr);
+    if (counting->uses_registers)
+        pc_direct_ask_for_access(&counting->collection->plan->context->sysfs, event->source.pmu,
+                                 attr);
+}
+
+static void instance_dropped(struct pc_consumer *consumer, struct pc_instance *instance)
+{
+    struct pc_counted *counted = instance->consumer_state;
+    for (size_t i = 0; i < instance->kernel_group->count && counted->members[i].row; i++)
+        pc_series_release(&counting_of(consumer)->table, counted->members[i].row);
+    free(counted);
+}
+
+/* Ties each of its events to the series that it adds to. */
+static int instance_added(struct pc_consumer *consumer, struct pc_subject *subject,
+                          struct pc_instance *instance)
+{
+    struct pc_series_table *table = &counting_of(consumer)->table;
+    const struct pc_kernel_group *kernel_group = instance->kernel_group;
+    if (kernel_group->pooled && !subject->consumer_state &&
+        !(subject->consumer_state = calloc(table->plan->quantities.count, sizeof(struct pc_pool))))
+        return -ENOMEM;
+    struct pc_counted *counted =
+        calloc(1, sizeof(*counted) + kernel_group->count * sizeof(struct pc_member));
+    if (!counted)
+        return -ENOMEM;
+    instance->consumer_state = counted;
+    counted->reference = -1;
+    struct pc_origin origin = {instance->cpu, subject->site.pid, subject->cgroup, NULL};
+    struct pc_row *row = NULL;
+    for (size_t i = 0; i < kernel_group->count; i++) {
+        const struct pc_event *event = kernel_group->events[i];
+        origin.pmu = event->source.pmu ?: event->plugin->descriptor.name;
+        int result =
+            !row || (table->plan->per & PCOLLECT_PER_PMU) ? pc_series_row(table, &origin, &row) : 0;
+        if (result < 0) {
+            instance_dropped(consumer, instance);
+            return result;
+        }
+        counted->members[i] =
+            (struct pc_member){row, pc_series_hold(table, row, event->quantity),
+                               .gauge = event->quantity->planned.kind == PCOLLECT_KIND_GAUGE};
+    }
+    return 0;
+}
+
+static int opened(struct pc_consumer *consumer, const struct pc_subject *subject,
+                  struct pc_instance *instance, struct pcollect_error *error)
+{
+    const struct pc_counting *counting = counting_of(consumer);
+    const struct pc_kernel_group *kernel_group = instance->kernel_group;
+    struct pc_counted *counted = instance->consumer_state;
+    struct pc_site site = subject->site;
+    site.cpu = instance->cpu;
+    if (needs_reference(counting->collection->plan, kernel_group)) {
+        int fd = pc_open_idle(&site, -1);
+        if (fd < 0)
+            return pc_fail_system(error, fd, "cannot time the task on CPU %d", site.cpu);
+        counted->reference = fd;
+    }
+    if (counting->uses_registers && !(kernel_group->flags & PCOLLECT_EVENT_SOFTWARE))
+        counted->direct = pc_direct_open(instance->fds, kernel_group->count);
+    return 0;
+}
+
+static int switching(struct pc_consumer *consumer, struct pc_instance *instance, bool on)
+{
+    const struct pc_counted *counted = instance->consumer_state;
+    (void)consumer;
+    if (on && instance->kernel_group->home == PC_HOME_DEVICE)
+        pc_collect_baseline(instance);
+    if (counted->reference < 0)
+        return 0;
+    return pc_perf_ioctl(counted->reference, on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE,
+                         0);
+}
+
+static void closing(struct pc_consumer *consumer, struct pc_instance *instance)
+{
+    struct pc_counted *counted = instance->consumer_state;
+    (void)consumer;
+    if (counted->reference >= 0)
+        pc_perf_close(counted->reference);
+    pc_direct_close(counted->direct);
+    *counted = (struct pc_counted){.interrupted = counted->interrupted, .reference = -1};
+    for (size_t i = 0; i < instance->kernel_group->count; i++)
+        counted->members[i].value = 0;
+}
+
+static void subject_named(struct pc_consumer *consumer, const struct pc_subject *subject,
+                          const char *comm)
+{
+    (void)consumer;
+    for (size_t i = 0; i < subject->instances.count; i++) {
+        const struct pc_instance *instance = subject->instances.items[i];
+        const struct pc_counted *counted = instance->consumer_state;
+        for (size_t j = 0; j < instance->kernel_group->count; j++)
+            snprintf(counted->members[j].row->comm, PC_COMM_SIZE, "%s", comm);
+    }
+}
+
+static void subject_leaving(struct pc_consumer *consumer, struct pc_subject *subject)
+{
+    counting_of(consumer)->interval_ends = false;
+    pc_collect_subject(counting_of(consumer), subject);
+}
+
+static void cpus_changed(struct pc_consumer *consumer)
+{
+    read_all(counting_of(consumer), false);
+}
+
+/* Most uncore drivers move their events to another CPU, so only a stopped clock proves an end. */
+static bool has_ended(struct pc_consumer *consumer, struct pc_subject *subject,
+                      struct pc_instance *instance, bool cpu_was_offline)
+{
+    const struct pc_counted *counted = instance->consumer_state;
+    if (!pc_kernel_group_is_shared(instance->kernel_group))
+        return counted->dissolved || cpu_was_offline;
+    uint64_t enabled_ns = counted->enabled_ns;
+    pc_collect_instance(counting_of(consumer), subject, instance);
+    return counted->dissolved || (counted->enabled_ns == enabled_ns && !counted->interrupted);
+}
+
+/* The gap may have been found between an interval's read and its delivery. It then spans two
+ * intervals, so both the series and their next counts are marked. Each read looks for the gaps that
+ * still last. */
+static void take_gap(struct pc_consumer *consumer, const struct pc_gap *gap)
+{
+    const struct pc_subject *subject = gap->subject;
+    (void)consumer;
+    for (size_t i = 0; i < (gap->instance ? 1 : subject->instances.count); i++) {
+        const struct pc_instance *instance = gap->instance ?: subject->instances.items[i];
+        pc_mark_instance(instance, PC_SEEN_GAP, gap->reason);
+        ((struct pc_counted *)instance->consumer_state)->interrupted = gap->reason;
+    }
+}
+
+static void started(struct pc_consumer *consumer)
+{
+    struct pc_counting *counting = counting_of(consumer);
+    const struct pc_plan *plan = counting->collection->plan;
+    if ((counting->can_starve || counting->can_wrap) &&
+        (!plan->interval_ns || plan->interval_ns > CHECKUP_NS))
+        pc_loop_set_timer(&plan->context->loop, &counting->checkup,
+                          pc_clock_ns(CLOCK_MONOTONIC) + CHECKUP_NS);
+}
+
+static void end_interval(struct pc_consumer *consumer)
+{
+    read_all(counting_of(consumer), true);
+}
+
+static int deliver(struct pc_consumer *consumer, struct pcollect_counts *counts)
+{
+    struct pc_counting *counting = counting_of(consumer);
+    int result = pc_series_readings(&counting->table, counts);
+    if (result < 0)
+        return result;
+    counting->sink->counts(counting->sink->context, counts);
+    if (counting->can_starve)
+        pc_handle_starved_groups(counting, counts->last ? STARVED_NS / 8 : STARVED_NS,
+                                 !counts->last);
+    return 0;
+}
+
+static int succeed(struct pc_consumer *consumer, const struct pc_consumer *predecessor)
+{
+    return pc_series_continue(&counting_of(consumer)->table, &counting_of(predecessor)->table);
+}
+
+const struct pc_consumer_kind pc_counting_kind = {
+    .needs = {.gives_readings = true},
+    .create = create,
+    .destroy = destroy,
+    .cost = cost,
+    .shape = shape,
+    .instance_added = instance_added,
+    .instance_dropped = instance_dropped,
+    .opened = opened,
+    .switching = switching,
+    .closing = closing,
+    .subject_named = subject_named,
+    .subject_leaving = subject_leaving,
+    .cpus_changed = cpus_changed,
+    .has_ended = has_ended,
+    .gap = take_gap,
+    .started = started,
+    .end_interval = end_interval,
+    .deliver = deliver,
+    .succeed = succeed,
+};
+
+void pc_counting_use_registers(struct pc_consumer *consumer)
+{
+    counting_of(consumer)->uses_registers = true;
+}
+
+int pc_counting_read(struct pc_consumer *consumer, struct pcollect_counts *counts)
+{
+    read_all(counting_of(consumer), true);
+    return pc_series_readings(&counting_of(consumer)->table, counts);
+}

@@ -1,0 +1,119 @@
+#include "core/plan/findings.h"
+
+#include "lib/base/error.h"
+
+int pc_findings_init(struct pc_findings *findings, const struct pc_plan *plan)
+{
+    const struct pc_group_settings *settings = plan->settings;
+    size_t counted = plan->quantities.count, count = counted + settings->metric_count;
+    findings->plan = plan;
+    findings->events = PC_NEW(&findings->arena, struct pc_event_findings, plan->events.count);
+    findings->quantities = PC_NEW(&findings->arena, struct pc_quantity_findings, counted);
+    __auto_type shown = PC_NEW(&findings->arena, const struct pcollect_quantity *, count);
+    if (!findings->events || !findings->quantities || !shown)
+        return -ENOMEM;
+    for (size_t i = 0; i < counted; i++) {
+        const struct pc_quantity *quantity = plan->quantities.items[i];
+        findings->quantities[i] =
+            (struct pc_quantity_findings){.shown = quantity->planned,
+                                          .status = quantity->status,
+                                          .events_left = quantity->event_count};
+        shown[i] = &findings->quantities[i].shown;
+    }
+    for (size_t i = counted; i < count; i++)
+        shown[i] = &plan->metrics[i - counted].quantity;
+    findings->description = (struct pcollect_group){
+        .name = settings->name,
+        .target = settings->target_text,
+        .per = plan->per,
+        .interval_ns = plan->interval_ns,
+        .sampling = !plan->needs.gives_readings,
+        .quantities = shown,
+        .quantity_count = count,
+    };
+    return 0;
+}
+
+void pc_findings_free(struct pc_findings *findings)
+{
+    pc_arena_free(&findings->arena);
+}
+
+static int fail_quantity(const struct pc_quantity *quantity, int code, struct pcollect_error *error)
+{
+    const char *origin = quantity->chosen->origin;
+    /* By now only a filter can still be found wrong. */
+    if (code == -EINVAL && (quantity->item->filter || quantity->item->functions))
+        origin = quantity->item->filter_origin;
+    return pc_fail_at(error, code, "%s: %s", origin, quantity->planned.name);
+}
+
+void pc_findings_give_up(struct pc_findings *findings, const struct pc_quantity *quantity,
+                         enum pcollect_status status, const char *reason)
+{
+    findings->quantities[quantity->index].status = status;
+    findings->quantities[quantity->index].shown.reason = reason;
+    findings->revision++;
+}
+
+static bool group_can_do_without(const struct pc_findings *findings, const struct pc_event *event,
+                                 int code)
+{
+    const struct pc_plan *plan = findings->plan;
+    /* An event that counts elsewhere is not one that this machine lacks. */
+    if (findings->events[event->index].proven)
+        return false;
+    if (plan->settings->optional)
+        return code == -EACCES || code == -ENODEV;
+    /* Falling back to user space leaves these nothing to count, which is no fault of the config. */
+    return code == -EACCES && pc_plan_follows_tasks(plan) && plan->needs.gives_readings &&
+           (event->source.flags & PCOLLECT_EVENT_KERNEL_ONLY);
+}
+
+int pc_findings_refuse(struct pc_findings *findings, const struct pc_event *event,
+                       struct pcollect_error *error)
+{
+    const struct pc_quantity *quantity = event->quantity;
+    struct pc_quantity_findings *found = &findings->quantities[quantity->index];
+    if (!group_can_do_without(findings, event, error->code))
+        return fail_quantity(quantity, found->fatal = error->code, error);
+    findings->events[event->index].refused = found->incomplete = true;
+    if (--found->events_left > 0) {
+        pc_log(findings->plan->context, PCOLLECT_LOG_WARNING, "%s lacks the share of PMU %s: %s",
+               quantity->planned.name, event->source.pmu ?: "?", error->message);
+        return 0;
+    }
+    const char *reason = pc_arena_strdup(&findings->arena, error->message);
+    pc_findings_give_up(
+        findings, quantity,
+        error->code == -EACCES ? PCOLLECT_STATUS_DENIED : PCOLLECT_STATUS_UNSUPPORTED, reason);
+    return reason ? 0 : pc_no_memory(error);
+}
+
+int pc_findings_name_user_only(struct pc_findings *findings, const struct pc_quantity *quantity)
+{
+    struct pc_quantity_findings *found = &findings->quantities[quantity->index];
+    if (found->user_only)
+        return 0;
+    const char *name = pc_arena_printf(&findings->arena, "%s:u", quantity->planned.name);
+    for (size_t number = 2; name && pc_map_get_text(&findings->plan->names, name); number++)
+        name = pc_arena_printf(&findings->arena, "%s:u#%zu", quantity->planned.name, number);
+    if (!name)
+        return -ENOMEM;
+    found->shown.name = name;
+    found->user_only = true;
+    findings->revision++;
+    return 0;
+}
+
+int pc_findings_check_not_empty(const struct pc_findings *findings, struct pcollect_error *error)
+{
+    const struct pc_plan *plan = findings->plan;
+    for (size_t i = 0; i < plan->quantities.count; i++)
+        if (findings->quantities[i].status == PCOLLECT_STATUS_OK)
+            return 0;
+    if ((plan->settings->optional && !plan->settings->needs_one) || !plan->quantities.count)
+        return 0;
+    pc_fail(error, -EACCES, "%s", findings->quantities[0].shown.reason);
+    return fail_quantity(plan->quantities.items[0], -EACCES, error);
+}

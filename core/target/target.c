@@ -1,0 +1,55 @@
+#include "core/target/target.h"
+
+#include "core/open/tracer.h"
+#include "core/open/trial.h"
+
+/* Another machine's tasks and cgroups are unknown, so each name or glob stands for one. */
+int pc_target_count_subjects(const struct pc_collection *collection, size_t *count,
+                             struct pcollect_error *error)
+{
+    const struct pc_plan *plan = collection->plan;
+    const struct pc_group_settings *settings = plan->settings;
+    *count = settings->id_count + settings->cgroup_count ?: 1;
+    if (!plan->context->sysfs.live)
+        return 0;
+    /* By the time of a reload, its tasks may well have ended. */
+    if (collection->running && settings->id_count) {
+        *count = collection->subjects.count;
+        return 0;
+    }
+    if (settings->target == PC_TARGET_CGROUPS)
+        return pc_cgroups_count(plan, count, error);
+    return settings->id_count ? pc_tasks_count(plan, count, error) : 0;
+}
+
+static int add_subjects(struct pc_followed_target *target, struct pc_collection *collection,
+                        struct pc_command *command, struct pcollect_error *error)
+{
+    static const struct pc_subject system = {.site = {.pid = -1}};
+    switch (collection->plan->settings->target) {
+    case PC_TARGET_COMMAND:
+        return pc_command_add(command, collection, &target->command, error);
+    case PC_TARGET_SYSTEM:
+        return pc_collection_add(collection, &system, NULL, error);
+    case PC_TARGET_CGROUPS:
+        return pc_cgroups_follow(&target->cgroups, collection, error)
+                   ?: pc_try_unopened_events(collection->findings, PC_HOME_TARGET, error);
+    default:
+        return pc_tasks_attach(&target->tasks, collection, error);
+    }
+}
+
+int pc_target_open(struct pc_followed_target *target, struct pc_collection *collection,
+                   struct pc_command *command, struct pcollect_error *error)
+{
+    struct pc_tracer_hold hold = pc_tracer_hold_for_cgroups(collection->findings);
+    int result = add_subjects(target, collection, command, error);
+    pc_tracer_release(hold);
+    return result ?: pc_collection_add_devices(collection, error);
+}
+
+void pc_target_close(struct pc_followed_target *target)
+{
+    pc_cgroups_free(target->cgroups);
+    pc_tasks_free(&target->tasks);
+}
