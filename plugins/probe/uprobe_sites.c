@@ -49,8 +49,9 @@ static int find_function(const struct pcollect_host *host, struct pc_elf *file, 
                          struct pc_probe_place place, struct pc_probe_sites *sites)
 {
     struct pc_function_search search;
-    if (pc_elf_find_function(file, place.function, &search) < 0)
-        return -ENOMEM;
+    int result = pc_elf_find_function(file, place.function, &search);
+    if (result < 0)
+        return pc_fail_to_read(host, result, path);
     if (!search.count && search.imported)
         return host->fail(host, -ENOENT, "%s only calls '%s': name the library that holds it", path,
                           place.function);
@@ -61,7 +62,6 @@ static int find_function(const struct pcollect_host *host, struct pc_elf *file, 
     if (search.too_many || (search.count > 1 && place.offset))
         return host->fail(host, -ENOENT, "%s has several functions '%s': give the address of one",
                           path, place.function);
-    int result = 0;
     for (size_t i = 0; result == 0 && i < search.count; i++)
         result = add_function(host, file, &search.found[i], place, sites);
     return result;

@@ -14,13 +14,19 @@
 
 enum { HUGE_SECTION = 1 << 30 };
 
-/* Makes a call of libelf's that may allocate. Only errno tells why one gave NULL. */
+/* Makes a call of libelf's that may allocate or read. Only errno tells why one gave NULL. */
 #define LOAD(file, call) note_failure(file, (errno = 0, call))
 
 static void *note_failure(struct pc_elf *file, void *loaded)
 {
-    file->out_of_memory |= !loaded && errno == ENOMEM;
-    return loaded;
+    if (loaded)
+        return loaded;
+    /* The last three come from what kind of file it is, or from an offset in it. */
+    if (errno == ENOMEM)
+        file->out_of_memory = true;
+    else if (errno && errno != EISDIR && errno != ESPIPE && errno != EINVAL)
+        file->read_error = -errno;
+    return NULL;
 }
 
 /* No memory for a section of such a size says that the file is damaged. Any user can run such a
@@ -79,10 +85,10 @@ static int read_headers(struct pc_elf *file)
         LOAD(file, gelf_getshdr(elf_getscn(file->elf, 1), &section));
         read_build_id(file);
     }
-    if (is_elf && !file->out_of_memory)
+    if (is_elf && !pc_elf_error(file))
         return 0;
     pc_elf_close(file);
-    return file->out_of_memory ? -ENOMEM : -ENOEXEC;
+    return pc_elf_error(file) ?: -ENOEXEC;
 }
 
 static int read_descriptor(struct pc_elf *file)
@@ -93,7 +99,7 @@ static int read_descriptor(struct pc_elf *file)
     if (file->elf)
         return read_headers(file);
     pc_close(&file->fd);
-    return file->out_of_memory ? -ENOMEM : -ENOEXEC;
+    return pc_elf_error(file) ?: -ENOEXEC;
 }
 
 int pc_elf_adopt(struct pc_elf *file, int fd)

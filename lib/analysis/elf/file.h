@@ -5,6 +5,7 @@
 
 #include "lib/base/build_id.h"
 
+#include <errno.h>
 #include <gelf.h>
 #include <sys/stat.h>
 
@@ -17,10 +18,16 @@ struct pc_elf {
     struct pc_build_id build_id;
     const uint8_t *whole_id; /* may be longer than `build_id`, and names the debug file */
     size_t whole_id_size;
-    /* Stays set, even once the file is closed. To libelf's callers, a part that it had no memory
-     * for looks like one that the file lacks. */
+    /* Both stay set, even once the file is closed. To libelf's callers, a part that it could not
+     * load looks like one that the file lacks. */
     bool out_of_memory;
+    int read_error; /* a negative errno, or 0 */
 };
+
+static inline int pc_elf_error(const struct pc_elf *file)
+{
+    return file->out_of_memory ? -ENOMEM : file->read_error;
+}
 
 /* Each returns 0 or a negative errno, which is -ENOEXEC for a file of another kind. */
 int pc_elf_open(struct pc_elf *file, const char *format, ...) __attribute__((format(printf, 2, 3)));

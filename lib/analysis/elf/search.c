@@ -64,7 +64,7 @@ int pc_elf_find_function(struct pc_elf *file, const char *function,
     if (!search->count && pc_debug_file_by_id("", file, &debug) > 0)
         search_table(search, &debug, SHT_SYMTAB);
     pc_elf_close(&debug);
-    return file->out_of_memory || debug.out_of_memory ? -ENOMEM : 0;
+    return pc_elf_error(file) ?: pc_elf_error(&debug);
 }
 
 bool pc_elf_symbol_address(struct pc_elf *file, const char *name, uint64_t *address)

@@ -18,7 +18,7 @@ struct pc_function_search {
 };
 
 /* Looks in the file and then in its installed debug file. Returns 0, even if there is no such
- * function, or -ENOMEM. */
+ * function, or a negative errno. */
 int pc_elf_find_function(struct pc_elf *file, const char *function,
                          struct pc_function_search *search);
 
