@@ -25,5 +25,6 @@ target_link_libraries(pcollect_write_request PUBLIC pcollect_dependency_REMOTE_W
 target_compile_definitions(pcollect_write_request INTERFACE PCOLLECT_VERSION="${PROJECT_VERSION}")
 
 pcollect_bundled_plugin(remote_write KIND outputs
-  SOURCES credentials.c endpoint.c feed.c http.c queue.c remote_write.c sender.c
+  SOURCES feed.c remote_write.c ../push/credentials.c ../push/endpoint.c ../push/http.c
+          ../push/queue.c ../push/sender.c
   LIBRARIES pcollect_series pcollect_write_request)

@@ -3,7 +3,7 @@
 #ifndef PLUGINS_OUTPUTS_REMOTE_WRITE_FEED_H
 #define PLUGINS_OUTPUTS_REMOTE_WRITE_FEED_H
 
-#include "plugins/outputs/remote-write/queue.h"
+#include "plugins/outputs/push/queue.h"
 #include "plugins/outputs/series/catalog.h"
 
 #include <limits.h>

@@ -1,8 +1,8 @@
 /* format = remote_write: pushes every interval, by version 1.0 of Prometheus's protocol. */
 #include "lib/base/clock.h"
-#include "plugins/outputs/remote-write/endpoint.h"
+#include "plugins/outputs/push/endpoint.h"
+#include "plugins/outputs/push/sender.h"
 #include "plugins/outputs/remote-write/feed.h"
-#include "plugins/outputs/remote-write/sender.h"
 #include "plugins/outputs/series/names.h"
 
 #include <errno.h>

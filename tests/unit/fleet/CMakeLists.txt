@@ -3,13 +3,13 @@ pcollect_unit_test(cgroup_labels)
 set(plugins ${PROJECT_SOURCE_DIR}/plugins/outputs)
 pcollect_unit_test(exposition SOURCES ${plugins}/prometheus/exposition.c LIBRARIES pcollect_series)
 if(TARGET pcollect_write_request)
-  pcollect_unit_test(push_feed SOURCES ${plugins}/remote-write/feed.c ${plugins}/remote-write/queue.c
+  pcollect_unit_test(push_feed SOURCES ${plugins}/remote-write/feed.c ${plugins}/push/queue.c
                      LIBRARIES pcollect_series pcollect_write_request)
 endif()
 
 # The plugins are linked in, so that the wrappers reach their calls.
 if(TARGET pcollect_write_request AND TARGET pcollect_dependency_MICROHTTPD)
-  file(GLOB linked ${plugins}/prometheus/*.c ${plugins}/remote-write/*.c)
+  file(GLOB linked ${plugins}/prometheus/*.c ${plugins}/remote-write/*.c ${plugins}/push/*.c)
   set_source_files_properties(${plugins}/prometheus/prometheus.c
                               PROPERTIES COMPILE_DEFINITIONS PCOLLECT_PLUGIN_ENTRY=prometheus_entry)
   set_source_files_properties(${plugins}/remote-write/remote_write.c

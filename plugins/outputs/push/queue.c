@@ -1,4 +1,4 @@
-#include "plugins/outputs/remote-write/queue.h"
+#include "plugins/outputs/push/queue.h"
 
 #include <request.pb-c.h>
 #include <snappy-c.h>

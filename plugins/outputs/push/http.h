@@ -1,6 +1,6 @@
 /* One POST at a time, with libcurl, which never blocks. */
-#ifndef PLUGINS_OUTPUTS_REMOTE_WRITE_HTTP_H
-#define PLUGINS_OUTPUTS_REMOTE_WRITE_HTTP_H
+#ifndef PLUGINS_OUTPUTS_PUSH_HTTP_H
+#define PLUGINS_OUTPUTS_PUSH_HTTP_H
 
 #include <pcollect/pcollect.h>
 #include <pcollect/plugin.h>

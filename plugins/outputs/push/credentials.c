@@ -1,4 +1,4 @@
-#include "plugins/outputs/remote-write/credentials.h"
+#include "plugins/outputs/push/credentials.h"
 
 #include "lib/base/ascii.h"
 #include "lib/base/error.h"

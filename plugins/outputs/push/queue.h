@@ -1,6 +1,6 @@
 /* Samples on their way out, as compressed requests in order. */
-#ifndef PLUGINS_OUTPUTS_REMOTE_WRITE_QUEUE_H
-#define PLUGINS_OUTPUTS_REMOTE_WRITE_QUEUE_H
+#ifndef PLUGINS_OUTPUTS_PUSH_QUEUE_H
+#define PLUGINS_OUTPUTS_PUSH_QUEUE_H
 
 #include "plugins/outputs/series/table.h"
 

@@ -1,7 +1,7 @@
-#include "plugins/outputs/remote-write/sender.h"
+#include "plugins/outputs/push/sender.h"
 
 #include "lib/base/clock.h"
-#include "plugins/outputs/remote-write/http.h"
+#include "plugins/outputs/push/http.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 /* The files that say as whom requests are sent. No message here has a secret in it. */
-#ifndef PLUGINS_OUTPUTS_REMOTE_WRITE_CREDENTIALS_H
-#define PLUGINS_OUTPUTS_REMOTE_WRITE_CREDENTIALS_H
+#ifndef PLUGINS_OUTPUTS_PUSH_CREDENTIALS_H
+#define PLUGINS_OUTPUTS_PUSH_CREDENTIALS_H
 
 #include "lib/base/buffer.h"
 

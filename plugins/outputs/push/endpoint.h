@@ -1,7 +1,7 @@
 /* The options that say where requests go, and as whom. No message here has a secret in it, nor the
  * URL's path or query, which may hold one. */
-#ifndef PLUGINS_OUTPUTS_REMOTE_WRITE_ENDPOINT_H
-#define PLUGINS_OUTPUTS_REMOTE_WRITE_ENDPOINT_H
+#ifndef PLUGINS_OUTPUTS_PUSH_ENDPOINT_H
+#define PLUGINS_OUTPUTS_PUSH_ENDPOINT_H
 
 #include <curl/curl.h>
 #include <pcollect/plugin.h>

@@ -1,11 +1,11 @@
-#include "plugins/outputs/remote-write/http.h"
+#include "plugins/outputs/push/http.h"
 
 #include "lib/base/clock.h"
 #include "lib/base/error.h"
 #include "lib/base/file.h"
 #include "lib/base/signals.h"
-#include "plugins/outputs/remote-write/credentials.h"
-#include "plugins/outputs/remote-write/endpoint.h"
+#include "plugins/outputs/push/credentials.h"
+#include "plugins/outputs/push/endpoint.h"
 
 #include <poll.h>
 #include <stdio.h>

@@ -1,8 +1,8 @@
 /* Empties a queue from the engine's loop, one request at a time, so that they arrive in order. */
-#ifndef PLUGINS_OUTPUTS_REMOTE_WRITE_SENDER_H
-#define PLUGINS_OUTPUTS_REMOTE_WRITE_SENDER_H
+#ifndef PLUGINS_OUTPUTS_PUSH_SENDER_H
+#define PLUGINS_OUTPUTS_PUSH_SENDER_H
 
-#include "plugins/outputs/remote-write/queue.h"
+#include "plugins/outputs/push/queue.h"
 
 #include <pcollect/plugin.h>
 

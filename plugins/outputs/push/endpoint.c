@@ -1,9 +1,9 @@
-#include "plugins/outputs/remote-write/endpoint.h"
+#include "plugins/outputs/push/endpoint.h"
 
 #include "lib/base/error.h"
 #include "lib/base/url.h"
 #include "lib/base/vector.h"
-#include "plugins/outputs/remote-write/credentials.h"
+#include "plugins/outputs/push/credentials.h"
 
 #include <fcntl.h>
 #include <unistd.h>
