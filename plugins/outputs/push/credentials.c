@@ -18,6 +18,7 @@ enum {
 struct reader {
     struct pc_push_credentials *credentials;
     const struct pcollect_host *host;
+    const struct pc_push_protocol *protocol;
     struct pcollect_error *error;
     const char *key, *path;
     char text[LONGEST_FILE + 1];
@@ -84,12 +85,16 @@ static int add_header(struct reader *reader, const char *name, const char *separ
     return 0;
 }
 
-/* The protocol reserves the first four, and the others frame the request. */
-static bool is_taken(const struct pcollect_host *host, const char *name)
+/* Whether pcollect or libcurl sets this header, so that a headers_file may not. */
+static bool is_taken(const struct reader *reader, const char *name)
 {
-    static const char *const names[] = {
-        "Content-Encoding", "Content-Type",      "User-Agent", "X-Prometheus-Remote-Write-Version",
-        "Content-Length",   "Transfer-Encoding", "Expect"};
+    static const char *const names[] = {"User-Agent", "Content-Length", "Transfer-Encoding",
+                                        "Expect"};
+    const struct pcollect_host *host = reader->host;
+    size_t length = strlen(name);
+    for (const char *const *header = reader->protocol->headers; *header; header++)
+        if (curl_strnequal(*header, name, length) && (*header)[length] == ':')
+            return true;
     for (size_t i = 0; i < PC_COUNT(names); i++)
         if (pc_same_word(name, names[i]))
             return true;
@@ -111,7 +116,7 @@ static int add_header_line(struct reader *reader, char *line, size_t number)
                        "%s:%zu: the value has a character that is not printable ASCII",
                        reader->path, number);
     line[length] = '\0';
-    if (is_taken(reader->host, line))
+    if (is_taken(reader, line))
         return pc_fail(reader->error, -EINVAL, "%s:%zu: pcollect sets the header %s itself",
                        reader->path, number, line);
     keep_secret(reader, value);
@@ -155,16 +160,17 @@ static void keep_url_secrets(struct reader *reader)
 }
 
 int pc_push_credentials_read(struct pc_push_credentials *credentials,
-                             const struct pcollect_host *host, struct pcollect_error *error)
+                             const struct pcollect_host *host,
+                             const struct pc_push_protocol *protocol, struct pcollect_error *error)
 {
-    static const char *const protocol[] = {
-        "Content-Encoding: snappy", "Content-Type: application/x-protobuf",
-        "X-Prometheus-Remote-Write-Version: 0.1.0", "Expect:" /* none: it costs a round trip */};
-    struct reader reader = {.credentials = credentials, .host = host, .error = error};
+    struct reader reader = {
+        .credentials = credentials, .host = host, .protocol = protocol, .error = error};
     const char *tenant = host->option(host, "tenant"), *password = NULL;
     int result = tenant ? add_header(&reader, "X-Scope-OrgID", ": ", tenant) : 0;
-    for (size_t i = 0; result == 0 && i < PC_COUNT(protocol); i++)
-        result = add_header(&reader, protocol[i], "", "");
+    for (size_t i = 0; result == 0 && protocol->headers[i]; i++)
+        result = add_header(&reader, protocol->headers[i], "", "");
+    /* An empty Expect keeps libcurl from sending its own, which costs a round trip. */
+    result = result ?: add_header(&reader, "Expect", ":", "");
     result = result ?: add_header_file(&reader) ?: add_token(&reader);
     result = result ?: read_line(&reader, "password_file", &password);
     if (password)

@@ -2,7 +2,7 @@
 #ifndef PLUGINS_OUTPUTS_PUSH_CREDENTIALS_H
 #define PLUGINS_OUTPUTS_PUSH_CREDENTIALS_H
 
-#include "lib/base/buffer.h"
+#include "plugins/outputs/push/protocol.h"
 
 #include <curl/curl.h>
 #include <pcollect/pcollect.h>
@@ -17,7 +17,8 @@ struct pc_push_credentials {
 
 /* From the files as they are now, so that they can be rotated. Free it even after a failure. */
 int pc_push_credentials_read(struct pc_push_credentials *credentials,
-                             const struct pcollect_host *host, struct pcollect_error *error);
+                             const struct pcollect_host *host,
+                             const struct pc_push_protocol *protocol, struct pcollect_error *error);
 void pc_push_credentials_free(struct pc_push_credentials *credentials);
 
 /* Overwrites what a receiver's answer quotes of them, or of the URL's path and query. */

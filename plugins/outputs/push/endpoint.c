@@ -6,6 +6,7 @@
 #include "plugins/outputs/push/credentials.h"
 
 #include <fcntl.h>
+#include <stdio.h>
 #include <unistd.h>
 
 static bool has_part(CURLU *url, CURLUPart part)
@@ -65,8 +66,6 @@ static const char *find_conflict(const struct pcollect_host *host)
     const char *user = host->option(host, "username"),
                *password = host->option(host, "password_file");
     const char *url = host->option(host, "url"), *tenant = host->option(host, "tenant");
-    if (!url)
-        return "format remote_write needs a url";
     if (!user != !password)
         return "username and password_file go together";
     if (user && strchr(user, ':'))
@@ -83,9 +82,12 @@ static const char *find_conflict(const struct pcollect_host *host)
     return tenant && !is_printable(tenant) ? "tenant must be one line of ASCII text" : NULL;
 }
 
-int pc_push_endpoint_check(const struct pcollect_host *host)
+int pc_push_endpoint_check(const struct pcollect_host *host,
+                           const struct pc_push_protocol *protocol)
 {
     static const char *const tls_files[] = {"ca_file", "cert_file", "key_file"};
+    if (!host->option(host, "url"))
+        return host->fail(host, -EINVAL, "format %s needs a url", protocol->format);
     const char *conflict = find_conflict(host);
     if (conflict)
         return host->fail(host, -EINVAL, "%s", conflict);
@@ -94,7 +96,7 @@ int pc_push_endpoint_check(const struct pcollect_host *host)
         return result;
     struct pcollect_error error;
     struct pc_push_credentials credentials = {0};
-    result = pc_push_credentials_read(&credentials, host, &error);
+    result = pc_push_credentials_read(&credentials, host, protocol, &error);
     pc_push_credentials_free(&credentials);
     for (size_t i = 0; result == 0 && i < PC_COUNT(tls_files); i++) {
         const char *path = host->option(host, tls_files[i]);
@@ -118,6 +120,8 @@ static CURLcode choose_authorities(const char *ca_file, CURL *transfer)
 
 int pc_push_endpoint_apply(const struct pcollect_host *host, CURL *transfer)
 {
+    char user_agent[64];
+    snprintf(user_agent, sizeof(user_agent), "pcollect/%s", host->version);
     const struct {
         CURLoption option;
         const char *value;
@@ -127,7 +131,7 @@ int pc_push_endpoint_apply(const struct pcollect_host *host, CURL *transfer)
         {CURLOPT_SSLCERT, host->option(host, "cert_file")},
         {CURLOPT_SSLKEY, host->option(host, "key_file")},
         {CURLOPT_KEYPASSWD, ""}, /* else OpenSSL would ask on the terminal */
-        {CURLOPT_USERAGENT, "pcollect/" PCOLLECT_VERSION},
+        {CURLOPT_USERAGENT, user_agent},
         /* Empty, not unset: libcurl would look in the environment. */
         {CURLOPT_PROXY, host->option(host, "proxy") ?: ""},
         {CURLOPT_NOPROXY, ""},

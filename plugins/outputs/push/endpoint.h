@@ -3,10 +3,12 @@
 #ifndef PLUGINS_OUTPUTS_PUSH_ENDPOINT_H
 #define PLUGINS_OUTPUTS_PUSH_ENDPOINT_H
 
-#include <curl/curl.h>
-#include <pcollect/plugin.h>
+#include "plugins/outputs/push/protocol.h"
 
-int pc_push_endpoint_check(const struct pcollect_host *host);
+#include <curl/curl.h>
+
+int pc_push_endpoint_check(const struct pcollect_host *host,
+                           const struct pc_push_protocol *protocol);
 
 /* The URL, the proxy and TLS. */
 int pc_push_endpoint_apply(const struct pcollect_host *host, CURL *transfer);

@@ -16,6 +16,7 @@ enum { LONGEST_ANSWER = 300, EVENTS_AT_ONCE = 4 };
 
 struct pc_push_http {
     const struct pcollect_host *host;
+    const struct pc_push_protocol *protocol;
     pc_push_reply_fn *on_reply;
     void *context;
     CURLM *multi; /* made for the first request */
@@ -148,7 +149,7 @@ int pc_push_http_post(struct pc_push_http *http, const void *body, size_t size,
                       struct pcollect_error *error)
 {
     pc_push_credentials_free(&http->credentials);
-    int result = pc_push_credentials_read(&http->credentials, http->host, error);
+    int result = pc_push_credentials_read(&http->credentials, http->host, http->protocol, error);
     if (result < 0)
         return result;
     if (curl_easy_setopt(http->transfer, CURLOPT_PASSWORD, http->credentials.password.data))
@@ -180,12 +181,14 @@ static void prepare_transfer(struct pc_push_http *http)
 }
 
 int pc_push_http_open(struct pc_push_http **opened, const struct pcollect_host *host,
-                      pc_push_reply_fn *on_reply, void *context)
+                      const struct pc_push_protocol *protocol, pc_push_reply_fn *on_reply,
+                      void *context)
 {
     struct pc_push_http *http = *opened = calloc(1, sizeof(*http));
     if (!http)
         return -ENOMEM;
-    *http = (struct pc_push_http){.host = host, .on_reply = on_reply, .context = context};
+    *http = (struct pc_push_http){
+        .host = host, .protocol = protocol, .on_reply = on_reply, .context = context};
     http->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
     if (http->epoll_fd < 0)
         return -errno;

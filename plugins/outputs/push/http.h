@@ -2,8 +2,9 @@
 #ifndef PLUGINS_OUTPUTS_PUSH_HTTP_H
 #define PLUGINS_OUTPUTS_PUSH_HTTP_H
 
+#include "plugins/outputs/push/protocol.h"
+
 #include <pcollect/pcollect.h>
-#include <pcollect/plugin.h>
 
 struct pc_push_reply {
     long status;             /* 0: there was no answer */
@@ -17,7 +18,8 @@ struct pc_push_http;
 
 /* Close it even after a failure. That abandons a request without a reply. */
 int pc_push_http_open(struct pc_push_http **opened, const struct pcollect_host *host,
-                      pc_push_reply_fn *on_reply, void *context);
+                      const struct pc_push_protocol *protocol, pc_push_reply_fn *on_reply,
+                      void *context);
 void pc_push_http_close(struct pc_push_http *http);
 
 /* Unless this fails, one reply follows. The body must last until then. */

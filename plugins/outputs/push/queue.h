@@ -1,8 +1,8 @@
-/* Samples on their way out, as compressed requests in order. */
+/* Samples on their way out, as requests in order. */
 #ifndef PLUGINS_OUTPUTS_PUSH_QUEUE_H
 #define PLUGINS_OUTPUTS_PUSH_QUEUE_H
 
-#include "plugins/outputs/series/table.h"
+#include "plugins/outputs/push/protocol.h"
 
 struct pc_push_request {
     struct pc_push_request *next;
@@ -10,23 +10,23 @@ struct pc_push_request {
     char body[];
 };
 
-/* Zero it and set `limit`. */
+/* Zero it and set `protocol` and `limit`. */
 struct pc_push_queue {
-    size_t limit, bytes; /* past the limit, the oldest requests are dropped */
+    const struct pc_push_protocol *protocol;
+    size_t limit, bytes;   /* past the limit, the oldest requests are dropped */
+    size_t shortage_limit; /* a lower one, after memory has run out */
+    uint64_t shortage_end_ns;
     struct pc_push_request *first, *last;
     bool first_in_flight;
-    struct pc_buffer batch, scratch; /* the batch is the request still being filled */
-    void *volatile snappy_room;      /* volatile, or the compiler would leave the allocation out */
+    struct pc_buffer batch;   /* the encoded samples of the request that is still being filled */
+    struct pc_buffer scratch; /* free for the output to use between calls */
     size_t batch_samples;
     uint64_t sent_samples, dropped_samples, failed_requests;
 };
 
-void pc_push_encode_key(struct pc_buffer *key, const struct pcollect_label *labels, size_t count);
-
-void pc_push_queue_add(struct pc_push_queue *queue, const struct pc_timeseries *series,
-                       uint64_t time_ms);
-void pc_push_queue_add_stale(struct pc_push_queue *queue, const struct pc_timeseries *series,
-                             uint64_t time_ms);
+/* Call it after appending a sample to `batch`. A full batch becomes a request. Count a sample that
+ * could not be appended in `dropped_samples` instead. */
+void pc_push_queue_sample_added(struct pc_push_queue *queue);
 
 /* The request to send next, or NULL. It stays the same through retries: a receiver that already
  * has it rejects it, and would reject newer samples along with it. */

@@ -84,13 +84,12 @@ static void settle(struct pc_push_sender *sender, const struct pc_push_reply *re
     sender->backoff_ns = 0;
 }
 
-/* The protocol asks for a retry after 5xx, allows one after 429 and forbids one after other 4xx. */
 static void take_reply(void *context, const struct pc_push_reply *reply)
 {
     struct pc_push_sender *sender = context;
     sender->busy = sender->queue->first_in_flight = false;
     sender->queue->failed_requests += reply->status / 100 != 2;
-    if (reply->status == 0 || reply->status == 429 || reply->status >= 500)
+    if (reply->status == 0 || sender->queue->protocol->is_retried(reply->status))
         retry_later(sender, reply);
     else
         settle(sender, reply);
@@ -161,7 +160,9 @@ int pc_push_sender_open(struct pc_push_sender **opened, const struct pcollect_ho
     *sender = (struct pc_push_sender){
         .host = host, .queue = queue, .reported_drops = queue->dropped_samples};
     sender->timer = host->new_timer(host, on_timer, sender);
-    return sender->timer ? pc_push_http_open(&sender->http, host, take_reply, sender) : -ENOMEM;
+    return sender->timer
+               ? pc_push_http_open(&sender->http, host, queue->protocol, take_reply, sender)
+               : -ENOMEM;
 }
 
 void pc_push_sender_close(struct pc_push_sender *sender)

@@ -1,4 +1,4 @@
-pcollect_dependency(REMOTE_WRITE "the remote_write output" MODULES libcurl>=7.73 snappy libprotobuf-c)
+pcollect_dependency(REMOTE_WRITE "the remote_write output" MODULES libcurl>=7.73 libprotobuf-c)
 if(NOT TARGET pcollect_dependency_REMOTE_WRITE)
   return()
 endif()
@@ -22,9 +22,7 @@ add_custom_command(
 add_library(pcollect_write_request STATIC ${generated}.c)
 target_include_directories(pcollect_write_request SYSTEM PUBLIC ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(pcollect_write_request PUBLIC pcollect_dependency_REMOTE_WRITE)
-target_compile_definitions(pcollect_write_request INTERFACE PCOLLECT_VERSION="${PROJECT_VERSION}")
 
 pcollect_bundled_plugin(remote_write KIND outputs
-  SOURCES feed.c remote_write.c ../push/credentials.c ../push/endpoint.c ../push/http.c
-          ../push/queue.c ../push/sender.c
-  LIBRARIES pcollect_series pcollect_write_request)
+  SOURCES feed.c protocol.c remote_write.c snappy.c
+  LIBRARIES pcollect_push pcollect_series pcollect_write_request)

@@ -2,6 +2,7 @@
 
 #include "lib/base/clock.h"
 #include "lib/base/map.h"
+#include "plugins/outputs/remote-write/protocol.h"
 #include "plugins/outputs/series/names.h"
 
 #include <errno.h>
@@ -43,7 +44,7 @@ static void retire(struct pc_timeseries_catalog *catalog, const struct pc_timese
     PC_EACH_SERIES (series, table)
         if (result == 0 && has_value(table, series) &&
             !pc_map_get(&kept, series->key, series->key_length))
-            pc_push_queue_add_stale(&feed->queue, series, feed->marker_ms);
+            pc_remote_write_add_stale(&feed->queue, series, feed->marker_ms);
     pc_map_free(&kept);
 }
 
@@ -57,9 +58,10 @@ struct pc_push_feed *pc_push_feed_new(void)
     feed->identity[0] = (struct pcollect_label){"instance", feed->host_name};
     feed->identity[1] = (struct pcollect_label){"job", "pcollect"};
     pc_timeseries_catalog_init(&feed->catalog);
-    feed->catalog.encoding = (struct pc_timeseries_encoding){pc_push_encode_key, feed->identity,
-                                                             PC_COUNT(feed->identity)};
+    feed->catalog.encoding = (struct pc_timeseries_encoding){
+        pc_remote_write_encode_key, feed->identity, PC_COUNT(feed->identity)};
     feed->catalog.retire = retire;
+    feed->queue.protocol = &pc_remote_write_protocol;
     feed->users = 1;
     return feed;
 }
@@ -112,9 +114,9 @@ static void send_round(struct pc_push_feed *feed, const struct pc_timeseries_tab
 {
     PC_EACH_SERIES (series, table) {
         if (has_value(table, series))
-            pc_push_queue_add(&feed->queue, series, time_ms);
+            pc_remote_write_add(&feed->queue, series, time_ms);
         else if (series->round != 0 && series->round + 1 == table->round)
-            pc_push_queue_add_stale(&feed->queue, series, time_ms);
+            pc_remote_write_add_stale(&feed->queue, series, time_ms);
     }
 }
 

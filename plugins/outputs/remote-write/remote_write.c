@@ -3,6 +3,7 @@
 #include "plugins/outputs/push/endpoint.h"
 #include "plugins/outputs/push/sender.h"
 #include "plugins/outputs/remote-write/feed.h"
+#include "plugins/outputs/remote-write/protocol.h"
 #include "plugins/outputs/series/names.h"
 
 #include <errno.h>
@@ -14,25 +15,12 @@ struct output {
     struct pc_push_sender *sender;
 };
 
-static const struct pcollect_option options[] = {
-    {"url", PCOLLECT_OPTION_TEXT, NULL, "the receiver, such as https://HOST/api/v1/write", NULL},
-    {"queue", PCOLLECT_OPTION_SIZE, "32MiB", "compressed samples kept while it is away", NULL},
-    {"timeout", PCOLLECT_OPTION_DURATION, "30s", "for each request", NULL},
-    {"username", PCOLLECT_OPTION_TEXT, NULL, "for basic authentication", NULL},
-    {"password_file", PCOLLECT_OPTION_TEXT, NULL, "holds the password", NULL},
-    {"bearer_token_file", PCOLLECT_OPTION_TEXT, NULL, "holds a bearer token", NULL},
-    {"headers_file", PCOLLECT_OPTION_TEXT, NULL, "holds more headers, as NAME: VALUE lines", NULL},
-    {"tenant", PCOLLECT_OPTION_TEXT, NULL, "sent as X-Scope-OrgID", NULL},
-    {"ca_file", PCOLLECT_OPTION_TEXT, NULL, "authorities to trust instead of the system's", NULL},
-    {"cert_file", PCOLLECT_OPTION_TEXT, NULL, "a client certificate", NULL},
-    {"key_file", PCOLLECT_OPTION_TEXT, NULL, "its key, if that is in a file of its own", NULL},
-    {"verify_tls", PCOLLECT_OPTION_BOOL, "yes", "check the receiver's certificate and name", NULL},
-    {"proxy", PCOLLECT_OPTION_TEXT, NULL, "the URL of an HTTP proxy", NULL},
-    {0}};
+static const struct pcollect_option options[] = {PC_PUSH_OPTIONS("https://HOST/api/v1/write"), {0}};
 
 static int check(const struct pcollect_host *host, const struct pcollect_run *run)
 {
-    return pc_timeseries_check(host, run) ?: pc_push_endpoint_check(host);
+    return pc_timeseries_check(host, run)
+               ?: pc_push_endpoint_check(host, &pc_remote_write_protocol);
 }
 
 static int finish(struct output *output)
@@ -51,7 +39,7 @@ static int finish(struct output *output)
                               dropped);
 }
 
-/* A feed that a replacement shares goes on there. */
+/* If the output that replaces this one shares the feed, that one delivers what is queued. */
 static int drain(void *state)
 {
     struct output *output = state;

@@ -33,7 +33,7 @@ static struct attempt {
 } * attempt;
 
 /* Functions of other libraries that crash or leak when one of their own allocations fails. */
-static const char *const flawed[] = {"regcomp", "snappy_compress", "curl_multi_socket_action"};
+static const char *const flawed[] = {"regcomp", "curl_multi_socket_action"};
 
 static _Unwind_Reason_Code check_frame(struct _Unwind_Context *frame, void *unused)
 {
