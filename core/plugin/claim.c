@@ -75,14 +75,23 @@ static int copy_event(struct pc_arena *arena, struct pcollect_event *event)
     return 0;
 }
 
+#define EVENT_SIZE_IN_ABI_1_0 (offsetof(struct pcollect_event, data_size) + sizeof(size_t))
+
+/* A plugin may copy an event that host->resolve gave it, and emit the copy. That has the core's
+ * `size`, but only the fields that the plugin was built with. */
+static size_t readable_size(const struct pcollect_event *event, const struct pc_plugin *plugin)
+{
+    return plugin->descriptor.abi == PCOLLECT_ABI_OF(1, 0) ? EVENT_SIZE_IN_ABI_1_0 : event->size;
+}
+
 static int take_event(struct pcollect_event_sink *sink, const struct pcollect_event *given)
 {
     struct inquiry *inquiry = (struct inquiry *)sink;
     const struct pcollect_host *host = &inquiry->asked->host.table;
     struct pcollect_event event;
     const char *nonsense = "a wrong size; set it to sizeof(struct pcollect_event)";
-    if (given && given->size >= offsetof(struct pcollect_event, data_size) + sizeof(size_t)) {
-        pc_copy_sized(&event, sizeof(event), given, given->size);
+    if (given && given->size >= EVENT_SIZE_IN_ABI_1_0) {
+        pc_copy_sized(&event, sizeof(event), given, readable_size(given, inquiry->asked));
         nonsense = nonsense_in(&event, inquiry->asked);
     }
     if (nonsense)

@@ -6,6 +6,11 @@
 /* The sizes in ABI 1.0 end with these fields. */
 #define SIZE_THROUGH(type, field) (offsetof(struct type, field) + sizeof(void *))
 
+uint32_t pcollect_abi(void)
+{
+    return PCOLLECT_ABI;
+}
+
 static int check_size(const char *type, size_t size, size_t least, struct pcollect_error *error)
 {
     if (size >= least)

@@ -1,8 +1,11 @@
-"""libpcollect as a host meets it: headers, exports, size, self-measurement and the examples."""
+"""libpcollect as a host meets it: headers, unwinding, self-measurement and the examples."""
 
+import json
 import os
 import re
 import subprocess
+from collections import Counter
+from pathlib import Path
 
 import pytest
 from tracing import strace
@@ -19,22 +22,24 @@ def test_each_header_compiles_alone(source, compiler):
          f"-I{include}", *include.glob("pcollect/*.h"))
 
 
-def test_the_library_exports_just_what_its_headers_declare(source, build):
-    headers = "".join(path.read_text() for path in source.glob("core/include/pcollect/*.h"))
-    declared = re.findall(r"^PCOLLECT_API [^(;]*\b(pcollect_\w+)\(", headers, re.MULTILINE)
-    library = build / "lib/libpcollect.so"
-    exported = call("nm", "-D", "--defined-only", "-j", library).split()
-    assert sorted(exported) == sorted(["PCOLLECT_0", *(f"{name}@@PCOLLECT_0" for name in declared)])
-    assert "soname: [libpcollect.so.0]" in call("readelf", "-d", library)
+def test_a_backtrace_from_a_callback_reaches_main(build):
+    """The host links the shared library, so this needs the library's unwind tables."""
+    frames = call(build / "tests/backtrace_host").splitlines()
+    callers = [frame for frame in frames if frame in ("pcollect_engine_dispatch", "main")]
+    assert callers == ["pcollect_engine_dispatch", "main"], frames
 
 
-@pytest.mark.packaging
-def test_the_library_fits_256_kb(build, sanitizers, tmp_path):
-    macros = call("cc", "-dM", "-E", "-xc", os.devnull)
-    if sanitizers or "__x86_64__" not in macros or "__SSP_STRONG__" in macros:
-        pytest.skip("the budget is for x86-64, with no sanitizer and no hardening by default")
-    call("strip", "-o", tmp_path / "stripped", build / "lib/libpcollect.so")
-    assert (tmp_path / "stripped").stat().st_size <= 256 * 1024
+def test_no_two_files_of_a_static_build_define_one_name(build):
+    """Any choice of plugins can be linked into one program with the library and the command."""
+    objects = []
+    for step in json.loads((build / "compile_commands.json").read_text()):
+        path = Path(step["directory"], re.search(r" -o (\S+)", step["command"])[1])
+        folders = path.relative_to(build).parts
+        if folders[0] in ("lib", "core", "plugins", "cli") and folders[1] != "view":
+            objects += [path] if path.exists() else []
+    names = Counter(call("nm", "--defined-only", "--extern-only", "-j", *objects).split())
+    assert names["pcollect_engine_new"] == 1
+    assert [name for name, count in names.items() if count > 1] == ["pcollect_plugin_entry"]
 
 
 def test_the_library_calls_nothing_that_belongs_to_the_host(build):

@@ -59,10 +59,15 @@ def test_outside_events_reach_metrics_and_every_output(pcollect, build):
 
 
 @pytest.mark.root
-def test_plugins_built_with_the_first_header_still_work(pcollect, source):
+def test_the_released_example_plugins_still_work(pcollect, source):
+    released = source / "tests/fixtures/abi-1.0"
     for name, file in SOURCES.items():
-        subprocess.run(["cc", "-shared", "-fPIC", f"-I{source}/tests/fixtures/abi-1.0", "-o",
-                        pcollect.directory / f"{name}.so", source / "examples" / file], check=True)
+        subprocess.run(["cc", "-shared", "-fPIC", f"-I{released}", released / "examples" / file,
+                        "-o", pcollect.directory / f"{name}.so"], check=True)
+        pcollect.run("check", "--plugin", f"./{name}.so")
+    rows = pcollect.stat("--plugin", "./acme.so", "-e", "{acme.faults,faults}", "ls")
+    assert rows[0]["value"] == rows[1]["value"] > 0
+    (pcollect.directory / "counts.jsonl").unlink()
     count_a_wrap(pcollect, pcollect.directory)
 
 

@@ -22,12 +22,16 @@ struct perf_event_attr;
 struct pcollect_listing;
 struct pcollect_plugin;
 
-struct pcollect_error {
+struct pcollect_error { /* fixed */
     int code;
     char message[2048]; /* the place, the cause and, where there is one, the fix */
 };
 
 PCOLLECT_API const char *pcollect_version(void);
+
+/* The library's PCOLLECT_ABI. Since 0.2.0. The dynamic linker refuses to start a program with a
+ * library that is older than a function which the program calls. */
+PCOLLECT_API uint32_t pcollect_abi(void);
 
 /* ---- Config: sections and keys, from files, strings or calls ---- */
 
@@ -75,7 +79,7 @@ PCOLLECT_API int pcollect_config_print(const struct pcollect_config *config, cha
 
 /* ---- The engine ---- */
 
-struct pcollect_options {
+struct pcollect_options { /* grows */
     size_t size;
     /* Stands in for /sys. Such an engine can plan and list, but opens nothing. */
     const char *sysfs_root;
@@ -123,7 +127,7 @@ enum {
 };
 
 /* Waits up to `timeout_ms` (0: not at all, -1: for ever) and does a bounded amount of work.
- * Returns 0 to go on, or one of the reasons above to stop. */
+ * Returns 0 to go on, or a reason to stop: one of those above, or a later release's. */
 PCOLLECT_API int pcollect_engine_dispatch(struct pcollect_engine *engine, int timeout_ms,
                                           struct pcollect_error *error);
 
@@ -153,7 +157,7 @@ pcollect_engine_health(const struct pcollect_engine *engine);
 /* ---- Looking before running ---- */
 
 /* One event that a spec expands to. */
-struct pcollect_planned_event {
+struct pcollect_planned_event { /* grows */
     const char *group, *name, *spec, *plugin, *pmu, *unit;
     double scale;
     const int *cpus; /* where it is opened; none if it follows a task on every CPU */
@@ -165,7 +169,7 @@ struct pcollect_planned_event {
     const char *reason;                 /* why it is not ok */
 };
 
-struct pcollect_plan {
+struct pcollect_plan { /* grows */
     const struct pcollect_planned_event *const *events;
     size_t event_count;
     size_t descriptors;       /* for events */

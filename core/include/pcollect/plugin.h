@@ -2,9 +2,9 @@
  * The plugin ABI. A plugin links nothing from libpcollect: it exports one descriptor and is handed
  * a table of host functions.
  *
- * Majors must match. Within a major, structs only grow at the end, and `size` says how much of one
- * is there. A function returns 0 or more on success and a negative errno on failure, after giving
- * the reason to host->fail. Keep all state in the instance: engines may run on several threads.
+ * The major numbers of PCOLLECT_ABI must match; <pcollect/readings.h> says how structs grow within
+ * one. A function returns 0 or more on success and a negative errno on failure, after giving the
+ * reason to host->fail. Keep all state in the instance: engines may run on several threads.
  */
 #ifndef PCOLLECT_PLUGIN_H
 #define PCOLLECT_PLUGIN_H
@@ -15,10 +15,6 @@
 #ifdef __cplusplus
 extern "C" {
 #endif
-
-#define PCOLLECT_ABI_MAJOR 1u
-#define PCOLLECT_ABI_MINOR 1u
-#define PCOLLECT_ABI (PCOLLECT_ABI_MAJOR << 16 | PCOLLECT_ABI_MINOR)
 
 /* ---- Options: the keys of [plugin NAME], or of an [output] in the plugin's format ---- */
 
@@ -32,7 +28,7 @@ enum pcollect_option_type {
 };
 
 /* A table of options ends with a NULL name. */
-struct pcollect_option {
+struct pcollect_option { /* fixed */
     const char *name;
     enum pcollect_option_type type;
     const char *default_value; /* as a user would type it, or NULL */
@@ -42,7 +38,7 @@ struct pcollect_option {
 
 /* ---- Event sources ---- */
 
-struct pcollect_term {
+struct pcollect_term { /* fixed */
     const char *name;
     const char *value; /* NULL if there is no "=" */
 };
@@ -52,7 +48,7 @@ struct pcollect_term {
  * and applies them itself. For "cpu/event=0x3c,inv,period=9/u", name is "cpu" and there are two
  * terms. For "sched:sched_switch:k", name is "sched:sched_switch".
  */
-struct pcollect_spec {
+struct pcollect_spec { /* grows */
     size_t size;
     const char *name;
     bool has_terms; /* the slashes are there, even if no term is left between them */
@@ -92,7 +88,7 @@ enum pcollect_event_flag {
 };
 
 /* What a spec resolves to. The core copies all of it. */
-struct pcollect_event {
+struct pcollect_event { /* grows */
     size_t size;
     /* NULL: the spec as written. The events of one spec that have the same name add up to one
      * series, as the boxes of a family do; the matches of a glob each give their own. */
@@ -112,11 +108,11 @@ struct pcollect_event {
 };
 
 /* Where `resolve` puts events. Pass on a negative result of emit. */
-struct pcollect_event_sink {
+struct pcollect_event_sink { /* fixed */
     int (*emit)(struct pcollect_event_sink *sink, const struct pcollect_event *event);
 };
 
-struct pcollect_listing {
+struct pcollect_listing { /* grows */
     size_t size;
     const char *spec;        /* `resolve` accepts it as it stands */
     const char *kind;        /* such as "software" or "tracepoint" */
@@ -125,7 +121,7 @@ struct pcollect_listing {
     const char *fields;      /* that a filter can use, separated by spaces, or NULL */
 };
 
-struct pcollect_list_sink {
+struct pcollect_list_sink { /* grows */
     /* False for a spec that the caller would discard: skip the work of describing it. */
     bool (*wants)(struct pcollect_list_sink *sink, const char *spec);
     int (*emit)(struct pcollect_list_sink *sink, const struct pcollect_listing *listing);
@@ -144,7 +140,7 @@ enum pcollect_answer { PCOLLECT_NOT_MINE = 0, PCOLLECT_CLAIMED = 1 };
 struct pcollect_host;
 
 /* Every function may be NULL, but a source needs one of the two resolvers. */
-struct pcollect_source {
+struct pcollect_source { /* grows */
     size_t size;
     /* Without `create`, the state is the host table itself. Every run creates every installed
      * source, so do no work here that `resolve` can do when a spec needs it. */
@@ -171,7 +167,7 @@ struct pcollect_source {
 /* ---- Outputs ---- */
 
 /* What an output will be given. It lasts only for the call. */
-struct pcollect_run {
+struct pcollect_run { /* grows */
     size_t size;
     const struct pcollect_group *const *groups; /* those routed to this output */
     size_t group_count;
@@ -181,7 +177,7 @@ struct pcollect_run {
 };
 
 /* An output's `path`. The core opens, buffers and rotates it, and reports its failures. */
-struct pcollect_stream {
+struct pcollect_stream { /* grows */
     size_t size;
     /* Queues the bytes whole, or fails with -ENOBUFS and queues none. */
     int (*write)(struct pcollect_stream *stream, const void *data, size_t length);
@@ -201,7 +197,7 @@ enum pcollect_output_flag {
 
 /* It takes counting groups if it has `counts`, and sampling groups if it has `records`. No call
  * may block: use host->watch. */
-struct pcollect_output {
+struct pcollect_output { /* grows */
     size_t size;
     const char *format;
     unsigned flags; /* enum pcollect_output_flag */
@@ -233,7 +229,7 @@ struct pcollect_output {
 };
 
 /* Undoes the compression of recordings, so that the core needs no library for it. */
-struct pcollect_codec {
+struct pcollect_codec { /* grows */
     size_t size;
     int (*open)(void **state);
     /* Takes what it can of the input, advancing it, and returns the number of bytes produced. */
@@ -250,7 +246,7 @@ struct pcollect_timer;
 
 /* One table for each instance, valid as long as the instance. Call it only on the engine's thread.
  * Paths are relative to the sysfs root; "kernel/tracing" is tracefs wherever that is mounted. */
-struct pcollect_host {
+struct pcollect_host { /* grows */
     size_t size;
     bool live;           /* false if the sysfs root is another machine's tree */
     bool writer_threads; /* an output may start a thread, so that a stalled file delays nothing */
@@ -285,7 +281,7 @@ struct pcollect_host {
      * from a `ready` function. */
     void (*read_group)(const struct pcollect_host *host, const char *name);
 
-    /* The rest is there since ABI 1.1. */
+    /* The rest is there since ABI 1.1: PCOLLECT_HAS(host, abi) tells. */
     uint32_t abi;        /* the library's PCOLLECT_ABI */
     const char *version; /* the library's, as pcollect_version() gives it */
     /* Like `fail`, for a name that may be misspelt. Unless `suggestion` is NULL or empty, the
@@ -309,8 +305,8 @@ struct pcollect_host {
 
 /* ---- The descriptor ---- */
 
-struct pcollect_plugin {
-    uint32_t abi; /* PCOLLECT_ABI */
+struct pcollect_plugin { /* grows */
+    uint32_t abi;        /* PCOLLECT_ABI */
     size_t size;
     const char *name;
     const char *description;

@@ -1,4 +1,20 @@
-/* What a run produces. Hosts and output plugins see the same types. */
+/*
+ * What a run produces. Hosts and output plugins see the same types.
+ *
+ * Every struct in pcollect's headers is marked as one of two kinds:
+ *
+ *   fixed  Callers index arrays of it or allocate it, so it never changes. New data goes beside it,
+ *          or behind a function.
+ *   grows  Later releases add fields at its end, each marked "Since ABI 1.N". If it starts with
+ *          `size`, whoever fills it in sets that, and PCOLLECT_HAS tells whether a field is there.
+ *          If it does not, only the library may allocate it, and the field is there if the
+ *          library's ABI is at least PCOLLECT_ABI_OF(1, N). A host learns that from pcollect_abi(),
+ *          and a plugin from host->abi.
+ *
+ * These checks are needed only to run with an older library than the headers are from.
+ *
+ * Enums keep their values. Sets of bits gain new ones, so ignore those that you do not know.
+ */
 #ifndef PCOLLECT_READINGS_H
 #define PCOLLECT_READINGS_H
 
@@ -18,8 +34,21 @@ extern "C" {
 #define PCOLLECT_PRINTF(text, first)
 #endif
 
+/* The version of the structs, for hosts and plugins alike. */
+#define PCOLLECT_ABI_MAJOR 1u
+#define PCOLLECT_ABI_MINOR 1u
+#define PCOLLECT_ABI_OF(major, minor) ((uint32_t)(major) << 16 | (uint32_t)(minor))
+#define PCOLLECT_ABI (PCOLLECT_ABI_MAJOR << 16 | PCOLLECT_ABI_MINOR)
+
+/* Whether a struct that starts with `size` reaches as far as `field`. */
+#define PCOLLECT_HAS(object, field)                                                                \
+    ((size_t)((const char *)(&(object)->field + 1) - (const char *)(object)) <= (object)->size)
+
+/* There will be no more levels. */
 enum pcollect_log_level { PCOLLECT_LOG_ERROR, PCOLLECT_LOG_WARNING, PCOLLECT_LOG_INFO };
 
+/* There will be no more statuses: programs built for ABI 1.0 index a table of these six, and tell
+ * by their order which have a value. Finer distinctions are given as reasons. */
 enum pcollect_status {
     PCOLLECT_STATUS_OK,
     PCOLLECT_STATUS_SCALED,      /* multiplexed: an estimate from part of the interval */
@@ -38,7 +67,7 @@ static inline const char *pcollect_status_name(enum pcollect_status status)
 {
     static const char *const names[] = {"ok",          "scaled",      "partial",
                                         "not_counted", "unsupported", "denied"};
-    return names[status];
+    return (size_t)status < sizeof(names) / sizeof(names[0]) ? names[status] : "unknown";
 }
 
 /* The keys of `per`, as bits. */
@@ -53,13 +82,13 @@ enum pcollect_per {
     PCOLLECT_PER_CGROUP = 1 << 7
 };
 
-struct pcollect_label {
+struct pcollect_label { /* fixed */
     const char *name;
     const char *value;
 };
 
 /* Where a series was counted. Only the fields named in `keys` hold anything. */
-struct pcollect_scope {
+struct pcollect_scope { /* grows */
     unsigned keys; /* enum pcollect_per; core and die bring package, within which they are unique */
     int cpu, core, die, package, node, thread;
     const char *pmu;
@@ -70,6 +99,7 @@ struct pcollect_scope {
     size_t label_count;
 };
 
+/* There will be no more kinds: they tell every output which fields of a reading to use. */
 enum pcollect_kind {
     PCOLLECT_KIND_COUNTER,
     PCOLLECT_KIND_GAUGE, /* a level, such as a temperature: it has no total */
@@ -77,7 +107,7 @@ enum pcollect_kind {
 };
 
 /* An event or metric, as users name it. */
-struct pcollect_quantity {
+struct pcollect_quantity { /* grows */
     const char *name;
     const char *unit; /* "" for a plain count */
     enum pcollect_kind kind;
@@ -92,7 +122,7 @@ static inline bool pcollect_quantity_is_integer(const struct pcollect_quantity *
 }
 
 /* One series (a quantity in a scope) over one interval. */
-struct pcollect_reading {
+struct pcollect_reading { /* fixed */
     const struct pcollect_quantity *quantity;
     const struct pcollect_scope *scope;
     enum pcollect_status status;
@@ -101,7 +131,7 @@ struct pcollect_reading {
     uint64_t raw, enabled_ns, running_ns;
 };
 
-struct pcollect_group {
+struct pcollect_group { /* grows */
     const char *name;
     const char *target;   /* as in the config: "command", "system", "pid:42"... */
     unsigned per;         /* the keys of its scopes */
@@ -112,7 +142,7 @@ struct pcollect_group {
 };
 
 /* One interval of one group. It and all it points to last only for the call that delivers it. */
-struct pcollect_counts {
+struct pcollect_counts { /* grows */
     const struct pcollect_group *group;
     const struct pcollect_label *labels;
     size_t label_count;
@@ -129,7 +159,7 @@ struct pcollect_counts {
 };
 
 /* The engine's account of itself. Every number only grows. */
-struct pcollect_health {
+struct pcollect_health { /* grows */
     size_t size;
     uint64_t intervals;
     uint64_t missed_intervals; /* their counts are in the next one */

@@ -14,9 +14,9 @@
 extern "C" {
 #endif
 
-struct pcollect_capture_event {
-    size_t index;      /* in the capture's events */
-    const char *name;  /* never NULL */
+struct pcollect_capture_event { /* grows */
+    size_t index;               /* in the capture's events */
+    const char *name;           /* never NULL */
     const char *group; /* never NULL: the config's [group], or a name made up for perf's files */
     /* The first event of its kernel group, which may be itself. Members follow their leader. */
     const struct pcollect_capture_event *leader;
@@ -37,28 +37,28 @@ struct pcollect_capture_event {
     bool replaced;               /* a reload ended it before the recording ended */
 };
 
-struct pcollect_capture_id {
+struct pcollect_capture_id { /* fixed */
     uint64_t id;
     const struct pcollect_capture_event *event;
 };
 
-struct pcollect_capture_pmu {
+struct pcollect_capture_pmu { /* fixed */
     const char *name;
     uint32_t type;
 };
 
-struct pcollect_capture_cpu {
+struct pcollect_capture_cpu {     /* fixed */
     int core, die, package, node; /* -1 if unknown or offline */
 };
 
-struct pcollect_build_id {
-    const char *path; /* "[kernel.kallsyms]" for the kernel */
+struct pcollect_build_id { /* fixed */
+    const char *path;      /* "[kernel.kallsyms]" for the kernel */
     uint8_t bytes[20];
     uint8_t length;
     bool kernel; /* the kernel or a module */
 };
 
-struct pcollect_capture {
+struct pcollect_capture { /* grows */
     size_t size;
     /* Changes whenever the events do. A reader's events are only added to, and never move. A live
      * run's are replaced by a reload. */
@@ -96,17 +96,17 @@ struct pcollect_capture {
 /* Whole records, each starting with a perf_event_header, aligned to 8 bytes, and in the order of
  * their arrival rather than of their times. They are the kernel's types, and rounds. They last
  * only for the call that delivers them, or until the reader's next. */
-struct pcollect_records {
+struct pcollect_records { /* fixed */
     const struct pcollect_capture *capture;
     const void *data;
-    size_t size;
+    size_t size; /* of the data */
 };
 
 /* ---- Decoding ---- */
 
 /* Fields that the event does not record are 0 or NULL; pid, tid and cpu are then -1. Pointers lead
  * into the record. */
-struct pcollect_sample {
+struct pcollect_sample { /* fixed */
     const struct pcollect_capture_event *event;
     uint64_t id, time_ns;
     int32_t pid, tid, cpu;
@@ -136,7 +136,7 @@ PCOLLECT_API int pcollect_records_next_sample(const struct pcollect_records *rec
 
 struct pcollect_reader;
 
-struct pcollect_reader_state {
+struct pcollect_reader_state {        /* grows */
     uint64_t bytes_read, bytes_total; /* the total is 0 for a pipe */
     bool compressed;
     /* NULL, or why the recording is incomplete. It is known once `next` has returned 0. */

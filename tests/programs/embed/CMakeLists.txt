@@ -12,6 +12,10 @@ target_link_libraries(two_engines PRIVATE embed_scenarios)
 add_executable(self_regions self_regions.c)
 target_link_libraries(self_regions PRIVATE pcollect -pthread)
 
+add_executable(backtrace_host backtrace_host.c)
+target_link_libraries(backtrace_host PRIVATE pcollect pcollect_build ${CMAKE_DL_LIBS})
+set_target_properties(backtrace_host PROPERTIES ENABLE_EXPORTS ON)
+
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
 pcollect_add_plugin(flawed flawed_plugin.c)
 add_subdirectory(${PROJECT_SOURCE_DIR}/examples examples)
