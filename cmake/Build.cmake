@@ -21,8 +21,7 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_LIBDIR}
 
 add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2
                     -ffunction-sections -fdata-sections -fno-plt)
-# Every run loads several plugins, and each segment of each costs a mapping and page faults.
-add_link_options(LINKER:--gc-sections LINKER:--as-needed LINKER:-z,noseparate-code LINKER:-z,now)
+add_link_options(LINKER:--gc-sections LINKER:--as-needed LINKER:-z,now)
 if(PCOLLECT_WERROR)
   add_compile_options(-Werror)
 endif()
