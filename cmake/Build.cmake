@@ -47,6 +47,20 @@ target_link_libraries(pcollect_build INTERFACE pcollect_headers)
 target_include_directories(pcollect_build INTERFACE ${PROJECT_SOURCE_DIR})
 target_compile_definitions(pcollect_build INTERFACE _GNU_SOURCE _FILE_OFFSET_BITS=64)
 
+# Every run loads the plugins of kind `sources`, and each segment of each costs a mapping and a page
+# fault. The script saves them one segment. They have no constructors or exit handlers, so they can do
+# without the C start files, whose two variables take a writable page.
+include(CheckLinkerFlag)
+set(constants_first ${PROJECT_SOURCE_DIR}/cmake/constants-first.ld)
+set(CMAKE_REQUIRED_QUIET ON)
+check_linker_flag(C "LINKER:-T,${constants_first}" PCOLLECT_LINKER_TAKES_SCRIPT)
+add_library(pcollect_quick_load INTERFACE)
+# Instrumented code does have constructors and exit handlers.
+if(PCOLLECT_LINKER_TAKES_SCRIPT AND NOT PCOLLECT_SANITIZE
+   AND NOT CMAKE_C_FLAGS MATCHES "coverage|-fprofile|-fsanitize")
+  target_link_options(pcollect_quick_load INTERFACE "LINKER:-T,${constants_first}" -nostartfiles)
+endif()
+
 # pcollect_bundled_plugin(NAME KIND sources|on-demand|outputs SOURCES ... [LIBRARIES ...])
 function(pcollect_bundled_plugin name)
   cmake_parse_arguments(PARSE_ARGV 1 plugin "" "KIND" "SOURCES;LIBRARIES")
@@ -62,6 +76,9 @@ function(pcollect_bundled_plugin name)
     add_library(${target} MODULE ${plugin_SOURCES})
     set_target_properties(${target} PROPERTIES PREFIX "" OUTPUT_NAME ${name}
                                                LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${folder})
+    if(plugin_KIND STREQUAL "sources")
+      target_link_libraries(${target} PRIVATE pcollect_quick_load)
+    endif()
     install(TARGETS ${target} DESTINATION ${folder})
     # A project that builds only its own host still needs the plugins.
     add_dependencies(pcollect ${target})
