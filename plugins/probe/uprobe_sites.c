@@ -56,9 +56,9 @@ static int find_function(const struct pcollect_host *host, struct pc_elf *file, 
         return host->fail(host, -ENOENT, "%s only calls '%s': name the library that holds it", path,
                           place.function);
     if (!search.count)
-        return host->fail(host, -ENOENT,
-                          "%s has no function '%s' (it may be inlined or stripped)%s", path,
-                          place.function, pc_suggestion_hint(&search.suggestion));
+        return host->fail_suggesting(host, -ENOENT, search.suggestion.best,
+                                     "%s has no function '%s' (it may be inlined or stripped)",
+                                     path, place.function);
     if (search.too_many || (search.count > 1 && place.offset))
         return host->fail(host, -ENOENT, "%s has several functions '%s': give the address of one",
                           path, place.function);
