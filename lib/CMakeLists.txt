@@ -23,6 +23,7 @@ pcollect_library(base pcollect_build)
 pcollect_library(config pcollect_base ${inih})
 target_include_directories(pcollect_config SYSTEM PRIVATE ${INIH_INCLUDE_DIRS})
 pcollect_library(recording pcollect_base)
+pcollect_library(breakdown pcollect_recording)
 pcollect_library(files pcollect_base -pthread)
 
 # Analysis comes in two parts, so that uprobes need no more than libelf. Unless it is set itself,

@@ -204,3 +204,15 @@ int pc_registry_find_output(struct pc_registry *registry, const char *format,
     *plugin = find_format(registry, format, suggestion);
     return *plugin ? 0 : -ENOENT;
 }
+
+int pc_registry_find_way(struct pc_registry *registry, const char *name, struct pc_plugin **plugin,
+                         struct pcollect_error *error)
+{
+    if (!find_plugin(registry, name)) {
+        int result = load_folder(registry, "ways", (struct search){.name = name}, error);
+        if (result < 0)
+            return result == -ENOENT ? -EIO : result;
+    }
+    *plugin = find_plugin(registry, name);
+    return *plugin && (*plugin)->descriptor.way ? 0 : -ENOENT;
+}

@@ -3,6 +3,7 @@
  *   sources/     loaded for every run
  *   on-demand/   sources loaded only for a spec that no other claims
  *   outputs/     FORMAT.so, loaded when an output names the format
+ *   ways/        ways of adding up hits, loaded for a breakdown
  */
 #ifndef CORE_PLUGIN_REGISTRY_H
 #define CORE_PLUGIN_REGISTRY_H
@@ -46,5 +47,9 @@ int pc_registry_load_sources(struct pc_registry *registry, bool on_demand_too,
 int pc_registry_find_output(struct pc_registry *registry, const char *format,
                             const struct pc_plugin **plugin, struct pc_suggestion *suggestion,
                             struct pcollect_error *error);
+
+/* The plugin of that name in ways/. -ENOENT if there is none, with no message. */
+int pc_registry_find_way(struct pc_registry *registry, const char *name, struct pc_plugin **plugin,
+                         struct pcollect_error *error);
 
 #endif

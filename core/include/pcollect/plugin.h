@@ -314,6 +314,7 @@ struct pcollect_plugin { /* grows */
     const struct pcollect_source *source;  /* each of these may be NULL */
     const struct pcollect_output *output;
     const struct pcollect_codec *codec;
+    const struct pcollect_way *way; /* since ABI 1.1; only pcollect's own plugins have one */
 };
 
 /* A static build gives each plugin's entry point a name of its own. */

@@ -1,0 +1,52 @@
+#include "lib/breakdown/operand.h"
+
+#include <string.h>
+
+static bool read_field(const struct pc_trace_field *field, const struct pc_hit *hit,
+                       struct pc_key_value *value)
+{
+    struct pc_trace_value found;
+    if (field->kind == PC_FIELD_NUMBER) {
+        if (field->offset + field->size > hit->raw_size)
+            return false;
+        value->number = pc_trace_number(field, (const unsigned char *)hit->raw + field->offset);
+        return true;
+    }
+    if (!pc_trace_field_value(field, hit->raw, hit->raw_size, &found))
+        return false;
+    value->bytes = found.data;
+    value->size = found.size;
+    return true;
+}
+
+bool pc_operand_read(const struct pc_operand *operand, const struct pc_hit *hit,
+                     struct pc_key_value *value)
+{
+    *value = (struct pc_key_value){0};
+    switch (operand->source) {
+    case PC_OPERAND_FIELD:
+        return read_field(&operand->field, hit, value);
+    case PC_OPERAND_SYSCALL:
+        if (!read_field(&operand->field, hit, value))
+            return false;
+        value->number = (uint32_t)value->number + (hit->is_32_bit ? PC_SYSCALL_32_BIT : 0);
+        break;
+    case PC_OPERAND_CONSTANT:
+        *value = (struct pc_key_value){operand->number, operand->text,
+                                       operand->text ? strlen(operand->text) : 0};
+        break;
+    case PC_OPERAND_THREAD:
+        value->number = (uint64_t)hit->actor.tid;
+        break;
+    case PC_OPERAND_COMM:
+        value->bytes = hit->actor.comm;
+        value->size = strnlen(hit->actor.comm, sizeof(hit->actor.comm));
+        break;
+    case PC_OPERAND_CPU:
+        value->number = (uint64_t)hit->actor.cpu;
+        break;
+    case PC_OPERAND_NONE:
+        break;
+    }
+    return true;
+}
