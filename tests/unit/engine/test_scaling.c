@@ -1,6 +1,6 @@
 #include "tests/unit/engine/rig.h"
 
-#include "core/count/collect.h"
+#include "core/read/collect.h"
 
 #define ON_CORE(config) (UINT64_C(4) << 32 | (config))
 #define ON_ATOM(config) (UINT64_C(8) << 32 | (config))

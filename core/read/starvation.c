@@ -1,4 +1,4 @@
-#include "core/count/starvation.h"
+#include "core/read/starvation.h"
 
 #include "core/collection/recovery.h"
 #include "core/open/trial.h"

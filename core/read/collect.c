@@ -1,7 +1,7 @@
-#include "core/count/collect.h"
+#include "core/read/collect.h"
 
-#include "core/count/direct.h"
 #include "core/kernel/calls.h"
+#include "core/read/direct.h"
 #include "lib/base/clock.h"
 
 #include <errno.h>

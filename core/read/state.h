@@ -1,6 +1,6 @@
 /* What the files of this folder share. */
-#ifndef CORE_COUNT_STATE_H
-#define CORE_COUNT_STATE_H
+#ifndef CORE_READ_STATE_H
+#define CORE_READ_STATE_H
 
 #include "core/collection/collection.h"
 #include "core/series/series.h"

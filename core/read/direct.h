@@ -1,6 +1,6 @@
 /* Reading the calling thread's hardware counters from their registers, with no system call. */
-#ifndef CORE_COUNT_DIRECT_H
-#define CORE_COUNT_DIRECT_H
+#ifndef CORE_READ_DIRECT_H
+#define CORE_READ_DIRECT_H
 
 #include "core/open/event.h"
 

@@ -1,9 +1,9 @@
 #include "core/count/counting.h"
 
-#include "core/count/collect.h"
-#include "core/count/direct.h"
-#include "core/count/starvation.h"
 #include "core/kernel/calls.h"
+#include "core/read/collect.h"
+#include "core/read/direct.h"
+#include "core/read/starvation.h"
 #include "lib/base/clock.h"
 #include "lib/base/error.h"
 

@@ -1,4 +1,4 @@
-#include "core/count/direct.h"
+#include "core/read/direct.h"
 
 #include "core/kernel/calls.h"
 #include "lib/base/clock.h"

@@ -1,8 +1,8 @@
 /* Reading instances into their series, scaled for the time that each went without a counter. */
-#ifndef CORE_COUNT_COLLECT_H
-#define CORE_COUNT_COLLECT_H
+#ifndef CORE_READ_COLLECT_H
+#define CORE_READ_COLLECT_H
 
-#include "core/count/state.h"
+#include "core/read/state.h"
 
 /* `value` over `running_ns`, extended to `enabled_ns`. */
 uint64_t pc_scale(uint64_t value, uint64_t enabled_ns, uint64_t running_ns);
