@@ -25,7 +25,15 @@ static void tell(struct pc_collection *collection, struct pc_gap gap)
 void pc_gap_report(struct pc_collection *collection, const struct pc_subject *subject,
                    const struct pc_instance *instance, uint64_t start_ns, const char *reason)
 {
-    tell(collection, (struct pc_gap){subject, instance, start_ns, pc_clock_ns(CLOCK_MONOTONIC),
+    tell(collection,
+         (struct pc_gap){subject, instance, NULL, start_ns, pc_clock_ns(CLOCK_MONOTONIC),
+                         keep_reason(collection, reason)});
+}
+
+void pc_gap_report_everywhere(struct pc_collection *collection, const struct pc_event *event,
+                              uint64_t start_ns, const char *reason)
+{
+    tell(collection, (struct pc_gap){NULL, NULL, event, start_ns, pc_clock_ns(CLOCK_MONOTONIC),
                                      keep_reason(collection, reason)});
 }
 
@@ -36,7 +44,7 @@ void pc_gap_begin(struct pc_collection *collection, struct pc_subject *subject,
     if (gap->reason)
         return;
     *gap = (struct pc_lasting_gap){keep_reason(collection, reason), start_ns};
-    tell(collection, (struct pc_gap){subject, instance, start_ns, 0, gap->reason});
+    tell(collection, (struct pc_gap){subject, instance, NULL, start_ns, 0, gap->reason});
 }
 
 void pc_gap_end(struct pc_collection *collection, struct pc_subject *subject,

@@ -13,6 +13,10 @@
 void pc_gap_report(struct pc_collection *collection, const struct pc_subject *subject,
                    const struct pc_instance *instance, uint64_t start_ns, const char *reason);
 
+/* The same, when it is not known where in the target. `event` is NULL for all of the group's. */
+void pc_gap_report_everywhere(struct pc_collection *collection, const struct pc_event *event,
+                              uint64_t start_ns, const char *reason);
+
 /* A gap that lasts until it is ended, or its instance or subject is dropped. If one has begun
  * already, that one goes on. */
 void pc_gap_begin(struct pc_collection *collection, struct pc_subject *subject,

@@ -1,4 +1,4 @@
-/* The consumer that counts: it reads each instance into series, and makes readings of those. */
+/* The consumer that counts: its methods add to series, of which it makes readings. */
 #ifndef CORE_COUNT_COUNTING_H
 #define CORE_COUNT_COUNTING_H
 

@@ -27,10 +27,12 @@ struct pc_sink {
 
 /* A stretch of time in which part of a group's target went unobserved. */
 struct pc_gap {
-    const struct pc_subject *subject;
+    const struct pc_subject *subject;   /* NULL: the whole target, even what has no subject yet */
     const struct pc_instance *instance; /* NULL: all of the subject's */
-    uint64_t start_ns, end_ns;          /* monotonic; the end is 0 while the gap lasts */
-    const char *reason;                 /* lasts as long as the collection */
+    const struct pc_event
+        *event; /* without a subject: the only event that missed something, or NULL */
+    uint64_t start_ns, end_ns; /* monotonic; the end is 0 while the gap lasts */
+    const char *reason;        /* lasts as long as the collection */
 };
 
 /* What a consumer takes from the machine, beyond the descriptors of the group's events. */

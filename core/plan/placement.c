@@ -231,6 +231,7 @@ int pc_placement_split(struct pc_placement *placement, const struct pc_placed_gr
             placement->groups.items[kept++] = placement->groups.items[i];
     for (size_t i = 0; i < count; i++) {
         singles[i] = pc_kernel_group_of(&whole->planned->events[i], 1);
+        singles[i].method = whole->planned->method;
         singles[i].home = whole->planned->home;
         singles[i].per_cpu = whole->planned->per_cpu;
         placed[i] = (struct pc_placed_group){&singles[i], whole->cpus};

@@ -70,6 +70,15 @@ static int refuse_misfits(struct pc_findings *findings, struct pcollect_error *e
     return result;
 }
 
+/* CPUs are few, and cgroups are those that the config chose. */
+static bool has_open_ended_keys(const struct pc_plan *plan)
+{
+    for (size_t i = 0; i < plan->quantities.count; i++)
+        if (plan->quantities.items[i]->planned.by_count)
+            return true;
+    return plan->per & (PCOLLECT_PER_THREAD | PCOLLECT_PER_PROCESS | PCOLLECT_PER_COMM);
+}
+
 int pc_plan_build(struct pc_plan *plan, struct pc_findings *findings,
                   const struct pc_plan_request *request, struct pcollect_error *error)
 {
@@ -92,6 +101,11 @@ int pc_plan_build(struct pc_plan *plan, struct pc_findings *findings,
         return pc_no_memory(error);
     result =
         refuse_misfits(findings, error) ?: pc_plan_kernel_groups(plan, findings, prober, error);
+    for (size_t i = 0; i < plan->kernel_groups.count; i++)
+        plan->methods |= 1u << plan->kernel_groups.items[i].method;
+    plan->max_series = settings->max_series
+                           ?: has_open_ended_keys(plan) ? PC_DEFAULT_MAX_SERIES
+                                                        : SIZE_MAX;
     return result ?: pc_plan_homes(plan, findings, prober, error);
 }
 

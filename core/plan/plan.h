@@ -17,6 +17,8 @@ enum {
 
 enum { PC_LARGEST_KERNEL_GROUP = 2045 }; /* a group's read must fit in 16 KB */
 
+enum { PC_MOST_BY_FIELDS = 8, PC_DEFAULT_MAX_SERIES = 10000 };
+
 /* What users name. It has one series in each scope, to which all of its events add. */
 struct pc_quantity {
     struct pcollect_quantity planned; /* with a reason if its specs resolve to nothing here */
@@ -47,6 +49,12 @@ enum pc_home {
     PC_HOME_COMMAND_CGROUP /* a cgroup that holds the command, for what children cannot inherit */
 };
 
+/* How the counts of a kernel group get into series, in a group that gives readings. */
+enum pc_method {
+    PC_METHOD_READS, /* its counters are read at the end of each interval */
+    PC_METHODS
+};
+
 /* Events that are scheduled and read as one. */
 struct pc_kernel_group {
     const struct pc_event **events; /* the leader first */
@@ -55,6 +63,7 @@ struct pc_kernel_group {
     const struct pc_cpuset *pmu_cpus;
     bool braced; /* the user asked for it */
     bool pooled; /* on a task, one of several kinds of core whose counts add up before scaling */
+    enum pc_method method;
     enum pc_home home;
     bool per_cpu; /* it is opened CPU by CPU, not once for any CPU */
 };
@@ -87,6 +96,8 @@ struct pc_plan {
     struct pc_needs needs;
     uint64_t interval_ns; /* the settings', or else the one that its outputs want */
     unsigned per;         /* the keys of its scopes */
+    size_t max_series;    /* that are found as the run goes */
+    unsigned methods;     /* a bit for each that it uses */
     PC_VECTOR(struct pc_quantity *) quantities;
     PC_VECTOR(struct pc_event *) events;
     PC_VECTOR(struct pc_kernel_group) kernel_groups;
@@ -122,6 +133,11 @@ struct pc_plan_request {
 int pc_plan_build(struct pc_plan *plan, struct pc_findings *findings,
                   const struct pc_plan_request *request, struct pcollect_error *error);
 void pc_plan_free(struct pc_plan *plan);
+
+static inline bool pc_plan_uses(const struct pc_plan *plan, enum pc_method method)
+{
+    return plan->methods >> method & 1;
+}
 
 static inline bool pc_plan_follows_tasks(const struct pc_plan *plan)
 {

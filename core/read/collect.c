@@ -38,13 +38,14 @@ static inline void add_count(struct pc_series *series, uint64_t value, struct sp
     series->enabled_ns += span.enabled_ns;
     series->running_ns += span.running_ns;
     if (span.running_ns >= span.enabled_ns) {
-        series->count += value;
-        series->seen |= span.enabled_ns || value ? PC_SEEN_COUNT : PC_SEEN_IDLE;
+        pc_wide_add(&series->count, pc_wide(value, false));
+        series->marks.seen |= span.enabled_ns || value ? PC_SEEN_COUNT : PC_SEEN_IDLE;
     } else if (span.running_ns || value) {
-        series->count += pc_scale(value, span.enabled_ns, span.running_ns);
-        series->seen |= PC_SEEN_COUNT | PC_SEEN_SCALING;
+        pc_wide_add(&series->count,
+                    pc_wide(pc_scale(value, span.enabled_ns, span.running_ns), false));
+        series->marks.seen |= PC_SEEN_COUNT | PC_SEEN_SCALING;
     } else {
-        pc_series_mark(series, PC_SEEN_NOTHING, NO_COUNTER);
+        pc_mark(&series->marks, PC_SEEN_NOTHING, NO_COUNTER);
     }
 }
 
@@ -52,16 +53,16 @@ void pc_mark_instance(const struct pc_instance *instance, unsigned seen, const c
 {
     const struct pc_counted *counted = instance->consumer_state;
     for (size_t i = 0; i < instance->kernel_group->count; i++)
-        pc_series_mark(counted->members[i].series, seen, reason);
+        pc_mark(&counted->members[i].series->marks, seen, reason);
 }
 
-static void add_level(const struct pc_counting *counting, struct pc_series *series, uint64_t level,
+static void add_level(const struct pc_reads *reads, struct pc_series *series, uint64_t level,
                       struct span span)
 {
-    if (counting->interval_ends && span.running_ns)
+    if (reads->interval_ends && span.running_ns)
         add_count(series, level, (struct span){span.running_ns, span.running_ns});
-    else if (counting->interval_ends)
-        pc_series_mark(series, PC_SEEN_NOTHING, NO_COUNTER);
+    else if (reads->interval_ends)
+        pc_mark(&series->marks, PC_SEEN_NOTHING, NO_COUNTER);
 }
 
 static int read_device(struct pc_instance *instance, uint64_t *value)
@@ -86,7 +87,7 @@ void pc_collect_baseline(struct pc_instance *instance)
 }
 
 /* These two return false if the instance could not be read. */
-static bool collect_device(const struct pc_counting *counting, struct pc_instance *instance)
+static bool collect_device(const struct pc_reads *reads, struct pc_instance *instance)
 {
     struct pc_counted *counted = instance->consumer_state;
     struct pc_member *member = &counted->members[0];
@@ -109,7 +110,7 @@ static bool collect_device(const struct pc_counting *counting, struct pc_instanc
         member->value = 0;
     }
     if (member->gauge)
-        add_level(counting, member->series, value, span);
+        add_level(reads, member->series, value, span);
     else
         add_count(member->series, (value - member->value) & mask, span);
     member->value = value;
@@ -151,18 +152,18 @@ static int read_dissolved(struct pc_instance *instance, struct pc_group_read *re
     return 0;
 }
 
-static int read_instance(struct pc_counting *counting, const struct pc_subject *subject,
+static int read_instance(struct pc_reads *reads, const struct pc_subject *subject,
                          struct pc_instance *instance)
 {
     struct pc_counted *counted = instance->consumer_state;
-    struct pc_group_read *read = counting->buffer;
+    struct pc_group_read *read = reads->buffer;
     if (counted->direct && pc_direct_read(counted->direct, read))
         return 0;
     ssize_t length = read_group(instance->leader, read, instance->open_count);
     /* A pinned event that lost its counter reads as empty until it is enabled again. Enabling a
      * command's also counts the thread that the command inherited it from. */
     if (length == 0) {
-        pc_instance_switch(instance, &counting->consumer, true);
+        pc_instance_switch(instance, &reads->consumer, true);
         if (subject->site.enable_on_exec)
             counted->spoiled = "it lost its pinned counter, and now counts pcollect as well";
     }
@@ -224,17 +225,17 @@ static void settle_pool(struct pc_pool *pool)
     pool->value = pool->new_running_ns = 0;
 }
 
-static bool collect_kernel(struct pc_counting *counting, const struct pc_subject *subject,
+static bool collect_kernel(struct pc_reads *reads, const struct pc_subject *subject,
                            struct pc_instance *instance)
 {
     const struct pc_kernel_group *kernel_group = instance->kernel_group;
     struct pc_counted *counted = instance->consumer_state;
-    const uint64_t *value = counting->buffer->values;
+    const uint64_t *value = reads->buffer->values;
     struct pc_pool *pools = kernel_group->pooled ? subject->consumer_state : NULL;
-    if (read_instance(counting, subject, instance) < 0)
+    if (read_instance(reads, subject, instance) < 0)
         return false;
-    struct span span = {advance(&counted->enabled_ns, counting->buffer->enabled_ns),
-                        advance(&counted->running_ns, counting->buffer->running_ns)};
+    struct span span = {advance(&counted->enabled_ns, reads->buffer->enabled_ns),
+                        advance(&counted->running_ns, reads->buffer->running_ns)};
     if (kernel_group->flags & PCOLLECT_EVENT_SOFTWARE)
         span.enabled_ns = span.running_ns;
     else if (counted->reference >= 0)
@@ -246,7 +247,7 @@ static bool collect_kernel(struct pc_counting *counting, const struct pc_subject
         if (instance->fds[i] < 0)
             continue;
         if (member->gauge)
-            add_level(counting, member->series, *value, span);
+            add_level(reads, member->series, *value, span);
         else if (pools)
             add_to_pool(&pools[kernel_group->events[i]->quantity->index], counted, member->series,
                         advance(&member->value, *value), span);
@@ -257,13 +258,13 @@ static bool collect_kernel(struct pc_counting *counting, const struct pc_subject
     return true;
 }
 
-static void collect_instance(struct pc_counting *counting, const struct pc_subject *subject,
+static void collect_instance(struct pc_reads *reads, const struct pc_subject *subject,
                              struct pc_instance *instance)
 {
     struct pc_counted *counted = instance->consumer_state;
     if (instance->open &&
-        !(subject->home == PC_HOME_DEVICE ? collect_device(counting, instance)
-                                          : collect_kernel(counting, subject, instance))) {
+        !(subject->home == PC_HOME_DEVICE ? collect_device(reads, instance)
+                                          : collect_kernel(reads, subject, instance))) {
         pc_mark_instance(instance, PC_SEEN_NOTHING, counted->interrupted ?: READ_FAILED);
         return;
     }
@@ -277,30 +278,31 @@ static void collect_instance(struct pc_counting *counting, const struct pc_subje
 }
 
 /* After a system call every return is mispredicted, so the way to it is kept to one frame. */
-__attribute__((noinline)) static void collect_instances(struct pc_counting *counting,
+__attribute__((noinline)) static void collect_instances(struct pc_reads *reads,
                                                         const struct pc_subject *subject,
                                                         struct pc_instance *const *instances,
                                                         size_t count)
 {
     for (size_t i = 0; i < count; i++)
-        collect_instance(counting, subject, instances[i]);
+        if (pc_is_read(instances[i]))
+            collect_instance(reads, subject, instances[i]);
 }
 
-void pc_collect_instance(struct pc_counting *counting, const struct pc_subject *subject,
+void pc_collect_instance(struct pc_reads *reads, const struct pc_subject *subject,
                          struct pc_instance *instance)
 {
-    collect_instances(counting, subject, &instance, 1);
+    collect_instances(reads, subject, &instance, 1);
 }
 
-void pc_collect_subject(struct pc_counting *counting, const struct pc_subject *subject)
+void pc_collect_subject(struct pc_reads *reads, const struct pc_subject *subject)
 {
     struct pc_pool *pools = subject->consumer_state;
     if (!pools) { /* a tail call */
-        collect_instances(counting, subject, subject->instances.items, subject->instances.count);
+        collect_instances(reads, subject, subject->instances.items, subject->instances.count);
         return;
     }
-    collect_instances(counting, subject, subject->instances.items, subject->instances.count);
-    for (size_t i = 0; i < counting->table.plan->quantities.count; i++)
+    collect_instances(reads, subject, subject->instances.items, subject->instances.count);
+    for (size_t i = 0; i < reads->table->plan->quantities.count; i++)
         if (pools[i].series)
             settle_pool(&pools[i]);
 }

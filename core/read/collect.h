@@ -11,9 +11,9 @@ uint64_t pc_scale(uint64_t value, uint64_t enabled_ns, uint64_t running_ns);
 void pc_collect_baseline(struct pc_instance *instance);
 
 /* Adds what has been counted since the last call. Allocates nothing. */
-void pc_collect_instance(struct pc_counting *counting, const struct pc_subject *subject,
+void pc_collect_instance(struct pc_reads *reads, const struct pc_subject *subject,
                          struct pc_instance *instance);
-void pc_collect_subject(struct pc_counting *counting, const struct pc_subject *subject);
+void pc_collect_subject(struct pc_reads *reads, const struct pc_subject *subject);
 
 /* Marks each series of the instance for this interval. `seen` is enum pc_seen. */
 void pc_mark_instance(const struct pc_instance *instance, unsigned seen, const char *reason);

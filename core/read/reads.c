@@ -1,4 +1,4 @@
-#include "core/count/counting.h"
+#include "core/read/reads.h"
 
 #include "core/kernel/calls.h"
 #include "core/read/collect.h"
@@ -14,64 +14,62 @@
 #define CHECKUP_NS (500 * PC_MILLISECOND)
 #define STARVED_NS (400 * PC_MILLISECOND)
 
-static struct pc_counting *counting_of(const struct pc_consumer *consumer)
+static struct pc_reads *reads_of(const struct pc_consumer *consumer)
 {
-    return (struct pc_counting *)consumer;
+    return (struct pc_reads *)consumer;
 }
 
-static void read_all(struct pc_counting *counting, bool interval_ends)
+static void read_all(struct pc_reads *reads, bool interval_ends)
 {
-    const struct pc_collection *collection = counting->collection;
-    counting->interval_ends = interval_ends;
+    const struct pc_collection *collection = reads->collection;
+    reads->interval_ends = interval_ends;
     for (size_t i = 0; collection->running && i < collection->subjects.count; i++)
-        pc_collect_subject(counting, collection->subjects.items[i]);
+        pc_collect_subject(reads, collection->subjects.items[i]);
 }
 
 static void on_checkup(void *context, uint64_t now_ns)
 {
-    struct pc_counting *counting = context;
-    read_all(counting, false);
-    pc_handle_starved_groups(counting, STARVED_NS, true);
-    if (counting->can_wrap)
-        pc_loop_set_timer(&counting->collection->plan->context->loop, &counting->checkup,
+    struct pc_reads *reads = context;
+    read_all(reads, false);
+    pc_handle_starved_groups(reads, STARVED_NS, true);
+    if (reads->can_wrap)
+        pc_loop_set_timer(&reads->collection->plan->context->loop, &reads->checkup,
                           now_ns + CHECKUP_NS);
 }
 
 static int create(struct pc_consumer **made, struct pc_collection *collection,
-                  const struct pc_sink *sink, struct pcollect_error *error)
+                  struct pc_series_table *table, struct pcollect_error *error)
 {
     const struct pc_plan *plan = collection->plan;
-    struct pc_counting *counting = calloc(1, sizeof(*counting));
+    struct pc_reads *reads = calloc(1, sizeof(*reads));
     size_t largest = 0;
-    if (!counting)
+    if (!reads)
         return pc_no_memory(error);
-    *counting = (struct pc_counting){.consumer.kind = &pc_counting_kind,
-                                     .collection = collection,
-                                     .sink = sink,
-                                     .checkup = {.fire = on_checkup, .context = counting}};
-    *made = &counting->consumer;
+    *reads = (struct pc_reads){.consumer.kind = &pc_reads_method.functions,
+                               .collection = collection,
+                               .table = table,
+                               .checkup = {.fire = on_checkup, .context = reads}};
+    *made = &reads->consumer;
     for (size_t i = 0; i < plan->kernel_groups.count; i++)
         if (plan->kernel_groups.items[i].count > largest)
             largest = plan->kernel_groups.items[i].count;
     for (size_t i = 0; i < plan->events.count; i++) {
         const struct pcollect_event *source = &plan->events.items[i]->source;
-        counting->can_starve |= source->attr && !(source->flags & PCOLLECT_EVENT_SOFTWARE);
-        counting->can_wrap |= !source->attr && source->counter_bits % 64;
+        reads->can_starve |= source->attr && !(source->flags & PCOLLECT_EVENT_SOFTWARE);
+        reads->can_wrap |= !source->attr && source->counter_bits % 64;
     }
-    counting->buffer = calloc(1, sizeof(struct pc_group_read) + largest * sizeof(uint64_t));
-    return pc_series_init(&counting->table, collection->findings) < 0 || !counting->buffer
-               ? pc_no_memory(error)
-               : 0;
+    reads->buffer = calloc(1, sizeof(struct pc_group_read) + largest * sizeof(uint64_t));
+    return reads->buffer ? 0 : pc_no_memory(error);
 }
 
 static void destroy(struct pc_consumer *consumer)
 {
-    struct pc_counting *counting = counting_of(consumer);
-    pc_loop_set_timer(&counting->collection->plan->context->loop, &counting->checkup, 0);
-    pc_series_free(&counting->table);
-    free(counting->starved.items);
-    free(counting->buffer);
-    free(counting);
+    struct pc_reads *reads = reads_of(consumer);
+    pc_loop_set_timer(&reads->collection->plan->context->loop, &reads->checkup, 0);
+
+    free(reads->starved.items);
+    free(reads->buffer);
+    free(reads);
 }
 
 /* A hardware event bound to one CPU of a task also waits while the task runs elsewhere, and a
@@ -80,14 +78,15 @@ static void destroy(struct pc_consumer *consumer)
 static bool needs_reference(const struct pc_plan *plan, const struct pc_kernel_group *kernel_group)
 {
     bool inherited = plan->settings->target != PC_TARGET_THREADS;
-    return (kernel_group->per_cpu || (inherited && pc_is_pinned(kernel_group))) &&
+    return kernel_group->method == PC_METHOD_READS &&
+           (kernel_group->per_cpu || (inherited && pc_is_pinned(kernel_group))) &&
            kernel_group->home == PC_HOME_TARGET && pc_plan_follows_tasks(plan) &&
            !(kernel_group->flags & PCOLLECT_EVENT_SOFTWARE);
 }
 
 static struct pc_cost cost(const struct pc_consumer *consumer, size_t subjects)
 {
-    const struct pc_placement *placement = &counting_of(consumer)->collection->placement;
+    const struct pc_placement *placement = &reads_of(consumer)->collection->placement;
     struct pc_cost references = {0};
     for (size_t i = 0; i < placement->groups.count; i++)
         if (needs_reference(placement->plan, placement->groups.items[i]->planned))
@@ -98,18 +97,17 @@ static struct pc_cost cost(const struct pc_consumer *consumer, size_t subjects)
 static void shape(struct pc_consumer *consumer, const struct pc_event *event, bool leader,
                   struct perf_event_attr *attr)
 {
-    struct pc_counting *counting = counting_of(consumer);
+    struct pc_reads *reads = reads_of(consumer);
     pc_shape_for_reading(leader, attr);
-    if (counting->uses_registers)
-        pc_direct_ask_for_access(&counting->collection->plan->context->sysfs, event->source.pmu,
-                                 attr);
+    if (reads->uses_registers)
+        pc_direct_ask_for_access(&reads->collection->plan->context->sysfs, event->source.pmu, attr);
 }
 
 static void instance_dropped(struct pc_consumer *consumer, struct pc_instance *instance)
 {
     struct pc_counted *counted = instance->consumer_state;
-    for (size_t i = 0; i < instance->kernel_group->count && counted->members[i].row; i++)
-        pc_series_release(&counting_of(consumer)->table, counted->members[i].row);
+    for (size_t i = 0; i < instance->kernel_group->count && counted->members[i].series; i++)
+        pc_series_release(reads_of(consumer)->table, counted->members[i].row);
     free(counted);
 }
 
@@ -117,7 +115,7 @@ static void instance_dropped(struct pc_consumer *consumer, struct pc_instance *i
 static int instance_added(struct pc_consumer *consumer, struct pc_subject *subject,
                           struct pc_instance *instance)
 {
-    struct pc_series_table *table = &counting_of(consumer)->table;
+    struct pc_series_table *table = reads_of(consumer)->table;
     const struct pc_kernel_group *kernel_group = instance->kernel_group;
     if (kernel_group->pooled && !subject->consumer_state &&
         !(subject->consumer_state = calloc(table->plan->quantities.count, sizeof(struct pc_pool))))
@@ -128,20 +126,21 @@ static int instance_added(struct pc_consumer *consumer, struct pc_subject *subje
         return -ENOMEM;
     instance->consumer_state = counted;
     counted->reference = -1;
-    struct pc_origin origin = {instance->cpu, subject->site.pid, subject->cgroup, NULL};
+    struct pc_origin origin = {
+        .cpu = instance->cpu, .thread = subject->site.pid, .cgroup = subject->cgroup};
     struct pc_row *row = NULL;
     for (size_t i = 0; i < kernel_group->count; i++) {
         const struct pc_event *event = kernel_group->events[i];
         origin.pmu = event->source.pmu ?: event->plugin->descriptor.name;
         int result =
             !row || (table->plan->per & PCOLLECT_PER_PMU) ? pc_series_row(table, &origin, &row) : 0;
-        if (result < 0) {
+        struct pc_series *series = result < 0 ? NULL : pc_series_hold(table, row, event->quantity);
+        if (!series) {
             instance_dropped(consumer, instance);
-            return result;
+            return result ?: -ENOMEM;
         }
-        counted->members[i] =
-            (struct pc_member){row, pc_series_hold(table, row, event->quantity),
-                               .gauge = event->quantity->planned.kind == PCOLLECT_KIND_GAUGE};
+        counted->members[i] = (struct pc_member){
+            row, series, .gauge = event->quantity->planned.kind == PCOLLECT_KIND_GAUGE};
     }
     return 0;
 }
@@ -149,18 +148,18 @@ static int instance_added(struct pc_consumer *consumer, struct pc_subject *subje
 static int opened(struct pc_consumer *consumer, const struct pc_subject *subject,
                   struct pc_instance *instance, struct pcollect_error *error)
 {
-    const struct pc_counting *counting = counting_of(consumer);
+    const struct pc_reads *reads = reads_of(consumer);
     const struct pc_kernel_group *kernel_group = instance->kernel_group;
     struct pc_counted *counted = instance->consumer_state;
     struct pc_site site = subject->site;
     site.cpu = instance->cpu;
-    if (needs_reference(counting->collection->plan, kernel_group)) {
+    if (needs_reference(reads->collection->plan, kernel_group)) {
         int fd = pc_open_idle(&site, -1);
         if (fd < 0)
             return pc_fail_system(error, fd, "cannot time the task on CPU %d", site.cpu);
         counted->reference = fd;
     }
-    if (counting->uses_registers && !(kernel_group->flags & PCOLLECT_EVENT_SOFTWARE))
+    if (reads->uses_registers && !(kernel_group->flags & PCOLLECT_EVENT_SOFTWARE))
         counted->direct = pc_direct_open(instance->fds, kernel_group->count);
     return 0;
 }
@@ -196,20 +195,20 @@ static void subject_named(struct pc_consumer *consumer, const struct pc_subject 
     for (size_t i = 0; i < subject->instances.count; i++) {
         const struct pc_instance *instance = subject->instances.items[i];
         const struct pc_counted *counted = instance->consumer_state;
-        for (size_t j = 0; j < instance->kernel_group->count; j++)
+        for (size_t j = 0; pc_is_read(instance) && j < instance->kernel_group->count; j++)
             snprintf(counted->members[j].row->comm, PC_COMM_SIZE, "%s", comm);
     }
 }
 
 static void subject_leaving(struct pc_consumer *consumer, struct pc_subject *subject)
 {
-    counting_of(consumer)->interval_ends = false;
-    pc_collect_subject(counting_of(consumer), subject);
+    reads_of(consumer)->interval_ends = false;
+    pc_collect_subject(reads_of(consumer), subject);
 }
 
 static void cpus_changed(struct pc_consumer *consumer)
 {
-    read_all(counting_of(consumer), false);
+    read_all(reads_of(consumer), false);
 }
 
 /* Most uncore drivers move their events to another CPU, so only a stopped clock proves an end. */
@@ -220,7 +219,7 @@ static bool has_ended(struct pc_consumer *consumer, struct pc_subject *subject,
     if (!pc_kernel_group_is_shared(instance->kernel_group))
         return counted->dissolved || cpu_was_offline;
     uint64_t enabled_ns = counted->enabled_ns;
-    pc_collect_instance(counting_of(consumer), subject, instance);
+    pc_collect_instance(reads_of(consumer), subject, instance);
     return counted->dissolved || (counted->enabled_ns == enabled_ns && !counted->interrupted);
 }
 
@@ -233,6 +232,8 @@ static void take_gap(struct pc_consumer *consumer, const struct pc_gap *gap)
     (void)consumer;
     for (size_t i = 0; i < (gap->instance ? 1 : subject->instances.count); i++) {
         const struct pc_instance *instance = gap->instance ?: subject->instances.items[i];
+        if (!pc_is_read(instance))
+            continue;
         pc_mark_instance(instance, PC_SEEN_GAP, gap->reason);
         ((struct pc_counted *)instance->consumer_state)->interrupted = gap->reason;
     }
@@ -240,66 +241,49 @@ static void take_gap(struct pc_consumer *consumer, const struct pc_gap *gap)
 
 static void started(struct pc_consumer *consumer)
 {
-    struct pc_counting *counting = counting_of(consumer);
-    const struct pc_plan *plan = counting->collection->plan;
-    if ((counting->can_starve || counting->can_wrap) &&
+    struct pc_reads *reads = reads_of(consumer);
+    const struct pc_plan *plan = reads->collection->plan;
+    if ((reads->can_starve || reads->can_wrap) &&
         (!plan->interval_ns || plan->interval_ns > CHECKUP_NS))
-        pc_loop_set_timer(&plan->context->loop, &counting->checkup,
+        pc_loop_set_timer(&plan->context->loop, &reads->checkup,
                           pc_clock_ns(CLOCK_MONOTONIC) + CHECKUP_NS);
 }
 
 static void end_interval(struct pc_consumer *consumer)
 {
-    read_all(counting_of(consumer), true);
+    read_all(reads_of(consumer), true);
 }
 
-static int deliver(struct pc_consumer *consumer, struct pcollect_counts *counts)
+static void delivered(struct pc_consumer *consumer, bool last)
 {
-    struct pc_counting *counting = counting_of(consumer);
-    int result = pc_series_readings(&counting->table, counts);
-    if (result < 0)
-        return result;
-    counting->sink->counts(counting->sink->context, counts);
-    if (counting->can_starve)
-        pc_handle_starved_groups(counting, counts->last ? STARVED_NS / 8 : STARVED_NS,
-                                 !counts->last);
-    return 0;
+    if (reads_of(consumer)->can_starve)
+        pc_handle_starved_groups(reads_of(consumer), last ? STARVED_NS / 8 : STARVED_NS, !last);
 }
 
-static int succeed(struct pc_consumer *consumer, const struct pc_consumer *predecessor)
-{
-    return pc_series_continue(&counting_of(consumer)->table, &counting_of(predecessor)->table);
-}
-
-const struct pc_consumer_kind pc_counting_kind = {
-    .needs = {.gives_readings = true},
+const struct pc_method_kind pc_reads_method = {
     .create = create,
-    .destroy = destroy,
-    .cost = cost,
-    .shape = shape,
-    .instance_added = instance_added,
-    .instance_dropped = instance_dropped,
-    .opened = opened,
-    .switching = switching,
-    .closing = closing,
-    .subject_named = subject_named,
-    .subject_leaving = subject_leaving,
-    .cpus_changed = cpus_changed,
-    .has_ended = has_ended,
-    .gap = take_gap,
-    .started = started,
-    .end_interval = end_interval,
-    .deliver = deliver,
-    .succeed = succeed,
+    .delivered = delivered,
+    .functions =
+        {
+            .destroy = destroy,
+            .cost = cost,
+            .shape = shape,
+            .instance_added = instance_added,
+            .instance_dropped = instance_dropped,
+            .opened = opened,
+            .switching = switching,
+            .closing = closing,
+            .subject_named = subject_named,
+            .subject_leaving = subject_leaving,
+            .cpus_changed = cpus_changed,
+            .has_ended = has_ended,
+            .gap = take_gap,
+            .started = started,
+            .end_interval = end_interval,
+        },
 };
 
-void pc_counting_use_registers(struct pc_consumer *consumer)
+void pc_reads_use_registers(struct pc_consumer *method)
 {
-    counting_of(consumer)->uses_registers = true;
-}
-
-int pc_counting_read(struct pc_consumer *consumer, struct pcollect_counts *counts)
-{
-    read_all(counting_of(consumer), true);
-    return pc_series_readings(&counting_of(consumer)->table, counts);
+    reads_of(method)->uses_registers = true;
 }

@@ -4,10 +4,10 @@
 #include "core/open/trial.h"
 #include "lib/base/clock.h"
 
-static bool was_reported(const struct pc_counting *counting, const struct pc_placed_group *placed)
+static bool was_reported(const struct pc_reads *reads, const struct pc_placed_group *placed)
 {
-    for (size_t i = 0; i < counting->starved.count; i++)
-        if (counting->starved.items[i] == placed)
+    for (size_t i = 0; i < reads->starved.count; i++)
+        if (reads->starved.items[i] == placed)
             return true;
     return false;
 }
@@ -28,16 +28,17 @@ static void report(const struct pc_findings *findings, const struct pc_kernel_gr
     pc_buffer_free(&names);
 }
 
-void pc_handle_starved_groups(struct pc_counting *counting, uint64_t starved_ns, bool may_split)
+void pc_handle_starved_groups(struct pc_reads *reads, uint64_t starved_ns, bool may_split)
 {
-    struct pc_collection *collection = counting->collection;
+    struct pc_collection *collection = reads->collection;
     for (size_t i = 0; i < collection->subjects.count; i++) {
         const struct pc_subject *subject = collection->subjects.items[i];
         for (size_t j = 0; j < subject->instances.count; j++) {
             const struct pc_instance *instance = subject->instances.items[j];
             const struct pc_counted *counted = instance->consumer_state;
-            if (counted->starved_ns < starved_ns || was_reported(counting, instance->placed) ||
-                PC_PUSH(&counting->starved, instance->placed) < 0)
+            if (!pc_is_read(instance) || counted->starved_ns < starved_ns ||
+                was_reported(reads, instance->placed) ||
+                PC_PUSH(&reads->starved, instance->placed) < 0)
                 continue;
             /* A task's events cannot be opened again for the children that it has by now. */
             bool split = may_split && instance->kernel_group->count > 1 &&

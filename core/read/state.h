@@ -35,17 +35,22 @@ struct pc_pool {
     uint64_t multiplexed_ns;
 };
 
-struct pc_counting {
+struct pc_reads {
     struct pc_consumer consumer; /* first, so that it leads back here */
     struct pc_collection *collection;
-    const struct pc_sink *sink;
-    struct pc_series_table table;
+
+    struct pc_series_table *table;
     struct pc_group_read *buffer; /* with room for the largest kernel group */
     bool interval_ends;           /* a gauge is a level, so it is taken only then */
     bool uses_registers, can_starve, can_wrap;
     struct pc_timer checkup;
     PC_VECTOR(const struct pc_placed_group *) starved; /* that the log has named */
 };
+
+static inline bool pc_is_read(const struct pc_instance *instance)
+{
+    return instance->kernel_group->method == PC_METHOD_READS;
+}
 
 static inline bool pc_is_pinned(const struct pc_kernel_group *kernel_group)
 {

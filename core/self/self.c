@@ -13,6 +13,7 @@
 struct pcollect_self {
     struct pc_collection collection;
     uint64_t read_ns; /* of the last read; kept only for metrics, which may use `seconds` */
+    const struct pcollect_detail *const *details; /* of the last read */
     struct pc_plan plan;
     struct pc_findings findings;
     struct pc_group_settings group;
@@ -117,7 +118,13 @@ int pcollect_self_read(struct pcollect_self *self, const struct pcollect_reading
     if (pc_counting_read(self->collection.consumer, &counts) < 0)
         return pc_no_memory(error);
     *readings = counts.readings;
+    self->details = counts.details;
     return (int)counts.reading_count;
+}
+
+const struct pcollect_detail *const *pcollect_self_details(const struct pcollect_self *self)
+{
+    return self->details;
 }
 
 void pcollect_self_close(struct pcollect_self *self)

@@ -1,185 +1,170 @@
-/* The end of an interval: from series to readings, with their statuses and metrics. */
-#include "core/series/series.h"
+/* The end of an interval: from series to readings, with their statuses, totals and metrics. */
+#include "core/series/internal.h"
 
-#include <errno.h>
 #include <math.h>
-#include <stdlib.h>
 
-/* A cgroup that returns goes on from its old total, if it is among this many that left last. */
-enum { REMEMBERED_ROWS = 4096 };
-
-static int compare_numbers(long long a, long long b)
+static enum pcollect_status worse(enum pcollect_status a, enum pcollect_status b)
 {
-    return (a > b) - (a < b);
+    return a > b ? a : b;
 }
 
-/* Reported rows in the order of their scopes, then dormant ones, the longest gone last. */
-static int compare_rows(const void *left, const void *right)
+static enum pcollect_status judge(const struct pc_quantity_findings *quantity,
+                                  struct pc_marks marks, const char **reason)
 {
-    const struct pc_row *row_a = *(struct pc_row *const *)left;
-    const struct pc_row *row_b = *(struct pc_row *const *)right;
-    const struct pcollect_scope *a = &row_a->scope, *b = &row_b->scope;
-    if (row_a->dormant_since || row_b->dormant_since)
-        return compare_numbers(!row_b->dormant_since, !row_a->dormant_since)
-                   ?: compare_numbers((long long)row_b->dormant_since,
-                                      (long long)row_a->dormant_since);
-    const int keys[][2] = {{a->thread, b->thread}, {a->cpu, b->cpu}, {a->package, b->package},
-                           {a->node, b->node},     {a->die, b->die}, {a->core, b->core}};
-    int order = compare_numbers(b->keys, a->keys) ?: strverscmp(a->cgroup ?: "", b->cgroup ?: "");
-    for (size_t i = 0; order == 0 && i < PC_COUNT(keys); i++)
-        order = compare_numbers(keys[i][0], keys[i][1]);
-    return order ?: strverscmp(a->pmu ?: "", b->pmu ?: "");
-}
-
-static void sort_rows(struct pc_series_table *table)
-{
-    if (table->rows.count)
-        qsort(table->rows.items, table->rows.count, sizeof(struct pc_row *), compare_rows);
-    table->reported_rows = 0;
-    while (table->reported_rows < table->rows.count &&
-           !table->rows.items[table->reported_rows]->dormant_since)
-        table->reported_rows++;
-    while (table->rows.count > table->reported_rows + REMEMBERED_ROWS) {
-        struct pc_row *row = table->rows.items[--table->rows.count];
-        pc_map_remove(&table->by_key, row->key, row->key_length);
-        pc_arena_free(&row->arena);
-    }
-}
-
-/* With no row, a quantity could not say why it is not counted. None is needed if there is simply
- * no cgroup to report. */
-static int add_row_for_statuses(struct pc_series_table *table)
-{
-    const struct pc_plan *plan = table->plan;
-    bool per_cgroup = plan->per & PCOLLECT_PER_CGROUP, needed = !per_cgroup;
-    for (size_t i = 0; i < plan->quantities.count; i++)
-        needed |= table->findings->quantities[i].status != PCOLLECT_STATUS_OK;
-    struct pc_origin nowhere = {.cpu = -1, .thread = -1};
-    struct pc_row *row;
-    if (!needed || pc_series_row(table, &nowhere, &row) < 0)
-        return needed ? -ENOMEM : 0;
-    row->dormant_since = 0;
-    for (size_t i = 0; i < plan->quantities.count; i++)
-        row->series[i].present = !per_cgroup;
-    table->has_unheld_rows = plan->per != 0;
-    sort_rows(table);
-    return 0;
-}
-
-static bool is_reported(const struct pc_series_table *table, const struct pc_row *row,
-                        size_t quantity)
-{
-    return row->series[quantity].present ||
-           table->findings->quantities[quantity].status != PCOLLECT_STATUS_OK || !table->plan->per;
-}
-
-static int lay_out(struct pc_series_table *table)
-{
-    const struct pcollect_group *group = &table->findings->description;
-    sort_rows(table);
-    if (table->reported_rows == 0 && add_row_for_statuses(table) < 0)
-        return -ENOMEM;
-    table->readings.count = 0;
-    for (size_t i = 0; i < table->reported_rows; i++) {
-        const struct pc_row *row = table->rows.items[i];
-        for (size_t index = 0; index < group->quantity_count; index++) {
-            struct pcollect_reading reading = {.quantity = group->quantities[index],
-                                               .scope = &row->scope};
-            if ((index >= table->plan->quantities.count || is_reported(table, row, index)) &&
-                PC_PUSH(&table->readings, reading) < 0)
-                return -ENOMEM;
-        }
-    }
-    table->layout = ++table->plan->context->layouts;
-    return 0;
-}
-
-static enum pcollect_status status_of(const struct pc_quantity_findings *quantity, unsigned seen)
-{
+    unsigned seen = marks.seen;
+    *reason = quantity->shown.reason;
     if (quantity->status != PCOLLECT_STATUS_OK)
         return quantity->status;
-    if (!(seen & PC_SEEN_COUNT) && (seen & (PC_SEEN_IDLE | PC_SEEN_NOTHING)) != PC_SEEN_IDLE)
+    if (!(seen & PC_SEEN_COUNT) && (seen & (PC_SEEN_IDLE | PC_SEEN_NOTHING)) != PC_SEEN_IDLE) {
+        *reason = marks.reason ?: "no online CPU counts it in this scope";
         return PCOLLECT_STATUS_NOT_COUNTED;
-    if ((seen & (PC_SEEN_NOTHING | PC_SEEN_GAP)) || quantity->incomplete)
+    }
+    if ((seen & (PC_SEEN_NOTHING | PC_SEEN_GAP)) || quantity->incomplete) {
+        *reason = marks.reason ?: "one of the PMUs that it is on refuses it";
         return PCOLLECT_STATUS_PARTIAL;
+    }
     return seen & PC_SEEN_SCALING ? PCOLLECT_STATUS_SCALED : PCOLLECT_STATUS_OK;
 }
 
-static void take_series(const struct pc_quantity_findings *quantity, struct pc_series *series,
+/* What an interval with these marks does to a total. */
+static enum pcollect_status effect_on_total(unsigned seen)
+{
+    return seen & (PC_SEEN_NOTHING | PC_SEEN_GAP) ? PCOLLECT_STATUS_PARTIAL
+           : seen & PC_SEEN_SCALING               ? PCOLLECT_STATUS_SCALED
+                                                  : PCOLLECT_STATUS_OK;
+}
+
+static void take_histogram(struct pc_series *series)
+{
+    struct pc_series_histograms *histograms = series->histograms;
+    struct pc_histogram spare = histograms->delivered;
+    histograms->delivered = histograms->current;
+    histograms->current = spare;
+    pc_histogram_clear(&histograms->current);
+    series->detail.histogram = pc_histogram_finish(&histograms->delivered);
+    if (pc_histogram_merge(&histograms->total, series->detail.histogram) < 0)
+        series->detail.total_status = PCOLLECT_STATUS_PARTIAL;
+    series->detail.total_histogram = pc_histogram_finish(&histograms->total);
+    series->raw = series->detail.histogram->count;
+    series->count = pc_wide(series->raw, false);
+}
+
+static void take_series(struct pc_series_table *table, struct pc_series *series,
                         struct pcollect_reading *reading)
 {
+    const struct pc_quantity_findings *quantity = &table->findings->quantities[series->quantity];
+    struct pc_quantity_account *account = &table->accounts[series->quantity];
+    struct pcollect_detail *detail = &series->detail;
+    bool is_signed = quantity->shown.flags & PCOLLECT_QUANTITY_SIGNED;
+    if (series->histograms)
+        take_histogram(series);
+    pc_mark(&series->marks, account->marks.seen, account->marks.reason);
+    reading->status = judge(quantity, series->marks, &detail->reason);
+    if (reading->status != PCOLLECT_STATUS_OK) {
+        enum pcollect_status effect =
+            quantity->incomplete ? PCOLLECT_STATUS_PARTIAL : effect_on_total(series->marks.seen);
+        detail->total_status = worse(detail->total_status, effect);
+        account->missed |=
+            effect == PCOLLECT_STATUS_PARTIAL && quantity->status == PCOLLECT_STATUS_OK;
+    }
+    detail->count = series->count;
     if (quantity->shown.kind == PCOLLECT_KIND_COUNTER)
-        series->total += series->count;
-    reading->status = status_of(quantity, series->seen);
-    reading->count = series->count;
-    reading->total_count = series->total;
-    reading->value = (double)series->count * quantity->shown.scale;
-    reading->total = (double)series->total * quantity->shown.scale;
+        pc_wide_add(&detail->total, series->count);
+    reading->count = pc_wide_clamp(detail->count, is_signed);
+    reading->total_count = pc_wide_clamp(detail->total, is_signed);
+    reading->value = pc_wide_to_double(detail->count) * quantity->shown.scale;
+    reading->total = pc_wide_to_double(detail->total) * quantity->shown.scale;
     reading->raw = series->raw;
     reading->enabled_ns = series->enabled_ns;
     reading->running_ns = series->running_ns;
-    *series = (struct pc_series){.total = series->total, .present = series->present};
+    series->count = (struct pcollect_wide){0};
+    series->raw = series->enabled_ns = series->running_ns = 0;
+    series->marks = (struct pc_marks){0};
+}
+
+/* Puts an operand's value in table->values.  */
+static enum pcollect_status take_operand(struct pc_series_table *table, const struct pc_row *row,
+                                         size_t operand, const char **reason)
+{
+    const struct pcollect_reading *readings = table->readings.items;
+    const struct pc_quantity_findings *quantity = &table->findings->quantities[operand];
+    const struct pc_series *series = row->series[operand];
+    table->values[operand] = 0;
+    if (series && series->shown_in == table->layout) {
+        table->values[operand] = readings[series->place].value;
+        *reason = series->detail.reason;
+        return readings[series->place].status;
+    }
+    /* A series that was watched for and never found is 0. */
+    if (pc_row_suits(row, &quantity->shown) || quantity->status != PCOLLECT_STATUS_OK)
+        return judge(quantity, table->accounts[operand].marks, reason);
+    *reason = "its operands are split by different fields";
+    return PCOLLECT_STATUS_NOT_COUNTED;
 }
 
 /* A metric is no better than the worst of its operands. */
-static void evaluate(const struct pc_series_table *table, const struct pc_metric *metric,
-                     double seconds, struct pcollect_reading *reading)
+static void evaluate(struct pc_series_table *table, const struct pc_row *row,
+                     struct pc_series *series, double seconds, struct pcollect_reading *reading)
 {
-    const struct pc_expression *expression = &metric->expression;
+    const struct pc_plan *plan = table->plan;
+    const struct pc_expression *expression =
+        &plan->metrics[series->quantity - plan->quantities.count].expression;
     reading->status = PCOLLECT_STATUS_OK;
-    for (size_t i = 0; i < expression->operand_count; i++)
-        if (table->statuses[expression->operands[i]] > reading->status)
-            reading->status = table->statuses[expression->operands[i]];
     reading->value = 0;
+    series->detail.reason = NULL;
+    for (size_t i = 0; i < expression->operand_count; i++) {
+        const char *reason;
+        enum pcollect_status status = take_operand(table, row, expression->operands[i], &reason);
+        if (status > reading->status) {
+            reading->status = status;
+            series->detail.reason = reason;
+        }
+    }
     if (!pcollect_status_has_value(reading->status))
         return;
     double value = pc_expression_evaluate(expression, table->values, seconds);
-    if (isfinite(value))
+    if (isfinite(value)) {
         reading->value = value;
-    else
+    } else {
         reading->status = PCOLLECT_STATUS_NOT_COUNTED;
+        series->detail.reason = "it divides by zero";
+    }
 }
 
-static void retire_unheld_rows(struct pc_series_table *table)
+static void settle_account(struct pc_series_table *table, size_t quantity)
 {
-    for (size_t i = 0; i < table->reported_rows; i++) {
-        struct pc_row *row = table->rows.items[i];
-        if (!row->holders && (row->scope.cgroup || row->scope.keys != table->plan->per)) {
-            row->dormant_since = table->intervals + 1;
-            table->layout = 0;
-        }
-    }
-    table->has_unheld_rows = false;
+    struct pc_quantity_account *account = &table->accounts[quantity];
+    table->gaps[quantity] += account->missed;
+    account->total_status = worse(account->total_status, effect_on_total(account->marks.seen));
+    account->marks = (struct pc_marks){0};
+    account->missed = false;
 }
 
 int pc_series_readings(struct pc_series_table *table, struct pcollect_counts *counts)
 {
-    const struct pc_plan *plan = table->plan;
-    double seconds = (double)counts->duration_ns / 1e9;
-    /* Outputs keep text with names and labels in it for as long as the layout stays the same. */
-    uint64_t revision = table->findings->revision + plan->context->configs;
-    if ((!table->layout || table->revision != revision) && lay_out(table) < 0)
-        return -ENOMEM;
-    table->revision = revision;
-    struct pcollect_reading *reading = table->readings.items;
+    size_t counted = table->plan->quantities.count, next = 0;
+    int result = pc_series_lay_out(table);
+    if (result < 0)
+        return result;
     for (size_t i = 0; i < table->reported_rows; i++) {
-        struct pc_row *row = table->rows.items[i];
-        for (size_t quantity = 0; quantity < plan->quantities.count; quantity++) {
-            table->statuses[quantity] = PCOLLECT_STATUS_NOT_COUNTED;
-            if (!is_reported(table, row, quantity))
-                continue;
-            take_series(&table->findings->quantities[quantity], &row->series[quantity], reading);
-            table->values[quantity] = reading->value;
-            table->statuses[quantity] = reading++->status;
+        const struct pc_row *row = table->rows.items[i];
+        for (size_t end = next + row->shown_count; next < end; next++) {
+            struct pc_series *series = table->shown.items[next];
+            if (series->quantity < counted)
+                take_series(table, series, &table->readings.items[next]);
+            else
+                evaluate(table, row, series, (double)counts->duration_ns / 1e9,
+                         &table->readings.items[next]);
         }
-        for (size_t metric = 0; metric < plan->settings->metric_count; metric++)
-            evaluate(table, &plan->metrics[metric], seconds, reading++);
     }
+    for (size_t i = 0; i < counted; i++)
+        settle_account(table, i);
     counts->readings = table->readings.items;
+    counts->details = table->details.items;
     counts->reading_count = table->readings.count;
+    counts->gaps = table->gaps;
     counts->layout = table->layout;
     table->intervals++;
-    if (table->has_unheld_rows)
-        retire_unheld_rows(table);
+    pc_rows_retire(table);
     return 0;
 }

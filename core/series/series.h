@@ -1,70 +1,126 @@
-/* A group's series, in a row for each scope, and the readings that are made of them. */
+/*
+ * A group's series, in a row for each scope, and the readings that are made of them.
+ *
+ * A series is either *held* by the instances that add to it, or *found* by a method that learns of
+ * scopes as the run goes. Found series are bounded by the plan's max_series, and last until the
+ * thread, process or cgroup of their scope is said to have ended.
+ */
 #ifndef CORE_SERIES_SERIES_H
 #define CORE_SERIES_SERIES_H
 
 #include "core/open/consumer.h"
+#include "lib/base/histogram.h"
 #include "lib/base/map.h"
+#include "lib/base/wide.h"
 
 #include <sys/types.h>
 
-/* What a series' instances had to say in this interval. */
+/* What the methods had to say of a series in this interval. */
 enum pc_seen {
     PC_SEEN_COUNT = 1 << 0,
-    PC_SEEN_IDLE = 1 << 1, /* its task or cgroup did not run: a true 0 */
+    PC_SEEN_IDLE = 1 << 1, /* it was watched, and nothing happened: a true 0 */
     PC_SEEN_SCALING = 1 << 2,
     PC_SEEN_NOTHING = 1 << 3, /* it should have counted and did not */
     PC_SEEN_GAP = 1 << 4      /* it counted for only part of the time */
 };
 
-struct pc_series {
-    uint64_t count, raw, enabled_ns, running_ns; /* in this interval */
-    uint64_t total;
-    const char *reason; /* the first for NOTHING or GAP */
-    unsigned seen;
-    bool present; /* some instance has fed it */
+struct pc_marks {
+    unsigned seen;      /* enum pc_seen */
+    const char *reason; /* the first for NOTHING or GAP; it must last as long as the table */
 };
 
-static inline void pc_series_mark(struct pc_series *series, unsigned seen, const char *reason)
+static inline void pc_mark(struct pc_marks *marks, unsigned seen, const char *reason)
 {
-    series->seen |= seen;
-    series->reason = series->reason ?: reason;
+    marks->seen |= seen;
+    marks->reason = marks->reason ?: reason;
 }
 
+struct pc_series_histograms {
+    struct pc_histogram current; /* methods add to this one */
+    struct pc_histogram delivered, total;
+};
+
+struct pc_series {
+    /* Methods add to these, and the end of each interval empties them. With a histogram, the count
+     * is taken from that. */
+    struct pcollect_wide count;
+    uint64_t raw, enabled_ns, running_ns;
+    struct pc_marks marks;
+    struct pc_series_histograms *histograms; /* NULL unless its quantity has one */
+
+    bool fed;          /* it has been held or found, and is not just there to show a status */
+    bool found;        /* it counts towards max_series while its row is reported */
+    size_t quantity;   /* its index in the group's description */
+    uint64_t shown_in; /* the last layout that had it */
+    size_t place;      /* among that one's readings */
+    struct pcollect_detail detail;
+};
+
 struct pc_row {
-    struct pc_arena arena; /* holds the row itself */
     struct pcollect_scope scope;
-    char comm[PC_COMM_SIZE];
+    char comm[PC_COMM_SIZE]; /* the latest name of its thread or process: methods may write it */
+    struct pc_arena arena;   /* holds the row itself */
     const char *key;
     size_t key_length;
     size_t holders;
-    uint64_t dormant_since;    /* 0 while it is reported */
-    struct pc_series series[]; /* by quantity */
+    bool found;
+    uint64_t dormant_since;     /* 0 while it is reported */
+    size_t shown_count;         /* of its series, in the current layout */
+    struct pc_series *series[]; /* by quantity, metrics too; NULL where there is none */
+};
+
+/* What holds for every series of one quantity. */
+struct pc_quantity_account {
+    struct pc_marks marks;             /* in this interval */
+    bool missed;                       /* some series of it missed something in this interval */
+    enum pcollect_status total_status; /* that a new series starts from */
+    bool has_series;                   /* in the current layout */
+    bool has_placeholder;              /* for want of those, a series with no keys */
 };
 
 struct pc_series_table {
     const struct pc_plan *plan;
     const struct pc_findings *findings;
+    struct pc_quantity_account *accounts; /* by quantity */
+    uint64_t *gaps;                       /* likewise, as in pcollect_counts */
+    /* A found series stays where it is for as long as this number is the same. It changes only at
+     * the end of an interval. */
+    uint64_t removals;
+
     PC_VECTOR(struct pc_row *) rows;
     struct pc_map by_key;
     struct pc_buffer key;
+    size_t found_count;
+    uint8_t *folded_keys; /* a bit set of the hashes of series that went into (other), or NULL */
+    struct pc_map ended;  /* the threads, processes and cgroups that ended in this interval */
+    struct pc_arena ended_keys;
+    bool has_unheld_rows;
+
     uint64_t layout;   /* 0 when the readings have to be laid out again */
     uint64_t revision; /* of the findings and the labels, when they were laid out */
     uint64_t intervals;
     size_t reported_rows;
-    bool has_unheld_rows;
+    bool lacks_series; /* for some quantity */
     PC_VECTOR(struct pcollect_reading) readings;
-    double *values;                 /* of one row, by quantity */
-    enum pcollect_status *statuses; /* likewise */
+    PC_VECTOR(struct pc_series *) shown;               /* like the readings */
+    PC_VECTOR(const struct pcollect_detail *) details; /* likewise */
+    double *values;                                    /* of one row, by quantity */
 };
 
-/* All that is known of where an instance counts. What does not apply is -1 or NULL. */
+/* All that is known of where something was counted. Numbers that are not known are -1, and texts
+ * NULL; a thread or process of 0 is not known either. Texts are copied. */
 struct pc_origin {
     int cpu;
     pid_t thread;
     const char *cgroup, *pmu;
+    pid_t process;
+    const char *comm;
+    const struct pcollect_key *by; /* one for each of the quantity's `by` fields */
 };
 
-/* Failures are negative errnos. Call pc_series_free even after pc_series_init fails. */
+/* ---- rows.c. Failures are negative errnos. ---- */
+
+/* Call pc_series_free even after a failure. */
 int pc_series_init(struct pc_series_table *table, const struct pc_findings *findings);
 void pc_series_free(struct pc_series_table *table);
 
@@ -72,15 +128,36 @@ void pc_series_free(struct pc_series_table *table);
 int pc_series_row(struct pc_series_table *table, const struct pc_origin *origin,
                   struct pc_row **row);
 
-/* A cgroup's row is reported until the end of the interval in which it is last held. */
+/* NULL if memory ran out. A cgroup's row is reported until the end of the interval in which it is
+ * last held. */
 struct pc_series *pc_series_hold(struct pc_series_table *table, struct pc_row *row,
                                  const struct pc_quantity *quantity);
 void pc_series_release(struct pc_series_table *table, struct pc_row *row);
 
+/* The series that the group's `per` keys and the quantity's `by` fields put an origin in, or past
+ * max_series, the quantity's (other). The origin's comm becomes the name of a thread's or process's
+ * row. On failure it gives NULL, and has marked the quantity. `row` may be NULL. */
+struct pc_series *pc_series_find(struct pc_series_table *table, const struct pc_origin *origin,
+                                 const struct pc_quantity *quantity, struct pc_row **row);
+
+/* The rows of the origin's thread, process or cgroup, whichever it names, are reported once more
+ * and then go, unless one of their series is found again before that. */
+void pc_series_end(struct pc_series_table *table, const struct pc_origin *origin);
+
+/* The marks that count for all series of a quantity in this interval, those found later included.
+ * A method that finds series marks this PC_SEEN_IDLE in each interval in which it was watching. */
+static inline struct pc_marks *pc_series_marks_of(struct pc_series_table *table,
+                                                  const struct pc_quantity *quantity)
+{
+    return &table->accounts[quantity->index].marks;
+}
+
 /* Goes on from the totals that another table has for the same quantities and scopes. */
 int pc_series_continue(struct pc_series_table *table, const struct pc_series_table *earlier);
 
-/* Ends the interval: fills in the readings and the layout of `counts`, which gives its duration. */
+/* ---- readings.c ---- */
+
+/* Ends the interval: completes `counts`, which gives its duration. Returns 0 or -ENOMEM. */
 int pc_series_readings(struct pc_series_table *table, struct pcollect_counts *counts);
 
 #endif

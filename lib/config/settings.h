@@ -88,6 +88,7 @@ struct pc_group_settings {
     const struct pc_cpuset *cpus, *packages; /* NULL: all */
     unsigned per;                            /* enum pcollect_per, as written */
     uint64_t interval_ns;                    /* its own, else that of [collect], else 0 */
+    uint64_t max_series;                     /* 0: the planner chooses */
     bool optional;
     bool needs_one; /* `optional = some`: it fails if no event is left */
 

@@ -79,7 +79,9 @@ enum pcollect_per {
     PCOLLECT_PER_NODE = 1 << 4,
     PCOLLECT_PER_PMU = 1 << 5,
     PCOLLECT_PER_THREAD = 1 << 6,
-    PCOLLECT_PER_CGROUP = 1 << 7
+    PCOLLECT_PER_CGROUP = 1 << 7,
+    PCOLLECT_PER_PROCESS = 1 << 8,
+    PCOLLECT_PER_COMM = 1 << 9
 };
 
 struct pcollect_label { /* fixed */
@@ -87,16 +89,32 @@ struct pcollect_label { /* fixed */
     const char *value;
 };
 
+/* The value of one `by` field. */
+struct pcollect_key { /* fixed */
+    const char *name;
+    const char *text; /* NULL for a number */
+    uint64_t number;
+    bool is_signed; /* the number's bits are those of an int64_t */
+};
+
+#define PCOLLECT_OTHER "(other)"
+
 /* Where a series was counted. Only the fields named in `keys` hold anything. */
 struct pcollect_scope { /* grows */
     unsigned keys; /* enum pcollect_per; core and die bring package, within which they are unique */
     int cpu, core, die, package, node, thread;
     const char *pmu;
-    const char *comm;   /* with thread */
+    const char *comm;   /* with comm; with only thread or process, the latest name */
     const char *cgroup; /* path from the hierarchy's root, starting with "/" */
     /* With cgroup: "unit", "container_id" and "pod_uid", each where the path gives one. */
     const struct pcollect_label *labels;
     size_t label_count;
+    /* Since ABI 1.1. */
+    int process;
+    const struct pcollect_key *by; /* like its quantity's `by` */
+    size_t by_count;
+    /* The sum of the series past `max_series`. Its texts are PCOLLECT_OTHER, and its numbers -1. */
+    bool other;
 };
 
 /* There will be no more kinds: they tell every output which fields of a reading to use. */
@@ -106,6 +124,12 @@ enum pcollect_kind {
     PCOLLECT_KIND_METRIC /* computed from events: it has only a value and a status */
 };
 
+enum pcollect_quantity_flag {
+    PCOLLECT_QUANTITY_SIGNED = 1 << 0, /* the bits of its counts are those of an int64_t */
+    /* Its readings have histograms, in its unit, and their values are numbers of hits. */
+    PCOLLECT_QUANTITY_HISTOGRAM = 1 << 1
+};
+
 /* An event or metric, as users name it. */
 struct pcollect_quantity { /* grows */
     const char *name;
@@ -113,6 +137,10 @@ struct pcollect_quantity { /* grows */
     enum pcollect_kind kind;
     double scale;       /* units for each count */
     const char *reason; /* why it is unsupported or denied, else NULL */
+    /* Since ABI 1.1. */
+    unsigned flags;        /* enum pcollect_quantity_flag */
+    const char *const *by; /* the fields that it has a series for each value of */
+    size_t by_count;
 };
 
 /* True if `count` and `total_count` are the values, with all 64 bits. */
@@ -129,6 +157,38 @@ struct pcollect_reading { /* fixed */
     double value, total;         /* in the quantity's unit */
     uint64_t count, total_count; /* after multiplex scaling, before the quantity's scale */
     uint64_t raw, enabled_ns, running_ns;
+};
+
+/* An exact sum: high * 2^64 + low. */
+struct pcollect_wide { /* fixed */
+    uint64_t low;
+    int64_t high;
+};
+
+/* The values above the next smaller possible bound, up to this one. */
+struct pcollect_bucket { /* fixed */
+    uint64_t upper_bound, count;
+};
+
+/* With no values, all of it is 0. */
+struct pcollect_histogram { /* grows */
+    bool is_signed;         /* the bits of its values and bounds are those of an int64_t */
+    uint64_t count;
+    struct pcollect_wide sum;
+    uint64_t min, max;
+    uint64_t p50, p90, p99;                /* within 5% */
+    const struct pcollect_bucket *buckets; /* those that are not empty, in rising order */
+    size_t bucket_count;
+};
+
+/* What there is to say of a reading beyond its own fields. */
+struct pcollect_detail { /* grows */
+    const char *reason;  /* NULL if, and only if, the status is ok or scaled */
+    /* ok, scaled or partial: the worst of all that the total holds, or has missed. */
+    enum pcollect_status total_status;
+    /* The reading's `count` and `total_count` stop at the most that 64 bits hold. These do not. */
+    struct pcollect_wide count, total;
+    const struct pcollect_histogram *histogram, *total_histogram; /* or NULL */
 };
 
 struct pcollect_group { /* grows */
@@ -156,6 +216,10 @@ struct pcollect_counts { /* grows */
     uint64_t elapsed_ns;  /* monotonic, since the run started */
     uint64_t duration_ns; /* of this interval */
     bool last;            /* no group of this name reports again */
+    /* Since ABI 1.1. */
+    const struct pcollect_detail *const *details; /* one for each reading */
+    /* For each of the group's quantities, the intervals so far in which it missed something. */
+    const uint64_t *gaps;
 };
 
 /* The engine's account of itself. Every number only grows. */

@@ -41,6 +41,10 @@ PCOLLECT_API int pcollect_self_read(struct pcollect_self *self,
                                     const struct pcollect_reading **readings,
                                     struct pcollect_error *error);
 
+/* One for each reading of the last read, with its reason. They last as long as the readings. */
+PCOLLECT_API const struct pcollect_detail *const *
+pcollect_self_details(const struct pcollect_self *self);
+
 PCOLLECT_API void pcollect_self_close(struct pcollect_self *self);
 
 #ifdef __cplusplus

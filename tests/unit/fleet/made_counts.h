@@ -9,7 +9,8 @@
 
 #include <cmocka.h>
 
-static const struct pcollect_quantity cycles = {"cycles", "", PCOLLECT_KIND_COUNTER, 1, NULL};
+static const struct pcollect_quantity cycles = {"cycles", "", PCOLLECT_KIND_COUNTER, 1,
+                                                .reason = NULL};
 static const struct pcollect_scope cpus[] = {{PCOLLECT_PER_CPU, .cpu = 0},
                                              {PCOLLECT_PER_CPU, .cpu = 1}};
 

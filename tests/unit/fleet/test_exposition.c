@@ -62,9 +62,9 @@ static void values_are_in_base_units(void **state)
 {
     (void)state;
     const struct pcollect_quantity quantities[] = {
-        {"imc/cas_count_read/", "MiB", PCOLLECT_KIND_COUNTER, 0x1p-14, NULL},
-        {"Rate", "GB/s", PCOLLECT_KIND_METRIC, 1, NULL},
-        {"heat", "C", PCOLLECT_KIND_GAUGE, 1, NULL}};
+        {"imc/cas_count_read/", "MiB", PCOLLECT_KIND_COUNTER, 0x1p-14, .reason = NULL},
+        {"Rate", "GB/s", PCOLLECT_KIND_METRIC, 1, .reason = NULL},
+        {"heat", "C", PCOLLECT_KIND_GAUGE, 1, .reason = NULL}};
     const struct pcollect_scope all = {0};
     const struct pcollect_reading readings[] = {{&quantities[0], &all, .total = 0.5},
                                                 {&quantities[1], &all, .value = 1.5},

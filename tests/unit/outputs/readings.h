@@ -4,13 +4,19 @@
 
 #include <pcollect/readings.h>
 
-static const struct pcollect_quantity writes = {"writes", "", PCOLLECT_KIND_COUNTER, 1, NULL};
-static const struct pcollect_quantity busy = {"busy", "ns", PCOLLECT_KIND_COUNTER, 1, NULL};
-static const struct pcollect_quantity energy = {"energy", "J", PCOLLECT_KIND_COUNTER, 0.5, NULL};
-static const struct pcollect_quantity heat = {"heat", "C", PCOLLECT_KIND_GAUGE, 1, NULL};
-static const struct pcollect_quantity cycles = {"cycles", "", PCOLLECT_KIND_COUNTER, 1, "no PMU"};
-static const struct pcollect_quantity misses = {"misses", "", PCOLLECT_KIND_COUNTER, 1, "no PMU"};
-static const struct pcollect_quantity ratio = {"ratio", "", PCOLLECT_KIND_METRIC, 1, NULL};
+static const struct pcollect_quantity writes = {"writes", "", PCOLLECT_KIND_COUNTER, 1,
+                                                .reason = NULL};
+static const struct pcollect_quantity busy = {"busy", "ns", PCOLLECT_KIND_COUNTER, 1,
+                                              .reason = NULL};
+static const struct pcollect_quantity energy = {"energy", "J", PCOLLECT_KIND_COUNTER, 0.5,
+                                                .reason = NULL};
+static const struct pcollect_quantity heat = {"heat", "C", PCOLLECT_KIND_GAUGE, 1, .reason = NULL};
+static const struct pcollect_quantity cycles = {"cycles", "", PCOLLECT_KIND_COUNTER, 1,
+                                                .reason = "no PMU"};
+static const struct pcollect_quantity misses = {"misses", "", PCOLLECT_KIND_COUNTER, 1,
+                                                .reason = "no PMU"};
+static const struct pcollect_quantity ratio = {"ratio", "", PCOLLECT_KIND_METRIC, 1,
+                                               .reason = NULL};
 static const struct pcollect_scope everywhere = {0};
 
 static const struct pcollect_reading every_kind[] = {

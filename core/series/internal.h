@@ -1,0 +1,26 @@
+/* What the files of this folder share. */
+#ifndef CORE_SERIES_INTERNAL_H
+#define CORE_SERIES_INTERNAL_H
+
+#include "core/series/series.h"
+
+/* ---- rows.c ---- */
+
+/* These find or add, and give NULL if memory ran out. */
+struct pc_row *pc_row_for(struct pc_series_table *table, const struct pcollect_scope *scope);
+struct pc_series *pc_row_series(struct pc_series_table *table, struct pc_row *row, size_t quantity);
+
+/* Whether the row is split by just the `by` fields of the quantity. */
+bool pc_row_suits(const struct pc_row *row, const struct pcollect_quantity *quantity);
+
+/* At the end of an interval: stops reporting the rows that nothing holds or that have ended. */
+void pc_rows_retire(struct pc_series_table *table);
+/* Puts the reported rows first, in the order of their scopes, and forgets what need not be kept. */
+void pc_rows_sort(struct pc_series_table *table);
+
+/* ---- layout.c ---- */
+
+/* Decides which series are shown, if that may have changed. Returns 0 or -ENOMEM. */
+int pc_series_lay_out(struct pc_series_table *table);
+
+#endif

@@ -1,0 +1,128 @@
+/* Which series are shown as readings, and in what order. */
+#include "core/series/internal.h"
+
+#include <errno.h>
+
+static bool is_counted(const struct pc_series_table *table, size_t quantity)
+{
+    return table->findings->quantities[quantity].status == PCOLLECT_STATUS_OK;
+}
+
+/* A quantity with no series still has to show that it is 0, or why it is not known. That there is
+ * simply no cgroup to report needs no showing. */
+static bool needs_placeholder(const struct pc_series_table *table, size_t quantity)
+{
+    const struct pc_quantity_account *account = &table->accounts[quantity];
+    return !account->has_series && (!(table->plan->per & PCOLLECT_PER_CGROUP) ||
+                                    !is_counted(table, quantity) || account->marks.reason);
+}
+
+static bool has_no_keys(const struct pc_row *row)
+{
+    return !row->scope.keys && !row->scope.by_count && !row->scope.other;
+}
+
+static bool shows_quantity(const struct pc_series_table *table, const struct pc_row *row,
+                           size_t quantity)
+{
+    if (row->series[quantity] && row->series[quantity]->fed)
+        return true;
+    /* Where scopes are fixed, one that is not counted says so in each, and keeps the rows alike. */
+    return !is_counted(table, quantity) && row->holders &&
+           !table->plan->quantities.items[quantity]->planned.by_count;
+}
+
+/* A metric of a quantity with `by` fields belongs in the rows that are split by those. */
+static bool shows_metric(const struct pc_series_table *table, const struct pc_row *row,
+                         const struct pc_metric *metric)
+{
+    bool split = false, any_shown = false;
+    for (size_t i = 0; i < metric->expression.operand_count; i++) {
+        size_t operand = metric->expression.operands[i];
+        bool has_by = table->plan->quantities.items[operand]->planned.by_count;
+        split |= has_by;
+        any_shown |= has_by && (shows_quantity(table, row, operand) ||
+                                (has_no_keys(row) && table->accounts[operand].has_placeholder));
+    }
+    return split ? any_shown : !row->scope.by_count;
+}
+
+static int show(struct pc_series_table *table, struct pc_row *row, size_t quantity)
+{
+    struct pc_series *series = pc_row_series(table, row, quantity);
+    struct pcollect_reading reading = {
+        .quantity = table->findings->description.quantities[quantity], .scope = &row->scope};
+    if (!series || PC_PUSH(&table->readings, reading) < 0 || PC_PUSH(&table->shown, series) < 0 ||
+        PC_PUSH(&table->details, &series->detail) < 0)
+        return -ENOMEM;
+    row->shown_count++;
+    series->shown_in = table->layout;
+    series->place = table->readings.count - 1;
+    return 0;
+}
+
+static int show_row(struct pc_series_table *table, struct pc_row *row)
+{
+    const struct pc_plan *plan = table->plan;
+    size_t counted = plan->quantities.count;
+    int result = 0;
+    row->shown_count = 0;
+    for (size_t i = 0; result == 0 && i < counted; i++)
+        if (shows_quantity(table, row, i) ||
+            (has_no_keys(row) && table->accounts[i].has_placeholder))
+            result = show(table, row, i);
+    if (!row->shown_count)
+        return result;
+    for (size_t i = counted; result == 0 && i < table->findings->description.quantity_count; i++)
+        if (shows_metric(table, row, &plan->metrics[i - counted]))
+            result = show(table, row, i);
+    return result;
+}
+
+static int add_placeholders(struct pc_series_table *table)
+{
+    bool any = false;
+    for (size_t quantity = 0; quantity < table->plan->quantities.count; quantity++) {
+        struct pc_quantity_account *account = &table->accounts[quantity];
+        account->has_series = false;
+        for (size_t i = 0; !account->has_series && i < table->rows.count; i++)
+            account->has_series = !table->rows.items[i]->dormant_since &&
+                                  shows_quantity(table, table->rows.items[i], quantity);
+        any |= account->has_placeholder = needs_placeholder(table, quantity);
+    }
+    struct pc_row *row = any ? pc_row_for(table, &(struct pcollect_scope){0}) : NULL;
+    if (row)
+        row->dormant_since = 0;
+    return any && !row ? -ENOMEM : 0;
+}
+
+static bool is_current(const struct pc_series_table *table, uint64_t revision)
+{
+    for (size_t i = 0; table->lacks_series && i < table->plan->quantities.count; i++)
+        if (table->accounts[i].has_placeholder != needs_placeholder(table, i))
+            return false;
+    return table->layout && table->revision == revision;
+}
+
+int pc_series_lay_out(struct pc_series_table *table)
+{
+    /* Outputs keep text with names and labels in it for as long as the layout stays the same. */
+    uint64_t revision = table->findings->revision + table->plan->context->configs;
+    if (is_current(table, revision))
+        return 0;
+    int result = add_placeholders(table);
+    pc_rows_sort(table);
+    table->layout = ++table->plan->context->layouts;
+    table->readings.count = table->shown.count = table->details.count = 0;
+    for (size_t i = 0; result == 0 && i < table->reported_rows; i++)
+        result = show_row(table, table->rows.items[i]);
+    if (result < 0) {
+        table->layout = 0;
+        return result;
+    }
+    table->lacks_series = false;
+    for (size_t i = 0; i < table->plan->quantities.count; i++)
+        table->lacks_series |= !table->accounts[i].has_series;
+    table->revision = revision;
+    return 0;
+}
