@@ -111,6 +111,20 @@ void pc_loop_set_timer(struct pc_loop *loop, struct pc_timer *timer, uint64_t du
         arm(loop);
 }
 
+void pc_loop_add_chore(struct pc_loop *loop, struct pc_chore *chore)
+{
+    chore->next = loop->chores;
+    loop->chores = chore;
+}
+
+void pc_loop_remove_chore(struct pc_loop *loop, struct pc_chore *chore)
+{
+    struct pc_chore **link = &loop->chores;
+    while (*link != chore)
+        link = &(*link)->next;
+    *link = chore->next;
+}
+
 int pc_loop_dispatch(struct pc_loop *loop, int timeout_ms)
 {
     struct epoll_event events[EVENTS_PER_DISPATCH];
@@ -122,5 +136,7 @@ int pc_loop_dispatch(struct pc_loop *loop, int timeout_ms)
         if (watch.ready)
             watch.ready(watch.context, events[i].events);
     }
+    for (struct pc_chore *chore = loop->chores; chore; chore = chore->next)
+        chore->run(chore->context);
     return 0;
 }

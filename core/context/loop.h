@@ -19,11 +19,19 @@ struct pc_timer {
     struct pc_timer *next, **link; /* `link` is what points to it */
 };
 
+/* Runs after each dispatch. Set `run` and `context`. Remove it before its memory goes. */
+struct pc_chore {
+    void (*run)(void *context);
+    void *context;
+    struct pc_chore *next;
+};
+
 struct pc_loop {
     int epoll_fd, timer_fd;
     PC_VECTOR(struct pc_watch) watches; /* indexed by descriptor */
     struct pc_timer *timers;            /* soonest first */
     struct pc_timer *last_set;          /* or NULL */
+    struct pc_chore *chores;
     uint64_t armed_ns;
     uint64_t firing_ns; /* 0, or while timers fire: one that is set to this fires after those due */
 };
@@ -40,6 +48,10 @@ void pc_loop_unwatch(struct pc_loop *loop, int fd);
 
 /* Fires once at `due_ns`; 0 cancels. */
 void pc_loop_set_timer(struct pc_loop *loop, struct pc_timer *timer, uint64_t due_ns);
+
+/* A chore must not add or remove any. */
+void pc_loop_add_chore(struct pc_loop *loop, struct pc_chore *chore);
+void pc_loop_remove_chore(struct pc_loop *loop, struct pc_chore *chore);
 
 int pc_loop_dispatch(struct pc_loop *loop, int timeout_ms);
 

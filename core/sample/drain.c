@@ -1,17 +1,11 @@
 /* From a ring to the sink: records are copied, given their lasting ids, and counted. */
-#include "core/kernel/calls.h"
+#include "core/ring/drain.h"
 #include "core/sample/state.h"
 #include "lib/base/clock.h"
 #include "lib/recording/record.h"
 #include "lib/recording/record_build.h"
 
-#include <errno.h>
-#include <unistd.h>
-
 enum {
-    PIECE_SIZE = 256 * 1024, /* several of the largest record, and still within the CPU's cache */
-    LARGEST_READ = 16 * 1024,
-    READ_ATTEMPTS = 8,
     /* The words that every sample starts with. */
     SAMPLE_ID = 1,
     SAMPLE_TASK = 3,
@@ -21,27 +15,27 @@ enum {
 struct pass {
     struct pc_ring *ring;
     struct pc_live_capture *live;
-    struct pc_feed *feed; /* of the latest record: the next is most likely from there too */
+    struct pc_sampler_feed *feed; /* of the latest record: the next is most likely from there too */
     uint64_t samples, unusable;
-    uint64_t lost;         /* by the kernel's notices, which cover the whole ring */
-    struct pc_feed *loser; /* that one of them came from */
+    uint64_t lost;                 /* by the kernel's notices, which cover the whole ring */
+    struct pc_sampler_feed *loser; /* that one of them came from */
 };
 
-static struct pc_feed *feed_with(const struct pc_ring *ring, uint64_t kernel_id)
+static struct pc_sampler_feed *feed_with(const struct pc_ring *ring, uint64_t kernel_id)
 {
-    return pc_map_get(&ring->sampler->feeds, &kernel_id, sizeof kernel_id);
+    return (struct pc_sampler_feed *)pc_rings_feed(ring->rings, kernel_id);
 }
 
-static uint64_t lasting_id(const struct pc_ring *ring, const struct pc_feed *feed)
+static uint64_t lasting_id(const struct pc_ring *ring, const struct pc_sampler_feed *feed)
 {
     if (!feed || !feed->event || !feed->event->id)
-        return ring->sampler->sideband_id;
+        return pc_sampler_of_ring(ring)->sideband_id;
     return feed->event->id + (size_t)ring->cpu % feed->event->id_count;
 }
 
-static void report_loss(struct pc_ring *ring, const struct pc_feed *feed, uint64_t count)
+static void report_loss(struct pc_ring *ring, const struct pc_sampler_feed *feed, uint64_t count)
 {
-    struct pc_sampler *sampler = ring->sampler;
+    struct pc_sampler *sampler = pc_sampler_of_ring(ring);
     bool samples = !feed || feed->event;
     struct pc_sample_id id = {.time_ns = pc_clock_ns(CLOCK_MONOTONIC),
                               .cpu = (uint32_t)ring->cpu,
@@ -60,40 +54,28 @@ static void report_loss(struct pc_ring *ring, const struct pc_feed *feed, uint64
     sampler->warned_of_loss = true;
 }
 
-void pc_feed_report_losses(struct pc_ring *ring, struct pc_feed *feed)
+void pc_sampler_report_losses(struct pc_ring *ring, struct pc_sampler_feed *feed)
 {
-    uint64_t words[LARGEST_READ / sizeof(uint64_t)];
-    ssize_t size = -ECHILD; /* an inherited group says so while a task forks or exits */
-    if (!ring->sampler->counts_losses)
-        return;
-    for (int i = 0; i < READ_ATTEMPTS && size == -ECHILD; i++)
-        size = pc_perf_read(feed->fd, words, sizeof words);
-    struct pc_read_layout layout = pc_read_layout(feed->event ? feed->event->attr.fields.read_format
-                                                              : PERF_FORMAT_ID | PERF_FORMAT_LOST);
-    size_t count = size > 0 ? (size_t)size / sizeof *words : 0;
-    for (size_t at = layout.first; at + layout.stride <= count; at += layout.stride) {
-        if (words[at + layout.id] == feed->kernel_id && words[at + layout.lost] > feed->lost) {
-            report_loss(ring, feed, words[at + layout.lost] - feed->lost);
-            feed->lost = words[at + layout.lost];
-        }
-    }
+    uint64_t lost = pc_feed_new_losses(ring, &feed->base);
+    if (lost)
+        report_loss(ring, feed, lost);
 }
 
 static void report_losses(struct pc_ring *ring)
 {
     for (size_t i = 0; i < ring->feeds.count; i++)
-        pc_feed_report_losses(ring, ring->feeds.items[i]);
+        pc_sampler_report_losses(ring, (struct pc_sampler_feed *)ring->feeds.items[i]);
 }
 
-void pc_ring_report_last_losses(struct pc_ring *ring)
+void pc_sampler_report_last_losses(struct pc_ring *ring)
 {
-    if (ring->sampler->counts_losses)
+    if (ring->rings->counts_losses)
         report_losses(ring);
     else if (ring->crowded)
-        pc_log(ring->sampler->context, PCOLLECT_LOG_WARNING,
+        pc_log(pc_sampler_of_ring(ring)->context, PCOLLECT_LOG_WARNING,
                "group '%s' may have lost its last samples on CPU %d, which kernels before 6.0 do "
                "not count",
-               ring->sampler->plan->settings->name, ring->cpu);
+               pc_sampler_of_ring(ring)->plan->settings->name, ring->cpu);
 }
 
 /* Viewers subtract each value from the last one with its id. The kernel counts for each descriptor,
@@ -104,7 +86,7 @@ static bool fold_values(struct pc_ring *ring, const struct pcollect_sample *samp
     uint64_t *value = (uint64_t *)sample->read + layout.first;
     bool new_thread = false;
     for (uint64_t i = 0; i < sample->read[0]; i++, value += layout.stride) {
-        struct pc_feed *feed = feed_with(ring, value[layout.id]);
+        struct pc_sampler_feed *feed = feed_with(ring, value[layout.id]);
         uint64_t *last =
             feed ? pc_last_value(&feed->last_values, 0, feed->on_task ? sample->tid : 0) : NULL;
         if (!last || !feed->event->totals)
@@ -155,7 +137,7 @@ static bool take_sample(struct pass *pass, struct perf_event_header *record)
     uint64_t *words = (uint64_t *)record;
     if (record->size < SAMPLE_WORDS * sizeof *words)
         return false;
-    if (!pass->feed || pass->feed->kernel_id != words[SAMPLE_ID])
+    if (!pass->feed || pass->feed->base.kernel_id != words[SAMPLE_ID])
         pass->feed = feed_with(pass->ring, words[SAMPLE_ID]);
     const struct pc_sampled_event *event = pass->feed ? pass->feed->event : NULL;
     if (!event || !event->id || (event->set_off_by_us && is_own(pass, words)))
@@ -180,7 +162,7 @@ static bool take_other(struct pass *pass, struct perf_event_header *record)
     uint64_t *words = (uint64_t *)record, *id = words + record->size / 8 - 1;
     if (record->size < sizeof *record + sizeof(uint64_t) + sizeof(struct pc_sample_id))
         return false;
-    struct pc_feed *feed = feed_with(pass->ring, *id);
+    struct pc_sampler_feed *feed = feed_with(pass->ring, *id);
     *id = lasting_id(pass->ring, feed);
     switch (record->type) {
     case PERF_RECORD_MMAP2: /* of data, only an ELF file's can matter to an unwinder */
@@ -202,79 +184,42 @@ static bool take_other(struct pass *pass, struct perf_event_header *record)
     }
 }
 
-/* Keeps the whole records of the staged piece, and returns how many bytes of the ring they were. */
-static size_t take_records(struct pass *pass, size_t size)
+/* Leaves in the staged piece the records that are to be delivered. */
+static void take_records(struct pass *pass)
 {
     struct pc_buffer *staging = &pass->live->staging;
     char *data = staging->data;
-    size_t taken = 0, kept = 0;
-    while (size - taken >= sizeof(struct perf_event_header)) {
+    size_t kept = 0;
+    for (size_t taken = 0; taken < staging->length;) {
         struct perf_event_header *record = (void *)(data + taken);
-        size_t length = record->size;
-        if (length < sizeof *record || length % 8 || length > size - taken)
-            break;
-        taken += length;
+        taken += record->size;
         if (record->type == PERF_RECORD_SAMPLE ? take_sample(pass, record)
                                                : take_other(pass, record)) {
-            length = record->size;
+            size_t length = record->size;
             if ((char *)record != data + kept)
                 memmove(data + kept, record, length);
             kept += length;
         }
     }
     staging->length = kept;
-    return taken;
 }
 
-static void copy_out(const struct pc_ring *ring, uint64_t tail, size_t size, char *into)
+void pc_sampler_drain(struct pc_ring *ring)
 {
-    const char *data = (const char *)ring->page + getpagesize();
-    size_t start = (size_t)tail & (ring->size - 1);
-    size_t first = size < ring->size - start ? size : ring->size - start;
-    memcpy(into, data + start, first);
-    memcpy(into + first, data, size - first);
-}
-
-static void take_ring(struct pass *pass, uint64_t tail, uint64_t head)
-{
-    struct pc_ring *ring = pass->ring;
-    while (tail != head) {
-        size_t size = head - tail < PIECE_SIZE ? (size_t)(head - tail) : PIECE_SIZE;
-        char *piece = pc_buffer_reserve(&pass->live->staging, size);
-        if (!piece) /* the records stay in the ring, and the kernel counts what does not fit */
-            return;
-        size_t taken = 0;
-        if (head - tail <= ring->size) {
-            copy_out(ring, tail, size, piece);
-            taken = take_records(pass, size);
-        }
-        if (!taken) {
-            pc_log(pass->live->context, PCOLLECT_LOG_ERROR,
-                   "the sample ring of CPU %d holds a record of an impossible size; skipping %llu "
-                   "bytes",
-                   ring->cpu, (unsigned long long)(head - tail));
-            pass->unusable++;
-        }
-        tail = taken ? tail + taken : head;
-        __atomic_store_n(&ring->page->data_tail, tail, __ATOMIC_RELEASE);
-        pc_sampler_deliver(ring->sampler);
-    }
-}
-
-void pc_ring_drain(struct pc_ring *ring)
-{
-    uint64_t head = __atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE);
-    uint64_t tail = ring->page->data_tail;
-    if (head == tail)
+    struct pc_ring_cursor cursor;
+    if (!pc_ring_begin(&cursor, ring))
         return;
-    struct pass pass = {.ring = ring, .live = ring->sampler->live};
-    take_ring(&pass, tail, head);
-    ring->sampler->context->health.samples += pass.samples;
+    struct pass pass = {.ring = ring, .live = pc_sampler_of_ring(ring)->live};
+    while (pc_ring_next_piece(&cursor, &pass.live->staging)) {
+        take_records(&pass);
+        pc_sampler_deliver(pc_sampler_of_ring(ring));
+    }
+    pass.unusable += cursor.damaged;
+    pc_sampler_of_ring(ring)->context->health.samples += pass.samples;
     if (pass.unusable)
         report_loss(ring, NULL, pass.unusable);
-    /* The kernel's notice waits for the next record that fits, and none may ever come. */
-    ring->crowded = pass.lost || head - tail > ring->size / 4 * 3;
-    if (ring->sampler->counts_losses && ring->crowded)
+    pc_ring_end(&cursor, pass.lost);
+    if (ring->rings->counts_losses && ring->crowded)
         report_losses(ring);
     else if (pass.lost)
         report_loss(ring, pass.loser, pass.lost);

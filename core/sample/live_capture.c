@@ -4,7 +4,6 @@
 #include "lib/base/error.h"
 
 #include <stdlib.h>
-#include <sys/epoll.h>
 #include <unistd.h>
 
 /* The rings wake us only when they fill, which a slow event might never do. */
@@ -60,26 +59,19 @@ void pc_live_capture_drain(struct pc_live_capture *live, bool final)
     pc_live_capture_announce(live);
     for (size_t i = 0; i < live->samplers.count; i++) {
         struct pc_sampler *sampler = live->samplers.items[i];
-        for (size_t cpu = 0; cpu < sampler->rings.count; cpu++) {
-            struct pc_ring *ring = sampler->rings.items[cpu];
+        for (size_t cpu = 0; cpu < sampler->rings.by_cpu.count; cpu++) {
+            struct pc_ring *ring = sampler->rings.by_cpu.items[cpu];
             if (ring)
-                pc_ring_drain(ring);
+                pc_sampler_drain(ring);
             if (ring && final)
-                pc_ring_report_last_losses(ring);
+                pc_sampler_report_last_losses(ring);
         }
     }
     if (live->rounds_owed)
         end_round(live);
 }
 
-/* The engine drains after every dispatch, so a ring or the timer only has to wake it. */
-void pc_ring_ready(void *context, uint32_t events)
-{
-    struct pc_ring *ring = context;
-    if (events & (EPOLLHUP | EPOLLERR)) /* the thread that opened it has ended */
-        pc_loop_unwatch(&ring->sampler->context->loop, ring->fd);
-}
-
+/* The engine drains after every dispatch, so a ring or this timer only has to wake it. */
 static void keep_time(void *context, uint64_t now_ns)
 {
     struct pc_live_capture *live = context;

@@ -12,6 +12,32 @@ static struct pc_sampler *sampler_of(const struct pc_consumer *consumer)
     return (struct pc_sampler *)consumer;
 }
 
+int pc_sampler_add_feed(struct pc_ring *ring, int fd, struct pc_sampled_event *event,
+                        struct pc_sampler_feed **feed)
+{
+    struct pc_sampler_feed *made = calloc(1, sizeof *made);
+    if (!made)
+        return -ENOMEM;
+    made->event = event;
+    int result = pc_ring_add_feed(ring, &made->base, fd,
+                                  event ? event->attr.fields.read_format
+                                        : pc_rings_dummy(ring->rings).read_format);
+    if (result < 0)
+        free(made);
+    else
+        *feed = made;
+    return result;
+}
+
+void pc_sampler_remove_feed(struct pc_ring *ring, struct pc_sampler_feed *feed)
+{
+    pc_ring_remove_feed(ring, &feed->base);
+    if (!feed->event)
+        pc_perf_close(feed->base.fd);
+    pc_last_values_free(&feed->last_values);
+    free(feed);
+}
+
 static void read_rate_limit(struct pc_sampler *sampler)
 {
     const struct pc_group_settings *settings = sampler->plan->settings;
@@ -50,7 +76,8 @@ static int create(struct pc_consumer **made, struct pc_collection *collection,
     if (result < 0)
         return pc_fail_system(error, result, "cannot prepare sampling");
     read_rate_limit(sampler);
-    pc_rings_choose_size(sampler);
+    pc_rings_init(&sampler->rings, plan, pc_sampler_byte_rate(sampler));
+    sampler->rings.context = sampler;
     return 0;
 }
 
@@ -59,9 +86,12 @@ static void destroy(struct pc_consumer *consumer)
     struct pc_sampler *sampler = sampler_of(consumer);
     if (sampler->live)
         pc_live_capture_forget(sampler->live, sampler);
-    pc_rings_close(sampler);
-
-    pc_map_free(&sampler->feeds);
+    for (size_t cpu = 0; cpu < sampler->rings.by_cpu.count; cpu++) {
+        struct pc_ring *ring = sampler->rings.by_cpu.items[cpu];
+        while (ring && ring->feeds.count)
+            pc_sampler_remove_feed(ring, (struct pc_sampler_feed *)ring->feeds.items[0]);
+    }
+    pc_rings_free(&sampler->rings);
     pc_buffer_free(&sampler->prologue);
     pc_map_free(&sampler->tracked);
     pc_arena_free(&sampler->arena);
@@ -72,7 +102,7 @@ static struct pc_cost cost(const struct pc_consumer *consumer, size_t subjects)
 {
     const struct pc_sampler *sampler = sampler_of(consumer);
     return (struct pc_cost){pc_sampler_descriptors(sampler, subjects),
-                            pc_sampler_locked_bytes(sampler)};
+                            pc_rings_locked_bytes(&sampler->rings)};
 }
 
 static void shape(struct pc_consumer *consumer, const struct pc_event *event, bool leader,
@@ -81,35 +111,26 @@ static void shape(struct pc_consumer *consumer, const struct pc_event *event, bo
     pc_sampler_shape(sampler_of(consumer), event, leader, attr);
 }
 
-/* A descriptor can be asked for its id, but releasing must work even when that fails. */
-static struct pc_feed *find_feed(const struct pc_ring *ring, int fd)
-{
-    uint64_t id;
-    if (pc_perf_ioctl(fd, PERF_EVENT_IOC_ID, (unsigned long)&id) == 0)
-        return pc_map_get(&ring->sampler->feeds, &id, sizeof id);
-    for (size_t i = 0; i < ring->feeds.count; i++)
-        if (ring->feeds.items[i]->fd == fd)
-            return ring->feeds.items[i];
-    return NULL;
-}
-
 static void closing(struct pc_consumer *consumer, struct pc_instance *instance)
 {
     struct pc_sampler *sampler = sampler_of(consumer);
-    struct pc_ring *ring = sampler->rings.items[instance->cpu];
+    struct pc_ring *ring = sampler->rings.by_cpu.items[instance->cpu];
     if (sampler->live) {
         pc_live_capture_announce(sampler->live);
         for (size_t i = 0; i < instance->kernel_group->count; i++)
             if (instance->fds[i] >= 0)
                 pc_perf_ioctl(instance->fds[i], PERF_EVENT_IOC_DISABLE, 0);
-        pc_ring_drain(ring);
+        pc_sampler_drain(ring);
     }
     for (size_t i = 0; i < instance->kernel_group->count; i++) {
-        struct pc_feed *feed = instance->fds[i] < 0 ? NULL : find_feed(ring, instance->fds[i]);
+        struct pc_sampler_feed *feed =
+            instance->fds[i] < 0
+                ? NULL
+                : (struct pc_sampler_feed *)pc_ring_feed_of(ring, instance->fds[i]);
         if (feed && sampler->live)
-            pc_feed_report_losses(ring, feed);
+            pc_sampler_report_losses(ring, feed);
         if (feed)
-            pc_ring_remove_feed(ring, feed);
+            pc_sampler_remove_feed(ring, feed);
     }
 }
 
@@ -117,15 +138,15 @@ static int opened(struct pc_consumer *consumer, const struct pc_subject *subject
                   struct pc_instance *instance, struct pcollect_error *error)
 {
     struct pc_sampler *sampler = sampler_of(consumer);
-    int result = pc_rings_open(sampler, instance->cpu, error)
+    int result = pc_rings_open(&sampler->rings, instance->cpu, error)
                      ?: pc_trackers_cover(sampler, subject->site.pid, instance, error);
     for (size_t i = 0; result == 0 && i < instance->kernel_group->count; i++) {
         const struct pc_event *event = instance->kernel_group->events[i];
-        struct pc_feed *feed;
+        struct pc_sampler_feed *feed;
         if (instance->fds[i] < 0)
             continue;
-        result = pc_ring_add_feed(sampler->rings.items[instance->cpu], instance->fds[i],
-                                  &sampler->events[event->index], &feed);
+        result = pc_sampler_add_feed(sampler->rings.by_cpu.items[instance->cpu], instance->fds[i],
+                                     &sampler->events[event->index], &feed);
         if (result == 0) {
             feed->on_task = subject->site.pid >= 0;
         } else {

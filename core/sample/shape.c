@@ -1,10 +1,6 @@
 /* What sampling adds to an attr. */
-#include "core/kernel/calls.h"
 #include "core/sample/state.h"
 #include "lib/base/clock.h"
-#include "lib/recording/record_build.h"
-
-#include <errno.h>
 
 #if __has_include(<asm/perf_regs.h>)
 #include <asm/perf_regs.h>
@@ -35,15 +31,6 @@ enum {
     USUAL_STACK_SIZE = 256
 };
 
-/* Descriptors that share a ring must agree on these. */
-static void set_common(struct perf_event_attr *attr)
-{
-    attr->sample_type |= PC_SAMPLE_ID_FIELDS;
-    attr->sample_id_all = 1;
-    attr->use_clockid = 1;
-    attr->clockid = CLOCK_MONOTONIC;
-}
-
 static void set_tracking(const struct pc_sampler *sampler, struct perf_event_attr *attr)
 {
     attr->mmap = attr->mmap2 = attr->comm = attr->comm_exec = attr->task = 1;
@@ -51,41 +38,20 @@ static void set_tracking(const struct pc_sampler *sampler, struct perf_event_att
     attr->build_id = sampler->has_build_ids;
 }
 
-void pc_sampler_dummy(struct pc_sampler *sampler, bool tracks, struct perf_event_attr *attr)
+struct perf_event_attr pc_sampler_tracker_attr(struct pc_sampler *sampler)
 {
-    *attr = (struct perf_event_attr){
-        .type = PERF_TYPE_SOFTWARE,
-        .size = sizeof *attr,
-        .config = PERF_COUNT_SW_DUMMY,
-        .read_format = PERF_FORMAT_ID | (sampler->counts_losses ? PERF_FORMAT_LOST : 0),
-        .disabled = 1,
-        .exclude_kernel = 1,
-        .exclude_hv = 1,
-    };
-    set_common(attr);
-    if (tracks)
-        set_tracking(sampler, attr);
+    struct perf_event_attr attr = pc_rings_dummy(&sampler->rings);
+    set_tracking(sampler, &attr);
+    return attr;
 }
 
-static bool kernel_takes_dummy(struct pc_sampler *sampler)
-{
-    struct perf_event_attr attr;
-    pc_sampler_dummy(sampler, true, &attr);
-    int fd = pc_perf_open(&attr, 0, -1, -1, 0);
-    if (fd >= 0)
-        pc_perf_close(fd);
-    return fd != -EINVAL;
-}
-
-/* A dummy event can be refused for no other reason, unlike the user's. Linux 5.12 brought build
- * ids, and 6.0 each event's own count of lost samples. */
+/* Linux 5.12 brought build ids, so a kernel that counts losses has them. */
 static void probe_kernel(struct pc_sampler *sampler)
 {
-    sampler->probed = sampler->counts_losses = sampler->has_build_ids = true;
-    if (!sampler->context->sysfs.live || kernel_takes_dummy(sampler))
-        return;
-    sampler->counts_losses = false;
-    sampler->has_build_ids = kernel_takes_dummy(sampler);
+    sampler->probed = sampler->has_build_ids = true;
+    struct perf_event_attr attr = pc_sampler_tracker_attr(sampler);
+    sampler->has_build_ids =
+        sampler->rings.counts_losses || pc_rings_kernel_knows(&sampler->rings, &attr);
 }
 
 /* Each hit of these matters, while the others are only good for statistics. */
@@ -184,8 +150,7 @@ void pc_sampler_shape(struct pc_sampler *sampler, const struct pc_event *event, 
     bool carries_values = pc_kernel_group_carries_values(kernel_group);
     if (!sampler->probed)
         probe_kernel(sampler);
-    set_common(attr);
-    attr->read_format = PERF_FORMAT_ID | (sampler->counts_losses ? PERF_FORMAT_LOST : 0);
+    pc_rings_shape(&sampler->rings, attr);
     if (carries_values) {
         attr->sample_type |= PERF_SAMPLE_READ;
         attr->read_format |= PERF_FORMAT_GROUP;

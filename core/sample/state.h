@@ -9,6 +9,7 @@
 #define CORE_SAMPLE_STATE_H
 
 #include "core/collection/collection.h"
+#include "core/ring/rings.h"
 #include "core/sample/sampler.h"
 #include "lib/recording/last_values.h"
 
@@ -24,25 +25,11 @@ struct pc_sampled_event {
     uint64_t *totals;   /* with `carried`: for each id, the sum over all descriptors and threads */
 };
 
-/* One descriptor that writes into a ring. */
-struct pc_feed {
-    uint64_t kernel_id;
-    int fd;
+struct pc_sampler_feed {
+    struct pc_feed base;
     bool on_task;
     struct pc_sampled_event *event;    /* NULL for a tracker, whose descriptor is ours to close */
-    uint64_t lost;                     /* as far as it has been reported */
     struct pc_last_values last_values; /* with event->carried */
-    size_t place;                      /* in its ring's list */
-};
-
-struct pc_ring {
-    struct pc_sampler *sampler;
-    int cpu, fd;
-    struct perf_event_mmap_page *page; /* or NULL */
-    size_t size;                       /* of the data, a power of two */
-    PC_VECTOR(struct pc_feed *) feeds;
-    struct pc_feed *cpu_tracker;
-    bool crowded; /* its latest records came with a notice of loss, or left little room */
 };
 
 struct pc_sampler {
@@ -55,12 +42,10 @@ struct pc_sampler {
     struct pc_sampled_event *events; /* like the plan's */
 
     uint64_t highest_frequency;
-    size_t ring_size;
-    bool probed, counts_losses, has_build_ids; /* what the kernel can do */
+    bool probed, has_build_ids; /* what the kernel can do */
 
-    PC_VECTOR(struct pc_ring *) rings; /* by CPU; NULL where there is none */
-    struct pc_map feeds;               /* by kernel id */
-    struct pc_map tracked;             /* the (thread, CPU) pairs that have a tracker */
+    struct pc_rings rings; /* a ring's state is the feed of its CPU's tracker, or NULL */
+    struct pc_map tracked; /* the (thread, CPU) pairs that have a tracker */
     uint64_t sideband_id;
     struct pc_buffer
         prologue; /* records of what was there at the start, until they are delivered */
@@ -82,6 +67,11 @@ struct pc_live_capture {
     pid_t pid, tid;
 };
 
+static inline struct pc_sampler *pc_sampler_of_ring(const struct pc_ring *ring)
+{
+    return ring->rings->context;
+}
+
 /* perf finds a file's unwind tables through the map that holds them, which is not executable. */
 static inline bool pc_sampler_wants_data_maps(const struct pc_sampler *sampler)
 {
@@ -93,24 +83,18 @@ static inline bool pc_sampler_wants_data_maps(const struct pc_sampler *sampler)
 /* Adds what sampling needs to the attr that is about to be opened, read_format included. */
 void pc_sampler_shape(struct pc_sampler *sampler, const struct pc_event *event, bool leader,
                       struct perf_event_attr *attr);
-/* The attr of a descriptor that only owns a ring, or with `tracks`, reports maps and names. */
-void pc_sampler_dummy(struct pc_sampler *sampler, bool tracks, struct perf_event_attr *attr);
+struct perf_event_attr pc_sampler_tracker_attr(struct pc_sampler *sampler);
 /* Does it do a tracker's work beside its own? */
 bool pc_event_tracks(const struct pc_sampler *sampler, const struct pc_event *event);
 bool pc_sampler_sees_kernel(const struct pc_sampler *sampler);
 /* Roughly what one CPU gives in a second, or 0 if that cannot be known. */
 uint64_t pc_sampler_byte_rate(struct pc_sampler *sampler);
 
-/* ---- rings.c ---- */
+/* ---- sampler.c ---- */
 
-void pc_rings_choose_size(struct pc_sampler *sampler);
-size_t pc_sampler_locked_bytes(const struct pc_sampler *sampler);
-/* Gives every online CPU a ring, and `cpu` too if it is not -1. */
-int pc_rings_open(struct pc_sampler *sampler, int cpu, struct pcollect_error *error);
-void pc_rings_close(struct pc_sampler *sampler);
-int pc_ring_add_feed(struct pc_ring *ring, int fd, struct pc_sampled_event *event,
-                     struct pc_feed **feed);
-void pc_ring_remove_feed(struct pc_ring *ring, struct pc_feed *feed);
+int pc_sampler_add_feed(struct pc_ring *ring, int fd, struct pc_sampled_event *event,
+                        struct pc_sampler_feed **feed);
+void pc_sampler_remove_feed(struct pc_ring *ring, struct pc_sampler_feed *feed);
 
 /* ---- trackers.c ---- */
 
@@ -129,10 +113,10 @@ size_t pc_sampler_descriptors(const struct pc_sampler *sampler, size_t tasks);
 
 /* ---- drain.c ---- */
 
-void pc_ring_drain(struct pc_ring *ring);
+void pc_sampler_drain(struct pc_ring *ring);
 /* Once its events have been disabled. */
-void pc_ring_report_last_losses(struct pc_ring *ring);
-void pc_feed_report_losses(struct pc_ring *ring, struct pc_feed *feed);
+void pc_sampler_report_last_losses(struct pc_ring *ring);
+void pc_sampler_report_losses(struct pc_ring *ring, struct pc_sampler_feed *feed);
 
 /* ---- live_capture.c ---- */
 
@@ -141,7 +125,6 @@ void pc_live_capture_announce(struct pc_live_capture *live);
 /* Hands the staged records to the sink. */
 void pc_sampler_deliver(struct pc_sampler *sampler);
 void pc_live_capture_forget(struct pc_live_capture *live, struct pc_sampler *sampler);
-void pc_ring_ready(void *context, uint32_t events);
 
 /* ---- capture.c, facts.c, kernel_maps.c and processes.c: 0 or a negative errno ---- */
 

@@ -15,17 +15,16 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-static int open_tracker(struct pc_ring *ring, pid_t tid, struct pc_feed **feed)
+static int open_tracker(struct pc_ring *ring, pid_t tid, struct pc_sampler_feed **feed)
 {
-    struct perf_event_attr attr;
-    pc_sampler_dummy(ring->sampler, true, &attr);
+    struct perf_event_attr attr = pc_sampler_tracker_attr(pc_sampler_of_ring(ring));
     attr.inherit = tid >= 0;
-    attr.ksymbol = tid < 0 && ring->sampler->has_build_ids;
+    attr.ksymbol = tid < 0 && pc_sampler_of_ring(ring)->has_build_ids;
     attr.disabled = attr.enable_on_exec = tid == 0;
     int fd = pc_perf_open(&attr, tid, ring->cpu, -1, 0);
     if (fd == -ESRCH || fd == -ENODEV) /* the thread or the CPU has just gone */
         return 0;
-    int result = fd < 0 ? fd : pc_ring_add_feed(ring, fd, NULL, feed);
+    int result = fd < 0 ? fd : pc_sampler_add_feed(ring, fd, NULL, feed);
     if (fd >= 0 && result < 0)
         pc_perf_close(fd);
     return result;
@@ -46,13 +45,14 @@ static int mark_tracked(struct pc_sampler *sampler, pid_t tid, int cpu)
 /* A thread of -1 is the whole CPU, and 0 is the command. */
 static int track(struct pc_sampler *sampler, pid_t tid)
 {
-    for (int cpu = 0; (size_t)cpu < sampler->rings.count; cpu++) {
-        struct pc_ring *ring = sampler->rings.items[cpu];
-        struct pc_feed *feed;
+    for (int cpu = 0; (size_t)cpu < sampler->rings.by_cpu.count; cpu++) {
+        struct pc_ring *ring = sampler->rings.by_cpu.items[cpu];
+        struct pc_sampler_feed *feed = NULL;
         if (!ring || is_tracked(sampler, tid, cpu))
             continue;
-        int result = open_tracker(ring, tid, tid < 0 ? &ring->cpu_tracker : &feed)
-                         ?: mark_tracked(sampler, tid, cpu);
+        int result = open_tracker(ring, tid, &feed) ?: mark_tracked(sampler, tid, cpu);
+        if (tid < 0)
+            ring->state = feed;
         if (result < 0)
             return result;
     }
@@ -92,11 +92,12 @@ int pc_trackers_cover(struct pc_sampler *sampler, pid_t tid, const struct pc_ins
 /* The tracker of a CPU that has been away stays dead, and cannot be told from a live one. */
 static int replace_tracker(struct pc_ring *ring)
 {
-    struct pc_feed *old = ring->cpu_tracker;
-    int result = open_tracker(ring, -1, &ring->cpu_tracker);
-    if (old && old != ring->cpu_tracker) {
-        pc_feed_report_losses(ring, old);
-        pc_ring_remove_feed(ring, old);
+    struct pc_sampler_feed *old = ring->state, *fresh = old;
+    int result = open_tracker(ring, -1, &fresh);
+    ring->state = fresh;
+    if (old && old != fresh) {
+        pc_sampler_report_losses(ring, old);
+        pc_sampler_remove_feed(ring, old);
     }
     return result;
 }
@@ -105,7 +106,7 @@ int pc_trackers_cover_rest(struct pc_sampler *sampler)
 {
     if (sampler->plan->settings->target == PC_TARGET_COMMAND)
         return track(sampler, 0);
-    return pc_plan_follows_tasks(sampler->plan) ? 0 : pc_rings_open(sampler, -1, NULL) ?: track(sampler, -1);
+    return pc_plan_follows_tasks(sampler->plan) ? 0 : pc_rings_open(&sampler->rings, -1, NULL) ?: track(sampler, -1);
 }
 
 void pc_trackers_follow_cpus(struct pc_sampler *sampler)
@@ -114,9 +115,9 @@ void pc_trackers_follow_cpus(struct pc_sampler *sampler)
         return;
     pc_live_capture_announce(sampler->live);
     int result = 0;
-    for (size_t cpu = 0; result == 0 && cpu < sampler->rings.count; cpu++)
+    for (size_t cpu = 0; result == 0 && cpu < sampler->rings.by_cpu.count; cpu++)
         if (is_tracked(sampler, -1, (int)cpu))
-            result = replace_tracker(sampler->rings.items[cpu]);
+            result = replace_tracker(sampler->rings.by_cpu.items[cpu]);
     result = result ?: pc_trackers_cover_rest(sampler);
     if (result < 0)
         pc_log(sampler->context, PCOLLECT_LOG_WARNING,
