@@ -1,5 +1,6 @@
 #include "cli/process.h"
 
+#include "cli/messages.h"
 #include "lib/base/error.h"
 #include "lib/base/escape.h"
 
@@ -125,8 +126,7 @@ void pc_say(const char *format, ...)
     struct pc_buffer line = {0};
     fflush(stdout); /* so that on one terminal or pipe, it follows what it is about */
     pc_escape_terminal(&line, said.message);
-    const char *text = pc_buffer_string(&line);
-    fprintf(stderr, "pcollect: %s\n", text ? text : "out of memory");
+    pc_messages_write(pc_buffer_string(&line) ?: "out of memory");
     pc_buffer_free(&line);
 }
 

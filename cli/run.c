@@ -2,6 +2,7 @@
 
 #include "cli/child.h"
 #include "cli/flags.h"
+#include "cli/messages.h"
 #include "cli/process.h"
 #include "cli/service.h"
 #include "cli/teardown.h"
@@ -33,6 +34,7 @@ struct run {
     int signals;
     bool reload_wanted;
     int stop_signal;      /* the first that asked us to stop, or 0 */
+    uint64_t patience_ns; /* until when the last messages wait for standard error, or 0 */
     uint64_t deadline_ns; /* from then on we wait for nothing */
 };
 
@@ -59,10 +61,11 @@ static bool past_deadline(const struct run *run)
 
 /* ---- Signals ---- */
 
-static bool is_ignored(int number)
+/* It is ignored, or a preloaded library handles it. */
+static bool is_not_fatal(int number)
 {
     struct sigaction action;
-    return sigaction(number, NULL, &action) == 0 && action.sa_handler == SIG_IGN;
+    return sigaction(number, NULL, &action) == 0 && action.sa_handler != SIG_DFL;
 }
 
 static void begin_stopping(struct run *run, int number, bool from_terminal)
@@ -78,15 +81,25 @@ static void begin_stopping(struct run *run, int number, bool from_terminal)
         run->stop_signal = number;
 }
 
+static bool ends_run(const struct run *run, int number, bool from_terminal)
+{
+    if (number == SIGUSR1 || number == SIGUSR2)
+        return false;
+    /* The command has got it too, and may well go on: a JVM only prints its threads. */
+    if (number == SIGQUIT && from_terminal && run->child.pid)
+        return false;
+    if ((number == SIGINT || number == SIGTERM) && !from_terminal)
+        return true;
+    return !is_not_fatal(number); /* as it is under nohup, or in a script's background */
+}
+
 static void take_signal(struct run *run, int number, bool from_terminal)
 {
     if (number == SIGCHLD)
         pc_child_reap(&run->child, WNOHANG);
     else if (number == SIGHUP && !from_terminal && pc_argument(run->arguments, "config"))
         run->reload_wanted = true;
-    else if ((from_terminal || number == SIGHUP) && is_ignored(number))
-        return; /* as under nohup, or in a script's background */
-    else
+    else if (ends_run(run, number, from_terminal))
         begin_stopping(run, number, from_terminal);
 }
 
@@ -96,18 +109,33 @@ static void take_signals(void *context, uint32_t events)
     struct signalfd_siginfo pending[4];
     ssize_t size = read(run->signals, pending, sizeof(pending));
     (void)events;
-    for (ssize_t i = 0; i < size / (ssize_t)sizeof(pending[0]); i++)
-        take_signal(run, (int)pending[i].ssi_signo, pending[i].ssi_code == SI_KERNEL);
+    for (ssize_t i = 0; i < size / (ssize_t)sizeof(pending[0]); i++) {
+        int number = (int)pending[i].ssi_signo;
+        bool terminals_send_it = number == SIGHUP || number == SIGINT || number == SIGQUIT;
+        take_signal(run, number, terminals_send_it && pending[i].ssi_code == SI_KERNEL);
+    }
 }
 
-/* Before the engine starts any thread, so that all have the same mask. */
+static void block_user_signals(void)
+{
+    sigset_t set;
+    sigemptyset(&set);
+    sigaddset(&set, SIGUSR1);
+    sigaddset(&set, SIGUSR2);
+    sigprocmask(SIG_BLOCK, &set, NULL);
+}
+
+/* SIGCHLD, and all that would kill us with data undelivered and stand for no fault of ours. */
 static int watch_signals(struct run *run, struct pcollect_error *error)
 {
-    static const int numbers[] = {SIGINT, SIGTERM, SIGHUP, SIGCHLD};
+    static const int numbers[] = {SIGINT,  SIGTERM,   SIGHUP,  SIGCHLD, SIGQUIT, SIGUSR1, SIGUSR2,
+                                  SIGALRM, SIGVTALRM, SIGPROF, SIGXCPU, SIGIO,   SIGPWR};
     sigset_t set;
     sigemptyset(&set);
     for (size_t i = 0; i < PC_COUNT(numbers); i++)
         sigaddset(&set, numbers[i]);
+    for (int number = SIGRTMIN; number <= SIGRTMAX; number++)
+        sigaddset(&set, number);
     sigprocmask(SIG_BLOCK, &set, NULL);
     run->signals = signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
     if (run->signals < 0)
@@ -244,6 +272,18 @@ static int run_engine(struct run *run)
     return outcome < 0 || stopped < 0 ? PC_EXIT_FAILURE : status;
 }
 
+/* Like any program's, our last messages wait for their reader, but not once we are told to stop. */
+static bool awaits_reader(void *context, uint64_t progress_ns)
+{
+    struct run *run = context;
+    uint64_t now = pc_clock_ns(CLOCK_MONOTONIC);
+    (void)progress_ns;
+    take_signals(run, 0);
+    if (run->stop_signal && !run->patience_ns)
+        run->patience_ns = now + HURRY_NS;
+    return !run->patience_ns || now < run->patience_ns;
+}
+
 int pc_run(const struct pc_arguments *arguments, const struct pcollect_options *options,
            const struct pc_run_hooks *hooks)
 {
@@ -253,6 +293,8 @@ int pc_run(const struct pc_arguments *arguments, const struct pcollect_options *
     struct pcollect_error error;
     if (hooks)
         run.hooks = *hooks;
+    block_user_signals();
+    pc_messages_start_queue();
 
     int dropped = pc_argument(arguments, "drop-admin") ? pc_service_drop_admin() : 0;
     if (dropped < 0) {
@@ -272,6 +314,7 @@ int pc_run(const struct pc_arguments *arguments, const struct pcollect_options *
         pc_service_close(&run.service);
     }
     pc_tear_down(run.engine);
+    pc_messages_end_queue(awaits_reader, &run);
     pc_close(&run.signals);
     return status;
 }

@@ -284,6 +284,9 @@ void pc_output_describe(struct pc_output *output, const struct pcollect_capture 
     output->broken = !succeeded(output, output->format.describe(output->state, capture));
     output->stream.admission = PC_ADMIT_WHAT_FITS;
     output->stream.file_used = used;
+    /* From here on even a run that is killed leaves a recording that can be read. */
+    if (output->stream.is_file && output->policy.recording)
+        pc_stream_flush(&output->stream, true);
     flush_records_soon(output, pc_clock_ns(CLOCK_MONOTONIC));
 }
 

@@ -2,6 +2,7 @@
 
 #include "lib/base/clock.h"
 #include "lib/base/error.h"
+#include "lib/files/claim.h"
 #include "lib/files/rotation.h"
 
 #include <fcntl.h>
@@ -174,7 +175,7 @@ int pc_stream_find(struct pc_stream *stream, struct pc_context *context, const c
 int pc_stream_open(struct pc_stream *stream, struct pcollect_error *error)
 {
     struct pc_destination *destination = pc_writer_destination(stream->writer);
-    int result = pc_destination_open(destination, error);
+    int result = pc_destination_open(destination, pc_claim_owner(&stream->context->health), error);
     struct winsize size;
     if (destination->terminal && ioctl(destination->fd, TIOCGWINSZ, &size) == 0)
         stream->table.columns = size.ws_col;
@@ -200,8 +201,8 @@ static void start_file(struct pc_stream *stream, const struct pc_inheritance *in
 void pc_stream_commit(struct pc_stream *stream)
 {
     struct pc_inheritance inheritance;
-    int result =
-        pc_claim_file(pc_writer_destination(stream->writer), &stream->next_header, &inheritance);
+    int result = pc_take_over_file(pc_writer_destination(stream->writer), &stream->next_header,
+                                   &inheritance);
     pc_writer_begin(stream->writer, result);
     if (result < 0) {
         report(stream);
@@ -252,7 +253,7 @@ bool pc_stream_was_moved(const struct pc_stream *stream, const char *path)
     struct pc_writer_state state = pc_writer_state(stream->writer);
     struct stat status;
     return state.inode && !state.moving &&
-           (stat(path, &status) < 0 || status.st_ino != state.inode);
+           (stat(path, &status) < 0 ? errno == ENOENT : status.st_ino != state.inode);
 }
 
 /* Then the reader may be a pager, which takes nothing for as long as they read. They can end the

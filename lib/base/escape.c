@@ -51,6 +51,17 @@ static bool is_control(uint32_t code)
            (code >= 0x2066 && code <= 0x2069);
 }
 
+bool pc_is_harmless(const char *text)
+{
+    for (const char *end = text + strlen(text); text < end;) {
+        struct character character = decode(text, (size_t)(end - text));
+        if (character.code == NOT_UTF8 || (is_control(character.code) && !strchr("\t\n", *text)))
+            return false;
+        text += character.size;
+    }
+    return true;
+}
+
 /* Appends what stands for a character, or returns false to have it copied. */
 typedef bool replace_fn(struct pc_buffer *buffer, const char *bytes, struct character character);
 

@@ -12,6 +12,8 @@ void pc_escape_json_bytes(struct pc_buffer *buffer, const char *text, size_t len
 void pc_escape_utf8(struct pc_buffer *buffer, const char *text);
 
 bool pc_is_utf8(const char *text);
+/* It is UTF-8, and has no control character but tabs and newlines. */
+bool pc_is_harmless(const char *text);
 
 /* An RFC 4180 field. What a spreadsheet would run as a formula gets a leading apostrophe. Controls
  * other than tab and line ends are escaped as for a terminal. */

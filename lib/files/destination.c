@@ -5,6 +5,7 @@
 #include "lib/base/number.h"
 #include "lib/base/signals.h"
 #include "lib/base/vector.h"
+#include "lib/files/claim.h"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -73,8 +74,9 @@ static int find_path(struct pc_destination *destination, const char *text, bool 
 int pc_destination_find(struct pc_destination *destination, const char *text,
                         const struct pc_file_policy *policy, struct pcollect_error *error)
 {
-    *destination = (struct pc_destination){
-        .policy = *policy, .path.directory = -1, .inherited = pc_descriptor_named(text), .fd = -1};
+    *destination = PC_NO_DESTINATION;
+    destination->policy = *policy;
+    destination->inherited = pc_descriptor_named(text);
     bool rotates = pc_rotates(policy);
     int result = destination->inherited >= 0 ? find_descriptor(destination, error)
                                              : find_path(destination, text, rotates, error);
@@ -141,18 +143,33 @@ static int open_path(struct pc_destination *destination)
     if (fd < 0)
         return fd == -ENXIO && S_ISFIFO(path->status.st_mode) ? -EAGAIN : fd;
     struct stat status;
+    if (destination->is_file)
+        pc_claim_open_file(fd, destination->owner);
     destination->fd = fd;
     destination->inode = fstat(fd, &status) == 0 ? status.st_ino : 0;
     return 0;
 }
 
-int pc_destination_open(struct pc_destination *destination, struct pcollect_error *error)
+static unsigned other_names(const struct pc_file_policy *policy)
+{
+    return (policy->recording ? PC_CLAIM_OLD : 0) |
+           (policy->append || pc_rotates(policy) ? PC_CLAIM_NUMBERED : 0);
+}
+
+int pc_destination_open(struct pc_destination *destination, unsigned owner,
+                        struct pcollect_error *error)
 {
     bool exists = destination->path.exists;
+    destination->owner = owner;
+    int result = destination->is_file
+                     ? pc_claim_path(&destination->claim, &destination->path,
+                                     other_names(&destination->policy), owner, error)
+                     : 0;
+    if (result < 0)
+        return result;
     if (destination->is_file && destination->policy.recording && exists)
         return 0; /* the old recording must be moved aside first */
-    int result =
-        destination->inherited >= 0 ? open_descriptor(destination) : open_path(destination);
+    result = destination->inherited >= 0 ? open_descriptor(destination) : open_path(destination);
     if (result < 0)
         return result == -EAGAIN ? 0 : pc_fail_system(error, result, "it cannot be opened");
     destination->provisional = !exists;
@@ -165,6 +182,7 @@ int pc_destination_close(struct pc_destination *destination)
         unlinkat(destination->path.directory, destination->path.name, 0);
     /* A network filesystem may report a failed write only now. */
     int result = destination->fd >= 0 && close(destination->fd) < 0 ? -errno : 0;
+    pc_close(&destination->claim);
     pc_path_close(&destination->path);
     *destination = PC_NO_DESTINATION;
     return result;

@@ -28,6 +28,8 @@ struct pc_destination {
     struct pc_path path; /* of an inherited descriptor, only `exists` and `status` */
     int inherited;       /* or -1 */
     int fd;              /* -1 while a FIFO has no reader, or the next file is yet to be made */
+    int claim;           /* on the file's name, or -1 */
+    unsigned owner;      /* of that claim */
     ino_t inode;         /* of the file that was last opened by name */
     enum pc_write_method method;
     bool is_file; /* a regular one with a name, which can be emptied and moved */
@@ -35,7 +37,8 @@ struct pc_destination {
     bool provisional; /* made for a run that has not started yet */
 };
 
-#define PC_NO_DESTINATION ((struct pc_destination){.path.directory = -1, .inherited = -1, .fd = -1})
+#define PC_NO_DESTINATION                                                                          \
+    ((struct pc_destination){.path.directory = -1, .inherited = -1, .fd = -1, .claim = -1})
 
 /* The inherited descriptor that a path such as "-" or "/dev/stderr" stands for, or -1. */
 int pc_descriptor_named(const char *text);
@@ -49,8 +52,10 @@ bool pc_destinations_clash(const struct pc_destination *one, const struct pc_des
  * writer's thread may be running. */
 bool pc_destinations_match(const struct pc_destination *one, const struct pc_destination *other);
 
-/* Does not empty or move a file that exists: pc_claim_file does that. */
-int pc_destination_open(struct pc_destination *destination, struct pcollect_error *error);
+/* Claims a file for `owner`, as lib/files/claim.h says. It does not empty or move one that exists:
+ * pc_take_over_file does that. */
+int pc_destination_open(struct pc_destination *destination, unsigned owner,
+                        struct pcollect_error *error);
 int pc_destination_close(struct pc_destination *destination);
 
 /* Writes some of the bytes, or gives -EAGAIN. Only a disk can make it wait. */

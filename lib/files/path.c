@@ -21,7 +21,7 @@ struct walk {
     int links;
 };
 
-static int refuse(struct pcollect_error *error, int code)
+int pc_path_refuse(struct pcollect_error *error, int code)
 {
     char text[128];
     return pc_fail(error, code == -EINVAL ? -EIO : code, "%s",
@@ -127,7 +127,7 @@ static int check_found(const struct walk *walk, struct pcollect_error *error)
 {
     const struct stat *found = &walk->path->status;
     if (S_ISDIR(found->st_mode))
-        return refuse(error, -EISDIR);
+        return pc_path_refuse(error, -EISDIR);
     bool shared = is_shared(&walk->directory);
     if (shared && is_foreign(found) && found->st_uid != walk->directory.st_uid)
         return pc_fail(error, -EACCES,
@@ -147,13 +147,13 @@ int pc_path_resolve(struct pc_path *path, const char *text, struct pcollect_erro
     *path = (struct pc_path){.directory = -1};
     size_t size = strlen(text) + 1;
     if (size == 1 || size > sizeof(walk.rest))
-        return refuse(error, size == 1 ? -ENOENT : -ENAMETOOLONG);
+        return pc_path_refuse(error, size == 1 ? -ENOENT : -ENAMETOOLONG);
     memcpy(walk.rest, text, size);
     int result = enter(&walk, text[0] == '/' ? "/" : ".", 0);
     while (result == 0 && walk.rest[0] && (result = take_name(&walk)) == 0) {
         result = look(path, AT_SYMLINK_NOFOLLOW);
         if (result < 0)
-            return result == -ENOENT && !walk.rest[0] ? 0 : refuse(error, result);
+            return result == -ENOENT && !walk.rest[0] ? 0 : pc_path_refuse(error, result);
         bool link = S_ISLNK(path->status.st_mode);
         if (link && is_foreign(&path->status) && is_under_shared(&walk))
             return pc_fail(error, -EACCES,
@@ -164,7 +164,7 @@ int pc_path_resolve(struct pc_path *path, const char *text, struct pcollect_erro
                  : walk.rest[0] ? enter(&walk, path->name, O_NOFOLLOW)
                                 : 0;
     }
-    return result < 0 ? refuse(error, result) : check_found(&walk, error);
+    return result < 0 ? pc_path_refuse(error, result) : check_found(&walk, error);
 }
 
 void pc_path_close(struct pc_path *path)
@@ -210,28 +210,6 @@ int pc_path_replace(const struct pc_path *path, const void *data, size_t length,
     if (result < 0)
         unlinkat(path->directory, hidden.name, 0);
     return result;
-}
-
-static int open_empty(const struct pc_path *path, mode_t mode, struct pcollect_error *error)
-{
-    int fd = pc_path_open(path, O_WRONLY, mode);
-    if (fd < 0)
-        return refuse(error, fd);
-    if (!path->exists || !S_ISREG(path->status.st_mode) || ftruncate(fd, 0) == 0)
-        return fd;
-    int code = -errno;
-    close(fd);
-    return refuse(error, code);
-}
-
-int pc_create_file(const char *text, mode_t mode, struct pcollect_error *error)
-{
-    struct pc_path path;
-    int result = pc_path_resolve(&path, text, error);
-    if (result == 0)
-        result = open_empty(&path, mode, error);
-    pc_path_close(&path);
-    return result < 0 ? pc_fail_at(error, result, "cannot write %s", text) : result;
 }
 
 int pc_write_all(int fd, const void *data, size_t length)

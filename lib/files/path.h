@@ -36,8 +36,8 @@ int pc_path_open(const struct pc_path *path, int flags, mode_t mode);
 /* Replaces the file atomically, through a hidden one beside it. 0 or a negative errno. */
 int pc_path_replace(const struct pc_path *path, const void *data, size_t length, mode_t mode);
 
-/* Resolves, opens and empties a file. Returns its descriptor. This message has the path. */
-int pc_create_file(const char *text, mode_t mode, struct pcollect_error *error);
+/* Fails with the text of a negative errno. */
+int pc_path_refuse(struct pcollect_error *error, int code);
 
 int pc_write_all(int fd, const void *data, size_t length); /* 0 or a negative errno */
 

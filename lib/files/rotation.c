@@ -175,8 +175,8 @@ static int continue_file(struct pc_destination *destination, const struct pc_buf
     return find_ending(destination->fd, inheritance);
 }
 
-int pc_claim_file(struct pc_destination *destination, const struct pc_buffer *header,
-                  struct pc_inheritance *inheritance)
+int pc_take_over_file(struct pc_destination *destination, const struct pc_buffer *header,
+                      struct pc_inheritance *inheritance)
 {
     struct stat status;
     *inheritance = (struct pc_inheritance){0};

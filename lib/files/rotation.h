@@ -14,8 +14,8 @@ struct pc_inheritance {
 };
 
 /* The run has started: empties the file, moves it aside, or continues it. */
-int pc_claim_file(struct pc_destination *destination, const struct pc_buffer *header,
-                  struct pc_inheritance *inheritance);
+int pc_take_over_file(struct pc_destination *destination, const struct pc_buffer *header,
+                      struct pc_inheritance *inheritance);
 
 /* These move the file aside, and the next write makes a new one. A file that is displaced, because
  * it cannot be continued, is kept whatever `keep` says. */

@@ -189,6 +189,7 @@ static void *run_thread(void *argument)
     writer->tid = gettid();
     pthread_mutex_lock(&writer->lock);
     for (int result; result = drain(writer), !writer->stopping && !writer->state.dead;) {
+        pthread_cond_signal(&writer->changed); /* for pc_writer_await */
         if (result == 0)
             pthread_cond_wait(&writer->changed, &writer->lock);
         else if (result == -EAGAIN)
@@ -240,6 +241,14 @@ int pc_writer_flush(struct pc_writer *writer)
     if (threaded)
         pthread_cond_signal(&writer->changed);
     return result;
+}
+
+void pc_writer_await(struct pc_writer *writer, uint64_t until_ns)
+{
+    pthread_mutex_lock(&writer->lock);
+    while (writer->running && writer->state.backlog && pc_clock_ns(CLOCK_MONOTONIC) < until_ns)
+        wait_for_change(writer, until_ns);
+    pthread_mutex_unlock(&writer->lock);
 }
 
 void pc_writer_trim(struct pc_writer *writer)

@@ -42,6 +42,8 @@ bool pc_writer_is_thread(const struct pc_writer *writer, pid_t tid);
 
 /* Wakes the thread. Without one, writes what can be written now: -EAGAIN if a pipe is full. */
 int pc_writer_flush(struct pc_writer *writer);
+/* Waits until the thread has written all that is due, or until that monotonic time. */
+void pc_writer_await(struct pc_writer *writer, uint64_t until_ns);
 void pc_writer_trim(struct pc_writer *writer); /* as pc_queue_trim */
 struct pc_writer_state pc_writer_state(struct pc_writer *writer);
 

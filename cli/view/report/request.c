@@ -192,7 +192,10 @@ int pc_request_parse(struct pc_request *request, const struct pc_arguments *argu
                     .kallsyms = pc_argument(arguments, "kallsyms"),
  .home = getenv("HOME"),
  .may_start_thread = true}};
-    if (arguments->operands[0] && pc_argument(arguments, "input"))
+    size_t inputs = arguments->operands[0] != NULL;
+    for (size_t i = 0; i < arguments->given.count; i++)
+        inputs += strcmp(arguments->given.items[i].flag->name, "input") == 0;
+    if (inputs > 1)
         return pc_fail(error, -EINVAL, "give one recording, with -i or without");
     for (size_t i = 0; i < arguments->given.count; i++) {
         const struct pc_given_flag *given = &arguments->given.items[i];

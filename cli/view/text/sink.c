@@ -1,7 +1,7 @@
 #include "cli/view/text/sink.h"
 
 #include "lib/base/error.h"
-#include "lib/files/path.h"
+#include "lib/files/claim.h"
 
 int pc_sink_open(struct pc_sink *sink, const char *path, mode_t mode, struct pcollect_error *error)
 {

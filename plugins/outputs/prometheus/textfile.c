@@ -2,14 +2,17 @@
 
 #include "lib/base/clock.h"
 #include "lib/base/error.h"
+#include "lib/base/file.h"
 #include "lib/base/signals.h"
-#include "lib/files/path.h"
+#include "lib/files/claim.h"
 
 #include <pthread.h>
 #include <stdlib.h>
 
 struct pc_textfile {
     char *path;
+    unsigned owner;
+    int claim; /* only the thread that writes uses it */
     unsigned users;
     bool threaded, failure_logged;
     pthread_t thread;
@@ -43,10 +46,34 @@ int pc_textfile_check(const struct pcollect_host *host)
 }
 
 /* The path is followed anew each time, so a directory that was removed and made again is found. */
-static void replace(const char *text, const struct pc_buffer *page, struct pcollect_error *outcome)
+static int claim(struct pc_textfile *file, struct pc_path *path, struct pcollect_error *error)
 {
+    int renewed = -1;
+    int result =
+        resolve(path, file->path, error) ?: pc_claim_path(&renewed, path, 0, file->owner, error);
+    if (result == 0) {
+        pc_close(&file->claim);
+        file->claim = renewed;
+    }
+    return result;
+}
+
+static int claim_first(struct pc_textfile *file, const struct pcollect_host *host)
+{
+    struct pc_path path;
+    struct pcollect_error error;
+    int result = claim(file, &path, &error);
+    pc_path_close(&path);
+    return result < 0 ? host->fail(host, result, "cannot write %s: %s", file->path, error.message)
+                      : 0;
+}
+
+static void replace(struct pc_textfile *file, const struct pc_buffer *page,
+                    struct pcollect_error *outcome)
+{
+    const char *text = file->path;
     struct pc_path path = {.directory = -1};
-    int result = page->failed ? pc_no_memory(outcome) : resolve(&path, text, outcome);
+    int result = page->failed ? pc_no_memory(outcome) : claim(file, &path, outcome);
     if (result < 0)
         pc_fail_at(outcome, result, "cannot write %s", text);
     else if ((result = pc_path_replace(&path, page->data, page->length, 0644)) < 0)
@@ -60,6 +87,7 @@ static void free_textfile(struct pc_textfile *file)
     pthread_cond_destroy(&file->changed);
     pthread_mutex_destroy(&file->lock);
     pc_buffer_free(&file->page);
+    pc_close(&file->claim);
     free(file->path);
     free(file);
 }
@@ -86,7 +114,7 @@ static void *write_pages(void *context)
         file->waiting = false;
         file->writing = true;
         pthread_mutex_unlock(&file->lock);
-        replace(file->path, &page, &outcome);
+        replace(file, &page, &outcome);
         pthread_mutex_lock(&file->lock);
         file->writing = false;
         file->outcome = outcome;
@@ -114,11 +142,13 @@ int pc_textfile_open(struct pc_textfile **opened, const struct pcollect_host *ho
     if (!file)
         return -ENOMEM;
     *file = (struct pc_textfile){.path = strdup(path),
+                                 .owner = pc_claim_owner(host->health(host)),
+                                 .claim = -1,
                                  .users = 1,
                                  .threaded = host->writer_threads,
                                  .lock = PTHREAD_MUTEX_INITIALIZER,
                                  .changed = PTHREAD_COND_INITIALIZER};
-    int result = file->path ? 0 : -ENOMEM;
+    int result = file->path ? claim_first(file, host) : -ENOMEM;
     if (result == 0 && file->threaded)
         result = pc_start_thread(&file->thread, NULL, write_pages, file);
     if (result < 0)
@@ -139,7 +169,7 @@ void pc_textfile_write(struct pc_textfile *file, const struct pcollect_host *hos
     } else {
         sigset_t before;
         pc_hold_write_signals(&before);
-        replace(file->path, page, &file->outcome);
+        replace(file, page, &file->outcome);
         pc_release_write_signals(&before, file->outcome.code < 0);
     }
     struct pcollect_error outcome = file->outcome;

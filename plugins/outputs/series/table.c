@@ -4,22 +4,15 @@
 
 #include <stdlib.h>
 
-/* Bytes that are not UTF-8 are spelt out, not replaced, so that two names stay two series. */
+/* Bytes that are not UTF-8, or could steer a terminal, are spelt out and not replaced, so that two
+ * names stay two series. */
 static const char *valid_text(struct pc_timeseries_table *table, const char *text)
 {
-    const char *ascii_end = text;
-    while (*ascii_end && !(*ascii_end & 0x80))
-        ascii_end++;
-    if (!*ascii_end)
-        return text;
-    table->scratch.length = 0;
-    pc_escape_utf8(&table->scratch, text);
-    const char *valid = pc_buffer_string(&table->scratch);
-    if (valid && strcmp(valid, text) == 0)
+    if (pc_is_harmless(text))
         return text;
     table->scratch.length = 0;
     pc_escape_terminal(&table->scratch, text);
-    valid = pc_buffer_string(&table->scratch);
+    const char *valid = pc_buffer_string(&table->scratch);
     return valid ? pc_arena_strdup(&table->arena, valid) : NULL;
 }
 

@@ -2,7 +2,7 @@
 
 #include "lib/base/clock.h"
 #include "lib/base/file.h"
-#include "lib/files/path.h"
+#include "lib/files/claim.h"
 
 #include <fcntl.h>
 #include <ftw.h>

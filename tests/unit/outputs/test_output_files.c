@@ -1,4 +1,4 @@
-#include "lib/files/path.h"
+#include "lib/files/claim.h"
 #include "tests/unit/outputs/rig.h"
 
 #include <fcntl.h>
