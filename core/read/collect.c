@@ -3,11 +3,13 @@
 #include "core/kernel/calls.h"
 #include "core/read/direct.h"
 #include "lib/base/clock.h"
+#include "core/read/device.h"
 
 #include <errno.h>
 
 #define NO_COUNTER "it got no hardware counter"
 #define READ_FAILED "it could not be read"
+#define DEEPEST_DIP (UINT64_C(1) << 60)
 
 /* A task that forks or exits has only part of its copy of a group for a moment. */
 enum { QUICK_RETRIES = 20, RETRIES = 400, RETRY_PAUSE_NS = 50000 };
@@ -24,11 +26,26 @@ uint64_t pc_scale(uint64_t value, uint64_t enabled_ns, uint64_t running_ns)
     return scaled < 0x1p64L ? (uint64_t)scaled : UINT64_MAX;
 }
 
-/* How far a running count has moved. It can seem to dip while a child exits. */
+/* How far a running time has moved. It can seem to dip while a child exits. */
 static uint64_t advance(uint64_t *last, uint64_t now)
 {
     uint64_t step = now > *last ? now - *last : 0;
     *last += step;
+    return step;
+}
+
+/* How far a count has moved. A large fall is a wrap of its 64 bits. A small one is a dip while a
+ * child exits, after which it comes back; where there are no children, its PMU has lost the count. */
+static inline uint64_t advance_count(struct pc_member *member, uint64_t now, bool inherited)
+{
+    uint64_t step = now - member->value;
+    if (step > UINT64_MAX - DEEPEST_DIP) {
+        if (inherited)
+            return 0;
+        pc_mark(&member->series->marks, PC_SEEN_GAP, "its counter went backwards");
+        step = 0;
+    }
+    member->value = now;
     return step;
 }
 
@@ -65,55 +82,20 @@ static void add_level(const struct pc_reads *reads, struct pc_series *series, ui
         pc_mark(&series->marks, PC_SEEN_NOTHING, NO_COUNTER);
 }
 
-static int read_device(struct pc_instance *instance, uint64_t *value)
-{
-    const struct pc_event *event = instance->kernel_group->events[0];
-    const struct pc_counted *counted = instance->consumer_state;
-    struct pc_plugin *plugin = event->plugin;
-    struct pcollect_error error;
-    int result = plugin->source.read(plugin->state, instance->device, value);
-    if (pc_host_result(&plugin->host, result, &error) < 0 && !counted->interrupted)
-        pc_log(plugin->host.context, PCOLLECT_LOG_WARNING, "%s: %s", event->quantity->planned.name,
-               error.message);
-    return result;
-}
-
-void pc_collect_baseline(struct pc_instance *instance)
-{
-    struct pc_counted *counted = instance->consumer_state;
-    bool failed = read_device(instance, &counted->members[0].value) < 0;
-    counted->interrupted = failed ? READ_FAILED : NULL;
-    counted->enabled_ns = failed ? 0 : pc_clock_ns(CLOCK_MONOTONIC);
-}
-
-/* These two return false if the instance could not be read. */
+/* This and collect_kernel return false if the instance could not be read. */
 static bool collect_device(const struct pc_reads *reads, struct pc_instance *instance)
 {
-    struct pc_counted *counted = instance->consumer_state;
-    struct pc_member *member = &counted->members[0];
-    const struct pcollect_event *source = &instance->kernel_group->events[0]->source;
-    uint64_t value;
-    if (!counted->enabled_ns) {
-        pc_collect_baseline(instance);
+    struct pc_member *member = ((struct pc_counted *)instance->consumer_state)->members;
+    uint64_t value, elapsed_ns;
+    if (!pc_device_read(instance, &value, &elapsed_ns))
         return false;
-    }
-    if (read_device(instance, &value) < 0) {
-        counted->interrupted = READ_FAILED;
-        return false;
-    }
-    uint64_t elapsed = advance(&counted->enabled_ns, pc_clock_ns(CLOCK_MONOTONIC));
-    uint64_t mask = source->counter_bits ? UINT64_MAX >> (64 - source->counter_bits) : UINT64_MAX;
-    struct span span = {elapsed, elapsed};
-    /* 64 bits never wrap: the device was reset, and what it held is lost. */
-    if (!member->gauge && value < member->value && mask == UINT64_MAX) {
-        counted->interrupted = "its device was reset";
-        member->value = 0;
-    }
     if (member->gauge)
-        add_level(reads, member->series, value, span);
-    else
-        add_count(member->series, (value - member->value) & mask, span);
-    member->value = value;
+add_level(reads, member->series, value, (struct span){elapsed_ns, elapsed_ns});
+else
+add_count(member->series, value, (struct span){elapsed_ns, elapsed_ns});
+/* It was added as if it had no sign. */
+if (member->gauge && reads->interval_ends && (int64_t)value < 0)
+member->series->count.high--;
     return true;
 }
 
@@ -250,9 +232,9 @@ static bool collect_kernel(struct pc_reads *reads, const struct pc_subject *subj
             add_level(reads, member->series, *value, span);
         else if (pools)
             add_to_pool(&pools[kernel_group->events[i]->quantity->index], counted, member->series,
-                        advance(&member->value, *value), span);
+                        advance_count(member, *value, subject->site.inherit), span);
         else
-            add_count(member->series, advance(&member->value, *value), span);
+            add_count(member->series, advance_count(member, *value, subject->site.inherit), span);
         value++;
     }
     return true;

@@ -7,9 +7,6 @@
 /* `value` over `running_ns`, extended to `enabled_ns`. */
 uint64_t pc_scale(uint64_t value, uint64_t enabled_ns, uint64_t running_ns);
 
-/* Takes a device's reading as the one to count from. */
-void pc_collect_baseline(struct pc_instance *instance);
-
 /* Adds what has been counted since the last call. Allocates nothing. */
 void pc_collect_instance(struct pc_reads *reads, const struct pc_subject *subject,
                          struct pc_instance *instance);

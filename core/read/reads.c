@@ -6,12 +6,16 @@
 #include "core/read/starvation.h"
 #include "lib/base/clock.h"
 #include "lib/base/error.h"
+#include "core/read/device.h"
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
-/* Between long intervals, narrow counters must not wrap twice nor a starved group go unnoticed. */
-#define CHECKUP_NS (500 * PC_MILLISECOND)
+/* Between long intervals, a starved group must not go unnoticed nor a counter wrap twice. At 400 W,
+ * the 64 bits of an energy counter last four months. */
+#define FIRST_CHECKUP_NS (500 * PC_MILLISECOND)
+#define LATER_CHECKUP_NS (3600 * PC_SECOND)
 #define STARVED_NS (400 * PC_MILLISECOND)
 
 static struct pc_reads *reads_of(const struct pc_consumer *consumer)
@@ -27,14 +31,24 @@ static void read_all(struct pc_reads *reads, bool interval_ends)
         pc_collect_subject(reads, collection->subjects.items[i]);
 }
 
+static void schedule_checkup(struct pc_reads *reads, uint64_t now_ns, uint64_t wait_ns)
+{
+    const struct pc_collection *collection = reads->collection;
+    for (size_t i = 0; reads->has_devices && i < collection->subjects.count; i++) {
+        const struct pc_subject *subject = collection->subjects.items[i];
+        for (size_t j = 0; subject->home == PC_HOME_DEVICE && j < subject->instances.count; j++)
+            wait_ns = MIN(wait_ns, pc_device_patience_ns(subject->instances.items[j]));
+    }
+    bool interval_is_enough = collection->plan->interval_ns && collection->plan->interval_ns <= wait_ns;
+    pc_loop_set_timer(&collection->plan->context->loop, &reads->checkup, interval_is_enough ? 0 : now_ns + wait_ns);
+}
+
 static void on_checkup(void *context, uint64_t now_ns)
 {
     struct pc_reads *reads = context;
     read_all(reads, false);
     pc_handle_starved_groups(reads, STARVED_NS, true);
-    if (reads->can_wrap)
-        pc_loop_set_timer(&reads->collection->plan->context->loop, &reads->checkup,
-                          now_ns + CHECKUP_NS);
+    schedule_checkup(reads, now_ns, reads->can_starve && now_ns - reads->started_ns < FIRST_CHECKUP_NS ? FIRST_CHECKUP_NS : LATER_CHECKUP_NS);
 }
 
 static int create(struct pc_consumer **made, struct pc_collection *collection,
@@ -56,7 +70,7 @@ static int create(struct pc_consumer **made, struct pc_collection *collection,
     for (size_t i = 0; i < plan->events.count; i++) {
         const struct pcollect_event *source = &plan->events.items[i]->source;
         reads->can_starve |= source->attr && !(source->flags & PCOLLECT_EVENT_SOFTWARE);
-        reads->can_wrap |= !source->attr && source->counter_bits % 64;
+        reads->has_devices |= !source->attr;
     }
     reads->buffer = calloc(1, sizeof(struct pc_group_read) + largest * sizeof(uint64_t));
     return reads->buffer ? 0 : pc_no_memory(error);
@@ -169,7 +183,7 @@ static int switching(struct pc_consumer *consumer, struct pc_instance *instance,
     const struct pc_counted *counted = instance->consumer_state;
     (void)consumer;
     if (on && instance->kernel_group->home == PC_HOME_DEVICE)
-        pc_collect_baseline(instance);
+        pc_device_baseline(instance);
     if (counted->reference < 0)
         return 0;
     return pc_perf_ioctl(counted->reference, on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE,
@@ -242,11 +256,9 @@ static void take_gap(struct pc_consumer *consumer, const struct pc_gap *gap)
 static void started(struct pc_consumer *consumer)
 {
     struct pc_reads *reads = reads_of(consumer);
-    const struct pc_plan *plan = reads->collection->plan;
-    if ((reads->can_starve || reads->can_wrap) &&
-        (!plan->interval_ns || plan->interval_ns > CHECKUP_NS))
-        pc_loop_set_timer(&plan->context->loop, &reads->checkup,
-                          pc_clock_ns(CLOCK_MONOTONIC) + CHECKUP_NS);
+    reads->started_ns = pc_clock_ns(CLOCK_MONOTONIC);
+    if (reads->can_starve || reads->has_devices)
+        schedule_checkup(reads, reads->started_ns, reads->can_starve ? FIRST_CHECKUP_NS : LATER_CHECKUP_NS);
 }
 
 static void end_interval(struct pc_consumer *consumer)
@@ -256,8 +268,12 @@ static void end_interval(struct pc_consumer *consumer)
 
 static void delivered(struct pc_consumer *consumer, bool last)
 {
-    if (reads_of(consumer)->can_starve)
-        pc_handle_starved_groups(reads_of(consumer), last ? STARVED_NS / 8 : STARVED_NS, !last);
+    struct pc_reads *reads = reads_of(consumer);
+    if (reads->can_starve)
+        pc_handle_starved_groups(reads, last ? STARVED_NS / 8 : STARVED_NS, !last);
+    /* A device may have sped up, so that the intervals no longer come soon enough. */
+    if (reads->has_devices && !reads->checkup.due_ns && !last)
+        schedule_checkup(reads, pc_clock_ns(CLOCK_MONOTONIC), LATER_CHECKUP_NS);
 }
 
 const struct pc_method_kind pc_reads_method = {

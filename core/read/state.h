@@ -23,7 +23,9 @@ struct pc_counted {
     uint64_t enabled_ns, running_ns; /* at the last read */
     uint64_t multiplexed_ns;         /* or, if it is pinned, stopped; by the reference */
     uint64_t starved_ns;             /* since it last had counters */
-    struct pc_member members[];      /* like the kernel group's events */
+    double rate, highest_rate; /* of a device's counter, in each ns */
+uint64_t watched_ns; /* for which those were measured */
+struct pc_member members[];      /* like the kernel group's events */
 };
 
 /* One quantity of a task, over all kinds of core. If a kernel group is pooled, the subject's
@@ -42,8 +44,9 @@ struct pc_reads {
     struct pc_series_table *table;
     struct pc_group_read *buffer; /* with room for the largest kernel group */
     bool interval_ends;           /* a gauge is a level, so it is taken only then */
-    bool uses_registers, can_starve, can_wrap;
-    struct pc_timer checkup;
+    bool uses_registers, can_starve, has_devices;
+    uint64_t started_ns;
+struct pc_timer checkup;
     PC_VECTOR(const struct pc_placed_group *) starved; /* that the log has named */
 };
 
