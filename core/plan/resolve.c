@@ -62,14 +62,16 @@ static struct pcollect_quantity quantity_of(const struct pcollect_event *source,
         .unit = unit ? unit : "",
         .scale = scale != 0 ? scale : 1,
         .kind = source->flags & PCOLLECT_EVENT_GAUGE ? PCOLLECT_KIND_GAUGE : PCOLLECT_KIND_COUNTER,
-/* No level is above 2^63, but a temperature may be below 0. */
-.flags = !source->attr && (source->flags & PCOLLECT_EVENT_GAUGE) ? PCOLLECT_QUANTITY_SIGNED : 0,
+        /* No level is above 2^63, but a temperature may be below 0. */
+        .flags =
+            !source->attr && (source->flags & PCOLLECT_EVENT_GAUGE) ? PCOLLECT_QUANTITY_SIGNED : 0,
     };
 }
 
 static bool can_add_up(const struct pcollect_quantity *a, const struct pcollect_quantity *b)
 {
-    return a->kind == b->kind && a->flags == b->flags && a->scale == b->scale && strcmp(a->unit, b->unit) == 0;
+    return a->kind == b->kind && a->flags == b->flags && a->scale == b->scale &&
+           strcmp(a->unit, b->unit) == 0;
 }
 
 /* `named` holds the quantities that this candidate has given so far. */

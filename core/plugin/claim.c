@@ -229,9 +229,13 @@ int pc_claim_for_plugin(struct pc_registry *registry, const char *text,
     struct pc_arena arena = {0};
     struct pc_claim claim = {0};
     struct pc_parsed_spec parsed;
-    int result = pc_spec_parse(&arena, text, &parsed, error) ?: pc_claim_spec(registry, &arena, &parsed, &claim, error);
-if (result == 0 && (parsed.modifier_text[0] || parsed.period || parsed.frequency))
-result = pc_fail(error, -EINVAL, "host->resolve takes no modifiers, period or freq, as %s has; set those in the attr", text);
+    int result = pc_spec_parse(&arena, text, &parsed, error)
+                     ?: pc_claim_spec(registry, &arena, &parsed, &claim, error);
+    if (result == 0 && (parsed.modifier_text[0] || parsed.period || parsed.frequency))
+        result = pc_fail(
+            error, -EINVAL,
+            "host->resolve takes no modifiers, period or freq, as %s has; set those in the attr",
+            text);
     for (size_t i = 0; result >= 0 && i < claim.events.count; i++) {
         /* The asking plugin becomes the owner, so the other's attach will not run. */
         struct pcollect_event *event = &claim.events.items[i];

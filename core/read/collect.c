@@ -1,9 +1,9 @@
 #include "core/read/collect.h"
 
 #include "core/kernel/calls.h"
+#include "core/read/device.h"
 #include "core/read/direct.h"
 #include "lib/base/clock.h"
-#include "core/read/device.h"
 
 #include <errno.h>
 
@@ -35,7 +35,8 @@ static uint64_t advance(uint64_t *last, uint64_t now)
 }
 
 /* How far a count has moved. A large fall is a wrap of its 64 bits. A small one is a dip while a
- * child exits, after which it comes back; where there are no children, its PMU has lost the count. */
+ * child exits, after which it comes back; where there are no children, its PMU has lost the count.
+ */
 static inline uint64_t advance_count(struct pc_member *member, uint64_t now, bool inherited)
 {
     uint64_t step = now - member->value;
@@ -90,12 +91,12 @@ static bool collect_device(const struct pc_reads *reads, struct pc_instance *ins
     if (!pc_device_read(instance, &value, &elapsed_ns))
         return false;
     if (member->gauge)
-add_level(reads, member->series, value, (struct span){elapsed_ns, elapsed_ns});
-else
-add_count(member->series, value, (struct span){elapsed_ns, elapsed_ns});
-/* It was added as if it had no sign. */
-if (member->gauge && reads->interval_ends && (int64_t)value < 0)
-member->series->count.high--;
+        add_level(reads, member->series, value, (struct span){elapsed_ns, elapsed_ns});
+    else
+        add_count(member->series, value, (struct span){elapsed_ns, elapsed_ns});
+    /* It was added as if it had no sign. */
+    if (member->gauge && reads->interval_ends && (int64_t)value < 0)
+        member->series->count.high--;
     return true;
 }
 

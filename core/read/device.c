@@ -28,10 +28,12 @@ static bool ask_plugin(struct pc_instance *instance, uint64_t *value)
     struct pc_counted *counted = instance->consumer_state;
     struct pc_plugin *plugin = event_of(instance)->plugin;
     struct pcollect_error error;
-    if (pc_host_result(&plugin->host, plugin->source.read(plugin->state, instance->device, value), &error) >= 0)
+    if (pc_host_result(&plugin->host, plugin->source.read(plugin->state, instance->device, value),
+                       &error) >= 0)
         return true;
     if (!counted->interrupted)
-        pc_log(plugin->host.context, PCOLLECT_LOG_WARNING, "%s: %s", event_of(instance)->quantity->planned.name, error.message);
+        pc_log(plugin->host.context, PCOLLECT_LOG_WARNING, "%s: %s",
+               event_of(instance)->quantity->planned.name, error.message);
     counted->interrupted = "its device could not be read";
     return false;
 }
@@ -39,11 +41,13 @@ static bool ask_plugin(struct pc_instance *instance, uint64_t *value)
 void pc_device_baseline(struct pc_instance *instance)
 {
     struct pc_counted *counted = instance->consumer_state;
-    counted->enabled_ns = ask_plugin(instance, &counted->members[0].value) ? pc_clock_ns(CLOCK_MONOTONIC) : 0;
+    counted->enabled_ns =
+        ask_plugin(instance, &counted->members[0].value) ? pc_clock_ns(CLOCK_MONOTONIC) : 0;
 }
 
 /* A counter that is lower than before has wrapped or been reset. Only its pace can tell which. */
-static bool was_reset(const struct pc_counted *counted, uint64_t step, uint64_t largest, uint64_t elapsed_ns)
+static bool was_reset(const struct pc_counted *counted, uint64_t step, uint64_t largest,
+                      uint64_t elapsed_ns)
 {
     if (largest == UINT64_MAX)
         return step > INT64_MAX;
@@ -66,7 +70,8 @@ static uint64_t advance(struct pc_instance *instance, uint64_t now, uint64_t ela
     if (may_have_lapped(counted, largest, elapsed_ns)) {
         counted->interrupted = "its counter may have wrapped unseen while pcollect was held up";
         counted->rate *= 0.9; /* a burst that has passed must not mark every later read */
-    } else if ((now & largest) < (last & largest) && was_reset(counted, step, largest, elapsed_ns)) {
+    } else if ((now & largest) < (last & largest) &&
+               was_reset(counted, step, largest, elapsed_ns)) {
         counted->interrupted = "its device was reset";
         step = now & largest;
     } else if (elapsed_ns >= SHORTEST_WAIT_NS / 2) {
@@ -103,6 +108,7 @@ uint64_t pc_device_patience_ns(const struct pc_instance *instance)
         return LONGEST_WAIT_NS;
     double wait_ns = (double)MIN(LONGEST_WAIT_NS, READS_FOR_EACH_WRAP * counted->watched_ns);
     if (counted->highest_rate > 0)
-        wait_ns = MIN(wait_ns, (double)largest_value(instance) / counted->highest_rate / READS_FOR_EACH_WRAP);
+        wait_ns = MIN(wait_ns, (double)largest_value(instance) / counted->highest_rate /
+                                   READS_FOR_EACH_WRAP);
     return MAX((uint64_t)wait_ns, SHORTEST_WAIT_NS);
 }

@@ -2,11 +2,11 @@
 
 #include "core/kernel/calls.h"
 #include "core/read/collect.h"
+#include "core/read/device.h"
 #include "core/read/direct.h"
 #include "core/read/starvation.h"
 #include "lib/base/clock.h"
 #include "lib/base/error.h"
-#include "core/read/device.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -39,8 +39,10 @@ static void schedule_checkup(struct pc_reads *reads, uint64_t now_ns, uint64_t w
         for (size_t j = 0; subject->home == PC_HOME_DEVICE && j < subject->instances.count; j++)
             wait_ns = MIN(wait_ns, pc_device_patience_ns(subject->instances.items[j]));
     }
-    bool interval_is_enough = collection->plan->interval_ns && collection->plan->interval_ns <= wait_ns;
-    pc_loop_set_timer(&collection->plan->context->loop, &reads->checkup, interval_is_enough ? 0 : now_ns + wait_ns);
+    bool interval_is_enough =
+        collection->plan->interval_ns && collection->plan->interval_ns <= wait_ns;
+    pc_loop_set_timer(&collection->plan->context->loop, &reads->checkup,
+                      interval_is_enough ? 0 : now_ns + wait_ns);
 }
 
 static void on_checkup(void *context, uint64_t now_ns)
@@ -48,7 +50,10 @@ static void on_checkup(void *context, uint64_t now_ns)
     struct pc_reads *reads = context;
     read_all(reads, false);
     pc_handle_starved_groups(reads, STARVED_NS, true);
-    schedule_checkup(reads, now_ns, reads->can_starve && now_ns - reads->started_ns < FIRST_CHECKUP_NS ? FIRST_CHECKUP_NS : LATER_CHECKUP_NS);
+    schedule_checkup(reads, now_ns,
+                     reads->can_starve && now_ns - reads->started_ns < FIRST_CHECKUP_NS
+                         ? FIRST_CHECKUP_NS
+                         : LATER_CHECKUP_NS);
 }
 
 static int create(struct pc_consumer **made, struct pc_collection *collection,
@@ -258,7 +263,8 @@ static void started(struct pc_consumer *consumer)
     struct pc_reads *reads = reads_of(consumer);
     reads->started_ns = pc_clock_ns(CLOCK_MONOTONIC);
     if (reads->can_starve || reads->has_devices)
-        schedule_checkup(reads, reads->started_ns, reads->can_starve ? FIRST_CHECKUP_NS : LATER_CHECKUP_NS);
+        schedule_checkup(reads, reads->started_ns,
+                         reads->can_starve ? FIRST_CHECKUP_NS : LATER_CHECKUP_NS);
 }
 
 static void end_interval(struct pc_consumer *consumer)

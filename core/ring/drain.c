@@ -42,7 +42,7 @@ static bool fits(const struct perf_event_header *record, size_t smallest, uint64
 
 static void drop_rest(struct pc_ring_cursor *cursor)
 {
-    pc_log(cursor->ring->rings->plan->context, PCOLLECT_LOG_ERROR,
+    pc_log(cursor->ring->rings->engine, PCOLLECT_LOG_ERROR,
            "the ring of CPU %d holds a record of an impossible size; skipping %llu bytes",
            cursor->ring->cpu, (unsigned long long)(cursor->head - cursor->tail));
     cursor->tail = cursor->head;

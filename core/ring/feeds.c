@@ -34,7 +34,7 @@ static struct perf_event_attr dummy(const struct pc_rings *rings)
 
 bool pc_rings_kernel_knows(const struct pc_rings *rings, const struct perf_event_attr *dummy)
 {
-    if (!rings->plan->context->sysfs.live)
+    if (!rings->engine->sysfs.live)
         return true;
     int fd = pc_perf_open(dummy, 0, -1, -1, 0);
     if (fd >= 0)

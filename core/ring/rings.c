@@ -32,7 +32,7 @@ static size_t page_size(void)
 
 static bool is_watched(const struct pc_rings *rings, int cpu)
 {
-    const struct pc_cpuset *cpus = rings->plan->settings->cpus;
+    const struct pc_cpuset *cpus = rings->plan ? rings->plan->settings->cpus : NULL;
     return !cpus || pc_cpuset_has(cpus, cpu);
 }
 
@@ -44,7 +44,7 @@ static size_t size_on(const struct pc_rings *rings, int cpu)
 size_t pc_rings_locked_bytes(const struct pc_rings *rings)
 {
     size_t bytes = 0, page = page_size();
-    PC_EACH_CPU (cpu, &rings->plan->context->topology.online)
+    PC_EACH_CPU (cpu, &rings->engine->topology.online)
         bytes += page + size_on(rings, cpu);
     return bytes;
 }
@@ -62,14 +62,14 @@ static uint64_t lock_budget(const struct pc_rings *rings)
 {
     const struct pc_settings *settings = rings->plan->registry->settings;
     struct rlimit limit;
-    if (!rings->plan->context->sysfs.live || may_lock_anything() ||
+    if (!rings->engine->sysfs.live || may_lock_anything() ||
         getrlimit(RLIMIT_MEMLOCK, &limit) < 0 || limit.rlim_cur == RLIM_INFINITY)
         return UINT64_MAX;
     uint64_t each = (uint64_t)pc_read_number(AT_FDCWD, "/proc/sys/kernel/perf_event_mlock_kb", 0);
     uint64_t groups = 0;
     for (size_t i = 0; i < settings->group_count; i++)
         groups += settings->groups[i].sampling;
-    return (each * KIB * pc_cpuset_count(&rings->plan->context->topology.online) + limit.rlim_cur) /
+    return (each * KIB * pc_cpuset_count(&rings->engine->topology.online) + limit.rlim_cur) /
            (groups ?: 1);
 }
 
@@ -91,7 +91,7 @@ static void report_shrinking(const struct pc_rings *rings)
 {
     const struct pc_group_settings *settings = rings->plan->settings;
     bool matters = settings->ring_size || rings->size < SMALL_RING;
-    pc_log(rings->plan->context, matters ? PCOLLECT_LOG_WARNING : PCOLLECT_LOG_INFO,
+    pc_log(rings->engine, matters ? PCOLLECT_LOG_WARNING : PCOLLECT_LOG_INFO,
            "group '%s' has rings of %zu KiB, to fit the limit on locked memory (ulimit -l, "
            "kernel.perf_event_mlock_kb)",
            settings->name, rings->size / KIB);
@@ -103,7 +103,7 @@ static void choose_default_size(struct pc_rings *rings, uint64_t rate)
     uint64_t budget = ALL_RINGS;
     struct sysinfo machine;
     rings->size = rate ? power_of_two_from(rate / 2, SMALL_RING, LARGE_RING) : BURST_RING;
-    if (rings->plan->context->sysfs.live && sysinfo(&machine) == 0 &&
+    if (rings->engine->sysfs.live && sysinfo(&machine) == 0 &&
         (uint64_t)machine.totalram * machine.mem_unit / SHARE_OF_MEMORY < budget)
         budget = (uint64_t)machine.totalram * machine.mem_unit / SHARE_OF_MEMORY;
     shrink_to(rings, budget, (size_t)2 * SMALL_RING);
@@ -134,17 +134,23 @@ static void on_ready(void *context, uint32_t events)
 {
     struct pc_ring *ring = context;
     if (events & (EPOLLHUP | EPOLLERR)) /* the thread that opened it has ended */
-        pc_loop_unwatch(&ring->rings->plan->context->loop, ring->fd);
+        pc_loop_unwatch(&ring->rings->engine->loop, ring->fd);
+}
+
+void pc_rings_init_sized(struct pc_rings *rings, struct pc_context *engine, size_t size)
+{
+    *rings = (struct pc_rings){.engine = engine,
+                               .size = power_of_two_from(size, page_size(), LARGEST_RING),
+                               .check = {.run = check_filling, .context = rings}};
+    pc_loop_add_chore(&engine->loop, &rings->check);
 }
 
 void pc_rings_init(struct pc_rings *rings, const struct pc_plan *plan, uint64_t byte_rate)
 {
     uint64_t asked = plan->settings->ring_size;
-    *rings = (struct pc_rings){.plan = plan, .check = {.run = check_filling, .context = rings}};
-    pc_loop_add_chore(&plan->context->loop, &rings->check);
-    if (asked)
-        rings->size = power_of_two_from(asked, page_size(), LARGEST_RING);
-    else
+    pc_rings_init_sized(rings, plan->context, asked);
+    rings->plan = plan;
+    if (!asked)
         choose_default_size(rings, byte_rate);
     size_t wanted = rings->size;
     shrink_to(rings, lock_budget(rings), page_size());
@@ -157,7 +163,7 @@ static void close_ring(struct pc_ring *ring)
     if (ring->page)
         pc_perf_unmap(ring->page, page_size() + ring->size);
     if (ring->fd >= 0) {
-        pc_loop_unwatch(&ring->rings->plan->context->loop, ring->fd);
+        pc_loop_unwatch(&ring->rings->engine->loop, ring->fd);
         pc_perf_close(ring->fd);
     }
     free(ring->feeds.items);
@@ -175,10 +181,10 @@ static void close_all(struct pc_rings *rings)
 
 void pc_rings_free(struct pc_rings *rings)
 {
-    if (!rings->plan)
+    if (!rings->engine)
         return;
     close_all(rings);
-    pc_loop_remove_chore(&rings->plan->context->loop, &rings->check);
+    pc_loop_remove_chore(&rings->engine->loop, &rings->check);
     pc_map_free(&rings->feeds);
     free(rings->cursors.items);
     free(rings->wrapped);
@@ -217,7 +223,7 @@ static int open_ring(struct pc_rings *rings, int cpu)
     if (result == 0) {
         ring->page = page;
         ring->data = (const char *)page + page_size();
-        result = pc_loop_watch(&rings->plan->context->loop, ring->fd, EPOLLIN, on_ready, ring);
+        result = pc_loop_watch(&rings->engine->loop, ring->fd, EPOLLIN, on_ready, ring);
     }
     if (result < 0)
         close_ring(ring);
@@ -229,7 +235,7 @@ static int open_ring(struct pc_rings *rings, int cpu)
 static int open_missing_rings(struct pc_rings *rings, int extra_cpu)
 {
     int result = extra_cpu < 0 ? 0 : open_ring(rings, extra_cpu);
-    PC_EACH_CPU (cpu, &rings->plan->context->topology.online)
+    PC_EACH_CPU (cpu, &rings->engine->topology.online)
         result = result ?: open_ring(rings, cpu);
     return result;
 }
@@ -255,7 +261,7 @@ int pc_rings_open(struct pc_rings *rings, int cpu, struct pcollect_error *error)
                        "kernel.perf_event_mlock_kb, or grant CAP_IPC_LOCK");
     if (result < 0)
         return pc_fail_system(error, result, "cannot make a ring");
-    if (rings->size < wanted)
+    if (rings->plan && rings->size < wanted)
         report_shrinking(rings);
     return 0;
 }

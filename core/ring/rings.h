@@ -38,7 +38,8 @@ struct pc_ring_cursor {
 };
 
 struct pc_rings {
-    const struct pc_plan *plan;
+    struct pc_context *engine;
+    const struct pc_plan *plan; /* NULL if they serve no one group */
     size_t size;
     bool probed, counts_losses; /* Linux 6.0 brought each event's own count of lost records */
     PC_VECTOR(struct pc_ring *) by_cpu; /* NULL where there is none */
@@ -56,6 +57,8 @@ struct pc_rings {
 /* Chooses their size, and opens nothing. `byte_rate` is roughly what one CPU gives in a second, or
  * 0 if that cannot be known. The topology must be loaded, and `rings` must not move. */
 void pc_rings_init(struct pc_rings *rings, const struct pc_plan *plan, uint64_t byte_rate);
+/* The same for rings of a given size, or less if no more may be locked, that outlive any plan. */
+void pc_rings_init_sized(struct pc_rings *rings, struct pc_context *engine, size_t size);
 /* The feeds are the caller's to close and free, before or after. Accepts zeroed rings. */
 void pc_rings_free(struct pc_rings *rings);
 size_t pc_rings_locked_bytes(const struct pc_rings *rings);

@@ -1,8 +1,8 @@
 #include "tests/unit/engine/rig.h"
 
-#include "core/read/collect.h"
 #include "core/engine/engine.h"
 #include "core/engine/group.h"
+#include "core/read/collect.h"
 #include "core/read/device.h"
 
 #define ON_CORE(config) (UINT64_C(4) << 32 | (config))
@@ -178,8 +178,10 @@ static void a_narrow_counter_says_when_it_was_reset_or_may_have_lapped(void **st
     const struct {
         uint64_t value, age_ms, count;
         enum pcollect_status status;
-    } reads[] = {{1000100, 10, 100, PCOLLECT_STATUS_OK}, {100, 10, 100, PCOLLECT_STATUS_PARTIAL},
-                 {200, 10, 100, PCOLLECT_STATUS_OK}, {300, 1100, 100, PCOLLECT_STATUS_PARTIAL}};
+    } reads[] = {{1000100, 10, 100, PCOLLECT_STATUS_OK},
+                 {100, 10, 100, PCOLLECT_STATUS_PARTIAL},
+                 {200, 10, 100, PCOLLECT_STATUS_OK},
+                 {300, 1100, 100, PCOLLECT_STATUS_PARTIAL}};
     for (size_t i = 0; i < PC_COUNT(reads); i++) {
         rig.device_value = reads[i].value;
         age_device(reads[i].age_ms * 1000000);
