@@ -1,38 +1,21 @@
+/* The parser of expressions. */
 #include "lib/config/expression.h"
 
 #include "lib/base/ascii.h"
 #include "lib/base/error.h"
 #include "lib/base/number.h"
 #include "lib/base/suggest.h"
-#include "lib/base/vector.h"
+#include "lib/config/steps.h"
 
 #include <math.h>
 #include <stdlib.h>
 
-enum {
-    DEEPEST_NESTING = 64,
-    /* Each level of nesting can leave a sum, a product and an argument waiting. */
-    DEEPEST_STACK = 3 * (DEEPEST_NESTING + 1),
-    LONGEST_EXPRESSION = 1 << 20
-};
-
-enum operation { NUMBER, OPERAND, SECONDS, NEGATE, ADD, SUBTRACT, MULTIPLY, DIVIDE, MIN, MAX };
-
-/* The steps are in postfix order. */
-struct pc_step {
-    enum operation operation;
-    union {
-        double number;
-        size_t operand;
-    };
-};
+enum { DEEPEST_NESTING = 64, LONGEST_EXPRESSION = 1 << 20 };
 
 struct compiler {
     const char *cursor;
     const struct pc_vocabulary *vocabulary;
-    struct pc_map used;
     PC_VECTOR(struct pc_step) steps;
-    PC_VECTOR(size_t) operands;
     unsigned depth;
     struct pcollect_error *error;
 };
@@ -42,19 +25,41 @@ static int emit(struct compiler *compiler, struct pc_step step)
     return PC_PUSH(&compiler->steps, step) < 0 ? pc_no_memory(compiler->error) : 0;
 }
 
-static int emit_operation(struct compiler *compiler, enum operation operation)
+/* An operation on the last two values, which is done now if both are numbers. */
+static int emit_operation(struct compiler *compiler, enum pc_operation operation)
 {
-    return emit(compiler, (struct pc_step){.operation = operation});
+    struct pc_step *right = &compiler->steps.items[compiler->steps.count - 1], *left = right - 1;
+    if (left->operation != PC_OP_NUMBER || right->operation != PC_OP_NUMBER)
+        return emit(compiler, (struct pc_step){.operation = operation});
+    left->number = pc_steps_combine(operation, left->number, right->number);
+    compiler->steps.count--;
+    return 0;
 }
 
-static int emit_operand(struct compiler *compiler, const char *const *name)
+/* The steps of A, CONDITION and B start at these places. */
+static int emit_choice(struct compiler *compiler, size_t a, size_t condition, size_t b)
 {
-    size_t index = (size_t)(name - compiler->vocabulary->names);
-    if (!pc_map_get_text(&compiler->used, *name) &&
-        (pc_map_put_text(&compiler->used, *name, compiler) < 0 ||
-         PC_PUSH(&compiler->operands, index) < 0))
-        return pc_no_memory(compiler->error);
-    return emit(compiler, (struct pc_step){.operation = OPERAND, .operand = index});
+    struct pc_step *steps = compiler->steps.items;
+    if (b != condition + 1 || steps[condition].operation != PC_OP_NUMBER ||
+        isnan(steps[condition].number))
+        return emit(compiler, (struct pc_step){.operation = PC_OP_CHOOSE});
+    if (steps[condition].number != 0) {
+        compiler->steps.count = condition;
+    } else {
+        memmove(steps + a, steps + b, (compiler->steps.count - b) * sizeof(*steps));
+        compiler->steps.count -= b - a;
+    }
+    return 0;
+}
+
+static bool take_word(struct compiler *compiler, const char *word)
+{
+    const char *text = compiler->cursor = pc_skip_space(compiler->cursor);
+    size_t length = pc_word_length(text, "");
+    if (!pc_spells(text, length, word))
+        return false;
+    compiler->cursor += length;
+    return true;
 }
 
 static bool take(struct compiler *compiler, char wanted)
@@ -76,14 +81,14 @@ static int expected(struct compiler *compiler, const char *what)
                    foreign ? ", whose first character is not ASCII" : "");
 }
 
-static int unknown_name(struct compiler *compiler, const char *start, size_t length)
+static int unknown_name(struct compiler *compiler, enum pc_name_use use, const char *start,
+                        size_t length)
 {
     char typed[2 * PC_LONGEST_SUGGESTION] = "";
     struct pc_suggestion suggestion = {.typed = typed};
     memcpy(typed, start, length < sizeof(typed) ? length : sizeof(typed) - 1);
-    if (*pc_skip_space(start + length) == '(')
-        return pc_fail(compiler->error, -EINVAL, "unknown function '%s'; there are min and max",
-                       typed);
+    if (use == PC_NAME_CONSTANT)
+        return pc_fail(compiler->error, -EINVAL, "there is no constant #%s here", typed);
     pc_suggest(&suggestion, "seconds");
     for (size_t i = 0; i < compiler->vocabulary->count; i++)
         pc_suggest(&suggestion, compiler->vocabulary->names[i]);
@@ -91,42 +96,74 @@ static int unknown_name(struct compiler *compiler, const char *start, size_t len
                    pc_suggestion_hint(&suggestion));
 }
 
+/* 1 if the vocabulary's look_up gave the name a meaning, which has been emitted. */
+static int emit_meaning(struct compiler *compiler, enum pc_name_use use, const char *start,
+                        size_t length)
+{
+    const struct pc_vocabulary *vocabulary = compiler->vocabulary;
+    struct pc_expression meaning;
+    char *name = strndup(start, length);
+    if (!name)
+        return pc_no_memory(compiler->error);
+    int result = vocabulary->look_up(vocabulary->context, use, name, &meaning, compiler->error);
+    free(name);
+    for (size_t i = 0; result > 0 && i < meaning.step_count; i++)
+        result = emit(compiler, meaning.steps[i]) ?: 1;
+    return result;
+}
+
+static int emit_name(struct compiler *compiler, enum pc_name_use use, const char *start,
+                     size_t length)
+{
+    const struct pc_vocabulary *vocabulary = compiler->vocabulary;
+    int result = vocabulary->look_up ? emit_meaning(compiler, use, start, length) : 0;
+    if (result != 0)
+        return result < 0 ? result : 0;
+    const char *const *name = pc_map_get(&vocabulary->places, start, length);
+    if (!name || use != PC_NAME_PLAIN)
+        return unknown_name(compiler, use, start, length);
+    return emit(compiler, (struct pc_step){PC_OP_OPERAND, (uint32_t)(name - vocabulary->names), 1});
+}
+
 static bool ends_operand(char next)
 {
-    return !next || pc_is_space(next) || strchr("+-*/(),", next);
+    return !next || pc_is_space(next) || strchr("+-*/(),<>=!", next);
 }
 
 /* A name such as cache-misses has an operator in it. So this takes the longest known name that is
  * followed by something that may follow an operand. */
-static const char *const *match_name(const struct pc_vocabulary *vocabulary, const char *text,
-                                     size_t *length)
+static size_t known_name_length(const struct pc_vocabulary *vocabulary, const char *text)
 {
-    for (*length = strnlen(text, vocabulary->longest); *length > 0; --*length) {
-        if (!vocabulary->has_length[*length % PC_COUNT(vocabulary->has_length)] ||
-            !ends_operand(text[*length]))
-            continue;
-        const char *const *name = pc_map_get(&vocabulary->places, text, *length);
-        if (name)
-            return name;
-    }
-    return NULL;
+    size_t length = strnlen(text, vocabulary->longest);
+    while (length > 0 &&
+           !(vocabulary->has_length[length % PC_COUNT(vocabulary->has_length)] &&
+             ends_operand(text[length]) && pc_map_get(&vocabulary->places, text, length)))
+        length--;
+    return length;
 }
 
-static int parse_quoted(struct compiler *compiler)
+/* A hyphen inside a name that is not known belongs to it, so that a misspelling is named whole. */
+static int parse_name(struct compiler *compiler, enum pc_name_use use)
 {
-    const char *start = compiler->cursor + 1, *end = strchr(start, *compiler->cursor);
-    if (!end)
-        return pc_fail(compiler->error, -EINVAL, "the closing %c is missing", *compiler->cursor);
-    const char *const *name =
-        pc_map_get(&compiler->vocabulary->places, start, (size_t)(end - start));
-    compiler->cursor = end + 1;
-    return name ? emit_operand(compiler, name)
-                : unknown_name(compiler, start, (size_t)(end - start));
+    const char *text = compiler->cursor = pc_skip_space(compiler->cursor);
+    if (pc_is_quote(*text)) {
+        const char *end = strchr(text + 1, *text);
+        if (!end)
+            return pc_fail(compiler->error, -EINVAL, "the closing %c is missing", *text);
+        compiler->cursor = end + 1;
+        return emit_name(compiler, use, text + 1, (size_t)(end - text - 1));
+    }
+    size_t length = known_name_length(compiler->vocabulary, text);
+    if (!length && !pc_word_length(text, ""))
+        return expected(compiler, "an event, a number or a '('");
+    length = length ?: pc_word_length(text, "-:.");
+    compiler->cursor += length;
+    return emit_name(compiler, use, text, length);
 }
 
 static int parse_number(struct compiler *compiler)
 {
-    struct pc_step step = {.operation = NUMBER};
+    struct pc_step step = {.operation = PC_OP_NUMBER};
     const char *end;
     int result = pc_parse_double(compiler->cursor, &step.number, &end);
     if (result == -ENOMEM)
@@ -137,56 +174,94 @@ static int parse_number(struct compiler *compiler)
     return emit(compiler, step);
 }
 
-static int parse_sum(struct compiler *compiler);
+static int parse_choice(struct compiler *compiler);
 
-static int parse_arguments(struct compiler *compiler, enum operation operation)
+static int parse_nested(struct compiler *compiler)
 {
-    int result = parse_sum(compiler);
-    if (result == 0 && !take(compiler, ','))
-        return pc_fail(compiler->error, -EINVAL, "%s needs two or more arguments",
-                       operation == MIN ? "min" : "max");
-    for (bool more = true; result == 0 && more; more = take(compiler, ','))
-        result = parse_sum(compiler) ?: emit_operation(compiler, operation);
+    if (++compiler->depth > DEEPEST_NESTING)
+        return pc_fail(compiler->error, -EINVAL,
+                       "parentheses and conditions nest deeper than the limit of %d",
+                       DEEPEST_NESTING);
+    int result = parse_choice(compiler);
+    compiler->depth--;
     return result;
 }
 
-/* What follows a '('. `operation` is MIN or MAX for a call. */
-static int parse_nested(struct compiler *compiler, enum operation operation)
+static int close_parenthesis(struct compiler *compiler)
 {
-    if (++compiler->depth > DEEPEST_NESTING)
-        return pc_fail(compiler->error, -EINVAL, "parentheses nest deeper than the limit of %d",
-                       DEEPEST_NESTING);
-    int result = operation == OPERAND ? parse_sum(compiler) : parse_arguments(compiler, operation);
-    compiler->depth--;
-    return result ?: take(compiler, ')') ? 0 : expected(compiler, "a ')'");
+    return take(compiler, ')') ? 0 : expected(compiler, "a ')'");
+}
+
+static int parse_arguments(struct compiler *compiler, const char *function,
+                           enum pc_operation operation)
+{
+    bool takes_more = operation != PC_OP_DIVIDE_OR_ZERO;
+    int result = parse_nested(compiler);
+    if (result == 0 && !take(compiler, ','))
+        return pc_fail(compiler->error, -EINVAL, "%s needs two%s arguments", function,
+                       takes_more ? " or more" : "");
+    for (bool more = true; result == 0 && more; more = takes_more && take(compiler, ','))
+        result = parse_nested(compiler) ?: emit_operation(compiler, operation);
+    return result;
+}
+
+static int parse_call(struct compiler *compiler, const char *name, size_t length)
+{
+    static const struct {
+        char name[14];
+        uint8_t operation, use;
+    } functions[] = {
+        {"min", .operation = PC_OP_MIN},
+        {"max", .operation = PC_OP_MAX},
+        {"d_ratio", .operation = PC_OP_DIVIDE_OR_ZERO},
+        {"has_event", .use = PC_NAME_HAS_EVENT},
+        {"source_count", .use = PC_NAME_SOURCE_COUNT},
+        {"raw", .use = PC_NAME_RAW},
+    };
+    compiler->cursor = strchr(name, '(') + 1;
+    for (size_t i = 0; i < PC_COUNT(functions); i++) {
+        if (!pc_spells(name, length, functions[i].name))
+            continue;
+        int result = functions[i].use
+                         ? parse_name(compiler, functions[i].use)
+                         : parse_arguments(compiler, functions[i].name, functions[i].operation);
+        return result ?: close_parenthesis(compiler);
+    }
+    return pc_fail(compiler->error, -EINVAL,
+                   "unknown function '%.*s'; there are min, max, d_ratio, has_event, source_count "
+                   "and raw",
+                   (int)(length < PC_LONGEST_SUGGESTION ? length : PC_LONGEST_SUGGESTION), name);
+}
+
+/* How many of a word's units make a second, or 0 if it is not the length of the interval. */
+static double units_of_time(const char *text, size_t length)
+{
+    if (!ends_operand(text[length]))
+        return 0;
+    return pc_spells(text, length, "seconds") ? 1 : pc_spells(text, length, "duration_time") * 1e9;
 }
 
 static int parse_operand(struct compiler *compiler)
 {
     if (take(compiler, '('))
-        return parse_nested(compiler, OPERAND);
+        return parse_nested(compiler) ?: close_parenthesis(compiler);
     const char *text = compiler->cursor;
-    if (pc_is_quote(*text))
-        return parse_quoted(compiler);
-    size_t word = pc_word_length(text, ""), length;
-    const char *after = pc_skip_space(text + word);
-    if (*after == '(' && (pc_spells(text, word, "min") || pc_spells(text, word, "max"))) {
-        compiler->cursor = after + 1;
-        return parse_nested(compiler, pc_spells(text, word, "min") ? MIN : MAX);
-    }
-    const char *const *name = match_name(compiler->vocabulary, text, &length);
-    if (length <= word && pc_spells(text, word, "seconds") && ends_operand(text[word])) {
+    size_t word = pc_word_length(text, ""), known = known_name_length(compiler->vocabulary, text);
+    if (known > word)
+        return parse_name(compiler, PC_NAME_PLAIN);
+    if (word && !pc_is_digit(*text) && *pc_skip_space(text + word) == '(')
+        return parse_call(compiler, text, word);
+    if (units_of_time(text, word) != 0) {
         compiler->cursor += word;
-        return emit_operation(compiler, SECONDS);
+        return emit(compiler, (struct pc_step){PC_OP_SECONDS, .number = units_of_time(text, word)});
     }
-    if (name) {
-        compiler->cursor += length;
-        return emit_operand(compiler, name);
+    if (*text == '#' && (word = pc_word_length(text + 1, ""))) {
+        compiler->cursor += 1 + word;
+        return emit_name(compiler, PC_NAME_CONSTANT, text + 1, word);
     }
-    if (pc_is_digit(*text) || *text == '.')
+    if (!known && (pc_is_digit(*text) || *text == '.'))
         return parse_number(compiler);
-    return word ? unknown_name(compiler, text, pc_word_length(text, "-:."))
-                : expected(compiler, "an event, a number or a '('");
+    return parse_name(compiler, PC_NAME_PLAIN);
 }
 
 static int parse_signed(struct compiler *compiler)
@@ -194,14 +269,19 @@ static int parse_signed(struct compiler *compiler)
     bool negative = false;
     while (take(compiler, '-'))
         negative = !negative;
-    return parse_operand(compiler) ?: negative ? emit_operation(compiler, NEGATE) : 0;
+    int result = parse_operand(compiler);
+    if (result < 0 || !negative)
+        return result;
+    return emit(compiler, (struct pc_step){PC_OP_NUMBER, .number = -1})
+               ?: emit_operation(compiler, PC_OP_MULTIPLY);
 }
 
 static int parse_product(struct compiler *compiler)
 {
     int result = parse_signed(compiler);
     for (bool times; result == 0 && ((times = take(compiler, '*')) || take(compiler, '/'));)
-        result = parse_signed(compiler) ?: emit_operation(compiler, times ? MULTIPLY : DIVIDE);
+        result = parse_signed(compiler)
+                     ?: emit_operation(compiler, times ? PC_OP_MULTIPLY : PC_OP_DIVIDE);
     return result;
 }
 
@@ -209,8 +289,71 @@ static int parse_sum(struct compiler *compiler)
 {
     int result = parse_product(compiler);
     for (bool plus; result == 0 && ((plus = take(compiler, '+')) || take(compiler, '-'));)
-        result = parse_product(compiler) ?: emit_operation(compiler, plus ? ADD : SUBTRACT);
+        result =
+            parse_product(compiler) ?: emit_operation(compiler, plus ? PC_OP_ADD : PC_OP_SUBTRACT);
     return result;
+}
+
+static bool take_comparison(struct compiler *compiler, enum pc_operation *operation)
+{
+    static const struct {
+        char sign[3];
+        uint8_t operation;
+    } comparisons[] = {{"<=", PC_OP_AT_MOST}, {">=", PC_OP_AT_LEAST}, {"==", PC_OP_EQUAL},
+                       {"!=", PC_OP_UNEQUAL}, {"<", PC_OP_LESS},      {">", PC_OP_GREATER}};
+    compiler->cursor = pc_skip_space(compiler->cursor);
+    for (size_t i = 0; i < PC_COUNT(comparisons); i++) {
+        size_t length = strlen(comparisons[i].sign);
+        if (strncmp(compiler->cursor, comparisons[i].sign, length) == 0) {
+            compiler->cursor += length;
+            *operation = comparisons[i].operation;
+            return true;
+        }
+    }
+    return false;
+}
+
+static int parse_comparison(struct compiler *compiler)
+{
+    enum pc_operation operation;
+    int result = parse_sum(compiler);
+    if (result < 0 || !take_comparison(compiler, &operation))
+        return result;
+    result = parse_sum(compiler) ?: emit_operation(compiler, operation);
+    if (result == 0 && take_comparison(compiler, &operation))
+        return pc_fail(compiler->error, -EINVAL, "comparisons do not chain: write a < b and b < c");
+    return result;
+}
+
+static int parse_and(struct compiler *compiler)
+{
+    int result = parse_comparison(compiler);
+    while (result == 0 && take_word(compiler, "and"))
+        result = parse_comparison(compiler) ?: emit_operation(compiler, PC_OP_AND);
+    return result;
+}
+
+static int parse_or(struct compiler *compiler)
+{
+    int result = parse_and(compiler);
+    while (result == 0 && take_word(compiler, "or"))
+        result = parse_and(compiler) ?: emit_operation(compiler, PC_OP_OR);
+    return result;
+}
+
+static int parse_choice(struct compiler *compiler)
+{
+    size_t a = compiler->steps.count;
+    int result = parse_or(compiler);
+    if (result < 0 || !take_word(compiler, "if"))
+        return result;
+    size_t condition = compiler->steps.count;
+    if ((result = parse_or(compiler)) < 0)
+        return result;
+    if (!take_word(compiler, "else"))
+        return expected(compiler, "'else'");
+    size_t b = compiler->steps.count;
+    return parse_nested(compiler) ?: emit_choice(compiler, a, condition, b);
 }
 
 int pc_vocabulary_init(struct pc_vocabulary *vocabulary, const char *const *names, size_t count)
@@ -237,14 +380,13 @@ static int finish(struct compiler *compiler, struct pc_arena *arena,
                   struct pc_expression *expression)
 {
     if (*compiler->cursor)
-        return expected(compiler, "one of + - * /");
-    *expression = (struct pc_expression){
-        .operands = PC_KEEP(arena, &compiler->operands),
-        .operand_count = compiler->operands.count,
-        .steps = PC_KEEP(arena, &compiler->steps),
-        .step_count = compiler->steps.count,
-    };
-    return expression->operands && expression->steps ? 0 : pc_no_memory(compiler->error);
+        return expected(compiler, "an operator, such as + - * / < == and or if,");
+    int result = pc_steps_keep(arena, compiler->steps.items, compiler->steps.count, expression);
+    if (result == -E2BIG)
+        return pc_fail(compiler->error, -EINVAL,
+                       "with the metrics that it uses, it nests deeper than the limit of %d",
+                       PC_DEEPEST_STACK);
+    return result < 0 ? pc_no_memory(compiler->error) : 0;
 }
 
 int pc_expression_compile(struct pc_arena *arena, const char *text,
@@ -254,49 +396,7 @@ int pc_expression_compile(struct pc_arena *arena, const char *text,
     struct compiler compiler = {.cursor = text, .vocabulary = vocabulary, .error = error};
     if (strlen(text) > LONGEST_EXPRESSION)
         return pc_fail(error, -EINVAL, "the expression is longer than the limit of 1 MiB");
-    int result = parse_sum(&compiler) ?: finish(&compiler, arena, expression);
-    pc_map_free(&compiler.used);
+    int result = parse_choice(&compiler) ?: finish(&compiler, arena, expression);
     free(compiler.steps.items);
-    free(compiler.operands.items);
     return result;
-}
-
-static double combine(enum operation operation, double left, double right)
-{
-    switch (operation) {
-    case ADD:
-        return left + right;
-    case SUBTRACT:
-        return left - right;
-    case MULTIPLY:
-        return left * right;
-    case DIVIDE:
-        /* Not infinity, which a later step could turn back into a number. */
-        return right == 0 ? NAN : left / right;
-    case MIN:
-        return isnan(left) || left < right ? left : right;
-    default:
-        return isnan(left) || left > right ? left : right;
-    }
-}
-
-double pc_expression_evaluate(const struct pc_expression *expression, const double *values,
-                              double seconds)
-{
-    double waiting[DEEPEST_STACK], top = NAN;
-    size_t count = 0;
-    for (size_t i = 0; i < expression->step_count; i++) {
-        const struct pc_step *step = &expression->steps[i];
-        if (step->operation < NEGATE) {
-            waiting[count++] = top;
-            top = step->operation == NUMBER    ? step->number
-                  : step->operation == OPERAND ? values[step->operand]
-                                               : seconds;
-        } else if (step->operation == NEGATE) {
-            top = 0 - top; /* never -0 */
-        } else if (count > 0) {
-            top = combine(step->operation, waiting[--count], top);
-        }
-    }
-    return top;
 }

@@ -1,4 +1,4 @@
-/* Metric expressions: + - * / ( ) min max, numbers, `seconds` and the names of events. */
+/* Metric expressions: arithmetic, comparisons and conditions over numbers, `seconds` and names. */
 #ifndef LIB_CONFIG_EXPRESSION_H
 #define LIB_CONFIG_EXPRESSION_H
 
@@ -7,11 +7,22 @@
 
 #include <pcollect/pcollect.h>
 
+/* What is known when it is compiled has been worked out, so a branch that can never be taken
+ * leaves no operands behind. */
 struct pc_expression {
-    const size_t *operands; /* the indexes of the names that it uses, each once */
+    const size_t *operands; /* the indexes of the values that it uses, each once */
     size_t operand_count;
     const struct pc_step *steps;
     size_t step_count;
+};
+
+/* How a name was written. */
+enum pc_name_use {
+    PC_NAME_PLAIN,
+    PC_NAME_CONSTANT,     /* #NAME */
+    PC_NAME_HAS_EVENT,    /* has_event(NAME) */
+    PC_NAME_SOURCE_COUNT, /* source_count(NAME) */
+    PC_NAME_RAW           /* raw(NAME) */
 };
 
 /* The names that expressions can use, indexed once for all of them. */
@@ -20,6 +31,12 @@ struct pc_vocabulary {
     size_t count, longest;
     struct pc_map places; /* of the names in their array */
     bool has_length[512]; /* indexed by a length modulo its size */
+    /* Optional. It is asked first about every name, listed or not. It returns 1 and the expression
+     * that stands in for the name, 0 to leave a listed name as the operand of its index, or a
+     * negative errno. */
+    int (*look_up)(void *context, enum pc_name_use use, const char *name,
+                   struct pc_expression *meaning, struct pcollect_error *error);
+    void *context;
 };
 
 /* It keeps `names`. Gives 0 or -ENOMEM; free it in either case. */
@@ -31,7 +48,24 @@ int pc_expression_compile(struct pc_arena *arena, const char *text,
                           const struct pc_vocabulary *vocabulary, struct pc_expression *expression,
                           struct pcollect_error *error);
 
-/* `values` is indexed like the names. The result is not finite after a division by zero. */
+/* These give 0 or -ENOMEM. */
+int pc_expression_of_number(struct pc_arena *arena, double number,
+                            struct pc_expression *expression);
+int pc_expression_of_operand(struct pc_arena *arena, size_t operand, double factor,
+                             struct pc_expression *expression);
+int pc_expression_scale(struct pc_arena *arena, struct pc_expression *expression, double factor);
+
+struct pc_replacement {
+    size_t operand;
+    double factor;
+};
+
+/* Puts a multiple of another operand in the place of each. `replacements` is indexed by the present
+ * operands. Copies of the expression stay as they are. */
+int pc_expression_replace(struct pc_arena *arena, struct pc_expression *expression,
+                          const struct pc_replacement *replacements);
+
+/* `values` is indexed by the operands. The result is not finite after a division by zero. */
 double pc_expression_evaluate(const struct pc_expression *expression, const double *values,
                               double seconds);
 

@@ -38,6 +38,31 @@ TEST(operators_bind_as_usual)
     assert_value("MIN(a, b, 4) + max (a, 7)", 9);
 }
 
+TEST(conditions_bind_more_loosely_than_arithmetic)
+{
+    assert_value("(a < 6) + 2 * (a <= 6) + 4 * (a>b) + 8 * (b>=a) + 16 * (a==6) + 32 * (a!=6)", 22);
+    assert_value("a > 1 + 2 * b", 1);
+    assert_value("a or b and 0", 1);
+    assert_value("a > 9 OR b > 9", 0);
+    assert_value("a + 1 if b > 9 else 2 if a < b else 3", 3);
+    assert_value("a + 1 if b else 2", 7);
+    assert_value("a / (b - 2) if b != 2 else -1", -1);
+    assert_value("d_ratio(a, b) + d_ratio(a, 0)", 3);
+    assert_value("duration_time / seconds", 1e9);
+}
+
+TEST(a_branch_that_is_never_taken_has_no_operands)
+{
+    struct pc_arena arena = {0};
+    struct pc_expression expression;
+    const char *text = "1 + (missing * a if 2 < 1 else b) * (3 if 1 or 0 else a)";
+    assert_int_equal(pc_expression_compile(&arena, text, &vocabulary, &expression, NULL), 0);
+    assert_int_equal(expression.operand_count, 1);
+    assert_int_equal(expression.operands[0], 1);
+    assert_value(text, 7);
+    pc_arena_free(&arena);
+}
+
 TEST(the_longest_name_is_meant)
 {
     assert_value("a-b", 100);
@@ -55,6 +80,8 @@ TEST(nothing_hides_a_missing_value)
     assert_value("min(1, missing)", NAN);
     assert_value("max(1, missing, 2)", NAN);
     assert_value("0 * missing", NAN);
+    assert_value("missing > 1 or 1", NAN);
+    assert_value("1 if missing else 1", NAN);
     assert_value("min(a / 0, 1)", NAN);
     assert_value("1 / (a / 0)", NAN);
 }
@@ -84,7 +111,12 @@ TEST(bad_expressions_say_why)
         {"(a + b", "a ')' is missing at the end"},
         {"a +", "is missing at the end"},
         {"a \xe2\x80\x93 b", "b', whose first character is not ASCII"},
-        {"a b", "one of + - * / is expected at 'b'"},
+        {"a b", "and or if, is expected at 'b'"},
+        {"a = b", "is expected at '= b'"},
+        {"1 < a < 9", "comparisons do not chain"},
+        {"a if b", "'else' is missing at the end"},
+        {"d_ratio(a, b, 1)", "a ')' is expected"},
+        {"#num_cores", "no constant #num_cores"},
         {"a * 1,5", "expected at ',5'"},
         {"10k", "a number such as"},
         {"1e999", "a number such as"},
@@ -157,6 +189,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(operators_bind_as_usual),
+        cmocka_unit_test(conditions_bind_more_loosely_than_arithmetic),
+        cmocka_unit_test(a_branch_that_is_never_taken_has_no_operands),
         cmocka_unit_test(the_longest_name_is_meant),
         cmocka_unit_test(nothing_hides_a_missing_value),
         cmocka_unit_test(operands_are_listed_once),
