@@ -1,5 +1,6 @@
 #include "core/collection/collection.h"
 
+#include "core/collection/following.h"
 #include "core/collection/gaps.h"
 #include "core/open/tracer.h"
 #include "lib/base/clock.h"
@@ -15,7 +16,7 @@ int pc_collection_init(struct pc_collection *collection, struct pc_findings *fin
 {
     *collection = (struct pc_collection){.plan = findings->plan, .findings = findings};
     return pc_placement_init(&collection->placement, findings->plan, error)
-               ?: kind->create(&collection->consumer, collection, sink, error);
+               ?: kind->create(&collection->consumer, collection, sink, error) ?: pc_following_start(collection, error);
 }
 
 void pc_collection_drop_instance(struct pc_collection *collection, struct pc_subject *subject,
@@ -50,11 +51,20 @@ void pc_collection_free(struct pc_collection *collection)
     while (collection->subjects.count)
         drop_subject(collection, collection->subjects.items[collection->subjects.count - 1]);
     free(collection->subjects.items);
+    pc_following_stop(collection);
     if (collection->consumer)
         collection->consumer->kind->destroy(collection->consumer);
     pc_placement_free(&collection->placement);
     pc_map_free(&collection->reasons);
     pc_arena_free(&collection->arena);
+}
+
+static bool is_placed_in(const struct pc_form *form, const struct pc_placed_group *placed)
+{
+    for (size_t i = 0; i < placed->planned->count; i++)
+        if (placed->planned->events[i] == form->event)
+            return true;
+    return false;
 }
 
 struct pc_cost pc_collection_cost(const struct pc_collection *collection, size_t subjects)
@@ -64,16 +74,24 @@ struct pc_cost pc_collection_cost(const struct pc_collection *collection, size_t
         const struct pc_placed_group *placed = collection->placement.groups.items[i];
         if (placed->planned->home != PC_HOME_DEVICE)
             cost.descriptors += subjects * placed->planned->count * pc_instances_of(placed);
+        for (size_t j = 0; j < collection->forms.count; j++)
+            if (is_placed_in(collection->forms.items[j], placed))
+                cost.descriptors += subjects * pc_instances_of(placed);
     }
     return cost;
 }
 
 static int add_instance(struct pc_collection *collection, struct pc_subject *subject,
-                        const struct pc_placed_group *placed, int cpu)
+                        const struct pc_placed_group *placed, int cpu, const struct pc_form *form,
+                        pid_t task)
 {
     struct pc_consumer *consumer = collection->consumer;
     struct pc_instance *instance = pc_instance_new(placed, cpu);
     int result = instance ? PC_RESERVE(&subject->instances, subject->instances.count + 1) : -ENOMEM;
+    if (result == 0) {
+        instance->form = form;
+        instance->task = task;
+    }
     if (result == 0 && consumer->kind->instance_added)
         result = consumer->kind->instance_added(consumer, subject, instance);
     if (result == 0)
@@ -83,34 +101,53 @@ static int add_instance(struct pc_collection *collection, struct pc_subject *sub
     return result;
 }
 
-/* Gives the subject a closed instance wherever the placement wants one and it has none. */
-static int add_missing_instances(struct pc_collection *collection, struct pc_subject *subject)
+/* Gives the subject a closed instance wherever the placement wants one and it has none. `form` is
+ * NULL for the events as they were planned. */
+static int add_instances(struct pc_collection *collection, struct pc_subject *subject,
+                         const struct pc_form *form, pid_t task)
 {
-    size_t existing = subject->instances.count;
+    size_t existing = task ? 0 : subject->instances.count;
     int result = 0;
     for (size_t index = 0; result == 0 && index < collection->placement.groups.count; index++) {
         const struct pc_placed_group *placed = collection->placement.groups.items[index];
-        if (placed->planned->home != subject->home)
+        if (placed->planned->home != subject->home || (form && !is_placed_in(form, placed)))
             continue;
+        struct pc_cpuset missing = placed->cpus;
+        bool present = existing && !form;
+        for (size_t i = 0; (form || placed->planned->per_cpu) && i < existing; i++) {
+            const struct pc_instance *instance = subject->instances.items[i];
+            if (instance->placed != placed || instance->form != form || instance->task)
+                continue;
+            present = true;
+            if (placed->planned->per_cpu)
+                pc_cpuset_remove(&missing, instance->cpu);
+        }
         if (!placed->planned->per_cpu) {
-            result = existing ? 0 : add_instance(collection, subject, placed, -1);
+            result = present ? 0 : add_instance(collection, subject, placed, -1, form, task);
             continue;
         }
-        struct pc_cpuset missing = placed->cpus;
-        for (size_t i = 0; i < existing; i++)
-            if (subject->instances.items[i]->placed == placed)
-                pc_cpuset_remove(&missing, subject->instances.items[i]->cpu);
         PC_EACH_CPU (cpu, &missing)
-            result = result ?: add_instance(collection, subject, placed, cpu);
+            result = result ?: add_instance(collection, subject, placed, cpu, form, task);
     }
+    return result;
+}
+
+/* A thread that is being counted gets new forms from pc_collection_open_on_task instead. */
+static int add_missing_instances(struct pc_collection *collection, struct pc_subject *subject)
+{
+    bool takes_forms = subject->site.pid <= 0 || !subject->instances.count;
+    int result = add_instances(collection, subject, NULL, 0);
+    for (size_t i = 0; result == 0 && takes_forms && i < collection->forms.count; i++)
+        result = add_instances(collection, subject, collection->forms.items[i], 0);
     return result;
 }
 
 static int enable(struct pc_collection *collection, const struct pc_subject *subject,
                   struct pc_instance *instance, struct pcollect_error *error)
 {
-    int result =
-        subject->site.enable_on_exec ? 0 : pc_instance_switch(instance, collection->consumer, true);
+    int result = subject->site.enable_on_exec && !instance->task
+                     ? 0
+                     : pc_instance_switch(instance, collection->consumer, true);
     return result < 0 ? pc_fail_system(error, result, "cannot enable an event") : 0;
 }
 
@@ -163,13 +200,34 @@ int pc_collection_fill(struct pc_collection *collection, struct pc_subject *subj
         return pc_fail_system(error, errno == ENOENT ? -ESRCH : -errno, "%s", subject->directory);
     struct pc_tracer_hold hold = pc_tracer_hold_for_subject(collection->findings, subject);
     for (size_t i = 0; result == 0 && i < subject->instances.count; i++)
-        if (!subject->instances.items[i]->open)
+        if (!subject->instances.items[i]->open && !subject->instances.items[i]->superseded)
             result = open_instance(collection, subject, subject->instances.items[i], site, missed,
                                    error);
     pc_tracer_release(hold);
     if (subject->directory)
         close(site.pid);
     return result;
+}
+
+int pc_collection_open_on_task(struct pc_collection *collection, struct pc_subject *subject,
+                               const struct pc_form *form, pid_t task)
+{
+    struct pc_site site = {.pid = task, .inherit = subject->site.inherit};
+    struct pcollect_error error;
+    size_t first = subject->instances.count;
+    int failure = add_instances(collection, subject, form, task);
+    for (size_t i = subject->instances.count; i-- > first;) {
+        struct pc_instance *instance = subject->instances.items[i];
+        int result = pc_instance_open(instance, collection->findings, collection->consumer, subject,
+                                      site, &error);
+        if (result == 0 && collection->running)
+            result = enable(collection, subject, instance, &error);
+        if (result < 0)
+            pc_collection_drop_instance(collection, subject, i);
+        if (result < 0 && result != -ESRCH)
+            failure = result;
+    }
+    return failure;
 }
 
 int pc_collection_add(struct pc_collection *collection, const struct pc_subject *model,

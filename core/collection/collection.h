@@ -11,6 +11,8 @@ struct pc_collection {
     struct pc_placement placement;
     struct pc_consumer *consumer;
     PC_VECTOR(struct pc_subject *) subjects;
+    PC_VECTOR(struct pc_form *) forms;
+    struct pc_following *following; /* NULL if no event was set up */
     bool running; /* what is opened from now on is enabled at once, and a failure is a gap */
     bool logged_failure;
     struct pc_arena arena;
@@ -45,6 +47,10 @@ void pc_collection_switch(struct pc_collection *collection, bool on);
  * gap that each of those instances has had. */
 int pc_collection_fill(struct pc_collection *collection, struct pc_subject *subject,
                        const struct pc_gap *missed, struct pcollect_error *error);
+/* Opens a form on a running thread that is the subject or has inherited from it. A thread that has
+ * ended is no failure. */
+int pc_collection_open_on_task(struct pc_collection *collection, struct pc_subject *subject,
+                               const struct pc_form *form, pid_t task);
 /* The subject's last instance takes its index. */
 void pc_collection_drop_instance(struct pc_collection *collection, struct pc_subject *subject,
                                  size_t index);

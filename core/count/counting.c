@@ -139,6 +139,14 @@ static void subject_leaving(struct pc_consumer *consumer, struct pc_subject *sub
     TELL_ALL(consumer, subject_leaving, subject)
 }
 
+static void instance_leaving(struct pc_consumer *consumer, struct pc_subject *subject,
+                             struct pc_instance *instance)
+{
+    struct pc_consumer *method = method_of(consumer, instance);
+    if (method->kind->instance_leaving)
+        method->kind->instance_leaving(method, subject, instance);
+}
+
 static void cpus_changed(struct pc_consumer *consumer)
 {
     TELL_ALL(consumer, cpus_changed)
@@ -197,6 +205,7 @@ const struct pc_consumer_kind pc_counting_kind = {
     .closing = closing,
     .subject_named = subject_named,
     .subject_leaving = subject_leaving,
+    .instance_leaving = instance_leaving,
     .cpus_changed = cpus_changed,
     .has_ended = has_ended,
     .gap = take_gap,

@@ -167,6 +167,9 @@ size_t pcollect_engine_tracepoints(const struct pcollect_engine *engine)
     size_t count = 0;
     for (size_t i = 0; i < engine->setup.group_count; i++) {
         const struct pc_plan *plan = &engine->setup.groups[i]->plan;
+        /* Those can be torn down only once their descriptors are closed everywhere. */
+        if (plan->set_up.count)
+            return 0;
         for (size_t j = 0; j < plan->events.count; j++)
             count += engine->setup.groups[i]->findings.events[j].proven &&
                      plan->events.items[j]->source.tracepoint;

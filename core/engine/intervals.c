@@ -1,4 +1,5 @@
 /* A group's clock. Intervals end at whole multiples from the run's start, so they never drift. */
+#include "core/collection/following.h"
 #include "core/collection/gaps.h"
 #include "core/engine/engine.h"
 #include "core/engine/group.h"
@@ -54,6 +55,7 @@ static void report(struct pc_group *group, uint64_t now_ns, bool last)
     if (has_lost_command(group))
         pc_gap_report(&group->collection, group->target.command, NULL, group->interval_started_ns,
                       PC_COMMAND_DROPPED);
+    pc_following_look(&group->collection);
     consumer->kind->end_interval(consumer);
     pc_hotplug_look(&engine->hotplug, now_ns, last);
     engine->context.health.intervals++; /* which an output may report with these very counts */
@@ -72,10 +74,12 @@ void pc_group_end(struct pc_group *group, bool last)
 {
     if (last && has_lost_command(group))
         deny_command(group);
-    if (group->plan.needs.gives_readings)
+    if (group->plan.needs.gives_readings) {
         report(group, pc_clock_ns(CLOCK_MONOTONIC), last);
-    else
+    } else {
+        pc_following_look(&group->collection);
         pc_collection_switch(&group->collection, false);
+    }
 }
 
 static void schedule_tick(struct pc_group *group, uint64_t now_ns)

@@ -34,7 +34,7 @@ static int mount_tracefs_privately(void)
 {
     long mount = -1, setup = syscall(SYS_fsopen, "tracefs", FSOPEN_CLOEXEC);
     if (setup >= 0 && syscall(SYS_fsconfig, setup, FSCONFIG_CMD_CREATE, NULL, NULL, 0) == 0)
-        mount = syscall(SYS_fsmount, setup, FSMOUNT_CLOEXEC, MOUNT_ATTR_RDONLY);
+        mount = syscall(SYS_fsmount, setup, FSMOUNT_CLOEXEC, 0);
     int failure = errno == EPERM ? -EACCES : errno == ENOSYS ? -ENODEV : -errno;
     if (setup >= 0)
         close((int)setup);

@@ -74,6 +74,9 @@ struct pc_consumer_kind {
                           const char *comm);
     /* Optional. It has gone during the run, and its instances are about to be closed. */
     void (*subject_leaving)(struct pc_consumer *consumer, struct pc_subject *subject);
+    /* Optional. The same for one open instance, while its subject stays. */
+    void (*instance_leaving)(struct pc_consumer *consumer, struct pc_subject *subject,
+                             struct pc_instance *instance);
     /* Before instances are closed and opened for that. The topology is up to date. */
     void (*cpus_changed)(struct pc_consumer *consumer);
     /* Optional. After that, whether the kernel has ended an open instance for good. */

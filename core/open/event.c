@@ -49,8 +49,9 @@ static int try_open(const struct pc_opening *opening, union pc_attr *whole)
     struct perf_event_attr *attr = &whole->fields;
     bool leads = opening->leader < 0;
     *whole = event->attr;
-    if (event->source.config1_text)
-        attr->config1 = (uintptr_t)event->source.config1_text;
+    const struct pcollect_event *source = opening->form ?: &event->source;
+    if (source->config1_text)
+        attr->config1 = (uintptr_t)source->config1_text;
     if (event->modifiers.flags & PC_MODIFIER_MOST_PRECISE)
         attr->precise_ip = MOST_PRECISE - concessions->less_precision;
     attr->exclude_guest |= concessions->exclude_guest;
@@ -62,6 +63,11 @@ static int try_open(const struct pc_opening *opening, union pc_attr *whole)
         opening->consumer->kind->shape(opening->consumer, event, leads, attr);
     else
         pc_shape_for_reading(leads, attr);
+    /* Last, so that the consumer goes on describing the event as it was planned. */
+    if (opening->form) {
+        attr->config = opening->form->attr->config;
+        attr->config2 = opening->form->attr->config2;
+    }
     return pc_open_at(attr, opening->site, opening->leader);
 }
 
@@ -92,13 +98,13 @@ static bool concede(struct pc_opening *opening, const struct perf_event_attr *tr
     return false;
 }
 
-static int attach(const struct pc_event *event, int fd, struct pcollect_error *error)
+static int attach(const struct pc_opening *opening, int fd, struct pcollect_error *error)
 {
-    struct pc_plugin *plugin = event->plugin;
+    const struct pcollect_event *source = opening->form ?: &opening->event->source;
+    struct pc_plugin *plugin = opening->event->plugin;
     if (!plugin->source.attach)
         return 0;
-    return pc_host_result(&plugin->host, plugin->source.attach(plugin->state, &event->source, fd),
-                          error);
+    return pc_host_result(&plugin->host, plugin->source.attach(plugin->state, source, fd), error);
 }
 
 int pc_open_event(struct pc_opening *opening, struct pcollect_error *error)
@@ -115,7 +121,7 @@ int pc_open_event(struct pc_opening *opening, struct pcollect_error *error)
     }
     if (fd < 0)
         return pc_explain_refusal(opening, &tried.fields, fd, error);
-    int result = attach(opening->event, fd, error);
+    int result = attach(opening, fd, error);
     if (result >= 0)
         return fd;
     pc_perf_close(fd); /* left open, it would count without its filter */

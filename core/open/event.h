@@ -32,6 +32,7 @@ struct pc_opening {
     const struct pc_plan *plan;
     struct pc_consumer *consumer; /* NULL: it is only to be read */
     const struct pc_event *event;
+    const struct pcollect_event *form; /* or NULL for the event as it was planned */
     const struct pc_site *site;
     int leader;                        /* or -1 */
     struct pc_concessions concessions; /* to start with; afterwards, those that it took */

@@ -108,7 +108,10 @@ static int open_members(struct pc_instance *instance, struct pc_findings *findin
     for (size_t i = 0; i < instance->kernel_group->count; i++) {
         opening.event = instance->kernel_group->events[i];
         opening.leader = instance->leader;
-        if (pc_is_refused(findings, opening.event))
+        opening.form = instance->form ? instance->form->source : NULL;
+        if (pc_is_refused(findings, opening.event) ||
+            (instance->form ? instance->form->event != opening.event
+                            : findings->events[opening.event->index].superseded))
             continue;
         int fd = open_and_remember(findings, opening, error);
         if (fd == -ESRCH)

@@ -12,10 +12,19 @@ struct pc_lasting_gap {
     uint64_t start_ns;
 };
 
+/* Another attr under which an event's hits come, as when a probed file has been replaced. */
+struct pc_form {
+    const struct pc_event *event;
+    const struct pcollect_event *source; /* the plugin's */
+};
+
 struct pc_instance {
     const struct pc_placed_group *placed;
     const struct pc_kernel_group *kernel_group;
-    int cpu; /* or -1 */
+    int cpu;                    /* or -1 */
+    const struct pc_form *form; /* if not NULL, only its event is opened, and in that form */
+    pid_t task;                 /* if not 0, the form is opened there and not on the subject */
+    bool superseded;            /* it stays closed, and forms count in its place */
     bool open;
     int leader;
     void *device; /* the plugin's counter */

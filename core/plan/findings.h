@@ -14,8 +14,9 @@ struct pc_concessions {
 
 struct pc_event_findings {
     struct pc_concessions concessions;
-    bool proven;  /* it has been opened at least once */
-    bool refused; /* it cannot be opened here, and the group goes on without it */
+    bool proven;     /* it has been opened at least once */
+    bool refused;    /* it cannot be opened here, and the group goes on without it */
+    bool superseded; /* it is no longer opened as planned, but only in other forms */
 };
 
 struct pc_quantity_findings {

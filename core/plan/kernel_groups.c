@@ -66,8 +66,11 @@ static int add_kernel_group(struct pc_plan *plan, const struct pc_event *const *
 static bool stands_alone(const struct pc_plan *plan, const struct pc_event *event)
 {
     const struct perf_event_attr *attr = &event->attr.fields;
-    return !event->source.attr || (!event->quantity->item->brace &&
-                                   (plan->needs.takes_records || attr->pinned || attr->exclusive));
+    /* An event that is set up has gaps of its own, and may be closed before the others. */
+    bool set_up = event->source.flags & PCOLLECT_EVENT_NEEDS_SET_UP;
+    return !event->source.attr ||
+           (!event->quantity->item->brace &&
+            (plan->needs.takes_records || attr->pinned || attr->exclusive || set_up));
 }
 
 static unsigned levels_of(const struct pc_event *event)

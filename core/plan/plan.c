@@ -111,6 +111,12 @@ int pc_plan_build(struct pc_plan *plan, struct pc_findings *findings,
 
 void pc_plan_free(struct pc_plan *plan)
 {
+    while (plan->set_up.count) {
+        const struct pc_set_up_event *event = &plan->set_up.items[--plan->set_up.count];
+        if (event->plugin->source.tear_down)
+            event->plugin->source.tear_down(event->plugin->state, &event->source);
+    }
+    free(plan->set_up.items);
     pc_map_free(&plan->names);
     free(plan->quantities.items);
     free(plan->events.items);

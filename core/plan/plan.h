@@ -82,6 +82,12 @@ struct pc_metric {
     struct pc_expression expression;
 };
 
+/* An event that its source has made on this machine, and takes away again with the plan. */
+struct pc_set_up_event {
+    struct pc_plugin *plugin;
+    struct pcollect_event source;
+};
+
 /* All that the stages before a group's consumer know of it. */
 struct pc_needs {
     bool takes_records;  /* its events write into rings, each of which belongs to one CPU */
@@ -101,13 +107,15 @@ struct pc_plan {
     PC_VECTOR(struct pc_quantity *) quantities;
     PC_VECTOR(struct pc_event *) events;
     PC_VECTOR(struct pc_kernel_group) kernel_groups;
+    PC_VECTOR(struct pc_set_up_event) set_up;
     struct pc_metric *metrics; /* as many as in the settings */
     struct pc_map names;       /* the quantity that has each */
 };
 
 struct pc_findings;
 
-/* Planning opens nothing itself. With a prober, it asks the kernel what it cannot know. */
+/* Planning opens nothing itself. With a prober, it asks the kernel what it cannot know, and has
+ * sources set up the events that need it. */
 struct pc_prober {
     /* Fails as opening the event would. */
     int (*opens)(const struct pc_plan *plan, const struct pc_event *event,

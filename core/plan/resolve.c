@@ -156,6 +156,26 @@ static int claim_candidate(struct pc_plan *plan, struct candidate *candidate,
                                      candidate->leads_braces, error);
 }
 
+static int set_up_candidate(struct pc_plan *plan, struct candidate *candidate,
+                            struct pcollect_error *error)
+{
+    struct pc_plugin *plugin = candidate->claim.plugin;
+    enum pc_target target = plan->settings->target;
+    bool inherited = target == PC_TARGET_COMMAND || target == PC_TARGET_PROCESSES;
+    for (size_t i = 0; i < candidate->claim.events.count; i++) {
+        struct pcollect_event *event = &candidate->claim.events.items[i];
+        if (!(event->flags & PCOLLECT_EVENT_NEEDS_SET_UP))
+            continue;
+        if (PC_RESERVE(&plan->set_up, plan->set_up.count + 1) < 0)
+            return pc_no_memory(error);
+        int result = plugin->source.set_up(plugin->state, event, inherited);
+        if (pc_host_result(&plugin->host, result, error) < 0)
+            return result;
+        plan->set_up.items[plan->set_up.count++] = (struct pc_set_up_event){plugin, *event};
+    }
+    return 0;
+}
+
 /* A generic name resolves on every machine, so only the kernel can tell whether this one has it. */
 static int try_candidate(struct pc_plan *plan, const struct candidate *candidate,
                          const struct pc_prober *prober, struct pcollect_error *error)
@@ -281,6 +301,8 @@ static int resolve_item(struct pc_plan *plan, struct candidate *candidate,
     for (size_t i = 0; i < item->alternative_count; i++) {
         candidate->alternative = &item->alternatives[i];
         int result = claim_candidate(plan, candidate, error);
+        if (result == 0 && prober)
+            result = set_up_candidate(plan, candidate, error);
         if (result == 0 && prober && i + 1 < item->alternative_count)
             result = try_candidate(plan, candidate, prober, error);
         if (result == 0)

@@ -50,6 +50,8 @@ static const char *nonsense_in(const struct pcollect_event *event, const struct 
         return "cpus that are not a list such as 0-3,8";
     if (event->attr && (event->flags & PCOLLECT_EVENT_SHARED_UNIT) && !event->cpus)
         return "PCOLLECT_EVENT_SHARED_UNIT but no cpus";
+    if (event->flags & PCOLLECT_EVENT_NEEDS_SET_UP && !plugin->source.set_up)
+        return "PCOLLECT_EVENT_NEEDS_SET_UP, and it has no set_up function";
     if (event->data_size && !event->data)
         return "a data_size but no data";
     return NULL;
@@ -57,8 +59,9 @@ static const char *nonsense_in(const struct pcollect_event *event, const struct 
 
 static int copy_event(struct pc_arena *arena, struct pcollect_event *event)
 {
-    const char **texts[] = {&event->name, &event->pmu,          &event->cpus,
-                            &event->unit, &event->config1_text, &event->tracepoint};
+    const char **texts[] = {&event->name,   &event->pmu,          &event->cpus,
+                            &event->unit,   &event->config1_text, &event->tracepoint,
+                            &event->format, &event->probe};
     for (size_t i = 0; i < PC_COUNT(texts); i++)
         if (*texts[i] && !(*texts[i] = pc_arena_strdup(arena, *texts[i])))
             return -ENOMEM;

@@ -69,8 +69,10 @@ int pc_list_events(struct pc_registry *registry, const char *pattern, bool names
                                 const struct pcollect_listing *listing),
                    void *context, struct pcollect_error *error)
 {
-    struct lister lister = {
-        {matches, pass_on, names_only, names_only || !pattern}, pattern, .visit = visit, context};
+    struct lister lister = {{matches, pass_on, names_only, names_only || !pattern, pattern},
+                            pattern,
+                            .visit = visit,
+                            context};
     return list_all(registry, &lister, error);
 }
 
@@ -84,6 +86,6 @@ static int offer(void *suggestion, const char *plugin, const struct pcollect_lis
 void pc_suggest_event(struct pc_registry *registry, struct pc_suggestion *suggestion)
 {
     struct lister lister = {
-        {matches, pass_on, true, true}, .visit = offer, suggestion, .quiet = true};
+        {matches, pass_on, true, true, NULL}, .visit = offer, suggestion, .quiet = true};
     list_all(registry, &lister, NULL);
 }

@@ -225,6 +225,13 @@ static void subject_leaving(struct pc_consumer *consumer, struct pc_subject *sub
     pc_collect_subject(reads_of(consumer), subject);
 }
 
+static void instance_leaving(struct pc_consumer *consumer, struct pc_subject *subject,
+                             struct pc_instance *instance)
+{
+    reads_of(consumer)->interval_ends = false;
+    pc_collect_instance(reads_of(consumer), subject, instance);
+}
+
 static void cpus_changed(struct pc_consumer *consumer)
 {
     read_all(reads_of(consumer), false);
@@ -297,6 +304,7 @@ const struct pc_method_kind pc_reads_method = {
             .closing = closing,
             .subject_named = subject_named,
             .subject_leaving = subject_leaving,
+            .instance_leaving = instance_leaving,
             .cpus_changed = cpus_changed,
             .has_ended = has_ended,
             .gap = take_gap,

@@ -98,7 +98,7 @@ static const char *base_name(struct rebuild *rebuild, const struct pcollect_capt
     const struct perf_event_attr *attr = event->attr;
     char generic[PC_GENERIC_NAME_SIZE];
     rebuild->terms.length = 0;
-    if (attr->type == PERF_TYPE_TRACEPOINT)
+    if (attr->type == PERF_TYPE_TRACEPOINT && !(event->probe && event->spec))
         return event->tracepoint;
     if (attr->type == PERF_TYPE_BREAKPOINT)
         return breakpoint_name(rebuild, attr);

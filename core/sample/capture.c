@@ -39,7 +39,7 @@ static int read_format(struct description *description, struct pcollect_capture_
     const char *colon = captured->tracepoint ? strchr(captured->tracepoint, ':') : NULL;
     struct pc_buffer text = {0};
     char path[PATH_MAX];
-    if (!colon)
+    if (!colon || captured->format)
         return 0;
     snprintf(path, sizeof path, PC_TRACING_DIRECTORY "/events/%.*s/%s/format",
              (int)(colon - captured->tracepoint), captured->tracepoint, colon + 1);
@@ -121,7 +121,8 @@ static void describe_names(struct description *description, const struct pc_find
     captured->target = keep(description, group->target_text);
     captured->pmu = keep(description, event->source.pmu);
     captured->tracepoint = keep(description, event->source.tracepoint);
-    captured->probe = keep(description, event->source.config1_text);
+    captured->probe = keep(description, event->source.probe ?: event->source.config1_text);
+    captured->format = keep(description, event->source.format);
     captured->spec = keep(description, named->chosen ? named->chosen->text : NULL);
     captured->filter = keep(description, named->item->filter);
     captured->functions = keep(description, named->item->functions);

@@ -2,6 +2,7 @@
 #include <pcollect/self.h>
 
 #include "core/collection/collection.h"
+#include "core/collection/following.h"
 #include "core/count/counting.h"
 #include "core/open/trial.h"
 #include "lib/base/clock.h"
@@ -115,6 +116,8 @@ int pcollect_self_read(struct pcollect_self *self, const struct pcollect_reading
         counts.duration_ns = pc_clock_ns(CLOCK_MONOTONIC) - self->read_ns;
         self->read_ns += counts.duration_ns;
     }
+    if (self->collection.following)
+        pc_following_look(&self->collection);
     if (pc_counting_read(self->collection.consumer, &counts) < 0)
         return pc_no_memory(error);
     *readings = counts.readings;

@@ -148,7 +148,8 @@ PCOLLECT_API int pcollect_engine_stop(struct pcollect_engine *engine, struct pco
 PCOLLECT_API void pcollect_engine_free(struct pcollect_engine *engine);
 
 /* How many tracepoints it has opened. Freeing the engine sleeps in the kernel for 10 to 50 ms on
- * each, so a host that has many may want to do that on another thread. */
+ * each, so a host that has many may want to do that on another thread. It is 0 for an engine with
+ * probes, whose descriptors no other process may hold while it is freed. */
 PCOLLECT_API size_t pcollect_engine_tracepoints(const struct pcollect_engine *engine);
 
 PCOLLECT_API const struct pcollect_health *

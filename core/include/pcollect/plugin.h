@@ -84,7 +84,9 @@ enum pcollect_event_flag {
     PCOLLECT_EVENT_ADDS_ONE = 1 << 12,
     /* Since ABI 1.1. Writing pcollect's own outputs can set it off, so that each sample written
      * would cause more. An event with `config1_text` is always taken to be such. */
-    PCOLLECT_EVENT_FIRES_ON_OUTPUT = 1 << 13
+    PCOLLECT_EVENT_FIRES_ON_OUTPUT = 1 << 13,
+    /* Since ABI 1.1. It exists only once the source's `set_up` has made it. */
+    PCOLLECT_EVENT_NEEDS_SET_UP = 1 << 14
 };
 
 /* What a spec resolves to. The core copies all of it. */
@@ -105,6 +107,9 @@ struct pcollect_event { /* grows */
     const char *tracepoint;   /* "system:event", whose format describes the samples */
     const void *data;         /* the plugin's own, handed back to attach, explain and open */
     size_t data_size;
+    /* Since ABI 1.1. The text of the tracepoint's format file, if tracefs may not have it. */
+    const char *format;
+    const char *probe; /* since ABI 1.1: for a probe, the kernel function or the file */
 };
 
 /* Where `resolve` puts events. Pass on a negative result of emit. */
@@ -127,6 +132,8 @@ struct pcollect_list_sink { /* grows */
     int (*emit)(struct pcollect_list_sink *sink, const struct pcollect_listing *listing);
     bool names_only;     /* unit, description and fields are not looked at */
     bool without_fields; /* fields are not looked at */
+    /* Since ABI 1.1. What the user asked for, or NULL: a source may have more to list for that. */
+    const char *pattern;
 };
 
 /*
@@ -136,6 +143,20 @@ struct pcollect_list_sink { /* grows */
  * Another plugin's claim overrides a failure. Two claims are an error.
  */
 enum pcollect_answer { PCOLLECT_NOT_MINE = 0, PCOLLECT_CLAIMED = 1 };
+
+/* Since ABI 1.1. The core's side of an event that has been set up. Call it only from `follow`,
+ * `look` or a `ready` function. */
+struct pcollect_follower {
+    size_t size;
+    /* Hits may have gone uncounted since the last `look`: that becomes a gap, with this reason. */
+    void (*missed)(struct pcollect_follower *follower, const char *reason);
+    /* Opens another form of the event wherever the event is open, and adds its hits to the event's.
+     * A form differs only in attr->config, attr->config2, config1_text and data. It is not copied,
+     * and must last until it is removed. */
+    int (*add_form)(struct pcollect_follower *follower, const struct pcollect_event *form);
+    /* Closes a form for good. NULL is the event as it was set up. */
+    void (*remove_form)(struct pcollect_follower *follower, const struct pcollect_event *form);
+};
 
 struct pcollect_host;
 
@@ -162,6 +183,18 @@ struct pcollect_source { /* grows */
     int (*open)(void *state, const struct pcollect_event *event, int cpu, void **counter);
     int (*read)(void *state, void *counter, uint64_t *value);
     void (*close)(void *state, void *counter);
+
+    /* Since ABI 1.1, for events with PCOLLECT_EVENT_NEEDS_SET_UP. `set_up` makes the event on this
+     * machine before it is opened, and fails like `resolve`. It may change *event, which may then
+     * point to the plugin's memory until `tear_down`. With `inherited`, threads and children will
+     * get copies of it. */
+    int (*set_up)(void *state, struct pcollect_event *event, bool inherited);
+    void (*tear_down)(void *state, const struct pcollect_event *event); /* once it is closed */
+    /* Before it is first opened. The follower lasts until `tear_down`, which must not call it. */
+    int (*follow)(void *state, const struct pcollect_event *event,
+                  struct pcollect_follower *follower);
+    /* Before each read, or each second while it is sampled: the time to tell of missed hits. */
+    void (*look)(void *state, const struct pcollect_event *event);
 };
 
 /* ---- Outputs ---- */
