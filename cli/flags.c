@@ -31,9 +31,16 @@ enum effect {
 const struct pc_flag pc_shared_flags[] = {
     {"event", 'e', "SPECS", "events, separated by commas; may be repeated", PC_FLAGS_EVENTS, EVENTS,
      NULL, NULL},
-    {"filter", 0, "EXPR", "a filter for the -e before it", PC_FLAGS_EVENTS, EVENT_KEY, NULL, NULL},
+    {"filter", 0, "EXPR", "a filter for the -e before it", PC_FLAGS_EVENTS, EVENT_KEY, "filter",
+     NULL},
     {"ftrace", 0, "FUNCS", "kernel functions for the -e before it", PC_FLAGS_EVENTS, EVENT_KEY,
-     NULL, NULL},
+     "functions", NULL},
+    {"by", 0, "FIELDS", "split the -e before it by these fields", PC_FLAGS_COUNTING, EVENT_KEY,
+     "by", NULL},
+    {"sum", 0, "FIELD", "add up this field of the -e before it", PC_FLAGS_COUNTING, EVENT_KEY,
+     "sum", NULL},
+    {"histogram", 0, "FIELD", "a histogram of this field of the -e before it", PC_FLAGS_COUNTING,
+     EVENT_KEY, "histogram", NULL},
     {"optional", 0, NULL, "go on without events that are missing or denied", PC_FLAGS_EVENTS,
      GROUP_KEY, "optional", "yes"},
     {"all-cpus", 'a', NULL, "measure the whole system", PC_FLAGS_EVENTS, TARGET, "system", NULL},
@@ -50,6 +57,10 @@ const struct pc_flag pc_shared_flags[] = {
     {"per-socket", 0, NULL, "--per package", PC_FLAGS_COUNTING, GROUP_KEY, "per", "package"},
     {"per-node", 0, NULL, "--per node", PC_FLAGS_COUNTING, GROUP_KEY, "per", "node"},
     {"per-thread", 0, NULL, "--per thread", PC_FLAGS_COUNTING, GROUP_KEY, "per", "thread"},
+    {"max-series", 0, "N", "past this many series, add the rest up as (other)", PC_FLAGS_COUNTING,
+     GROUP_KEY, "max_series", NULL},
+    {"aggregate", 0, "WHERE", "add up a breakdown's hits in: auto, kernel or user",
+     PC_FLAGS_COUNTING, GROUP_KEY, "aggregate", NULL},
     {"freq", 'F', "HZ", "samples each second", PC_FLAGS_SAMPLING, GROUP_KEY, "frequency", NULL},
     {"period", 0, "N", "one sample for every N events", PC_FLAGS_SAMPLING, GROUP_KEY, "period",
      NULL},
@@ -130,13 +141,13 @@ static void set(struct builder *builder, const char *section, const char *key, c
                 : pc_no_memory(builder->error);
 }
 
-static void add_events(struct builder *builder, const char *specs, const char *filter,
-                       const char *functions)
+static void add_events(struct builder *builder, const char *specs,
+                       const struct pcollect_label *keys, size_t key_count)
 {
     if (builder->result >= 0)
         builder->result =
-            pcollect_config_add_events(builder->config, builder->arguments->subcommand->name, specs,
-                                       filter, functions, builder->error);
+            pcollect_config_add_events_with(builder->config, builder->arguments->subcommand->name,
+                                            specs, keys, key_count, builder->error);
 }
 
 /* The values of every use of a flag, as one list. */
@@ -151,18 +162,25 @@ static const char *joined(struct builder *builder, const struct pc_flag *flag)
 
 static void apply_event(struct builder *builder, const struct pc_given_flag *event)
 {
-    const char *filter = NULL, *functions = NULL;
+    struct pcollect_label keys[PC_COUNT(pc_shared_flags)];
+    size_t count = 0;
     for (const struct pc_given_flag *given = event + 1;
          given < end_of_given(builder) && given->flag->effect != EVENTS; given++) {
         if (given->flag->effect != EVENT_KEY)
             continue;
-        const char **value = strcmp(given->flag->name, "filter") == 0 ? &filter : &functions;
-        if (*value)
+        size_t place = 0;
+        while (place < count && keys[place].name != given->flag->key)
+            place++;
+        if (place == count)
+            keys[count++] = (struct pcollect_label){given->flag->key, given->value};
+        else if (strcmp(given->flag->key, "by") != 0)
             refuse(builder, "%s is given twice for '%s'", given->spelling, event->value);
-        *value = given->value;
+        else if (keys[place].value)
+            keys[place].value =
+                pc_arena_printf(&builder->arena, "%s,%s", keys[place].value, given->value);
     }
-    if (filter || functions)
-        add_events(builder, event->value, filter, functions);
+    if (count)
+        add_events(builder, event->value, keys, count);
     else
         set(builder, builder->group, "events", event->value, event->spelling);
 }
@@ -279,11 +297,11 @@ static void add_usual_events(struct builder *builder, bool whole_cpus)
     if (samples(builder)) {
         set(builder, "event default", "spec", "cycles", "the default event");
         set(builder, "event default", "spec", "cpu-clock", "the default event");
-        add_events(builder, "default", NULL, NULL);
+        add_events(builder, "default", NULL, 0);
         return;
     }
     add_events(builder, whole_cpus ? "cpu-clock, " USUAL_EVENTS : "task-clock, " USUAL_EVENTS, NULL,
-               NULL);
+               0);
     if (!has(builder, "optional"))
         set(builder, builder->group, "optional", "some", NULL);
     set(builder, "metric ipc", "expr", "instructions / cycles", NULL);

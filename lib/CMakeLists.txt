@@ -24,6 +24,9 @@ pcollect_library(config pcollect_base ${inih})
 target_include_directories(pcollect_config SYSTEM PRIVATE ${INIH_INCLUDE_DIRS})
 pcollect_library(recording pcollect_base)
 pcollect_library(breakdown pcollect_recording)
+include(${PROJECT_SOURCE_DIR}/cmake/SyscallLists.cmake)
+pcollect_syscall_lists(${CMAKE_CURRENT_BINARY_DIR}/generated/syscall_lists.h)
+target_include_directories(pcollect_breakdown PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
 pcollect_library(files pcollect_base -pthread)
 
 # Analysis comes in two parts, so that uprobes need no more than libelf. Unless it is set itself,

@@ -55,6 +55,7 @@ _pcollect() {
     case $previous in
     -e | --event) _pcollect_events "$program" "$word" ;;
     --per) _pcollect_words "$word" cpu core die package node pmu thread cgroup ;;
+    --aggregate) _pcollect_words "$word" auto kernel user ;;
     --call-graph) _pcollect_words "$word" fp dwarf ;;
     --compress) _pcollect_words "$word" zstd none ;;
     --sort) _pcollect_words "$word" comm dso sym cpu ;;

@@ -17,7 +17,7 @@ enum {
 
 enum { PC_LARGEST_KERNEL_GROUP = 2045 }; /* a group's read must fit in 16 KB */
 
-enum { PC_MOST_BY_FIELDS = 8, PC_DEFAULT_MAX_SERIES = 10000 };
+enum { PC_DEFAULT_MAX_SERIES = 10000 };
 
 /* What users name. It has one series in each scope, to which all of its events add. */
 struct pc_quantity {

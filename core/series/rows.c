@@ -333,7 +333,7 @@ static size_t folded_bit(const struct pc_series_table *table, const struct pc_qu
 static struct pc_row *other_row(struct pc_series_table *table, const struct pc_quantity *quantity)
 {
     unsigned keys = table->plan->per;
-    struct pcollect_key by[PC_MOST_BY_FIELDS];
+    struct pcollect_key by[PC_MOST_KEYS];
     struct pcollect_scope scope = {
         .keys = keys,
         .cpu = -1,

@@ -6,17 +6,19 @@
 #ifndef LIB_BREAKDOWN_DESCRIPTION_H
 #define LIB_BREAKDOWN_DESCRIPTION_H
 
+#include "lib/config/settings.h"
 #include "lib/recording/tracefmt.h"
 
 #include <pcollect/plugin.h>
 
-enum { PC_MOST_KEYS = 8, PC_MOST_MATCHES = 4, PC_MOST_CONDITIONS = 2 };
+enum { PC_MOST_CONDITIONS = 2 };
 
 enum pc_operand_source {
     PC_OPERAND_NONE,
     PC_OPERAND_FIELD,    /* of the hit's raw data */
     PC_OPERAND_CONSTANT, /* a number, or a text */
-    PC_OPERAND_THREAD,   /* the id of the thread that was running */
+    PC_OPERAND_THREAD,   /* the id of the running thread; in a match, each idle task is its own */
+    PC_OPERAND_PROCESS,  /* the id of its process */
     PC_OPERAND_COMM,     /* its name, a text */
     PC_OPERAND_CPU,
     /* The low 32 bits of the field, plus PC_SYSCALL_32_BIT if a 32-bit program made the call. */

@@ -38,6 +38,9 @@ bool pc_operand_read(const struct pc_operand *operand, const struct pc_hit *hit,
     case PC_OPERAND_THREAD:
         value->number = (uint64_t)hit->actor.tid;
         break;
+    case PC_OPERAND_PROCESS:
+        value->number = (uint64_t)hit->actor.pid;
+        break;
     case PC_OPERAND_COMM:
         value->bytes = hit->actor.comm;
         value->size = strnlen(hit->actor.comm, sizeof(hit->actor.comm));
@@ -49,4 +52,37 @@ bool pc_operand_read(const struct pc_operand *operand, const struct pc_hit *hit,
         break;
     }
     return true;
+}
+
+static size_t padded(size_t size)
+{
+    return (size + 7) & ~(size_t)7;
+}
+
+bool pc_operand_pack(const struct pc_operand *operand, const struct pc_hit *hit,
+                     struct pc_buffer *packed)
+{
+    static const char zeros[8];
+    struct pc_key_value value;
+    if (!pc_operand_read(operand, hit, &value))
+        return false;
+    uint64_t word = operand->field.kind == PC_FIELD_NUMBER ? value.number : value.size;
+    pc_buffer_append(packed, &word, sizeof(word));
+    if (value.size) {
+        pc_buffer_append(packed, value.bytes, value.size);
+        pc_buffer_append(packed, zeros, padded(value.size) - value.size);
+    }
+    return true;
+}
+
+const char *pc_value_unpack(const char *packed, enum pc_field_kind kind, struct pc_key_value *value)
+{
+    uint64_t word;
+    memcpy(&word, packed, sizeof(word));
+    packed += sizeof(word);
+    if (kind == PC_FIELD_NUMBER)
+        *value = (struct pc_key_value){.number = word};
+    else
+        *value = (struct pc_key_value){.bytes = packed, .size = (size_t)word};
+    return packed + padded(value->size);
 }

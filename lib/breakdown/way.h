@@ -49,6 +49,11 @@ struct pc_results {
     void (*gap)(struct pc_results *results, const char *reason);
     /* A thread has ended, and with `whole_process` its process, so that their series can go. */
     void (*ended)(struct pc_results *results, const struct pc_actor *actor, bool whole_process);
+    /* For a way that is given the hits: describes a thread that is not running, as far as the job's
+     * `per` needs. False if it is not in the target. */
+    bool (*identify)(struct pc_results *results, pid_t tid, struct pc_actor *actor);
+    /* Whether a cgroup is in a target of cgroups. */
+    bool (*covers)(struct pc_results *results, uint64_t cgroup);
     /* Ways add to these. Unfinished are the starts that were dropped, and in the last `collect`
      * those still open; a cancelled one is not. */
     uint64_t unfinished, unstarted;
@@ -62,17 +67,17 @@ struct pc_job {
     enum pc_job_target target;
     unsigned per;                 /* enum pcollect_per; every key of a place implies the CPU */
     const struct pc_cpuset *cpus; /* on which hits count and spans may end; NULL: all */
-    /* Opens a tap's event on pcollect's own thread, disabled and never inherited, as something to
-     * attach a program to. The caller closes the descriptor. */
-    int (*open_tap)(const struct pc_job *job, size_t tap);
+    struct pc_results *results;   /* to be used from the engine's thread only */
+    bool from_exec;               /* the target is the command */
+    bool insists;                 /* the config asks for this way by name */
+    size_t job_count;             /* in the group */
 };
 
 /* One part of a target. */
 struct pc_job_subject {
-    pid_t tid;          /* a thread; 0 for the one that calls; -1 for a cgroup or the system */
-    bool inherit;       /* with the threads and children that it starts from now on */
-    bool from_exec;     /* not the thread itself, but each of its children from their exec on */
-    const char *cgroup; /* the directory of a cgroup, which includes those below it; or NULL */
+    pid_t tid;      /* a thread; 0 for the one that calls; -1 for the system */
+    bool inherit;   /* with the threads and children that it starts from now on */
+    bool from_exec; /* not the thread itself, but each of its children from their exec on */
 };
 
 /* One record of a tap, in the order of time. */
@@ -97,15 +102,14 @@ struct pcollect_way {
 
     /* ---- For a way that listens by itself. The core then opens none of the taps. ---- */
 
-    /* `handle` identifies the subject in `unwatch`. Either may be called while it is on. */
-    int (*watch)(void *state, const struct pc_job_subject *subject, const void *handle);
-    void (*unwatch)(void *state, const void *handle);
+    /* For each thread of a target of tasks, and once for the system. Not for cgroups. */
+    int (*watch)(void *state, const struct pc_job_subject *subject);
     int (*turn)(void *state, bool on); /* it starts off; turning it off drops the open starts */
 
     /* ---- For a way that is given the hits, which the core takes from rings ---- */
 
     void (*hit)(void *state, struct pc_results *results, const struct pc_hit *hit);
-    void (*thread_gone)(void *state, struct pc_results *results, pid_t tid);
+    void (*thread_gone)(void *state, pid_t tid);
     void (*hits_lost)(void *state, uint64_t until_ns);
 };
 

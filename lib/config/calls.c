@@ -32,7 +32,7 @@ int pcollect_config_set(struct pcollect_config *config, const char *section, con
     if (pc_parse_header(section, &kind, &name, error) < 0)
         return pc_blame(error, -EINVAL, origin);
     if (kind == PC_SECTION_GROUP && pc_same_word(key, "events"))
-        return pc_config_add_events(config, name, value, NULL, NULL, origin, error);
+        return pc_config_add_events(config, name, value, NULL, 0, origin, error);
     int result = pc_key_check(kind, key, error)
                      ?: pc_config_charge(config, strlen(value), error)
                      ?: pc_config_section(config, kind, name, origin, &target, error)
@@ -46,5 +46,25 @@ int pcollect_config_add_events(struct pcollect_config *config, const char *group
 {
     if (!group || !specs)
         return pc_fail(error, -EINVAL, "pcollect_config_add_events needs a group and specs");
-    return pc_config_add_events(config, group, specs, filter, functions, "events", error);
+    struct pcollect_label keys[2];
+    size_t count = 0;
+    if (filter)
+        keys[count++] = (struct pcollect_label){"filter", filter};
+    if (functions)
+        keys[count++] = (struct pcollect_label){"functions", functions};
+    return pc_config_add_events(config, group, specs, keys, count, "events", error);
+}
+
+int pcollect_config_add_events_with(struct pcollect_config *config, const char *group,
+                                    const char *specs, const struct pcollect_label *keys,
+                                    size_t key_count, struct pcollect_error *error)
+{
+    bool complete = group && specs && (keys || !key_count);
+    for (size_t i = 0; complete && i < key_count; i++)
+        complete = keys[i].name && keys[i].value;
+    if (!complete)
+        return pc_fail(error, -EINVAL,
+                       "pcollect_config_add_events_with needs a group, specs, and a name and a "
+                       "value for each key");
+    return pc_config_add_events(config, group, specs, keys, key_count, "events", error);
 }

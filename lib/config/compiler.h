@@ -13,9 +13,10 @@ struct pc_compiler {
     struct pc_arena scratch;
     bool has_command;
     uint64_t interval_ns;     /* of [collect] */
-    struct pc_item *declared; /* for each [event] */
-    bool *used;               /* for each [event] */
-    size_t item_count;        /* in all groups */
+    struct pc_item *declared; /* for each [event], and then each [span] */
+    bool *used;               /* likewise */
+    size_t declared_count;
+    size_t item_count; /* in all groups */
     bool out_of_memory;
     struct pcollect_error *error;
 };
@@ -39,10 +40,26 @@ int pc_compile_shown(struct pc_compiler *compiler, const struct pc_value *value,
 int pc_compile_words(struct pc_compiler *compiler, const struct pc_value *value, const char *text,
                      struct pc_words *words);
 
+/* The place of an [event] or a [span] in `declared`. */
+static inline size_t pc_declared_index(const struct pcollect_config *config,
+                                       const struct pc_section *section)
+{
+    return section->index +
+           (section->kind == PC_SECTION_SPAN ? config->sections[PC_SECTION_EVENT].all.count : 0);
+}
+
 int pc_compile_declared_events(struct pc_compiler *compiler);
 int pc_compile_items(struct pc_compiler *compiler, const struct pc_section *section,
                      struct pc_group_settings *group);
 int pc_check_events_used(struct pc_compiler *compiler);
+
+int pc_compile_breakdown(struct pc_compiler *compiler, const struct pc_section *section,
+                         struct pc_breakdown_settings *settings);
+int pc_compile_match(struct pc_compiler *compiler, const struct pc_section *section,
+                     struct pc_breakdown_settings *settings);
+/* Once the group has its items, and knows whether it samples. */
+int pc_compile_group_breakdowns(struct pc_compiler *compiler, const struct pc_section *section,
+                                struct pc_group_settings *group);
 
 int pc_compile_group(struct pc_compiler *compiler, const struct pc_section *section,
                      struct pc_group_settings *group);

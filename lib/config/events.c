@@ -1,9 +1,9 @@
 /*
  * Adds events as flags give them.
  *
- * Only an [event] can hold a filter, so a filtered spec gets one, named after the spec. Since a
- * name in `events` hides the spec that is written the same way, SPEC#2, SPEC#3 and so on keep
- * apart the uses of one spec with other filters or with none.
+ * Only an [event] can hold a filter or a breakdown's keys, so a spec with any gets one, named after
+ * the spec. Since a name in `events` hides the spec that is written the same way, SPEC#2, SPEC#3
+ * and so on keep apart the uses of one spec with other filters or with none.
  */
 #include "lib/config/events.h"
 
@@ -15,7 +15,9 @@
 
 struct addition {
     struct pcollect_config *config;
-    const char *filter, *functions, *origin;
+    const struct pcollect_label *keys;
+    size_t key_count;
+    const char *origin;
     struct pcollect_error *error;
 };
 
@@ -60,24 +62,32 @@ static int add_key(struct addition *addition, struct pc_section *section, const 
                    const char *text, const char *from)
 {
     struct pc_value value = {.key = key, .text = text, .origin = from};
-    if (!text)
-        return 0;
     return pc_config_charge(addition->config, strlen(text), addition->error)
                ?: pc_config_add(addition->config, section, &value, addition->error);
 }
 
-/* Finds or makes the [event] that has this spec, filter and functions. */
+/* A text that is the same only for the same spec with the same keys, or NULL. */
+static const char *identify(const struct addition *addition, const char *spec)
+{
+    struct pc_buffer text = {0};
+    pc_buffer_printf(&text, "%zu %s", strlen(spec), spec);
+    for (size_t i = 0; i < addition->key_count; i++) {
+        const struct pcollect_label *key = &addition->keys[i];
+        pc_buffer_printf(&text, " %s %zu %s", key->name, strlen(key->value), key->value);
+    }
+    const char *kept =
+        pc_buffer_string(&text) ? pc_arena_strdup(&addition->config->arena, text.data) : NULL;
+    pc_buffer_free(&text);
+    return kept;
+}
+
+/* Finds or makes the [event] that has this spec and these keys. */
 static int generate_event(struct addition *addition, const struct pc_listed_event *listed,
                           struct pc_section **event)
 {
     struct pcollect_config *config = addition->config;
     const char *spec = pc_arena_strndup(&config->arena, listed->text, listed->length);
-    const char *filter = addition->filter, *functions = addition->functions;
-    if (!spec)
-        return pc_no_memory(addition->error);
-    const char *key = pc_arena_printf(&config->arena, "%zu %zu %s%s%s", listed->length,
-                                      filter ? strlen(filter) : 0, spec, filter ? filter : "",
-                                      functions ? functions : "");
+    const char *key = spec ? identify(addition, spec) : NULL;
     if (!key || scan_lists(config) < 0)
         return pc_no_memory(addition->error);
     *event = pc_map_get_text(&config->generated_names, key);
@@ -87,9 +97,12 @@ static int generate_event(struct addition *addition, const struct pc_listed_even
     if (!name)
         return pc_no_memory(addition->error);
     int result = pc_config_section(config, PC_SECTION_EVENT, name, origin, event, addition->error)
-                     ?: add_key(addition, *event, "spec", spec, origin)
-                     ?: add_key(addition, *event, "filter", filter, "filter")
-                     ?: add_key(addition, *event, "functions", functions, "functions");
+                     ?: add_key(addition, *event, "spec", spec, origin);
+    for (size_t i = 0; result == 0 && i < addition->key_count; i++) {
+        const char *key_name = pc_arena_strdup(&config->arena, addition->keys[i].name);
+        result = key_name ? add_key(addition, *event, key_name, addition->keys[i].value, key_name)
+                          : pc_no_memory(addition->error);
+    }
     if (result != 0)
         return result;
     (*event)->generated = true;
@@ -106,7 +119,7 @@ static int rewrite(struct addition *addition, const char *specs, const struct pc
         struct pc_modifiers modifiers;
         struct pc_section *event =
             pc_config_find_event(addition->config, listed->text, listed->length, &modifiers);
-        if (!addition->filter && !addition->functions && !(event && event->generated))
+        if (!addition->key_count && !(event && event->generated))
             continue;
         int result = generate_event(addition, listed, &event);
         if (result != 0)
@@ -129,10 +142,10 @@ static int check_list(const struct pc_event_list *list, struct pcollect_error *e
 }
 
 int pc_config_add_events(struct pcollect_config *config, const char *group, const char *specs,
-                         const char *filter, const char *functions, const char *origin,
+                         const struct pcollect_label *keys, size_t key_count, const char *origin,
                          struct pcollect_error *error)
 {
-    struct addition addition = {config, filter, functions, origin, error};
+    struct addition addition = {config, keys, key_count, origin, error};
     struct pc_event_list list = {0};
     struct pc_buffer text = {0};
     struct pc_section *section;

@@ -3,9 +3,9 @@
 
 #include "lib/config/model.h"
 
-/* pcollect_config_add_events, with an origin that lasts as long as the config. */
+/* pcollect_config_add_events_with, with an origin that lasts as long as the config. */
 int pc_config_add_events(struct pcollect_config *config, const char *group, const char *specs,
-                         const char *filter, const char *functions, const char *origin,
+                         const struct pcollect_label *keys, size_t key_count, const char *origin,
                          struct pcollect_error *error);
 
 #endif

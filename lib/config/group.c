@@ -219,7 +219,9 @@ static int compile_samples(struct pc_compiler *compiler, const struct pc_section
         pc_compile_positive(compiler, ring_size, PCOLLECT_OPTION_SIZE, &group->ring_size) < 0)
         return -EINVAL;
     group->stack = (enum pc_stack)method;
-    const struct pc_value *for_sampling = method != PC_STACK_NONE ? stack : ring_size;
+    const struct pc_value *for_sampling = method != PC_STACK_NONE ? stack
+                                          : group->has_breakdowns ? NULL
+                                                                  : ring_size;
     if (for_sampling && !group->sampling)
         return pc_fail(
             compiler->error, -EINVAL,
@@ -254,6 +256,7 @@ int pc_compile_group(struct pc_compiler *compiler, const struct pc_section *sect
             ?: pc_compile_interval(compiler, interval, &group->interval_ns)
             ?: pc_compile_number(compiler, is_optional ? NULL : optional, PCOLLECT_OPTION_BOOL, NULL, &is_optional)
             ?: compile_rate(compiler, section, group)
+            ?: pc_compile_group_breakdowns(compiler, section, group)
             ?: compile_samples(compiler, section, group);
     group->optional = is_optional;
     return result;

@@ -1,4 +1,4 @@
-/* [event] sections, and the lists of events that groups have. */
+/* [event] and [span] sections, and the lists of events that groups have. */
 #include "lib/base/number.h"
 #include "lib/config/compiler.h"
 #include "lib/config/spec_list.h"
@@ -127,9 +127,21 @@ static int check_name(struct walk *walk, const struct pc_section *section)
     if (result == 0 && walk->list.events.items[0].length == strlen(section->name))
         return 0;
     return pc_fail(compiler->error, -EINVAL,
-                   "%s: no list of events could name [event %.200s]: leave slashes, commas, "
+                   "%s: no list of events could name [%s %.200s]: leave slashes, commas, "
                    "braces and quotes out of its name",
-                   section->origin, section->name);
+                   section->origin, pc_section_kind_name(section->kind), section->name);
+}
+
+/* Leaves item->breakdown NULL if the section has none of its keys. */
+static int compile_breakdown(struct pc_compiler *compiler, const struct pc_section *section,
+                             struct pc_item *item)
+{
+    struct pc_breakdown_settings settings = {0};
+    int result = pc_compile_breakdown(compiler, section, &settings);
+    if (result < 0 || !(settings.by.count + settings.sum.count + settings.histogram.count))
+        return result;
+    item->breakdown = pc_arena_copy(compiler->arena, &settings, sizeof(settings));
+    return item->breakdown ? 0 : pc_no_memory(compiler->error);
 }
 
 static int compile_declared(struct walk *walk, const struct pc_section *section,
@@ -143,7 +155,7 @@ static int compile_declared(struct walk *walk, const struct pc_section *section,
                      ?: pc_compile_text(compiler, filter, &item->filter)
                      ?: pc_compile_text(compiler, functions, &item->functions) 
                      ?: compile_scale(compiler, section, item)
-                     ?: check_name(walk, section);
+                     ?: compile_breakdown(compiler, section, item) ?: check_name(walk, section);
     if (result < 0)
         return result;
     if (!walk->alternatives.count)
@@ -157,31 +169,17 @@ static int compile_declared(struct walk *walk, const struct pc_section *section,
     return item->alternatives ? 0 : pc_no_memory(compiler->error);
 }
 
-int pc_compile_declared_events(struct pc_compiler *compiler)
-{
-    const struct pc_sections *events = &compiler->config->sections[PC_SECTION_EVENT];
-    struct walk walk = {.compiler = compiler};
-    compiler->declared = PC_NEW(&compiler->scratch, struct pc_item, events->all.count);
-    compiler->used = PC_NEW(&compiler->scratch, bool, events->all.count);
-    if (!compiler->declared || !compiler->used)
-        return pc_no_memory(compiler->error);
-    int result = 0;
-    for (size_t i = 0; i < events->all.count && result == 0; i++)
-        result = compile_declared(&walk, events->all.items[i], &compiler->declared[i]);
-    end_walk(&walk);
-    return result;
-}
-
 /* --filter makes an [event] that is named SPEC or SPEC#2. The name alone must tell this, because
  * --print-config writes such an [event] like any other. */
 static void decide_naming(struct pc_item *item)
 {
     const char *spec = item->alternatives->text;
     size_t length = strlen(spec);
+    bool is_span = item->breakdown && item->breakdown->from;
     item->number = "";
-    if (strcmp(item->name, "default") == 0) {
+    if (!is_span && strcmp(item->name, "default") == 0) {
         item->naming = PC_NAMED_BY_CHOSEN_SPEC;
-    } else if (item->alternative_count == 1 && strncmp(item->name, spec, length) == 0 &&
+    } else if (!is_span && item->alternative_count == 1 && strncmp(item->name, spec, length) == 0 &&
                (item->name[length] == '\0' || item->name[length] == '#')) {
         item->naming = PC_NAMED_BY_SPEC;
         item->number = item->name + length;
@@ -212,8 +210,9 @@ static int compile_item(struct walk *walk, const struct pc_listed_event *event,
                                  .follows_event = section != NULL};
         return only ? compile_spec(walk, event, only) : pc_no_memory(compiler->error);
     }
-    compiler->used[section->index] = true;
-    *item = compiler->declared[section->index];
+    size_t index = pc_declared_index(compiler->config, section);
+    compiler->used[index] = true;
+    *item = compiler->declared[index];
     item->name = pc_arena_strndup(compiler->arena, event->text, event->length);
     if (!item->name)
         return pc_no_memory(compiler->error);
@@ -232,6 +231,107 @@ static int add_item(struct walk *walk, const struct pc_listed_event *event)
     item.origin = walk->origin;
     item.brace = event->brace;
     return result ?: PC_PUSH(&walk->items, item) < 0 ? pc_no_memory(error) : 0;
+}
+
+/* ---- Spans ---- */
+
+static int check_end(struct walk *walk, const struct pc_listed_event *event)
+{
+    struct pcollect_error *error = walk->compiler->error;
+    struct pc_modifiers own;
+    const struct pc_section *section =
+        pc_config_find_event(walk->compiler->config, event->text, event->length, &own);
+    if (walk->items.count || event->brace)
+        return pc_fail(error, -EINVAL, "each end of a span is one event");
+    if (section && section->kind == PC_SECTION_SPAN)
+        return pc_fail(error, -EINVAL, "'%.200s' is a span, and each end of a span is one event",
+                       section->name);
+    int result = add_item(walk, event);
+    if (result < 0)
+        return result;
+    const struct pc_item *end = walk->items.items;
+    if (end->breakdown || end->unit)
+        return pc_fail(error, -EINVAL,
+                       "[event %.200s] has by, sum, histogram or a unit, which the end of a span "
+                       "cannot use; 'by' can go in the [span]",
+                       end->name);
+    for (size_t i = 0; i < end->alternative_count; i++)
+        if (pc_is_latency_spec(end->alternatives[i].text))
+            return pc_fail(error, -EINVAL,
+                           "'%.200s' is a span, and each end of a span is one event",
+                           end->alternatives[i].text);
+    return 0;
+}
+
+static int compile_end(struct walk *walk, const struct pc_section *section, const char *key,
+                       const struct pc_item **end)
+{
+    struct pc_compiler *compiler = walk->compiler;
+    walk->items.count = 0;
+    int result = walk_values(walk, pc_section_value(section, key), check_end);
+    if (result < 0)
+        return result;
+    if (!walk->items.count)
+        return pc_fail(compiler->error, -EINVAL, "%s: [span %.200s] needs '%s = SPEC'",
+                       section->origin, section->name, key);
+    *end = PC_KEEP(compiler->arena, &walk->items);
+    return *end ? 0 : pc_no_memory(compiler->error);
+}
+
+static int compile_span(struct walk *walk, const struct pc_section *section, struct pc_item *item)
+{
+    struct pc_compiler *compiler = walk->compiler;
+    const struct pc_section *namesake =
+        pc_config_find(compiler->config, PC_SECTION_EVENT, section->name);
+    if (namesake)
+        return pc_fail(compiler->error, -EINVAL,
+                       "%s: [span %.200s] has the name of the [event] at %s; rename one",
+                       section->origin, section->name, namesake->origin);
+    struct pc_breakdown_settings *span = PC_NEW(compiler->arena, struct pc_breakdown_settings, 1);
+    if (!span)
+        return pc_no_memory(compiler->error);
+    int result = compile_end(walk, section, "from", &span->from)
+                     ?: compile_end(walk, section, "to", &span->to)
+                     ?: pc_compile_breakdown(compiler, section, span)
+                     ?: pc_compile_match(compiler, section, span)
+                     ?: check_name(walk, section);
+    if (result == 0 && span->from)
+        *item = (struct pc_item){.alternatives = span->from->alternatives,
+                                 .alternative_count = span->from->alternative_count,
+                                 .filter_origin = span->from->filter_origin,
+                                 .breakdown = span};
+    return result;
+}
+
+/* ---- All of them ---- */
+
+static const struct pc_section *declared_section(const struct pcollect_config *config, size_t index)
+{
+    const struct pc_sections *events = &config->sections[PC_SECTION_EVENT];
+    return index < events->all.count
+               ? events->all.items[index]
+               : config->sections[PC_SECTION_SPAN].all.items[index - events->all.count];
+}
+
+int pc_compile_declared_events(struct pc_compiler *compiler)
+{
+    const struct pc_sections *sections = compiler->config->sections;
+    size_t count = sections[PC_SECTION_EVENT].all.count + sections[PC_SECTION_SPAN].all.count;
+    struct walk walk = {.compiler = compiler};
+    compiler->declared_count = count;
+    compiler->declared = PC_NEW(&compiler->scratch, struct pc_item, count);
+    compiler->used = PC_NEW(&compiler->scratch, bool, count);
+    if (!compiler->declared || !compiler->used)
+        return pc_no_memory(compiler->error);
+    int result = 0;
+    for (size_t i = 0; i < count && result == 0; i++) {
+        const struct pc_section *section = declared_section(compiler->config, i);
+        result = section->kind == PC_SECTION_SPAN
+                     ? compile_span(&walk, section, &compiler->declared[i])
+                     : compile_declared(&walk, section, &compiler->declared[i]);
+    }
+    end_walk(&walk);
+    return result;
 }
 
 int pc_compile_items(struct pc_compiler *compiler, const struct pc_section *section,
@@ -273,9 +373,9 @@ static const struct pc_item *find_misspelling(const struct pc_settings *settings
 /* Otherwise a forgotten or misspelt name would silently leave its event uncounted. */
 int pc_check_events_used(struct pc_compiler *compiler)
 {
-    const struct pc_sections *events = &compiler->config->sections[PC_SECTION_EVENT];
-    for (size_t i = 0; i < events->all.count; i++) {
-        const struct pc_section *event = events->all.items[i];
+    for (size_t i = 0; i < compiler->declared_count; i++) {
+        const struct pc_section *event = declared_section(compiler->config, i);
+        const char *kind = pc_section_kind_name(event->kind);
         if (compiler->used[i])
             continue;
         const struct pc_item *near = find_misspelling(compiler->settings, event->name);
@@ -284,16 +384,17 @@ int pc_check_events_used(struct pc_compiler *compiler)
         if (near && near->follows_event && colon &&
             pc_modifiers_parse(colon + 1, strlen(colon + 1), &modifiers, compiler->error) < 0)
             return pc_fail_at(compiler->error, -EINVAL,
-                              "%s: no group lists [event %.200s], unless as %s", near->origin,
+                              "%s: no group lists [%s %.200s], unless as %s", near->origin, kind,
                               event->name, text);
         if (near)
             return pc_fail(compiler->error, -EINVAL,
-                           "%s: '%s' is not an [event], and no group lists the one at %s; did you "
+                           "%s: '%s' is not %s [%s], and no group lists the one at %s; did you "
                            "mean '%s'?",
-                           near->origin, text, event->origin, event->name);
+                           near->origin, text, event->kind == PC_SECTION_SPAN ? "a" : "an", kind,
+                           event->origin, event->name);
         return pc_fail(compiler->error, -EINVAL,
-                       "%s: no group lists [event %.200s]; add it to a group's events",
-                       event->origin, event->name);
+                       "%s: no group lists [%s %.200s]; add it to a group's events", event->origin,
+                       kind, event->name);
     }
     return 0;
 }

@@ -44,16 +44,22 @@ struct pc_section *pc_config_find(const struct pcollect_config *config, enum pc_
     return pc_map_get_text(&config->sections[kind].by_name, name);
 }
 
+static struct pc_section *find_declared(const struct pcollect_config *config, const char *name,
+                                        size_t length)
+{
+    return pc_map_get(&config->sections[PC_SECTION_EVENT].by_name, name, length)
+               ?: pc_map_get(&config->sections[PC_SECTION_SPAN].by_name, name, length);
+}
+
 struct pc_section *pc_config_find_event(const struct pcollect_config *config, const char *item,
                                         size_t length, struct pc_modifiers *modifiers)
 {
-    const struct pc_map *events = &config->sections[PC_SECTION_EVENT].by_name;
-    struct pc_section *event = pc_map_get(events, item, length);
+    struct pc_section *event = find_declared(config, item, length);
     *modifiers = (struct pc_modifiers){0};
     if (event)
         return event;
     size_t name_length = pc_modifiers_split(item, length, modifiers);
-    return name_length < length ? pc_map_get(events, item, name_length) : NULL;
+    return name_length < length ? find_declared(config, item, name_length) : NULL;
 }
 
 const struct pc_value *pc_section_value(const struct pc_section *section, const char *key)
@@ -68,7 +74,7 @@ const struct pc_value *pc_section_value(const struct pc_section *section, const 
 static size_t most_sections(enum pc_section_kind kind)
 {
     return kind == PC_SECTION_GROUP                                ? 10000
-           : kind == PC_SECTION_EVENT || kind == PC_SECTION_METRIC ? 50000
+           : kind >= PC_SECTION_EVENT && kind <= PC_SECTION_METRIC ? 50000
                                                                    : 256;
 }
 

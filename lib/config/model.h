@@ -39,7 +39,7 @@ struct pc_section {
     size_t key_count;
     const char *last_file; /* where its header was last seen */
     unsigned last_line;
-    bool generated; /* an [event] made to hold a filter for a spec */
+    bool generated; /* an [event] made to hold a filter or other keys for a spec */
 };
 
 struct pc_sections {
@@ -75,7 +75,8 @@ struct pc_section *pc_config_find(const struct pcollect_config *config, enum pc_
                                   const char *name);
 const struct pc_value *pc_section_value(const struct pc_section *section, const char *key);
 
-/* The [event] that an item of `events` names, perhaps with ":MODIFIERS" after it, or NULL. */
+/* The [event] or [span] that an item of `events` names, perhaps with ":MODIFIERS" after it, or
+ * NULL. */
 struct pc_section *pc_config_find_event(const struct pcollect_config *config, const char *item,
                                         size_t length, struct pc_modifiers *modifiers);
 

@@ -9,8 +9,8 @@
 
 enum { LIST = PC_KEY_WRAPS | PC_KEY_LIST, GROWING_LIST = LIST | PC_KEY_REPEATS };
 
-static const char kind_names[PC_SECTION_KINDS][8] = {"collect", "labels", "group", "event",
-                                                     "metric",  "output", "plugin"};
+static const char kind_names[PC_SECTION_KINDS][8] = {"collect", "labels", "group",  "event",
+                                                     "span",    "metric", "output", "plugin"};
 
 static const struct key {
     unsigned char kind;
@@ -27,6 +27,8 @@ static const struct key {
     {PC_SECTION_GROUP, "per", LIST},
     {PC_SECTION_GROUP, "interval", 0},
     {PC_SECTION_GROUP, "optional", 0},
+    {PC_SECTION_GROUP, "max_series", 0},
+    {PC_SECTION_GROUP, "aggregate", 0},
     {PC_SECTION_GROUP, "sample", 0},
     {PC_SECTION_GROUP, "frequency", 0},
     {PC_SECTION_GROUP, "period", 0},
@@ -38,6 +40,13 @@ static const struct key {
     {PC_SECTION_EVENT, "functions", PC_KEY_WRAPS},
     {PC_SECTION_EVENT, "unit", 0},
     {PC_SECTION_EVENT, "scale", 0},
+    {PC_SECTION_EVENT, "by", LIST},
+    {PC_SECTION_EVENT, "sum", 0},
+    {PC_SECTION_EVENT, "histogram", 0},
+    {PC_SECTION_SPAN, "from", LIST | PC_KEY_SPECS},
+    {PC_SECTION_SPAN, "to", LIST | PC_KEY_SPECS},
+    {PC_SECTION_SPAN, "match", LIST},
+    {PC_SECTION_SPAN, "by", LIST},
     {PC_SECTION_METRIC, "expr", PC_KEY_WRAPS},
     {PC_SECTION_METRIC, "group", 0},
     {PC_SECTION_METRIC, "unit", 0},
@@ -64,9 +73,10 @@ static int unknown_kind(const char *header, size_t length, struct pcollect_error
     for (size_t i = 0; i < PC_SECTION_KINDS; i++)
         pc_suggest(&suggestion, kind_names[i]);
     return pc_fail(error, -EINVAL, "unknown section [%.200s]%s", header,
-                   suggestion.best[0] ? pc_suggestion_hint(&suggestion)
-                                      : "; there are [collect], [labels], [group NAME], [event "
-                                        "NAME], [metric NAME], [output NAME] and [plugin NAME]");
+                   suggestion.best[0]
+                       ? pc_suggestion_hint(&suggestion)
+                       : "; there are [collect], [labels], [group NAME], [event "
+                         "NAME], [span NAME], [metric NAME], [output NAME] and [plugin NAME]");
 }
 
 int pc_parse_header(const char *header, enum pc_section_kind *kind, const char **name,

@@ -37,7 +37,32 @@ enum pc_naming {
     PC_NAMED_BY_CHOSEN_SPEC /* [event default] goes by whichever of its specs the machine has */
 };
 
-/* One item of a group's `events`: a spec, or the name of an [event]. */
+enum { PC_MOST_KEYS = 8, PC_MOST_MATCHES = 4, PC_HIGHEST_MAX_SERIES = 10000000 };
+
+/* The names of fields that one key gives; none if the key is not there. */
+struct pc_fields {
+    const char *const *names;
+    size_t count;
+    const char *origin;
+};
+
+/* What an [event] or a [span] wants beyond a count of its hits. */
+struct pc_breakdown_settings {
+    struct pc_fields by, sum, histogram;
+    const struct pc_item *from, *to;       /* the ends of a [span], else NULL */
+    struct pc_fields match_from, match_to; /* of a [span], in pairs */
+};
+
+#define PC_LATENCY_PREFIX "latency:"
+
+/* Whether it names one of the spans that are ready made. */
+static inline bool pc_is_latency_spec(const char *spec)
+{
+    return strncmp(spec, PC_LATENCY_PREFIX, strlen(PC_LATENCY_PREFIX)) == 0;
+}
+
+/* One item of a group's `events`: a spec, or the name of an [event] or a [span]. A span has the
+ * alternatives of its start. */
 struct pc_item {
     const char *name; /* the [event]'s, with any modifiers written after it, or NULL */
     enum pc_naming naming;
@@ -51,6 +76,7 @@ struct pc_item {
     double scale;                   /* units for each count; 0 means 1 */
     int brace;                      /* 0, or the number of the braces around it, from 1 */
     struct pc_modifiers modifiers;  /* of the braces, and after an [event]'s name */
+    const struct pc_breakdown_settings *breakdown; /* or NULL */
     bool follows_event; /* the spec is an [event]'s name and a ":", but then no valid modifiers */
 };
 
@@ -68,6 +94,8 @@ enum pc_target {
 };
 
 enum pc_stack { PC_STACK_NONE, PC_STACK_FP, PC_STACK_DWARF };
+
+enum pc_aggregate { PC_AGGREGATE_AUTO, PC_AGGREGATE_KERNEL, PC_AGGREGATE_USER };
 
 struct pc_group_settings {
     const char *name, *origin;
@@ -91,6 +119,10 @@ struct pc_group_settings {
     uint64_t max_series;                     /* 0: the planner chooses */
     bool optional;
     bool needs_one; /* `optional = some`: it fails if no event is left */
+
+    bool has_breakdowns; /* among its items, spans included */
+    enum pc_aggregate aggregate;
+    const char *aggregate_origin;
 
     bool sampling;              /* it has frequency or period, or `sample = yes` */
     uint64_t frequency, period; /* at most one is not 0; with neither, the sampler chooses */

@@ -44,7 +44,14 @@ static uint64_t hash_plugins(const struct pc_settings *settings)
     return hash;
 }
 
-static uint64_t hash_event(const struct pc_item *item)
+static void add_fields(uint64_t *hash, const struct pc_fields *fields)
+{
+    add_number(hash, fields->count);
+    for (size_t i = 0; i < fields->count; i++)
+        add_text(hash, fields->names[i]);
+}
+
+static uint64_t hash_spec(const struct pc_item *item)
 {
     uint64_t hash = 1;
     for (size_t i = 0; i < item->alternative_count; i++)
@@ -56,7 +63,25 @@ static uint64_t hash_event(const struct pc_item *item)
     return hash;
 }
 
-/* `declared` has the hash of each [event], which any number of items may share. */
+static uint64_t hash_event(const struct pc_item *item)
+{
+    const struct pc_breakdown_settings *breakdown = item->breakdown;
+    uint64_t hash = hash_spec(item);
+    if (!breakdown)
+        return hash;
+    const struct pc_fields *lists[] = {&breakdown->by, &breakdown->sum, &breakdown->histogram,
+                                       &breakdown->match_from, &breakdown->match_to};
+    const struct pc_item *ends[] = {breakdown->from, breakdown->to};
+    for (size_t i = 0; i < PC_COUNT(lists); i++)
+        add_fields(&hash, lists[i]);
+    for (size_t i = 0; i < PC_COUNT(ends) && ends[i]; i++) {
+        add_number(&hash, hash_spec(ends[i]));
+        add_bytes(&hash, &ends[i]->modifiers, sizeof(ends[i]->modifiers));
+    }
+    return hash;
+}
+
+/* `declared` has the hash of each [event] and [span], which any number of items may share. */
 static void add_items(uint64_t *hash, const struct pcollect_config *config,
                       const struct pc_group_settings *group, const uint64_t *declared)
 {
@@ -66,7 +91,7 @@ static void add_items(uint64_t *hash, const struct pcollect_config *config,
         const struct pc_section *event =
             item->name ? pc_config_find_event(config, item->name, strlen(item->name), &own) : NULL;
         add_text(hash, item->name);
-        add_number(hash, event ? declared[event->index] : hash_event(item));
+        add_number(hash, event ? declared[pc_declared_index(config, event)] : hash_event(item));
         add_number(hash, (uint64_t)item->brace);
         add_bytes(hash, &item->modifiers, sizeof(item->modifiers));
     }
@@ -74,9 +99,10 @@ static void add_items(uint64_t *hash, const struct pcollect_config *config,
 
 static void add_group(uint64_t *hash, const struct pc_group_settings *group)
 {
-    const uint64_t numbers[] = {
-        group->per,    group->interval_ns, group->optional,   group->sampling,  group->frequency,
-        group->period, group->stack,       group->stack_size, group->ring_size, group->needs_one};
+    const uint64_t numbers[] = {group->per,       group->interval_ns, group->optional,
+                                group->sampling,  group->frequency,   group->period,
+                                group->stack,     group->stack_size,  group->ring_size,
+                                group->needs_one, group->max_series,  group->aggregate};
     add_text(hash, group->name);
     add_text(hash, group->target_text);
     add_bytes(hash, group->cpus, sizeof(*group->cpus));
@@ -108,7 +134,7 @@ static const char *spell(struct pc_compiler *compiler, uint64_t hash)
 int pc_sign_settings(struct pc_compiler *compiler, struct pc_group_settings *groups,
                      struct pc_output_settings *outputs)
 {
-    size_t event_count = compiler->config->sections[PC_SECTION_EVENT].all.count;
+    size_t event_count = compiler->declared_count;
     uint64_t *declared = PC_NEW(&compiler->scratch, uint64_t, event_count);
     uint64_t plugins = hash_plugins(compiler->settings);
     if (!declared)

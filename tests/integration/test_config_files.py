@@ -185,7 +185,7 @@ def test_a_scale_gives_a_plain_count_a_unit(pcollect):
 
 def test_the_manual_has_every_key_and_its_example_is_valid(pcollect, source, machine):
     manual = (source / "docs/config.md").read_text()
-    for section in "collect", "group", "event", "metric":
+    for section in "collect", "group", "event", "span", "metric":
         pcollect.write("a.ini", f"[{section}{' x' * (section != 'collect')}]\nxyzzy = 1")
         keys = pcollect.run("-c", "a.ini", status=2).stderr.split("which takes:")[1].split()
         table = manual.split(f"\n## [{section}")[1].split("\n## ")[0]

@@ -65,6 +65,12 @@ PCOLLECT_API int pcollect_config_add_events(struct pcollect_config *config, cons
                                             const char *specs, const char *filter,
                                             const char *functions, struct pcollect_error *error);
 
+/* The same with any keys of an [event], such as filter, by, sum and histogram. Since 0.2.0. */
+PCOLLECT_API int pcollect_config_add_events_with(struct pcollect_config *config, const char *group,
+                                                 const char *specs,
+                                                 const struct pcollect_label *keys,
+                                                 size_t key_count, struct pcollect_error *error);
+
 /* A key's first value, which lasts as long as the config, or NULL. */
 PCOLLECT_API const char *pcollect_config_get(const struct pcollect_config *config,
                                              const char *section, const char *key);

@@ -1,0 +1,36 @@
+# pcollect_syscall_lists(HEADER)
+#
+# Writes the system calls of the target's kernel headers as two macros: NATIVE_SYSCALLS, and on x86
+# those of 32-bit programs as SYSCALLS_32_BIT.
+
+# Sets `list` to CALL(NAME, NUMBER) for each call that the header defines. It is empty without one.
+function(_pcollect_list_syscalls header list)
+  if(CMAKE_C_COMPILER_TARGET)
+    set(target --target=${CMAKE_C_COMPILER_TARGET})
+  endif()
+  if(CMAKE_SYSROOT)
+    set(sysroot --sysroot=${CMAKE_SYSROOT})
+  endif()
+  separate_arguments(flags UNIX_COMMAND "${CMAKE_C_COMPILER_ARG1} ${CMAKE_C_FLAGS}")
+  execute_process(COMMAND ${CMAKE_C_COMPILER} ${flags} ${target} ${sysroot} -E -dM -include ${header} -xc /dev/null
+                  OUTPUT_VARIABLE macros ERROR_QUIET)
+  string(REGEX MATCHALL "#define __NR_[a-z0-9_]+ [^\n]+" calls "${macros}")
+  # These two mark the ends of ranges.
+  list(FILTER calls EXCLUDE REGEX "__NR_(syscalls|arch_specific_syscall) ")
+  list(SORT calls)
+  list(TRANSFORM calls REPLACE "#define __NR_([^ ]+) (.*)" " \\\\\n    CALL(\\1, \\2)")
+  list(JOIN calls "" calls)
+  set(${list} "${calls}" PARENT_SCOPE)
+endfunction()
+
+function(pcollect_syscall_lists header)
+  _pcollect_list_syscalls(asm/unistd.h native)
+  if(NOT native)
+    message(FATAL_ERROR "${CMAKE_C_COMPILER} finds no system calls in <asm/unistd.h>")
+  endif()
+  if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+    _pcollect_list_syscalls(asm/unistd_32.h narrow)
+  endif()
+  file(CONFIGURE OUTPUT ${header} CONTENT
+       "#define NATIVE_SYSCALLS(CALL)@native@\n#define SYSCALLS_32_BIT(CALL)@narrow@\n" @ONLY)
+endfunction()

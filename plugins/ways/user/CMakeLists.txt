@@ -1,0 +1,1 @@
+pcollect_bundled_plugin(user KIND ways SOURCES user.c LIBRARIES pcollect_breakdown)
