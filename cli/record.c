@@ -4,17 +4,19 @@
 #include "cli/run.h"
 #include "lib/base/format.h"
 
+#include <pcollect/recording.h>
+
 struct record {
     const struct pc_arguments *arguments;
-    const struct pcollect_health *health;
+    const struct pcollect_engine *engine;
 };
 
-static int remember_health(void *context, struct pcollect_engine *engine,
+static int remember_engine(void *context, struct pcollect_engine *engine,
                            struct pcollect_error *error)
 {
     struct record *record = context;
     (void)error;
-    record->health = pcollect_engine_health(engine);
+    record->engine = engine;
     return 0;
 }
 
@@ -48,32 +50,49 @@ static const char *only_path(const struct pc_arguments *arguments)
     return !format || strcmp(format, "perf") == 0 ? "perf.data" : NULL;
 }
 
+static void add_notice(void *notices, const char *text)
+{
+    pc_buffer_printf(notices, "; %s", text);
+}
+
+/* What an output dropped is among the samples, and its error follows. */
+static void put_losses(struct pc_buffer *line, const struct pcollect_health *health, bool missing)
+{
+    char number[PC_NUMBER_SIZE + 1];
+    if (health->lost_samples)
+        pc_buffer_printf(line, ", %s lost", count_text(number, health->lost_samples));
+    else if (!health->dropped_bytes && !missing)
+        pc_buffer_text(line, ", none lost");
+    if (health->dropped_bytes)
+        pc_buffer_text(line, health->lost_samples ? ", more not written" : ", not all written");
+    if (missing)
+        pc_buffer_text(line, health->lost_samples ? ", more missing" : ", some missing");
+}
+
 static void say_summary(void *context)
 {
     const struct record *record = context;
-    const struct pcollect_health *health = record->health;
+    const struct pcollect_health *health = pcollect_engine_health(record->engine);
     const char *path = only_path(record->arguments);
     char number[PC_NUMBER_SIZE + 1];
-    struct pc_buffer line = {0};
-    pc_buffer_printf(&line, "%s sample%s, ", count_text(number, health->samples),
+    struct pc_buffer line = {0}, notices = {0};
+    pcollect_engine_sample_notices(record->engine, add_notice, &notices);
+    pc_buffer_printf(&line, "%s sample%s", count_text(number, health->samples),
                      health->samples == 1 ? "" : "s");
-    /* What an output dropped is among the samples above, and its error follows. */
-    if (health->lost_samples || !health->dropped_bytes)
-        pc_buffer_printf(&line, "%s lost",
-                         health->lost_samples ? count_text(number, health->lost_samples) : "none");
-    if (health->dropped_bytes)
-        pc_buffer_text(&line, health->lost_samples ? ", more not written" : "not all written");
+    put_losses(&line, health, notices.length || notices.failed);
     if (health->throttles)
         pc_buffer_printf(&line, ", throttled %s times", count_text(number, health->throttles));
     pc_buffer_text(&line, "; wrote ");
     put_size(&line, health->written_bytes);
-    pc_say("%s%s%s", pc_buffer_string(&line) ?: "", path ? " to " : "", path ?: "");
+    pc_say("%s%s%s%s", pc_buffer_string(&line) ?: "", path ? " to " : "", path ?: "",
+           pc_buffer_string(&notices) ?: "");
+    pc_buffer_free(&notices);
     pc_buffer_free(&line);
 }
 
 int pc_record(const struct pc_arguments *arguments, struct pcollect_options *options)
 {
-    static const struct pc_run_hooks hooks = {.started = remember_health, .stopped = say_summary};
+    static const struct pc_run_hooks hooks = {.started = remember_engine, .stopped = say_summary};
     struct record record = {.arguments = arguments};
     options->context = &record;
     return pc_run(arguments, options, &hooks);

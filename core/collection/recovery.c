@@ -93,14 +93,17 @@ static void reopen(struct pc_collection *collection, struct pc_subject *subject,
 
 static bool covers_all_cpus(const struct pc_placement *placement, const struct pc_subject *subject)
 {
-    struct pc_cpuset missing = {{0}};
-    for (size_t i = 0; i < placement->groups.count; i++)
-        if (placement->groups.items[i]->planned->home == subject->home)
-            pc_cpuset_unite(&missing, &placement->groups.items[i]->cpus);
-    for (size_t i = 0; i < subject->instances.count; i++)
-        if (subject->instances.items[i]->cpu >= 0)
-            pc_cpuset_remove(&missing, subject->instances.items[i]->cpu);
-    return pc_cpuset_count(&missing) == 0;
+    for (size_t i = 0; i < placement->groups.count; i++) {
+        const struct pc_placed_group *placed = placement->groups.items[i];
+        struct pc_cpuset missing = placed->cpus;
+        for (size_t j = 0; j < subject->instances.count; j++)
+            if (subject->instances.items[j]->placed == placed &&
+                subject->instances.items[j]->cpu >= 0)
+                pc_cpuset_remove(&missing, subject->instances.items[j]->cpu);
+        if (placed->planned->home == subject->home && pc_cpuset_count(&missing))
+            return false;
+    }
+    return true;
 }
 
 void pc_collection_follow_cpus(struct pc_collection *collection, const struct pc_cpuset *lost,

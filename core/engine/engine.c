@@ -7,6 +7,7 @@
 #include "lib/base/clock.h"
 #include "lib/base/error.h"
 
+#include <pcollect/recording.h>
 #include <stdlib.h>
 #include <sys/epoll.h>
 
@@ -141,6 +142,20 @@ const struct pcollect_health *pcollect_engine_health(const struct pcollect_engin
     return &engine->context.health;
 }
 
+void pcollect_engine_sample_notices(const struct pcollect_engine *engine,
+                                    void (*visit)(void *context, const char *text), void *context)
+{
+    pc_live_capture_notices(engine->capture, visit, context);
+}
+
+/* Samples have no intervals to find a CPU's absence, and the kernel's notices can fail to come. */
+static void look_at_sampled_cpus(struct pcollect_engine *engine, uint64_t after_ns)
+{
+    uint64_t now = engine->capture ? pc_clock_ns(CLOCK_MONOTONIC) : 0;
+    if (engine->capture && now >= engine->hotplug.looked_ns + after_ns)
+        pc_hotplug_look(&engine->hotplug, now, true);
+}
+
 void pc_engine_commit(struct pcollect_engine *engine)
 {
     if (engine->phase == PC_PHASE_STARTED)
@@ -176,6 +191,7 @@ int pcollect_engine_dispatch(struct pcollect_engine *engine, int timeout_ms,
     pc_engine_commit(engine);
     if ((result = pc_loop_dispatch(&engine->context.loop, timeout_ms)) < 0)
         return pc_fail_system(error, result, "cannot wait for events");
+    look_at_sampled_cpus(engine, PC_SECOND);
     pc_live_capture_drain(engine->capture, false);
     return is_done(engine)              ? PCOLLECT_DONE
            : has_no_output_left(engine) ? PCOLLECT_NO_OUTPUT_LEFT
@@ -201,6 +217,7 @@ int pcollect_engine_stop(struct pcollect_engine *engine, struct pcollect_error *
     if (result < 0)
         return result;
     pc_engine_commit(engine);
+    look_at_sampled_cpus(engine, 0);
     for (size_t i = 0; i < setup->group_count; i++)
         pc_group_end(setup->groups[i], true);
     pc_live_capture_drain(engine->capture, true);

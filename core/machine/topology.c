@@ -100,6 +100,15 @@ static int read_id(struct pc_topology *topology, int cpu, enum pc_level level)
     return pc_parse_u64(text, &id) == 0 && id <= INT32_MAX ? (int)id : 0;
 }
 
+const struct pc_cpuset *pc_topology_present(struct pc_topology *topology)
+{
+    if (!topology->present_known &&
+        pc_topology_read_cpus(topology, "devices/system/cpu/present", &topology->present) < 0)
+        topology->present = (struct pc_cpuset){{0}};
+    topology->present_known = true;
+    return &topology->present;
+}
+
 int pc_topology_id(struct pc_topology *topology, int cpu, enum pc_level level)
 {
     const struct pc_cpu_place *remembered = place_of(topology, cpu);

@@ -23,8 +23,8 @@ struct pc_cpu_place {
 
 struct pc_topology {
     struct pc_sysfs *sysfs;
-    bool online_known;
-    struct pc_cpuset online;
+    bool online_known, present_known;
+    struct pc_cpuset online, present;
     PC_VECTOR(struct pc_cpu_place) places; /* indexed by CPU */
 };
 
@@ -32,6 +32,10 @@ struct pc_topology {
 int pc_topology_load(struct pc_topology *topology);
 /* Opening the file costs more than reading it, so the caller keeps it: negative at first. */
 int pc_topology_refresh(struct pc_topology *topology, int *kept_fd);
+
+/* The CPUs that were there, online or not, when this was first asked. Empty if sysfs does not say.
+ */
+const struct pc_cpuset *pc_topology_present(struct pc_topology *topology);
 
 /* Reads a file under sysfs that lists CPUs. */
 int pc_topology_read_cpus(struct pc_topology *topology, const char *path, struct pc_cpuset *cpus);

@@ -31,6 +31,23 @@ int pc_wanted_cpus(const struct pc_plan *plan, struct pc_cpuset *wanted)
     return 0;
 }
 
+void pc_standby_cpus(const struct pc_plan *plan, struct pc_cpuset *standby)
+{
+    struct pc_topology *topology = &plan->context->topology;
+    char smt[32];
+    *standby = (struct pc_cpuset){{0}};
+    if (!plan->needs.takes_records || !pc_plan_follows_tasks(plan) || !plan->context->sysfs.live)
+        return;
+    *standby = *pc_topology_present(topology);
+    pc_cpuset_subtract(standby, &topology->online);
+    /* With SMT off, half of all CPUs stay offline, and their events would only slow each fork. */
+    if (pc_cpuset_count(standby) &&
+        pc_sysfs_read_text(topology->sysfs, "devices/system/cpu/smt/control", smt, sizeof smt) >
+            0 &&
+        strstr(smt, "off"))
+        *standby = (struct pc_cpuset){{0}};
+}
+
 /* An empty result is an error; a fleet's config may well name more than one machine has. */
 int pc_check_wanted_cpus(const struct pc_plan *plan, struct pcollect_error *error)
 {
@@ -152,6 +169,20 @@ static void reread_pmu_cpus(struct pc_topology *topology, const struct pcollect_
         *cpus = listed;
 }
 
+/* Sysfs does not know an offline CPU's package, and a driver may not know its PMU. */
+static void add_standby_cpus(const struct pc_plan *plan, struct pc_placed_group *placed)
+{
+    const struct pc_kernel_group *planned = placed->planned;
+    struct pc_cpuset standby;
+    if (planned->home != PC_HOME_TARGET || planned->pmu_cpus || plan->settings->packages ||
+        !(planned->flags & PCOLLECT_EVENT_SOFTWARE))
+        return;
+    pc_standby_cpus(plan, &standby);
+    if (plan->settings->cpus)
+        pc_cpuset_intersect(&standby, plan->settings->cpus);
+    pc_cpuset_unite(&placed->cpus, &standby);
+}
+
 static int place(const struct pc_plan *plan, struct pc_placed_group *placed,
                  const struct pc_cpuset *wanted, bool cpus_changed)
 {
@@ -169,6 +200,7 @@ static int place(const struct pc_plan *plan, struct pc_placed_group *placed,
         result = choose_units(topology, &pmu_cpus, wanted, &placed->cpus);
     else if (plan->context->sysfs.live)
         result = remember_packages(topology, &pmu_cpus);
+    add_standby_cpus(plan, placed);
     pc_cpuset_intersect(&earlier, &placed->cpus);
     if (result == 0 && (planned->flags & PCOLLECT_EVENT_PER_PACKAGE))
         result = keep_one_per_package(topology, &placed->cpus, &earlier);

@@ -38,6 +38,10 @@ int pc_check_wanted_cpus(const struct pc_plan *plan, struct pcollect_error *erro
 /* The online CPUs that the group's `cpus` and `packages` leave. Returns 0 or a negative errno. */
 int pc_wanted_cpus(const struct pc_plan *plan, struct pc_cpuset *wanted);
 
+/* The offline CPUs on which a group that takes records of tasks opens its events all the same,
+ * because children could not be given them later. The topology must be loaded. */
+void pc_standby_cpus(const struct pc_plan *plan, struct pc_cpuset *standby);
+
 /* How much two CPUs share: more for a smaller unit, 0 for nothing, or a negative errno. */
 int pc_cpu_closeness(struct pc_topology *topology, int a, int b);
 

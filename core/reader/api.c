@@ -5,6 +5,7 @@
 #include "core/plugin/loader.h"
 #include "lib/base/error.h"
 #include "lib/base/sized.h"
+#include "lib/recording/notes.h"
 #include "lib/recording/reader/reader.h"
 #include "lib/recording/record.h"
 
@@ -113,4 +114,14 @@ int pcollect_records_next_sample(const struct pcollect_records *records, size_t 
         if (record->type == PERF_RECORD_SAMPLE)
             return pc_sample_decode(records->capture, record, sample) ?: 1;
     return 0;
+}
+
+int pcollect_records_next_note(const struct pcollect_records *records, size_t *offset,
+                               struct pcollect_note *note)
+{
+    const struct perf_event_header *record;
+    int result = 0;
+    while (result == 0 && (record = pc_record_next(records, offset)))
+        result = pc_is_note(record) ? pc_note_decode(records->capture, record, note) : 0;
+    return result;
 }

@@ -102,18 +102,26 @@ struct pc_feed *pc_ring_feed_of(const struct pc_ring *ring, int fd)
     return NULL;
 }
 
-uint64_t pc_feed_new_losses(const struct pc_ring *ring, struct pc_feed *feed)
+uint64_t pc_feed_read(struct pc_feed *feed)
 {
     uint64_t words[LARGEST_READ / sizeof(uint64_t)], known = feed->lost;
     ssize_t size = -ECHILD; /* an inherited group says so while a task forks or exits */
-    if (!ring->rings->counts_losses)
-        return 0;
     for (int i = 0; i < READ_ATTEMPTS && size == -ECHILD; i++)
         size = pc_perf_read(feed->fd, words, sizeof words);
     struct pc_read_layout layout = pc_read_layout(feed->read_format);
     size_t count = size > 0 ? (size_t)size / sizeof *words : 0;
-    for (size_t at = layout.first; at + layout.stride <= count; at += layout.stride)
-        if (words[at + layout.id] == feed->kernel_id && words[at + layout.lost] > known)
+    for (size_t at = layout.first; at + layout.stride <= count; at += layout.stride) {
+        if (words[at + layout.id] != feed->kernel_id)
+            continue;
+        if (words[at] > feed->count)
+            feed->count = words[at];
+        if (layout.lost && words[at + layout.lost] > known)
             feed->lost = words[at + layout.lost];
+    }
     return feed->lost - known;
+}
+
+uint64_t pc_feed_new_losses(const struct pc_ring *ring, struct pc_feed *feed)
+{
+    return ring->rings->counts_losses ? pc_feed_read(feed) : 0;
 }

@@ -1,6 +1,7 @@
 #include "core/ring/rings.h"
 
 #include "core/kernel/calls.h"
+#include "core/plan/placement.h"
 #include "lib/base/error.h"
 #include "lib/base/file.h"
 
@@ -16,7 +17,7 @@
 enum {
     KIB = 1024,
     MIB = 1024 * KIB,
-    SMALL_RING = 256 * KIB, /* also for a CPU that only reports maps and names */
+    SMALL_RING = 256 * KIB, /* also for a CPU that only reports maps and names, or is offline */
     BURST_RING = 8 * MIB,   /* for events whose rate is unknown */
     LARGE_RING = 16 * MIB,
     LARGEST_RING = 1024 * MIB,
@@ -33,7 +34,7 @@ static size_t page_size(void)
 static bool is_watched(const struct pc_rings *rings, int cpu)
 {
     const struct pc_cpuset *cpus = rings->plan ? rings->plan->settings->cpus : NULL;
-    return !cpus || pc_cpuset_has(cpus, cpu);
+    return (!cpus || pc_cpuset_has(cpus, cpu)) && !pc_cpuset_has(&rings->standby, cpu);
 }
 
 static size_t size_on(const struct pc_rings *rings, int cpu)
@@ -45,6 +46,8 @@ size_t pc_rings_locked_bytes(const struct pc_rings *rings)
 {
     size_t bytes = 0, page = page_size();
     PC_EACH_CPU (cpu, &rings->engine->topology.online)
+        bytes += page + size_on(rings, cpu);
+    PC_EACH_CPU (cpu, &rings->standby)
         bytes += page + size_on(rings, cpu);
     return bytes;
 }
@@ -150,6 +153,7 @@ void pc_rings_init(struct pc_rings *rings, const struct pc_plan *plan, uint64_t 
     uint64_t asked = plan->settings->ring_size;
     pc_rings_init_sized(rings, plan->context, asked);
     rings->plan = plan;
+    pc_standby_cpus(plan, &rings->standby);
     if (!asked)
         choose_default_size(rings, byte_rate);
     size_t wanted = rings->size;
@@ -236,6 +240,8 @@ static int open_missing_rings(struct pc_rings *rings, int extra_cpu)
 {
     int result = extra_cpu < 0 ? 0 : open_ring(rings, extra_cpu);
     PC_EACH_CPU (cpu, &rings->engine->topology.online)
+        result = result ?: open_ring(rings, cpu);
+    PC_EACH_CPU (cpu, &rings->standby)
         result = result ?: open_ring(rings, cpu);
     return result;
 }

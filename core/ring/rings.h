@@ -13,8 +13,8 @@ struct pc_feed {
     uint64_t kernel_id; /* in each of its records */
     int fd;
     uint64_t read_format;
-    uint64_t lost; /* as far as it has been asked for */
-    size_t place;  /* in its ring's list */
+    uint64_t count, lost; /* when it was last read */
+    size_t place;         /* in its ring's list */
 };
 
 struct pc_ring {
@@ -41,6 +41,7 @@ struct pc_rings {
     struct pc_context *engine;
     const struct pc_plan *plan; /* NULL if they serve no one group */
     size_t size;
+    struct pc_cpuset standby;   /* see pc_standby_cpus */
     bool probed, counts_losses; /* Linux 6.0 brought each event's own count of lost records */
     PC_VECTOR(struct pc_ring *) by_cpu; /* NULL where there is none */
     struct pc_map feeds;                /* by kernel id */
@@ -63,7 +64,7 @@ void pc_rings_init_sized(struct pc_rings *rings, struct pc_context *engine, size
 void pc_rings_free(struct pc_rings *rings);
 size_t pc_rings_locked_bytes(const struct pc_rings *rings);
 
-/* Gives every online CPU a ring, and `cpu` too if it is not -1. */
+/* Gives every online or standby CPU a ring, and `cpu` too if it is not -1. */
 int pc_rings_open(struct pc_rings *rings, int cpu, struct pcollect_error *error);
 
 static inline struct pc_ring *pc_rings_on(const struct pc_rings *rings, int cpu)
@@ -90,5 +91,7 @@ struct pc_feed *pc_ring_feed_of(const struct pc_ring *ring, int fd);
  * PERF_RECORD_LOST tells. That notice waits for the next record that fits, and none may ever come:
  * so ask whenever the ring is crowded, and before the descriptor is closed. */
 uint64_t pc_feed_new_losses(const struct pc_ring *ring, struct pc_feed *feed);
+/* The same, but it reads the descriptor on any kernel, for the sake of its count. */
+uint64_t pc_feed_read(struct pc_feed *feed);
 
 #endif

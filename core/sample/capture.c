@@ -7,6 +7,9 @@
 #include <stdio.h>
 
 enum {
+    FIELDS_BEFORE_PERIOD = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID |
+                           PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR | PERF_SAMPLE_ID |
+                           PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU,
     LARGEST_FORMAT = 1 << 20,
     MOST_IDS = 4096 /* they share one record with their attr */
 };
@@ -92,6 +95,9 @@ static void describe_attr(struct pc_sampler *sampler, const struct pc_event *eve
     sampled->set_off_by_us = is_set_off_by_outputs(sampler, event);
     sampled->carried = pc_kernel_group_carries_values(pc_plan_group_of(sampler->plan, event));
     sampled->rewritten = attr->sample_type & (PERF_SAMPLE_READ | PERF_SAMPLE_STACK_USER);
+    if (attr->sample_type & PERF_SAMPLE_PERIOD) /* after the header, and a word for each of these */
+        sampled->period_word =
+            1 + (size_t)__builtin_popcountll(attr->sample_type & FIELDS_BEFORE_PERIOD);
     attr->disabled = leader;
     attr->enable_on_exec = leader && target == PC_TARGET_COMMAND;
     /* Values are no longer each thread's own once they are folded, as this bit would claim. */

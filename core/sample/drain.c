@@ -43,6 +43,12 @@ static void report_loss(struct pc_ring *ring, const struct pc_sampler_feed *feed
     pc_record_loss(&sampler->live->staging, samples, count, &id);
     pc_sampler_deliver(sampler);
     sampler->context->health.lost_samples += samples ? count : 0;
+    if (feed && feed->event)
+        feed->event->count.lost += count;
+    if (!samples)
+        pc_sampler_gap(sampler,
+                       "records of maps and process names were lost, so samples may be misnamed",
+                       sampler->live->drained_ns, id.time_ns);
     /* The kernel also discards the odd sample for reasons of its own. */
     if (!ring->crowded || sampler->warned_of_loss)
         return;
@@ -56,7 +62,7 @@ static void report_loss(struct pc_ring *ring, const struct pc_sampler_feed *feed
 
 void pc_sampler_report_losses(struct pc_ring *ring, struct pc_sampler_feed *feed)
 {
-    uint64_t lost = pc_feed_new_losses(ring, &feed->base);
+    uint64_t lost = pc_sampler_read_feed(feed);
     if (lost)
         report_loss(ring, feed, lost);
 }
@@ -67,15 +73,24 @@ static void report_losses(struct pc_ring *ring)
         pc_sampler_report_losses(ring, (struct pc_sampler_feed *)ring->feeds.items[i]);
 }
 
-void pc_sampler_report_last_losses(struct pc_ring *ring)
+void pc_sampler_read_ring(struct pc_ring *ring, bool final)
 {
-    if (ring->rings->counts_losses)
-        report_losses(ring);
-    else if (ring->crowded)
-        pc_log(pc_sampler_of_ring(ring)->context, PCOLLECT_LOG_WARNING,
-               "group '%s' may have lost its last samples on CPU %d, which kernels before 6.0 do "
-               "not count",
-               pc_sampler_of_ring(ring)->plan->settings->name, ring->cpu);
+    struct pc_sampler *sampler = pc_sampler_of_ring(ring);
+    for (size_t i = 0; i < ring->feeds.count; i++) {
+        struct pc_sampler_feed *feed = (struct pc_sampler_feed *)ring->feeds.items[i];
+        if (feed->event || (final && ring->rings->counts_losses))
+            pc_sampler_report_losses(ring, feed);
+    }
+    if (!final || ring->rings->counts_losses || !ring->crowded)
+        return;
+    pc_log(sampler->context, PCOLLECT_LOG_WARNING,
+           "group '%s' may have lost its last samples on CPU %d, which kernels before 6.0 do "
+           "not count",
+           sampler->plan->settings->name, ring->cpu);
+    pc_sampler_gap(
+        sampler,
+        "a ring was full at the end, and kernels before 6.0 do not count what it lost then",
+        sampler->crowded_ns, pc_clock_ns(CLOCK_MONOTONIC));
 }
 
 /* Viewers subtract each value from the last one with its id. The kernel counts for each descriptor,
@@ -139,9 +154,19 @@ static bool take_sample(struct pass *pass, struct perf_event_header *record)
         return false;
     if (!pass->feed || pass->feed->base.kernel_id != words[SAMPLE_ID])
         pass->feed = feed_with(pass->ring, words[SAMPLE_ID]);
-    const struct pc_sampled_event *event = pass->feed ? pass->feed->event : NULL;
-    if (!event || !event->id || (event->set_off_by_us && is_own(pass, words)))
+    struct pc_sampled_event *event = pass->feed ? pass->feed->event : NULL;
+    if (!event || !event->id || record->size <= event->period_word * sizeof *words)
         return false;
+    uint64_t period =
+        event->period_word ? words[event->period_word] : event->attr.fields.sample_period;
+    if (event->set_off_by_us && is_own(pass, words)) {
+        event->count.left_out += period;
+        return false;
+    }
+    event->count.samples++;
+    event->count.weight += period;
+    if (period > event->count.largest_period)
+        event->count.largest_period = period;
     words[SAMPLE_ID] = event->carried ? lasting_id(pass->ring, pass->feed) : event->id;
     if (event->rewritten) {
         struct pcollect_sample sample;
@@ -154,6 +179,26 @@ static bool take_sample(struct pass *pass, struct perf_event_header *record)
     }
     pass->samples++;
     return true;
+}
+
+/* The kernel lets a throttled event go on at its next tick, or when its task next runs. */
+static void take_throttle(struct pc_ring *ring, struct pc_sampled_event *event, bool begins,
+                          uint64_t time_ns)
+{
+    struct pc_sampler *sampler = pc_sampler_of_ring(ring);
+    if (!event->throttled_reason) {
+        const struct pc_event *planned = sampler->plan->events.items[event - sampler->events];
+        event->throttled_reason =
+            pc_arena_printf(
+                &sampler->arena,
+                "the kernel throttled %s at times, to keep to kernel.perf_event_max_sample_rate",
+                pc_shown_name(sampler->findings, planned))
+                ?: "the kernel throttled an event";
+    }
+    if (begins)
+        event->throttled_ns = time_ns;
+    if (time_ns < event->throttled_ns + PC_SECOND)
+        pc_sampler_gap(sampler, event->throttled_reason, time_ns, time_ns);
 }
 
 static bool take_other(struct pass *pass, struct perf_event_header *record)
@@ -173,11 +218,15 @@ static bool take_other(struct pass *pass, struct perf_event_header *record)
         return false;
     case PERF_RECORD_LOST_SAMPLES: /* by the hardware */
         health->lost_samples += words[1];
+        if (feed && feed->event)
+            feed->event->count.lost += words[1];
         return true;
     case PERF_RECORD_THROTTLE:
     case PERF_RECORD_UNTHROTTLE:
         health->throttles += record->type == PERF_RECORD_THROTTLE;
         words[2] = words[3] = *id;
+        if (feed && feed->event)
+            take_throttle(pass->ring, feed->event, record->type == PERF_RECORD_THROTTLE, words[1]);
         return true;
     default:
         return true;
@@ -219,6 +268,8 @@ void pc_sampler_drain(struct pc_ring *ring)
     if (pass.unusable)
         report_loss(ring, NULL, pass.unusable);
     pc_ring_end(&cursor, pass.lost);
+    if (ring->crowded)
+        pc_sampler_of_ring(ring)->crowded_ns = pass.live->drained_ns;
     if (ring->rings->counts_losses && ring->crowded)
         report_losses(ring);
     else if (pass.lost)

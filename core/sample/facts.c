@@ -72,23 +72,6 @@ static void describe_processor(struct facts *facts)
         capture->cpu_id = keep(facts, text);
 }
 
-/* The two clocks keep their distance unless the wall clock is set, or the machine sleeps. */
-void pc_capture_follow_clock(struct pcollect_capture *capture)
-{
-    enum { ATTEMPTS = 8, UNINTERRUPTED_NS = 20000 };
-    uint64_t wall, clock, took = UINT64_MAX;
-    for (int i = 0; i < ATTEMPTS && took > UNINTERRUPTED_NS; i++) {
-        clock = pc_clock_ns(capture->clock);
-        wall = pc_clock_ns(CLOCK_REALTIME);
-        took = pc_clock_ns(capture->clock) - clock;
-    }
-    int64_t step = (int64_t)((wall - clock) - (capture->wall_ns - capture->clock_ns));
-    if (!capture->clock_ns || (uint64_t)llabs(step) > took + PC_MILLISECOND) {
-        capture->wall_ns = wall;
-        capture->clock_ns = clock + took / 2;
-    }
-}
-
 static void describe_host(struct facts *facts)
 {
     struct pcollect_capture *capture = facts->capture;
@@ -103,7 +86,7 @@ static void describe_host(struct facts *facts)
     if (sysinfo(&machine) == 0)
         capture->memory_bytes = (uint64_t)machine.totalram * machine.mem_unit;
     capture->clock = CLOCK_MONOTONIC;
-    pc_capture_follow_clock(capture);
+    pc_capture_anchor_clock(capture);
 }
 
 static int id_of(struct pc_topology *topology, int cpu, enum pc_level level)
@@ -116,10 +99,7 @@ static void describe_cpus(struct facts *facts)
 {
     struct pc_topology *topology = &facts->context->topology;
     struct pcollect_capture *capture = facts->capture;
-    struct pc_cpuset present = {0};
-    char list[4096];
-    if (pc_sysfs_read_text(topology->sysfs, "devices/system/cpu/present", list, sizeof list) > 0)
-        pc_cpuset_parse(&present, list);
+    struct pc_cpuset present = *pc_topology_present(topology);
     pc_cpuset_unite(&present, &topology->online);
     PC_EACH_CPU (cpu, &present)
         capture->cpu_count = (size_t)cpu + 1;

@@ -2,12 +2,16 @@
 #include "core/sample/state.h"
 #include "lib/base/clock.h"
 #include "lib/base/error.h"
+#include "lib/recording/notes.h"
 
 #include <stdlib.h>
 #include <unistd.h>
 
 /* The rings wake us only when they fill, which a slow event might never do. */
 #define DRAIN_INTERVAL (250 * PC_MILLISECOND)
+/* Reading an event interrupts its CPU. Where there are thousands, it is done less often. */
+#define COUNT_INTERVAL PC_SECOND
+enum { REST_FOR_EACH_COUNT = 1000, NOTE_ROOM = 3 * PC_LONGEST_NOTE_TEXT };
 
 static void deliver(struct pc_sampler *sampler, struct pc_buffer *buffer)
 {
@@ -24,6 +28,25 @@ static void deliver(struct pc_sampler *sampler, struct pc_buffer *buffer)
 void pc_sampler_deliver(struct pc_sampler *sampler)
 {
     deliver(sampler, &sampler->live->staging);
+}
+
+void pc_live_capture_note(struct pc_live_capture *live, const struct pc_sampler *sampler,
+                          const struct pcollect_note *note)
+{
+    struct pc_buffer *encoded = &live->note;
+    uint64_t id = sampler ? sampler->sideband_id : 0;
+    encoded->length = 0;
+    encoded->failed = false;
+    pc_note_encode(encoded, note,
+                   note->kind == PCOLLECT_NOTE_COUNT ? note->count.event->ids[0] : id);
+    if (pc_ledger_add(&live->ledger, note) < 0 || !encoded->length)
+        pc_log(live->context, PCOLLECT_LOG_ERROR, "out of memory for a note about the samples");
+    if (!encoded->length)
+        return;
+    struct pcollect_records records = {live->capture, encoded->data, encoded->length};
+    live->sink->records(live->sink->context, sampler ? sampler->plan->settings->name : NULL,
+                        &records);
+    live->rounds_owed = 2;
 }
 
 /* Outputs take nothing until the run is sure to have started, which the first drain shows. */
@@ -52,31 +75,69 @@ static void end_round(struct pc_live_capture *live)
     live->sink->records(live->sink->context, NULL, &records);
 }
 
-void pc_live_capture_drain(struct pc_live_capture *live, bool final)
+static void drain_rings(struct pc_sampler *sampler)
 {
-    if (!live)
-        return;
-    pc_live_capture_announce(live);
+    for (size_t cpu = 0; cpu < sampler->rings.by_cpu.count; cpu++)
+        if (sampler->rings.by_cpu.items[cpu])
+            pc_sampler_drain(sampler->rings.by_cpu.items[cpu]);
+}
+
+static void read_rings(struct pc_sampler *sampler, bool final)
+{
+    for (size_t cpu = 0; cpu < sampler->rings.by_cpu.count; cpu++)
+        if (sampler->rings.by_cpu.items[cpu])
+            pc_sampler_read_ring(sampler->rings.by_cpu.items[cpu], final);
+    pc_sampler_mark_counts(sampler);
+}
+
+/* Early on it is done more often, so that a run that is killed then has a count too. */
+static void take_counts(struct pc_live_capture *live, uint64_t now_ns, bool final)
+{
+    uint64_t began = pc_clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    for (size_t i = 0; i < live->samplers.count; i++)
+        read_rings(live->samplers.items[i], final);
+    uint64_t rest = REST_FOR_EACH_COUNT * (pc_clock_ns(CLOCK_THREAD_CPUTIME_ID) - began);
+    uint64_t interval =
+        now_ns - live->started_ns < COUNT_INTERVAL ? DRAIN_INTERVAL : COUNT_INTERVAL;
+    /* Less half a drain, or the drain that is due then would often come just too early. */
+    live->next_count_ns = now_ns + (rest > interval ? rest : interval - DRAIN_INTERVAL / 2);
     for (size_t i = 0; i < live->samplers.count; i++) {
         struct pc_sampler *sampler = live->samplers.items[i];
-        for (size_t cpu = 0; cpu < sampler->rings.by_cpu.count; cpu++) {
-            struct pc_ring *ring = sampler->rings.by_cpu.items[cpu];
-            if (ring)
-                pc_sampler_drain(ring);
-            if (ring && final)
-                pc_sampler_report_last_losses(ring);
-        }
+        drain_rings(sampler);
+        pc_sampler_note_counts(sampler, pc_clock_ns(CLOCK_MONOTONIC), final);
+        pc_sampler_find_absent_events(sampler);
     }
+}
+
+void pc_live_capture_drain(struct pc_live_capture *live, bool final)
+{
+    if (!live || !live->samplers.count)
+        return;
+    uint64_t now = pc_clock_ns(CLOCK_MONOTONIC);
+    pc_live_capture_announce(live);
+    pc_wall_clock_follow(live);
+    for (size_t i = 0; i < live->samplers.count; i++)
+        drain_rings(live->samplers.items[i]);
+    if (final || now >= live->next_count_ns)
+        take_counts(live, now, final);
+    for (size_t i = 0; i < live->samplers.count; i++)
+        pc_sampler_note_gaps(live->samplers.items[i], pc_clock_ns(CLOCK_MONOTONIC), final);
+    live->drained_ns = now;
     if (live->rounds_owed)
         end_round(live);
+}
+
+void pc_live_capture_notices(const struct pc_live_capture *live,
+                             void (*visit)(void *context, const char *text), void *context)
+{
+    if (live)
+        pc_ledger_notices(&live->ledger, visit, context);
 }
 
 /* The engine drains after every dispatch, so a ring or this timer only has to wake it. */
 static void keep_time(void *context, uint64_t now_ns)
 {
     struct pc_live_capture *live = context;
-    if (live->samplers.count)
-        pc_capture_follow_clock(live->capture);
     pc_loop_set_timer(&live->context->loop, &live->timer,
                       live->samplers.count ? now_ns + DRAIN_INTERVAL : 0);
 }
@@ -109,34 +170,45 @@ static int describe(struct pc_live_capture *live, const struct pc_settings *sett
     return pc_capture_describe_machine(live, settings) ?: pc_capture_describe_events(live);
 }
 
-/* Unlike counts, samples have no row in which to give a status. */
-static void warn_of_absent_events(struct pc_sampler *sampler)
+/* While the samplers of the config before are still there. */
+static void find_reload_gaps(const struct pc_live_capture *live,
+                             struct pc_consumer *const *consumers, size_t count)
 {
-    const struct pc_plan *plan = sampler->plan;
-    for (size_t i = 0; !sampler->warned_of_absence && i < plan->quantities.count; i++) {
-        const struct pc_quantity_findings *quantity = &sampler->findings->quantities[i];
-        if (quantity->status != PCOLLECT_STATUS_OK)
-            pc_log(sampler->context, PCOLLECT_LOG_WARNING, "group '%s' does not sample %s: %s",
-                   plan->settings->name, quantity->shown.name, quantity->shown.reason);
+    for (size_t i = 0; i < count; i++) {
+        struct pc_sampler *sampler = (struct pc_sampler *)consumers[i];
+        if (consumers[i]->kind != &pc_sampler_kind || sampler->live)
+            continue;
+        for (size_t j = 0; j < live->samplers.count; j++) {
+            const struct pc_sampler *old = live->samplers.items[j];
+            if (old->stopped_ns && old->stopped_ns < (sampler->enabled_ns ?: UINT64_MAX) &&
+                strcmp(old->plan->settings->name, sampler->plan->settings->name) == 0)
+                pc_sampler_gap(sampler, "a reload replaced the group's events", old->stopped_ns,
+                               sampler->enabled_ns ?: pc_clock_ns(CLOCK_MONOTONIC));
+        }
     }
-    sampler->warned_of_absence = true;
 }
 
 static int take_samplers(struct pc_live_capture *live, const struct pc_settings *settings,
                          struct pc_consumer *const *consumers, size_t count)
 {
-    if (PC_RESERVE(&live->samplers, count) < 0)
+    uint64_t now = live->drained_ns = live->started_ns = pc_clock_ns(CLOCK_MONOTONIC);
+    live->next_count_ns = now + DRAIN_INTERVAL / 2;
+    if (PC_RESERVE(&live->samplers, count) < 0 || !pc_buffer_reserve(&live->note, NOTE_ROOM))
         return -ENOMEM;
     for (size_t i = 0; i < count; i++) {
         if (consumers[i]->kind != &pc_sampler_kind)
             continue;
         struct pc_sampler *sampler = (struct pc_sampler *)consumers[i];
-        warn_of_absent_events(sampler);
+        sampler->started_ns = sampler->started_ns ?: now;
+        pc_sampler_find_absent_events(sampler);
         sampler->live = live;
         pc_buffer_free(&sampler->prologue);
         live->samplers.items[live->samplers.count++] = sampler;
     }
     int result = describe(live, settings);
+    if (result == 0 && !live->ledger.wall_shift)
+        pc_ledger_anchor(&live->ledger, live->capture);
+    pc_wall_clock_watch(live);
     for (size_t i = 0; result == 0 && i < live->samplers.count; i++) {
         struct pc_sampler *sampler = live->samplers.items[i];
         if (sampler->sideband_id)
@@ -155,9 +227,13 @@ int pc_live_capture_start(struct pc_live_capture **live, const struct pc_registr
         samples |= consumers[i]->kind == &pc_sampler_kind;
     if (!*live && !samples)
         return 0;
-    if (!*live && !(*live = calloc(1, sizeof **live)))
-        return pc_no_memory(error);
+    if (!*live) {
+        if (!(*live = calloc(1, sizeof **live)))
+            return pc_no_memory(error);
+        (*live)->step_fd = -1;
+    }
     struct pc_live_capture *self = *live;
+    find_reload_gaps(self, consumers, count);
     forget_all(self);
     self->context = registry->context;
     self->sink = sink;
@@ -181,6 +257,9 @@ void pc_live_capture_free(struct pc_live_capture *live)
         return;
     forget_all(live);
     pc_loop_set_timer(&live->context->loop, &live->timer, 0);
+    pc_wall_clock_unwatch(live);
+    pc_ledger_free(&live->ledger);
+    pc_buffer_free(&live->note);
     free(live->samplers.items);
     pc_buffer_free(&live->staging);
     pc_arena_free(&live->arena);

@@ -1,10 +1,9 @@
 /* A sampler's life, and the instances that it is told of. */
 #include "core/kernel/calls.h"
 #include "core/sample/state.h"
+#include "lib/base/clock.h"
 #include "lib/base/error.h"
-#include "lib/base/file.h"
 
-#include <fcntl.h>
 #include <stdlib.h>
 
 static struct pc_sampler *sampler_of(const struct pc_consumer *consumer)
@@ -38,26 +37,6 @@ void pc_sampler_remove_feed(struct pc_ring *ring, struct pc_sampler_feed *feed)
     free(feed);
 }
 
-static void read_rate_limit(struct pc_sampler *sampler)
-{
-    const struct pc_group_settings *settings = sampler->plan->settings;
-    uint64_t asked = settings->frequency;
-    long long limit =
-        sampler->context->sysfs.live
-            ? pc_read_number(AT_FDCWD, "/proc/sys/kernel/perf_event_max_sample_rate", 0)
-            : 0;
-    sampler->highest_frequency = limit > 0 ? (uint64_t)limit : UINT64_MAX;
-    for (size_t i = 0; i < sampler->plan->events.count; i++) {
-        const struct perf_event_attr *attr = &sampler->plan->events.items[i]->attr.fields;
-        if (attr->freq && attr->sample_freq > asked)
-            asked = attr->sample_freq;
-    }
-    if (asked > sampler->highest_frequency)
-        pc_log(sampler->context, PCOLLECT_LOG_WARNING,
-               "group '%s' samples at %lld Hz, not %llu: that is kernel.perf_event_max_sample_rate",
-               settings->name, limit, (unsigned long long)asked);
-}
-
 static int create(struct pc_consumer **made, struct pc_collection *collection,
                   const struct pc_sink *sink, struct pcollect_error *error)
 {
@@ -72,10 +51,14 @@ static int create(struct pc_consumer **made, struct pc_collection *collection,
                                    .context = plan->context};
     *made = &sampler->consumer;
     sampler->events = PC_NEW(&sampler->arena, struct pc_sampled_event, plan->events.count + 1);
-    int result = sampler->events ? pc_topology_load(&plan->context->topology) : -ENOMEM;
+    sampler->gaps.told_absent = PC_NEW(&sampler->arena, bool, plan->quantities.count + 1);
+    int result = sampler->events && sampler->gaps.told_absent
+                     ? pc_topology_load(&plan->context->topology)
+                     : -ENOMEM;
     if (result < 0)
         return pc_fail_system(error, result, "cannot prepare sampling");
-    read_rate_limit(sampler);
+    pc_sampler_follow_rate_limit(sampler);
+    pc_sampler_warn_of_short_periods(sampler);
     pc_rings_init(&sampler->rings, plan, pc_sampler_byte_rate(sampler));
     sampler->rings.context = sampler;
     return 0;
@@ -92,6 +75,7 @@ static void destroy(struct pc_consumer *consumer)
             pc_sampler_remove_feed(ring, (struct pc_sampler_feed *)ring->feeds.items[0]);
     }
     pc_rings_free(&sampler->rings);
+    pc_sampler_free_gaps(sampler);
     pc_buffer_free(&sampler->prologue);
     pc_map_free(&sampler->tracked);
     pc_arena_free(&sampler->arena);
@@ -158,6 +142,26 @@ static int opened(struct pc_consumer *consumer, const struct pc_subject *subject
     return result;
 }
 
+/* Only a reload or the run's end disables events, and only a reload that fails enables them again.
+ */
+static int switching(struct pc_consumer *consumer, struct pc_instance *instance, bool on)
+{
+    struct pc_sampler *sampler = sampler_of(consumer);
+    uint64_t now = pc_clock_ns(CLOCK_MONOTONIC);
+    (void)instance;
+    if (on && sampler->stopped_ns)
+        pc_sampler_gap(sampler, "the group's events were stopped for a reload that failed",
+                       sampler->stopped_ns, now);
+    sampler->stopped_ns = on ? 0 : sampler->stopped_ns ?: now;
+    sampler->enabled_ns = on ? now : sampler->enabled_ns;
+    return 0;
+}
+
+static void take_gap(struct pc_consumer *consumer, const struct pc_gap *gap)
+{
+    pc_sampler_take_gap(sampler_of(consumer), gap);
+}
+
 static void cpus_changed(struct pc_consumer *consumer)
 {
     pc_trackers_follow_cpus(sampler_of(consumer));
@@ -170,6 +174,8 @@ const struct pc_consumer_kind pc_sampler_kind = {
     .cost = cost,
     .shape = shape,
     .opened = opened,
+    .switching = switching,
     .closing = closing,
     .cpus_changed = cpus_changed,
+    .gap = take_gap,
 };

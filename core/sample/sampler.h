@@ -17,8 +17,11 @@ int pc_live_capture_start(struct pc_live_capture **live, const struct pc_registr
                           const struct pc_sink *sink, struct pcollect_error *error);
 
 /* Delivers what is in the rings; called on every dispatch. With `final`, events that are ending
- * have been disabled, and their last losses are accounted for too. Both accept NULL. */
+ * have been disabled, and their last losses are accounted for too. All of these accept NULL. */
 void pc_live_capture_drain(struct pc_live_capture *live, bool final);
+/* See pcollect_engine_sample_notices. */
+void pc_live_capture_notices(const struct pc_live_capture *live,
+                             void (*visit)(void *context, const char *text), void *context);
 void pc_live_capture_free(struct pc_live_capture *live);
 
 #endif

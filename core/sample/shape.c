@@ -1,6 +1,9 @@
 /* What sampling adds to an attr. */
 #include "core/sample/state.h"
 #include "lib/base/clock.h"
+#include "lib/base/file.h"
+
+#include <fcntl.h>
 
 #if __has_include(<asm/perf_regs.h>)
 #include <asm/perf_regs.h>
@@ -25,6 +28,7 @@
 
 enum {
     DEFAULT_FREQUENCY = 4000,
+    SHORTEST_CLOCK_PERIOD = 10000, /* the kernel waits this long, but reports what was asked */
     DEFAULT_STACK_SIZE = 8192,
     LARGEST_STACK_SIZE = 65528,
     USUAL_SAMPLE_SIZE = 64,
@@ -69,8 +73,8 @@ static bool may_add_many(const struct pc_event *event)
            !(event->source.flags & PCOLLECT_EVENT_ADDS_ONE);
 }
 
-static void set_rate(const struct pc_sampler *sampler, const struct pc_event *event,
-                     struct perf_event_attr *attr)
+static void set_asked_rate(const struct pc_sampler *sampler, const struct pc_event *event,
+                           struct perf_event_attr *attr)
 {
     const struct pc_group_settings *settings = sampler->plan->settings;
     if (!attr->sample_period) {
@@ -78,8 +82,57 @@ static void set_rate(const struct pc_sampler *sampler, const struct pc_event *ev
         attr->sample_period =
             attr->freq ? settings->frequency ?: DEFAULT_FREQUENCY : settings->period ?: 1;
     }
+}
+
+static void set_rate(const struct pc_sampler *sampler, const struct pc_event *event,
+                     struct perf_event_attr *attr)
+{
+    set_asked_rate(sampler, event, attr);
     if (attr->freq && attr->sample_freq > sampler->highest_frequency)
         attr->sample_freq = sampler->highest_frequency;
+    if (!pc_attr_is_clock(attr))
+        return;
+    if (attr->freq && attr->sample_freq > PC_SECOND / SHORTEST_CLOCK_PERIOD)
+        attr->sample_freq = PC_SECOND / SHORTEST_CLOCK_PERIOD;
+    else if (!attr->freq && attr->sample_period < SHORTEST_CLOCK_PERIOD)
+        attr->sample_period = SHORTEST_CLOCK_PERIOD;
+}
+
+void pc_sampler_follow_rate_limit(struct pc_sampler *sampler)
+{
+    long long limit =
+        sampler->context->sysfs.live
+            ? pc_read_number(AT_FDCWD, "/proc/sys/kernel/perf_event_max_sample_rate", 0)
+            : 0;
+    uint64_t before = sampler->highest_frequency ?: UINT64_MAX, asked = 0;
+    sampler->highest_frequency = limit > 0 ? (uint64_t)limit : before;
+    for (size_t i = 0; i < sampler->plan->events.count; i++) {
+        const struct pc_event *event = sampler->plan->events.items[i];
+        if (event->attr.fields.freq && event->attr.fields.sample_freq > asked)
+            asked = event->attr.fields.sample_freq;
+    }
+    if (sampler->plan->settings->frequency > asked)
+        asked = sampler->plan->settings->frequency;
+    if (asked > sampler->highest_frequency && sampler->highest_frequency < before)
+        pc_log(sampler->context, PCOLLECT_LOG_WARNING,
+               "group '%s' samples at %lld Hz, not %llu: that is kernel.perf_event_max_sample_rate",
+               sampler->plan->settings->name, limit, (unsigned long long)asked);
+}
+
+void pc_sampler_warn_of_short_periods(const struct pc_sampler *sampler)
+{
+    for (size_t i = 0; i < sampler->plan->events.count; i++) {
+        const struct pc_event *event = sampler->plan->events.items[i];
+        const struct pc_kernel_group *kernel_group = pc_plan_group_of(sampler->plan, event);
+        struct perf_event_attr attr = event->attr.fields;
+        set_asked_rate(sampler, event, &attr);
+        if (pc_attr_is_clock(&attr) && !attr.freq && attr.sample_period < SHORTEST_CLOCK_PERIOD &&
+            (kernel_group->events[0] == event || !pc_kernel_group_carries_values(kernel_group)))
+            pc_log(sampler->context, PCOLLECT_LOG_WARNING,
+                   "group '%s' samples %s every %d ns, not %llu: the kernel's timer goes no faster",
+                   sampler->plan->settings->name, pc_shown_name(sampler->findings, event),
+                   SHORTEST_CLOCK_PERIOD, (unsigned long long)attr.sample_period);
+    }
 }
 
 static void set_stack(const struct pc_group_settings *settings, const struct pc_event *event,
@@ -150,6 +203,9 @@ void pc_sampler_shape(struct pc_sampler *sampler, const struct pc_event *event, 
     bool carries_values = pc_kernel_group_carries_values(kernel_group);
     if (!sampler->probed)
         probe_kernel(sampler);
+    /* The kernel lowers its limit when samples take too long, and then refuses what is above it. */
+    if (sampler->live && sampler->events[event->index].attr.fields.freq)
+        pc_sampler_follow_rate_limit(sampler);
     pc_rings_shape(&sampler->rings, attr);
     if (carries_values) {
         attr->sample_type |= PERF_SAMPLE_READ;
@@ -184,7 +240,7 @@ uint64_t pc_sampler_byte_rate(struct pc_sampler *sampler)
         const struct pc_event *event = sampler->plan->events.items[i];
         struct perf_event_attr attr = event->attr.fields;
         set_samples(sampler, event, &attr);
-        bool timed = attr.type == PERF_TYPE_SOFTWARE && attr.config <= PERF_COUNT_SW_TASK_CLOCK;
+        bool timed = pc_attr_is_clock(&attr);
         if (!attr.freq && !timed)
             return 0;
         uint64_t frequency = attr.freq ? attr.sample_freq : PC_SECOND / attr.sample_period + 1;

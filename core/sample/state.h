@@ -12,8 +12,20 @@
 #include "core/ring/rings.h"
 #include "core/sample/sampler.h"
 #include "lib/recording/last_values.h"
+#include "lib/recording/ledger.h"
 
 #include <pcollect/recording.h>
+
+/* Sums over all of an event's descriptors, past and present. */
+struct pc_event_count {
+    uint64_t counted; /* by the kernel, when each was last read */
+    uint64_t marked;  /* `counted` at a moment whose samples have all been drained since */
+    uint64_t samples, lost;
+    uint64_t weight, largest_period; /* of the samples */
+    uint64_t left_out;           /* the weight of those that are not the target's, such as ours */
+    uint64_t unfinished_periods; /* one for each CPU and cgroup on which it has counted */
+    uint64_t noted, noted_unsampled;
+};
 
 struct pc_sampled_event {
     uint64_t id;        /* the first in the capture; 0 until the sampler has started */
@@ -23,6 +35,10 @@ struct pc_sampled_event {
     bool rewritten;     /* its samples carry values or a stack copy */
     bool carried;       /* its leader's samples carry its values */
     uint64_t *totals;   /* with `carried`: for each id, the sum over all descriptors and threads */
+    size_t period_word; /* where its samples have their period; 0 if that is the attr's */
+    struct pc_event_count count;
+    const char *throttled_reason;
+    uint64_t throttled_ns;
 };
 
 struct pc_sampler_feed {
@@ -30,6 +46,24 @@ struct pc_sampler_feed {
     bool on_task;
     struct pc_sampled_event *event;    /* NULL for a tracker, whose descriptor is ours to close */
     struct pc_last_values last_values; /* with event->carried */
+};
+
+/* One or more gaps with the same reason that are close together. */
+struct pc_sampler_gap {
+    const char *reason;
+    uint64_t number; /* 0 until it has been noted */
+    uint64_t start_ns, end_ns;
+    size_t lasting; /* how many of them have not ended */
+    bool changed;   /* since it was last noted */
+    uint64_t note_again_ns;
+};
+
+struct pc_sampler_gaps {
+    PC_VECTOR(struct pc_sampler_gap) recent; /* those that may still grow, or are to be noted */
+    struct pc_sampler_gap unkept;            /* the last for which there was no memory */
+    struct pc_map begun;                     /* the account's that last */
+    struct pc_begun_gap *spare;
+    bool *told_absent; /* like the plan's quantities */
 };
 
 struct pc_sampler {
@@ -49,7 +83,13 @@ struct pc_sampler {
     uint64_t sideband_id;
     struct pc_buffer
         prologue; /* records of what was there at the start, until they are delivered */
-    bool warned_of_loss, warned_of_absence;
+    bool warned_of_loss;
+
+    struct pc_sampler_gaps gaps;
+    uint64_t started_ns;
+    uint64_t enabled_ns, stopped_ns; /* its last instance, and its first; 0 while it runs */
+    uint64_t crowded_ns;             /* since when a ring was last filling up */
+    bool lacks_trackers;
 };
 
 struct pc_live_capture {
@@ -65,6 +105,13 @@ struct pc_live_capture {
     struct pc_timer timer;
     unsigned rounds_owed;
     pid_t pid, tid;
+
+    struct pc_ledger ledger; /* of all notes so far */
+    struct pc_buffer note;
+    uint64_t last_gap_number;
+    uint64_t started_ns, drained_ns;
+    uint64_t next_count_ns; /* when the events are to be read again */
+    int step_fd;            /* wakes us when the wall clock is set, or -1 */
 };
 
 static inline struct pc_sampler *pc_sampler_of_ring(const struct pc_ring *ring)
@@ -86,6 +133,9 @@ void pc_sampler_shape(struct pc_sampler *sampler, const struct pc_event *event, 
 struct perf_event_attr pc_sampler_tracker_attr(struct pc_sampler *sampler);
 /* Does it do a tracker's work beside its own? */
 bool pc_event_tracks(const struct pc_sampler *sampler, const struct pc_event *event);
+/* Reads the kernel's limit on frequencies, and warns if that is newly too low. */
+void pc_sampler_follow_rate_limit(struct pc_sampler *sampler);
+void pc_sampler_warn_of_short_periods(const struct pc_sampler *sampler);
 bool pc_sampler_sees_kernel(const struct pc_sampler *sampler);
 /* Roughly what one CPU gives in a second, or 0 if that cannot be known. */
 uint64_t pc_sampler_byte_rate(struct pc_sampler *sampler);
@@ -114,12 +164,46 @@ size_t pc_sampler_descriptors(const struct pc_sampler *sampler, size_t tasks);
 /* ---- drain.c ---- */
 
 void pc_sampler_drain(struct pc_ring *ring);
-/* Once its events have been disabled. */
-void pc_sampler_report_last_losses(struct pc_ring *ring);
+/* Reads all its descriptors. With `final` they have been disabled, and no more will come. */
+void pc_sampler_read_ring(struct pc_ring *ring, bool final);
+/* Reads one, which also brings its event's count up to date. */
 void pc_sampler_report_losses(struct pc_ring *ring, struct pc_sampler_feed *feed);
+
+/* ---- gaps.c ---- */
+
+void pc_sampler_take_gap(struct pc_sampler *sampler, const struct pc_gap *gap);
+/* A gap that only the sampler knows of. With an end of 0 it lasts until it is ended. Reasons are
+ * told apart by their address, and must last as long as the sampler. */
+void pc_sampler_gap(struct pc_sampler *sampler, const char *reason, uint64_t start_ns,
+                    uint64_t end_ns);
+void pc_sampler_end_gap(struct pc_sampler *sampler, const char *reason, uint64_t end_ns);
+/* Makes a gap of each event that the group has had to do without since the last call. */
+void pc_sampler_find_absent_events(struct pc_sampler *sampler);
+void pc_sampler_note_gaps(struct pc_sampler *sampler, uint64_t now_ns, bool final);
+void pc_sampler_free_gaps(struct pc_sampler *sampler);
+
+/* ---- counts.c ---- */
+
+/* Adds to its event's count, and returns how many more records it has lost. */
+uint64_t pc_sampler_read_feed(struct pc_sampler_feed *feed);
+/* Read the descriptors, mark, drain and then note: all that was counted is then in the samples. */
+void pc_sampler_mark_counts(struct pc_sampler *sampler);
+void pc_sampler_note_counts(struct pc_sampler *sampler, uint64_t now_ns, bool final);
+
+/* ---- wall_clock.c ---- */
+
+/* Sets wall_ns and clock_ns to now, and returns by how much they may be apart. */
+uint64_t pc_capture_anchor_clock(struct pcollect_capture *capture);
+void pc_wall_clock_watch(struct pc_live_capture *live);
+void pc_wall_clock_unwatch(struct pc_live_capture *live);
+/* Notes a step, if there has been one. */
+void pc_wall_clock_follow(struct pc_live_capture *live);
 
 /* ---- live_capture.c ---- */
 
+/* Hands it to the sink, as the sampler's or, if that is NULL, as everyone's. */
+void pc_live_capture_note(struct pc_live_capture *live, const struct pc_sampler *sampler,
+                          const struct pcollect_note *note);
 /* Gives the sink the capture and the prologues, unless it has them. */
 void pc_live_capture_announce(struct pc_live_capture *live);
 /* Hands the staged records to the sink. */
@@ -131,7 +215,6 @@ void pc_live_capture_forget(struct pc_live_capture *live, struct pc_sampler *sam
 /* Both fill live->capture, the machine first. */
 int pc_capture_describe_machine(struct pc_live_capture *live, const struct pc_settings *settings);
 int pc_capture_describe_events(struct pc_live_capture *live);
-void pc_capture_follow_clock(struct pcollect_capture *capture);
 
 /* These add to the prologue the maps and names that the kernel will not report, being there
  * already. */

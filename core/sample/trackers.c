@@ -8,6 +8,7 @@
  */
 #include "core/kernel/calls.h"
 #include "core/sample/state.h"
+#include "lib/base/clock.h"
 #include "lib/base/error.h"
 #include "lib/base/file.h"
 
@@ -109,6 +110,18 @@ int pc_trackers_cover_rest(struct pc_sampler *sampler)
     return pc_plan_follows_tasks(sampler->plan) ? 0 : pc_rings_open(&sampler->rings, -1, NULL) ?: track(sampler, -1);
 }
 
+static void set_lacking(struct pc_sampler *sampler, bool lacking)
+{
+    static const char reason[] =
+        "maps and process names cannot be followed on every CPU, so samples may be misnamed";
+    uint64_t now = pc_clock_ns(CLOCK_MONOTONIC);
+    if (lacking && !sampler->lacks_trackers)
+        pc_sampler_gap(sampler, reason, now, 0);
+    else if (!lacking && sampler->lacks_trackers)
+        pc_sampler_end_gap(sampler, reason, now);
+    sampler->lacks_trackers = lacking;
+}
+
 void pc_trackers_follow_cpus(struct pc_sampler *sampler)
 {
     if (!sampler->live || !sampler->sideband_id || pc_plan_follows_tasks(sampler->plan))
@@ -119,6 +132,7 @@ void pc_trackers_follow_cpus(struct pc_sampler *sampler)
         if (is_tracked(sampler, -1, (int)cpu))
             result = replace_tracker(sampler->rings.by_cpu.items[cpu]);
     result = result ?: pc_trackers_cover_rest(sampler);
+    set_lacking(sampler, result < 0);
     if (result < 0)
         pc_log(sampler->context, PCOLLECT_LOG_WARNING,
                "group '%s' cannot follow maps and process names on every CPU: %s",

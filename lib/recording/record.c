@@ -1,5 +1,7 @@
 #include "lib/recording/record.h"
 
+#include "lib/recording/notes.h"
+
 #include <errno.h>
 #include <string.h>
 
@@ -346,6 +348,17 @@ static enum pc_sideband_kind take_body(const struct pcollect_capture *capture, s
     }
 }
 
+static int take_note(const struct pcollect_capture *capture, const struct perf_event_header *record,
+                     struct pc_sideband *sideband)
+{
+    int result = pc_note_decode(capture, record, &sideband->note);
+    if (result > 0) {
+        sideband->kind = PC_SIDEBAND_NOTE;
+        sideband->time_ns = sideband->note.time_ns;
+    }
+    return result < 0 ? result : 0;
+}
+
 int pc_sideband_decode(const struct pcollect_capture *capture,
                        const struct perf_event_header *record, struct pc_sideband *sideband)
 {
@@ -353,6 +366,8 @@ int pc_sideband_decode(const struct pcollect_capture *capture,
     sideband->pid = sideband->tid = sideband->cpu = -1;
     if (record->type == PCOLLECT_RECORD_ROUND)
         return 0;
+    if (pc_is_note(record))
+        return take_note(capture, record, sideband);
     sideband->event = event_of(capture, record);
     if (!sideband->event)
         return -EBADMSG;

@@ -45,13 +45,14 @@ enum pc_sideband_kind {
     PC_SIDEBAND_EXIT,
     PC_SIDEBAND_SYMBOL, /* kernel code made at run time, such as a BPF program */
     PC_SIDEBAND_LOST,
-    PC_SIDEBAND_THROTTLE
+    PC_SIDEBAND_THROTTLE,
+    PC_SIDEBAND_NOTE
 };
 
 /* A record that is not a sample. Its strings point into the record. */
 struct pc_sideband {
     enum pc_sideband_kind kind;
-    const struct pcollect_capture_event *event; /* NULL only for the loss of other records */
+    const struct pcollect_capture_event *event; /* NULL for a note, and for lost other records */
     uint64_t time_ns;
     int32_t pid, tid, cpu; /* the task that it is about; -1 if unknown */
     union {
@@ -78,6 +79,7 @@ struct pc_sideband {
             bool removed;
         } symbol;
         uint64_t lost; /* add these up with a pc_tally: perf stores some twice */
+        struct pcollect_note note;
     };
 };
 

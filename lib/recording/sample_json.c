@@ -155,7 +155,8 @@ static void put_fields(struct pc_buffer *out, const struct pc_json_event *prepar
 
 void pc_sample_json_open(struct pc_sample_json *json, struct pc_buffer *out,
                          const struct pcollect_capture *capture,
-                         const struct pcollect_sample *sample, const struct pc_share *share)
+                         const struct pcollect_sample *sample, const struct pc_share *share,
+                         uint64_t wall_shift)
 {
     const struct pc_json_event *prepared = prepared_for(json, capture, share->event);
     uint64_t type = sample->event->attr->sample_type;
@@ -166,10 +167,8 @@ void pc_sample_json_open(struct pc_sample_json *json, struct pc_buffer *out,
         out->failed = true;
         return;
     }
-    /* Without an anchor the samples' own clock is all there is. */
-    uint64_t shift = capture->clock_ns ? capture->wall_ns - capture->clock_ns : 0;
     at = PUT(at, "{\"time\":");
-    at = type & PERF_SAMPLE_TIME ? pc_format_seconds(at, sample->time_ns + shift, 9)
+    at = type & PERF_SAMPLE_TIME ? pc_format_seconds(at, sample->time_ns + wall_shift, 9)
                                  : PUT(at, "null");
     at = mempcpy(at, prepared->names.text, prepared->names.length);
     if (type & PERF_SAMPLE_TID) {
@@ -187,6 +186,28 @@ void pc_sample_json_open(struct pc_sample_json *json, struct pc_buffer *out,
     if (prepared->fields && sample->raw && share->event == sample->event)
         put_fields(out, prepared, sample);
     pc_buffer_append(out, prepared->labels.text, prepared->labels.length);
+}
+
+static void put_date(struct pc_buffer *out, uint64_t ns)
+{
+    char text[PC_NUMBER_SIZE];
+    pc_buffer_append(out, text, (size_t)(pc_format_seconds(text, ns, 9) - text));
+}
+
+void pc_put_gap_members(struct pc_buffer *out, uint64_t start_date_ns, uint64_t end_date_ns,
+                        const char *group, const char *reason)
+{
+    pc_buffer_text(out, "\"start\":");
+    put_date(out, start_date_ns);
+    pc_buffer_text(out, ",\"end\":");
+    if (end_date_ns)
+        put_date(out, end_date_ns);
+    else
+        pc_buffer_text(out, "null");
+    pc_buffer_text(out, ",\"group\":");
+    pc_escape_json(out, group);
+    pc_buffer_text(out, ",\"reason\":");
+    pc_escape_json(out, reason);
 }
 
 void pc_sample_json_free(struct pc_sample_json *json)

@@ -14,12 +14,18 @@ struct pc_sample_json {
     struct pc_arena arena;
 };
 
-/* Appends the object without its closing brace, so that the caller can add to it. If memory runs
- * out, out->failed is set. */
+/* Appends the object without its closing brace, so that the caller can add to it. `wall_shift` is a
+ * ledger's. If memory runs out, out->failed is set. */
 void pc_sample_json_open(struct pc_sample_json *json, struct pc_buffer *out,
                          const struct pcollect_capture *capture,
-                         const struct pcollect_sample *sample, const struct pc_share *share);
+                         const struct pcollect_sample *sample, const struct pc_share *share,
+                         uint64_t wall_shift);
 void pc_sample_json_free(struct pc_sample_json *json);
+
+/* Appends "start", "end", "group" and "reason", with no comma before or after. An end of 0 is null.
+ */
+void pc_put_gap_members(struct pc_buffer *out, uint64_t start_date_ns, uint64_t end_date_ns,
+                        const char *group, const char *reason);
 
 /* Addresses are hexadecimal, and for JSON `quoted`: its readers round large numbers. */
 void pc_put_address(struct pc_buffer *out, uint64_t address, bool quoted);

@@ -52,6 +52,8 @@ static int add_sample(struct pc_tally *tally, const struct pcollect_capture *cap
                       const struct pcollect_sample *sample)
 {
     tally->shares.count = 0;
+    if (sample->time_ns > tally->ledger.latest_ns)
+        tally->ledger.latest_ns = sample->time_ns;
     if (sample->read && (sample->event->attr->read_format & PERF_FORMAT_ID))
         return add_read_values(tally, capture, sample);
     return add_share(tally, sample->event, sample->period);
@@ -60,6 +62,8 @@ static int add_sample(struct pc_tally *tally, const struct pcollect_capture *cap
 static int add_sideband(struct pc_tally *tally, const struct perf_event_header *record,
                         const struct pc_sideband *sideband)
 {
+    if (sideband->kind == PC_SIDEBAND_NOTE)
+        return pc_ledger_add(&tally->ledger, &sideband->note);
     if (sideband->kind != PC_SIDEBAND_LOST && sideband->kind != PC_SIDEBAND_THROTTLE)
         return 0;
     if (!sideband->event) {
@@ -112,6 +116,7 @@ void pc_tally_free(struct pc_tally *tally)
 {
     free(tally->events.items);
     free(tally->shares.items);
+    pc_ledger_free(&tally->ledger);
     pc_last_values_free(&tally->last_values);
     *tally = (struct pc_tally){0};
 }

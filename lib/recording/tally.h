@@ -4,6 +4,7 @@
 
 #include "lib/base/vector.h"
 #include "lib/recording/last_values.h"
+#include "lib/recording/ledger.h"
 #include "lib/recording/record.h"
 
 struct pc_event_tally {
@@ -22,6 +23,7 @@ struct pc_tally {
     PC_VECTOR(struct pc_share) shares;       /* of the latest sample */
     uint64_t lost_sideband;                  /* maps, names and the like */
     uint64_t damaged;                        /* records that could not be decoded */
+    struct pc_ledger ledger;                 /* its user anchors it */
     bool has_lost_at_end;
     struct pc_last_values last_values;
 };

@@ -17,7 +17,7 @@ static void write_json(struct pc_sample_json *json, const struct pcollect_captur
 {
     struct pc_buffer text = {0};
     struct pc_share share = {.event = sample->event, .period = sample->period};
-    pc_sample_json_open(json, &text, capture, sample, &share);
+    pc_sample_json_open(json, &text, capture, sample, &share, 0);
     REQUIRE(pc_buffer_string(&text) && strlen(text.data) == text.length);
     REQUIRE(!strchr(text.data, '\n'));
     pc_buffer_free(&text);
@@ -47,7 +47,9 @@ static void decode_other(const struct pcollect_capture *capture,
     const char *text = other.kind == PC_SIDEBAND_MAP      ? other.map.path
                        : other.kind == PC_SIDEBAND_NAME   ? other.name.text
                        : other.kind == PC_SIDEBAND_SYMBOL ? other.symbol.name
-                                                          : NULL;
+                       : other.kind == PC_SIDEBAND_NOTE && other.note.kind == PCOLLECT_NOTE_GAP
+                           ? other.note.gap.reason
+                           : NULL;
     require_within(record, text, text ? strlen(text) + 1 : 0);
 }
 

@@ -84,7 +84,7 @@ def test_sampling_resumes_with_names_on_cpus_that_come_online(x86, build):
 
     def seen_on(cpu):
         x86.run(f"taskset -c {cpu} {build}/tests/writer 1; sleep 0.3")
-        return any(row["cpu"] == cpu for row in x86.rows("live.jsonl")[500:])
+        return any(row.get("cpu") == cpu for row in x86.rows("live.jsonl")[500:])
 
     x86.wait_for(lambda: seen_on(1) and seen_on(3))
     x86.run(f"cp {build}/tests/writer /tmp/late; taskset -c 1 /tmp/late 500;"
@@ -110,7 +110,9 @@ def test_throttling_is_counted_and_stored(x86, build):
         old=$(cat {rate}); trap "echo $old >{rate}" EXIT; echo 250 >{rate}
         pcollect record -e cpu-clock --period 200000 -- {build}/tests/writer 20000
         pcollect report --summary --json""")
-    throttled = json.loads(job.stdout)["events"][0]["throttled"]
+    result = json.loads(job.stdout)
+    throttled = result["events"][0]["throttled"]
+    assert "throttled cpu-clock" in result["gaps"][0]["reason"] and "none lost" not in job.stderr
     assert throttled > 0 and f"throttled {throttled:,} times" in job.stderr
 
 

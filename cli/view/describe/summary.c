@@ -1,8 +1,10 @@
-/* How many samples each event has, and how many it lost. */
+/* How many samples each event has, how many it lost and what it counted, and the gaps. */
 #include "cli/view/describe/describe.h"
 #include "cli/view/text/columns.h"
 #include "lib/base/error.h"
 #include "lib/base/escape.h"
+#include "lib/base/format.h"
+#include "lib/recording/sample_json.h"
 #include "lib/recording/tally.h"
 
 enum { NUMBER_WIDTH = 14 };
@@ -23,6 +25,31 @@ static int add_records(struct summary *summary, const struct pcollect_records *r
     return 0;
 }
 
+static void put_json_gaps(struct pc_buffer *text, const struct pc_ledger *ledger)
+{
+    pc_buffer_text(text, ",\"gaps\":[");
+    for (size_t i = 0; i < ledger->gaps.count; i++) {
+        const struct pc_kept_gap *gap = &ledger->gaps.items[i];
+        uint64_t end_shift = gap->end_ns ? gap->end_shift : ledger->wall_shift;
+        pc_buffer_text(text, i ? ",{" : "{");
+        pc_put_gap_members(text, gap->start_ns + gap->start_shift,
+                           pc_ledger_end_of(ledger, gap) + end_shift, gap->group, gap->reason);
+        pc_buffer_char(text, '}');
+    }
+    pc_buffer_char(text, ']');
+}
+
+static void put_json_count(struct pc_buffer *text, const struct pc_kept_count *count)
+{
+    pc_buffer_text(text, ",\"count\":");
+    if (count)
+        pc_buffer_u64(text, count->counted);
+    else
+        pc_buffer_text(text, "null");
+    if (count && pc_count_falls_short(count))
+        pc_buffer_printf(text, ",\"unsampled\":%llu", (unsigned long long)count->unsampled);
+}
+
 static void put_json(struct pc_buffer *text, const struct summary *summary)
 {
     const struct pcollect_capture *capture = summary->capture;
@@ -31,6 +58,7 @@ static void put_json(struct pc_buffer *text, const struct summary *summary)
     if (summary->tally.lost_sideband)
         pc_buffer_printf(text, ",\"lost_other\":%llu",
                          (unsigned long long)summary->tally.lost_sideband);
+    put_json_gaps(text, &summary->tally.ledger);
     pc_buffer_text(text, ",\"events\":[");
     for (size_t i = 0; i < capture->event_count; i++) {
         const struct pcollect_capture_event *event = capture->events[i];
@@ -40,11 +68,12 @@ static void put_json(struct pc_buffer *text, const struct summary *summary)
         pc_json_member(text, "group", event->group);
         pc_json_member(text, "leader",
                        event->leader->member_count > 1 ? event->leader->name : NULL);
-        pc_buffer_printf(text,
-                         ",\"samples\":%llu,\"lost\":%llu,\"throttled\":%llu,\"period\":%llu}",
+        pc_buffer_printf(text, ",\"samples\":%llu,\"lost\":%llu,\"throttled\":%llu,\"period\":%llu",
                          (unsigned long long)sums.samples,
                          (unsigned long long)pc_tally_lost(&summary->tally, event),
                          (unsigned long long)sums.throttles, (unsigned long long)sums.period);
+        put_json_count(text, pc_ledger_count_of(&summary->tally.ledger, event));
+        pc_buffer_char(text, '}');
     }
     pc_buffer_text(text, "]}\n");
 }
@@ -71,6 +100,7 @@ static void put_table(struct pc_buffer *text, const struct summary *summary)
         pc_escape_terminal(text, event->group);
         pc_buffer_text(text, ")\n");
     }
+    pc_ledger_notices(&summary->tally.ledger, pc_put_notice_line, text);
     if (summary->tally.lost_sideband)
         pc_buffer_printf(text, "%llu records of maps and process names were lost.\n",
                          (unsigned long long)summary->tally.lost_sideband);
@@ -86,6 +116,7 @@ int pc_print_summary(struct pcollect_reader *reader, bool json, FILE *file,
     struct pcollect_records records;
     struct pc_buffer text = {0};
     int result;
+    pc_ledger_anchor(&summary.tally.ledger, summary.capture);
     while ((result = pcollect_reader_next(reader, &records, error)) > 0 &&
            (result = add_records(&summary, &records)) == 0)
         continue;

@@ -134,6 +134,8 @@ static void put_profile(struct page *page, const char *title, const char *damage
     pc_header_visit(page->analysis->capture, put_fact, page);
     put_end(page, "],\"damage\":");
     put_string(page, damage ?: "");
+    pc_buffer_text(page->out, "\"missing\":");
+    put_number(page, pc_analysis_misses_samples(page->analysis));
     pc_buffer_text(page->out, "\"notices\":[");
     pc_analysis_notices(page->analysis, put_notice, page);
     put_end(page, "],\"frames\":[");

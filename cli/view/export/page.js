@@ -221,8 +221,11 @@ function showEvent() {
   view.event = profile.events[byId("event").selectedIndex] ?? {name: "", lost: 0, stacks: []};
   view.root = view.zoomed = buildTree(byId("invert").checked);
   view.symbols = tallySymbols();
+  const losses = !profile.missing ? fact(count(view.event.lost), "lost")
+    : view.event.lost ? fact(count(view.event.lost), "lost and more missing")
+      : fact("some", "missing");
   byId("summary").replaceChildren(fact(count(view.root.samples), "samples of " + view.event.name),
-                                  fact(count(view.event.lost), "lost"),
+                                  losses,
                                   fact(duration(profile.duration), "recorded"));
   search();
 }

@@ -23,8 +23,7 @@ static void put_totals(const struct pc_analysis *analysis, size_t index, struct 
         pc_buffer_text(out, strcmp(pc_event_unit(event), "count") == 0 ? " events" : " ns");
     }
     pc_buffer_text(out, ", ");
-    pc_put_count(out, all.lost, 0);
-    pc_buffer_text(out, " lost");
+    pc_put_losses(out, all.lost, pc_analysis_misses_samples(analysis));
     if (all.throttles) {
         pc_buffer_text(out, ", throttled ");
         pc_put_count(out, all.throttles, 0);
@@ -140,5 +139,9 @@ void pc_print_hottest(const struct pc_analysis *analysis, const struct pc_reques
             print_rows(analysis, request, &rows, sink);
             after_table = true;
         }
+    }
+    if (!request->json && pc_analysis_misses_samples(analysis)) {
+        pc_buffer_text(&sink->text, after_table ? "\n" : "");
+        pc_ledger_notices(&analysis->tally.ledger, pc_put_notice_line, &sink->text);
     }
 }

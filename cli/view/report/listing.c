@@ -117,7 +117,8 @@ void pc_list_as_json(void *context, const struct pcollect_sample *sample,
 {
     struct pc_listing *listing = context;
     struct pc_buffer *out = &listing->sink->text;
-    pc_sample_json_open(&listing->json, out, listing->analysis->capture, sample, share);
+    pc_sample_json_open(&listing->json, out, listing->analysis->capture, sample, share,
+                        listing->analysis->tally.ledger.wall_shift);
     pc_buffer_text(out, ",\"comm\":");
     pc_escape_json(out, thread->comm);
     pc_buffer_text(out, ",\"symbol\":");

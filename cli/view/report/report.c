@@ -158,7 +158,7 @@ static void say_shortcomings(const struct report *report)
     const struct pc_analysis *analysis = &report->analysis;
     const struct pc_request *request = &report->request;
     bool in_table = request->form == PC_FORM_HOTTEST && !request->json, any = false;
-    pc_analysis_notices(analysis, say_notice, NULL);
+    (in_table ? pc_analysis_naming_notices : pc_analysis_notices)(analysis, say_notice, NULL);
     for (size_t i = 0; i < analysis->events.count; i++) {
         const struct pcollect_capture_event *event = analysis->capture->events[i];
         uint64_t lost = pc_tally_lost(&analysis->tally, event);

@@ -69,3 +69,20 @@ void pc_put_percent(struct pc_buffer *out, uint64_t part, uint64_t whole, size_t
     memcpy(pc_format_fixed(text, whole ? 100.0 * (double)part / (double)whole : 0, 2), "%", 2);
     pc_put_right(out, text, width);
 }
+
+void pc_put_losses(struct pc_buffer *out, uint64_t lost, bool more)
+{
+    if (lost || !more) {
+        pc_put_count(out, lost, 0);
+        pc_buffer_text(out, more ? " lost and more missing" : " lost");
+    } else {
+        pc_buffer_text(out, "some missing");
+    }
+}
+
+void pc_put_notice_line(void *out, const char *text)
+{
+    pc_buffer_text(out, "Note: ");
+    pc_escape_terminal(out, text);
+    pc_buffer_char(out, '\n');
+}

@@ -14,6 +14,10 @@ void pc_put_clipped(struct pc_buffer *out, const char *text, size_t width); /* "
 void pc_put_right(struct pc_buffer *out, const char *text, size_t width);
 void pc_put_count(struct pc_buffer *out, uint64_t count, size_t width); /* with commas */
 void pc_put_percent(struct pc_buffer *out, uint64_t part, uint64_t whole, size_t width);
+/* How many samples were lost. With `more`, others are missing too, so it is never "0 lost". */
+void pc_put_losses(struct pc_buffer *out, uint64_t lost, bool more);
+/* A visitor of notices, which appends each to a pc_buffer as a line. */
+void pc_put_notice_line(void *out, const char *text);
 size_t pc_text_width(const char *text);
 size_t pc_count_width(uint64_t count);
 

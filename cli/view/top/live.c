@@ -83,7 +83,7 @@ void pc_live_totals(const struct pc_live *live, const struct pc_rows *rows, stru
         pc_buffer_printf(out, " %s: ", analysis->events.items[rows->events[i]].title);
         pc_put_count(out, rows->sums[i].samples, 0);
         pc_buffer_printf(out, " samples in %.1f s; ", (double)ns / (double)PC_SECOND);
-        pc_put_count(out, totals.lost, 0);
-        pc_buffer_text(out, totals.throttles ? " lost so far, throttled\n" : " lost so far\n");
+        pc_put_losses(out, totals.lost, pc_analysis_misses_samples(analysis));
+        pc_buffer_text(out, totals.throttles ? " so far, throttled\n" : " so far\n");
     }
 }

@@ -1,5 +1,6 @@
 #include "cli/view/top/snapshot.h"
 
+#include "cli/view/text/columns.h"
 #include "cli/view/text/table.h"
 
 #include <time.h>
@@ -45,4 +46,5 @@ void pc_put_snapshot(const struct pc_live *live, const struct pc_sort_keys *sort
     struct pc_rows rows;
     for (size_t next = 0; pc_live_rows(live, &next, sort, graph, &rows); pc_rows_free(&rows))
         put_rows(live, &rows, limit, out);
+    pc_ledger_notices(&live->analysis.tally.ledger, pc_put_notice_line, out);
 }

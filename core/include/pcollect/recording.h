@@ -93,9 +93,12 @@ struct pcollect_capture { /* grows */
 /* Between rounds. No record after the next one of these is older than any record before this. */
 #define PCOLLECT_RECORD_ROUND 68u
 
+/* A pcollect_note. A live run delivers each note by itself. */
+#define PCOLLECT_RECORD_NOTE 78u
+
 /* Whole records, each starting with a perf_event_header, aligned to 8 bytes, and in the order of
- * their arrival rather than of their times. They are the kernel's types, and rounds. They last
- * only for the call that delivers them, or until the reader's next. */
+ * their arrival rather than of their times. They are the kernel's types, rounds and notes. They
+ * last only for the call that delivers them, or until the reader's next. */
 struct pcollect_records { /* fixed */
     const struct pcollect_capture *capture;
     const void *data;
@@ -131,6 +134,48 @@ struct pcollect_sample { /* fixed */
  * or -EBADMSG for a damaged sample, after which it can be called again. */
 PCOLLECT_API int pcollect_records_next_sample(const struct pcollect_records *records,
                                               size_t *offset, struct pcollect_sample *sample);
+
+/* ---- What samples cannot say ---- */
+
+/* A stretch of time in which part of a group's target went unobserved, so that samples may be
+ * missing of which no count of losses knows. A gap is noted again whenever it has grown or ended.
+ */
+struct pcollect_gap {          /* fixed */
+    uint64_t number;           /* the same in each note of it, and no other gap's in the run */
+    uint64_t start_ns, end_ns; /* on the samples' clock; the end is 0 while the gap lasts */
+    const char *group, *reason;
+};
+
+/* Since the event's last such note, about a second before. Add them up. */
+struct pcollect_sampled_count { /* fixed */
+    const struct pcollect_capture_event *event;
+    uint64_t counted;   /* by the kernel */
+    uint64_t unsampled; /* of those: what no sample stands for, lost ones included */
+};
+
+enum pcollect_note_kind { PCOLLECT_NOTE_GAP, PCOLLECT_NOTE_COUNT, PCOLLECT_NOTE_CLOCK };
+
+/* Pass over kinds that you do not know. Strings lead into the record. */
+struct pcollect_note { /* fixed */
+    enum pcollect_note_kind kind;
+    uint64_t time_ns; /* on the samples' clock */
+    union {
+        struct pcollect_gap gap;
+        struct pcollect_sampled_count count;
+        uint64_t wall_ns; /* the wall clock has been set: this is the date at time_ns */
+        uint64_t reserved[8];
+    };
+};
+
+/* Like pcollect_records_next_sample, for notes. Recordings of perf and of 0.1.0 have none. */
+PCOLLECT_API int pcollect_records_next_note(const struct pcollect_records *records, size_t *offset,
+                                            struct pcollect_note *note);
+
+/* Visits a sentence for each cause of gaps in the run's samples so far, and for each event whose
+ * samples stand for much less than it counted. */
+PCOLLECT_API void pcollect_engine_sample_notices(const struct pcollect_engine *engine,
+                                                 void (*visit)(void *context, const char *text),
+                                                 void *context);
 
 /* ---- Reading a recording, pcollect's or perf's, in memory that does not grow with it ---- */
 

@@ -1,6 +1,7 @@
 #include "lib/analysis/profile/analysis.h"
 
 #include "lib/base/escape.h"
+#include "lib/recording/attr.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -73,7 +74,8 @@ static void take_sample(struct pc_analysis *analysis, const struct pcollect_samp
         analysis->last_time = sample->time_ns;
     const struct pc_thread *thread =
         pc_task_tree_thread(&analysis->resolver.tasks, sample->pid, sample->tid);
-    if (!allocated(analysis, thread) || !pc_filter_has_sample(analysis->filter, sample, thread))
+    if (!allocated(analysis, thread) ||
+        !pc_filter_has_sample(analysis->filter, sample, thread, analysis->tally.ledger.wall_shift))
         return;
     bool resolved = false;
     for (size_t i = 0; i < analysis->tally.shares.count; i++) {
@@ -128,7 +130,10 @@ void pc_analysis_forget_events(struct pc_analysis *analysis)
     analysis->events.count = 0;
     pc_map_free(&analysis->kinds);
     pc_arena_free(&analysis->names);
+    struct pc_ledger ledger = analysis->tally.ledger; /* the run's gaps outlast its events */
+    analysis->tally.ledger = (struct pc_ledger){0};
     pc_tally_free(&analysis->tally);
+    analysis->tally.ledger = ledger;
     pc_profile_free(&analysis->profile);
     analysis->resolver.build_ids_seen = 0;
 }
@@ -136,6 +141,7 @@ void pc_analysis_forget_events(struct pc_analysis *analysis)
 void pc_analysis_free(struct pc_analysis *analysis)
 {
     pc_analysis_forget_events(analysis);
+    pc_ledger_free(&analysis->tally.ledger);
     free(analysis->events.items);
     pc_profile_free(&analysis->waiting);
     pc_order_free(&analysis->order);
@@ -150,10 +156,7 @@ static bool is_software(const struct pcollect_capture_event *event, uint64_t con
 
 const char *pc_event_unit(const struct pcollect_capture_event *event)
 {
-    return is_software(event, PERF_COUNT_SW_CPU_CLOCK) ||
-                   is_software(event, PERF_COUNT_SW_TASK_CLOCK)
-               ? "nanoseconds"
-               : "count";
+    return pc_attr_is_clock(event->attr) ? "nanoseconds" : "count";
 }
 
 /* Links an event to an earlier one that came from the same event of the config. */
@@ -209,6 +212,8 @@ struct pc_event_totals pc_analysis_totals(const struct pc_analysis *analysis, si
 
 int pc_analysis_describe(struct pc_analysis *analysis, const struct pcollect_capture *capture)
 {
+    if (!analysis->events.count)
+        pc_ledger_anchor(&analysis->tally.ledger, capture);
     analysis->capture = capture;
     int result = status(analysis) ?: pc_resolver_describe(&analysis->resolver, capture);
     while (result == 0 && analysis->events.count < capture->event_count)
@@ -261,8 +266,20 @@ static void tell(const struct listener *listener, const char *format, ...)
     listener->visit(listener->context, text);
 }
 
+bool pc_analysis_misses_samples(const struct pc_analysis *analysis)
+{
+    return pc_ledger_misses_something(&analysis->tally.ledger);
+}
+
 void pc_analysis_notices(const struct pc_analysis *analysis,
                          void (*visit)(void *context, const char *text), void *context)
+{
+    pc_ledger_notices(&analysis->tally.ledger, visit, context);
+    pc_analysis_naming_notices(analysis, visit, context);
+}
+
+void pc_analysis_naming_notices(const struct pc_analysis *analysis,
+                                void (*visit)(void *context, const char *text), void *context)
 {
     enum { MOST_BINARIES = 10 };
     const struct listener listener = {visit, context};

@@ -68,9 +68,16 @@ int pc_analysis_flush(struct pc_analysis *analysis);
 struct pc_event_totals pc_analysis_totals(const struct pc_analysis *analysis, size_t event);
 bool pc_analysis_has_stacks(const struct pc_analysis *analysis);
 
-/* Visits each reason why the results may be incomplete. */
+/* Are samples missing that no count of losses includes? The ledger's notices say why. */
+bool pc_analysis_misses_samples(const struct pc_analysis *analysis);
+
+/* Visits each reason why the results may be incomplete: the ledger's, then those about naming. */
 void pc_analysis_notices(const struct pc_analysis *analysis,
                          void (*visit)(void *context, const char *text), void *context);
+
+/* Only why names and stacks may be missing or wrong. */
+void pc_analysis_naming_notices(const struct pc_analysis *analysis,
+                                void (*visit)(void *context, const char *text), void *context);
 
 /* "nanoseconds" for a clock, else "count". */
 const char *pc_event_unit(const struct pcollect_capture_event *event);

@@ -17,12 +17,9 @@ static void anchor(struct pc_moment *moment, const struct pcollect_capture *capt
 {
     /* No machine has been up for 30 years, so a larger number is a date. */
     const uint64_t earliest_date = PC_SECOND * PC_SECOND;
-    if (moment->relative) {
+    moment->is_date = !moment->relative && moment->ns > earliest_date && capture->clock_ns;
+    if (moment->relative)
         moment->ns += first_time;
-    } else if (moment->ns > earliest_date && capture->clock_ns) {
-        uint64_t sum = moment->ns + capture->clock_ns;
-        moment->ns = sum > capture->wall_ns ? sum - capture->wall_ns : 0;
-    }
 }
 
 void pc_filter_start(struct pc_filter *filter, const struct pcollect_capture *capture,
@@ -63,12 +60,17 @@ static bool has_comm(const struct pc_filter *filter, const char *comm)
     return !filter->comms.count;
 }
 
+static bool has_reached(const struct pc_moment *moment, uint64_t time_ns, uint64_t wall_shift)
+{
+    return time_ns + (moment->is_date ? wall_shift : 0) >= moment->ns;
+}
+
 bool pc_filter_has_sample(const struct pc_filter *filter, const struct pcollect_sample *sample,
-                          const struct pc_thread *thread)
+                          const struct pc_thread *thread, uint64_t wall_shift)
 {
     return has_number(&filter->pids, sample->pid) && has_number(&filter->tids, sample->tid) &&
            has_comm(filter, thread->comm) &&
            (!filter->has_cpus || pc_cpuset_has(&filter->cpus, sample->cpu)) &&
-           (!filter->from.given || sample->time_ns >= filter->from.ns) &&
-           (!filter->to.given || sample->time_ns < filter->to.ns);
+           (!filter->from.given || has_reached(&filter->from, sample->time_ns, wall_shift)) &&
+           (!filter->to.given || !has_reached(&filter->to, sample->time_ns, wall_shift));
 }

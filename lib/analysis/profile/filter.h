@@ -11,6 +11,7 @@
 struct pc_moment {
     uint64_t ns;
     bool given, relative; /* to the first sample */
+    bool is_date;         /* set by pc_filter_start */
 };
 
 struct pc_numbers {
@@ -28,14 +29,15 @@ struct pc_filter {
 
 void pc_filter_free(struct pc_filter *filter);
 
-/* Turns the bounds into times on the samples' clock. */
+/* Turns each bound into a date or a time on the samples' clock. */
 void pc_filter_start(struct pc_filter *filter, const struct pcollect_capture *capture,
                      uint64_t first_time);
 
 /* `name` is the event's, with or without its modifiers and PMU. */
 bool pc_event_is_named(const char *event, const char *name);
 bool pc_filter_has_event(const struct pc_filter *filter, const char *event);
+/* `wall_shift` is the ledger's, at the time of the sample. */
 bool pc_filter_has_sample(const struct pc_filter *filter, const struct pcollect_sample *sample,
-                          const struct pc_thread *thread);
+                          const struct pc_thread *thread, uint64_t wall_shift);
 
 #endif

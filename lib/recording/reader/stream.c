@@ -1,6 +1,7 @@
 /* The records of a recording, in runs: straight from the file, or through the codec. */
 #include "lib/base/buffer.h"
 #include "lib/base/error.h"
+#include "lib/recording/notes.h"
 #include "lib/recording/reader/state.h"
 
 #include <stdlib.h>
@@ -23,7 +24,8 @@ static struct perf_event_header header_at(const struct pc_window *window, size_t
 
 static bool is_handed_out(struct perf_event_header header)
 {
-    return header.type < KERNEL_TYPES || header.type == PCOLLECT_RECORD_ROUND;
+    return header.type < KERNEL_TYPES || header.type == PCOLLECT_RECORD_ROUND ||
+           pc_is_note(&header);
 }
 
 static bool is_sound(struct perf_event_header header)

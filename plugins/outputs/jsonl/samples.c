@@ -21,7 +21,8 @@ struct pc_jsonl_samples {
     int result;
 
     struct pc_buffer page;
-    uint64_t on_page, dropped; /* samples, lost ones included */
+    uint64_t on_page, dropped;     /* samples, lost ones included */
+    struct pc_buffer unsent_notes; /* a copy of their lines on the page */
 
     struct pc_task_tree tasks;
 };
@@ -31,13 +32,13 @@ static void keep_first_error(struct pc_jsonl_samples *samples, int result)
     samples->result = samples->result ?: result;
 }
 
-/* `event` is NULL for samples that this output dropped because its queue was full. */
-static void put_loss(struct pc_jsonl_samples *samples, const struct pcollect_capture_event *event,
-                     uint64_t time_ns, uint64_t lost)
+/* Starts a line that is not a sample's. `event` may be NULL. */
+static void begin_line(struct pc_jsonl_samples *samples, const struct pcollect_capture_event *event,
+                       uint64_t time_ns)
 {
     struct pc_buffer *page = &samples->page;
     char time[PC_NUMBER_SIZE];
-    time_ns += samples->capture->wall_ns - samples->capture->clock_ns;
+    time_ns += samples->tally.ledger.wall_shift;
     pc_buffer_printf(page, "{\"time\":%.*s", (int)(pc_format_seconds(time, time_ns, 9) - time),
                      time);
     if (event) {
@@ -46,8 +47,51 @@ static void put_loss(struct pc_jsonl_samples *samples, const struct pcollect_cap
         pc_buffer_text(page, ",\"event\":");
         pc_escape_json(page, event->name);
     }
-    pc_buffer_printf(page, ",\"lost\":%llu}\n", (unsigned long long)lost);
+}
+
+/* `event` is NULL for samples that this output dropped because its queue was full. */
+static void put_loss(struct pc_jsonl_samples *samples, const struct pcollect_capture_event *event,
+                     uint64_t time_ns, uint64_t lost)
+{
+    begin_line(samples, event, time_ns);
+    pc_buffer_printf(&samples->page, ",\"lost\":%llu}\n", (unsigned long long)lost);
     samples->on_page += lost;
+}
+
+static void put_gap(struct pc_jsonl_samples *samples, const struct pcollect_note *note)
+{
+    const struct pcollect_gap *gap = &note->gap;
+    uint64_t shift = samples->tally.ledger.wall_shift;
+    begin_line(samples, NULL, note->time_ns);
+    pc_buffer_printf(&samples->page, ",\"gap\":%llu,", (unsigned long long)gap->number);
+    pc_put_gap_members(&samples->page, gap->start_ns + shift, gap->end_ns ? gap->end_ns + shift : 0,
+                       gap->group, gap->reason);
+    pc_buffer_text(&samples->page, "}\n");
+}
+
+static void put_shortfall(struct pc_jsonl_samples *samples, const struct pcollect_note *note)
+{
+    const struct pc_kept_count *count =
+        pc_ledger_count_of(&samples->tally.ledger, note->count.event);
+    if (!note->count.unsampled || !count || !pc_count_falls_short(count))
+        return;
+    begin_line(samples, note->count.event, note->time_ns);
+    pc_buffer_printf(&samples->page, ",\"count\":%llu,\"unsampled\":%llu}\n",
+                     (unsigned long long)count->counted, (unsigned long long)count->unsampled);
+}
+
+/* A note's line is kept until the stream has taken it, since no count of losses could stand for it.
+ */
+static void put_note(struct pc_jsonl_samples *samples, const struct pcollect_note *note)
+{
+    struct pc_buffer *page = &samples->page;
+    size_t start = page->length;
+    if (note->kind == PCOLLECT_NOTE_GAP)
+        put_gap(samples, note);
+    else if (note->kind == PCOLLECT_NOTE_COUNT)
+        put_shortfall(samples, note);
+    if (page->length > start && !page->failed && samples->unsent_notes.length < PAGE_BYTES / 2)
+        pc_buffer_append(&samples->unsent_notes, page->data + start, page->length - start);
 }
 
 static int send(struct pc_jsonl_samples *samples)
@@ -62,6 +106,10 @@ static int send(struct pc_jsonl_samples *samples)
     samples->dropped = result < 0 ? samples->on_page : 0;
     samples->on_page = page->length = 0;
     page->failed = false;
+    if (result == 0)
+        samples->unsent_notes.length = 0;
+    else if (samples->unsent_notes.length)
+        pc_buffer_append(page, samples->unsent_notes.data, samples->unsent_notes.length);
     return result;
 }
 
@@ -85,7 +133,7 @@ static void put_sample(struct pc_jsonl_samples *samples, const struct pcollect_s
     struct pc_buffer *page = &samples->page;
     for (size_t i = 0; i < samples->tally.shares.count; i++, samples->on_page++) {
         pc_sample_json_open(&samples->json, page, samples->capture, sample,
-                            &samples->tally.shares.items[i]);
+                            &samples->tally.shares.items[i], samples->tally.ledger.wall_shift);
         if (name) {
             pc_buffer_text(page, ",\"comm\":");
             pc_escape_json(page, name);
@@ -101,6 +149,8 @@ static void take_sideband(struct pc_jsonl_samples *samples, const struct pc_side
     keep_first_error(samples, pc_task_tree_apply(&samples->tasks, record));
     if (record->kind == PC_SIDEBAND_LOST && record->event)
         put_loss(samples, record->event, record->time_ns, record->lost);
+    else if (record->kind == PC_SIDEBAND_NOTE)
+        put_note(samples, &record->note);
 }
 
 static void take_record(void *context, const struct perf_event_header *record)
@@ -139,6 +189,7 @@ int pc_jsonl_samples_describe(struct pc_jsonl_samples **samples, struct pcollect
     self->order.context = self;
     pc_order_flush(&self->order);
     self->capture = capture;
+    pc_ledger_anchor(&self->tally.ledger, capture);
     return finish(self);
 }
 
@@ -160,6 +211,7 @@ int pc_jsonl_samples_close(struct pc_jsonl_samples *samples)
     pc_tally_free(&samples->tally);
     pc_sample_json_free(&samples->json);
     pc_buffer_free(&samples->page);
+    pc_buffer_free(&samples->unsent_notes);
     pc_task_tree_free(&samples->tasks);
     free(samples);
     return result;

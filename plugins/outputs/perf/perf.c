@@ -4,9 +4,11 @@
 #include "lib/base/map.h"
 #include "lib/base/vector.h"
 #include "lib/recording/history.h"
+#include "lib/recording/notes.h"
 #include "lib/recording/record.h"
 #include "lib/recording/record_build.h"
 #include "plugins/outputs/perf/describe.h"
+#include "plugins/outputs/perf/standing.h"
 #include "plugins/outputs/perf/zstd.h"
 
 #include <errno.h>
@@ -28,11 +30,14 @@ struct recorder {
     PC_VECTOR(const struct pcollect_capture_event *) events; /* those that come here */
     size_t declared;                                         /* events in this file */
     uint64_t declared_id;                                    /* the highest of theirs */
+    size_t tracing_bytes;
 
     struct pc_buffer frame; /* records that wait to be compressed */
     struct pc_buffer out;
     struct pc_perf_compressor compressor;
     struct pc_history history;
+    struct pc_standing_notes standing;
+    struct pc_buffer notes; /* with ids that this file knows */
     /* With rotation, records wait here for a round: the fork or map that a sample depends on may be
      * in another CPU's ring, and a file that ends must be able to include it. */
     struct pc_buffer ahead;
@@ -205,12 +210,9 @@ static int release_ahead(struct recorder *recorder, size_t size)
     return result;
 }
 
-static int take_records(void *state, const struct pcollect_records *records)
+static int add_records(struct recorder *recorder, const struct pcollect_records *records)
 {
-    struct recorder *recorder = state;
     const struct perf_event_header *first = records->data;
-    if (!recorder->events.count || !records->size)
-        return 0;
     if (!recorder->rotates)
         return add_to_frame(recorder, records);
     int result = pc_history_add(&recorder->history, records);
@@ -223,6 +225,41 @@ static int take_records(void *state, const struct pcollect_records *records)
     return first->type == PCOLLECT_RECORD_ROUND
                ? release_ahead(recorder, recorder->ahead_ripe) ?: result
                : result;
+}
+
+/* perf stops at a note whose id the file has not declared, and the id in a gap or a step of the
+ * clock may be that of a group which goes elsewhere. */
+static int add_notes(struct recorder *recorder, const struct pcollect_records *records)
+{
+    struct pc_buffer *notes = &recorder->notes;
+    const struct perf_event_header *record;
+    struct pcollect_note note;
+    int result = 0;
+    notes->length = 0;
+    notes->failed = false;
+    for (size_t offset = 0; (record = pc_record_next(records, &offset));) {
+        if (pc_note_decode(records->capture, record, &note) <= 0)
+            continue;
+        bool of_event = note.kind == PCOLLECT_NOTE_COUNT;
+        pc_note_encode(notes, &note,
+                       (of_event ? note.count.event : recorder->events.items[0])->ids[0]);
+        if (recorder->rotates)
+            result = pc_standing_notes_add(&recorder->standing, &note) ?: result;
+    }
+    if (notes->failed || !notes->length)
+        return notes->failed ? -ENOMEM : 0;
+    return add_records(recorder,
+                       &(struct pcollect_records){records->capture, notes->data, notes->length})
+               ?: result;
+}
+
+static int take_records(void *state, const struct pcollect_records *records)
+{
+    struct recorder *recorder = state;
+    if (!recorder->events.count || !records->size)
+        return 0;
+    return pc_is_note(records->data) ? add_notes(recorder, records)
+                                     : add_records(recorder, records);
 }
 
 /* Ids only rise, so those that the file knows come first. */
@@ -241,7 +278,8 @@ static void declare_new_events(struct recorder *recorder)
                                               .declared = recorder->declared,
                                               .frame_size =
                                                   recorder->compresses ? PC_PERF_FRAME_SIZE : 0,
-                                              .level = PC_PERF_LEVEL};
+                                              .level = PC_PERF_LEVEL,
+                                              .tracing_bytes = &recorder->tracing_bytes};
     while (description.known < description.count &&
            description.events[description.known]->ids[0] <= recorder->declared_id)
         description.known++;
@@ -264,6 +302,8 @@ static int describe(void *state, const struct pcollect_capture *capture)
     struct recorder *recorder = state;
     int result = release_ahead(recorder, recorder->ahead.length) ?: flush(recorder);
     retire_events(recorder, capture);
+    if (!recorder->capture)
+        pc_ledger_anchor(&recorder->standing.ledger, capture);
     recorder->capture = capture;
     recorder->events.count = recorder->dropped.count = 0;
     recorder->dropping = false;
@@ -283,15 +323,24 @@ static int begin(void *state)
 {
     struct recorder *recorder = state;
     int result = 0;
-    recorder->declared = recorder->declared_id = 0;
+    recorder->declared = recorder->declared_id = recorder->tracing_bytes = 0;
     pc_put_u64(&recorder->out, PC_FILE_MAGIC);
     pc_put_u64(&recorder->out, 2 * sizeof(uint64_t));
     if (recorder->events.count) {
         declare_new_events(recorder);
         result = pc_history_prune(&recorder->history, recorder->capture, recorder->declared_id);
         encode(recorder, recorder->history.records.data, recorder->history.records.length);
+        pc_standing_notes_restate(&recorder->standing, &recorder->out, recorder->declared_id);
     }
     return send(recorder) ?: result;
+}
+
+/* A gap is noted after it has begun, so one that still waits concerns the file that ends too. */
+static bool is_gap(const struct recorder *recorder, const struct perf_event_header *record)
+{
+    struct pcollect_note note;
+    return pc_is_note(record) && pc_note_decode(recorder->capture, record, &note) > 0 &&
+           note.kind == PCOLLECT_NOTE_GAP;
 }
 
 static int end(void *state)
@@ -301,7 +350,7 @@ static int end(void *state)
                                      recorder->ahead.length};
     const struct perf_event_header *record;
     for (size_t offset = 0; ahead.data && (record = pc_record_next(&ahead, &offset));)
-        if (pc_history_takes(record))
+        if (pc_history_takes(record) || is_gap(recorder, record))
             pc_buffer_append(&recorder->out, record, record->size);
     if (recorder->declared)
         pc_perf_put_note(&recorder->out, recorder->declared_id, "end", "");
@@ -316,6 +365,8 @@ static int close_recorder(void *state)
     pc_buffer_free(&recorder->ahead);
     pc_perf_compressor_free(&recorder->compressor);
     pc_buffer_free(&recorder->history.records);
+    pc_ledger_free(&recorder->standing.ledger);
+    pc_buffer_free(&recorder->notes);
     pc_buffer_free(&recorder->held_back);
     pc_buffer_free(&recorder->frame);
     pc_buffer_free(&recorder->out);

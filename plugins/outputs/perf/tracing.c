@@ -5,7 +5,7 @@
 
 #include <unistd.h>
 
-enum { LARGEST_FILE = 4 << 20 };
+enum { LARGEST_FILE = 4 << 20, MOST_FILLER = 128 << 10, FILLER_RECORD = 16 << 10 };
 
 static void put_sized(struct pc_buffer *out, const char *text, size_t length, bool wide)
 {
@@ -102,6 +102,26 @@ static void put_container(struct pc_buffer *out, const struct pc_perf_descriptio
     pc_put_u64(out, 0); /* process names */
 }
 
+/* Updates of a type that perf passes over, of `size` bytes in all. That is never less than one
+ * needs. */
+static void put_filler(struct pc_buffer *out, size_t size, uint64_t id)
+{
+    while (size && !out->failed) {
+        size_t length = size < (size_t)2 * FILLER_RECORD ? size : FILLER_RECORD;
+        size_t end = out->length + length;
+        struct perf_event_header header = {.type = PC_RECORD_EVENT_UPDATE,
+                                           .size = (uint16_t)length};
+        pc_buffer_append(out, &header, sizeof header);
+        pc_put_u64(out, PC_UPDATE_NOTE);
+        pc_put_u64(out, id);
+        while (out->length < end && !out->failed)
+            pc_buffer_char(out, '\0');
+        size -= length;
+    }
+}
+
+/* A reload adds a container. perf reads only that one, but stops unless the record gives the size
+ * of all so far. Filler makes up the difference, so that the size is true for other readers too. */
 void pc_perf_describe_tracepoints(struct pc_buffer *out,
                                   const struct pc_perf_description *description)
 {
@@ -117,6 +137,9 @@ void pc_perf_describe_tracepoints(struct pc_buffer *out,
     pc_put_u32(out, 0);
     size_t start = out->length;
     put_container(out, description);
-    pc_put_padding(out, start);
+    size_t earlier = *description->tracing_bytes <= MOST_FILLER ? *description->tracing_bytes : 0;
+    *description->tracing_bytes += out->length - start;
+    pc_put_padding(out, start - earlier);
+    put_filler(out, earlier, description->events[description->known]->ids[0]);
     pc_perf_set_u32(out, start - sizeof(uint32_t), (uint32_t)(out->length - start));
 }

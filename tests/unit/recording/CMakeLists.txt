@@ -1,5 +1,6 @@
 pcollect_unit_test(tracefmt)
 pcollect_unit_test(record_decoding)
+pcollect_unit_test(notes)
 pcollect_unit_test(rings LIBRARIES -Wl,--wrap=pc_perf_open,--wrap=pc_perf_map,--wrap=pc_perf_unmap)
 if(TARGET pcollect_plugin_perf)
   pcollect_unit_test(reader)
