@@ -314,6 +314,8 @@ static void complete_group(struct builder *builder)
         target = builder->arguments->operands[0] ? "command" : "system";
     if (!has(builder, "event"))
         add_usual_events(builder, strcmp(target, "system") == 0);
+    if (strcmp(builder->arguments->subcommand->name, "record") == 0 && has(builder, "interval"))
+        refuse(builder, "-I is for counting; -F or --period says how often to sample");
     if (samples(builder))
         set(builder, builder->group, "sample", "yes", NULL);
     else if (strcmp(target, "cgroup") == 0)

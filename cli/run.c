@@ -61,11 +61,23 @@ static bool past_deadline(const struct run *run)
 
 /* ---- Signals ---- */
 
-/* It is ignored, or a preloaded library handles it. */
-static bool is_not_fatal(int number)
+static sighandler_t handler_of(int number)
 {
     struct sigaction action;
-    return sigaction(number, NULL, &action) == 0 && action.sa_handler != SIG_DFL;
+    return sigaction(number, NULL, &action) == 0 ? action.sa_handler : SIG_DFL;
+}
+
+/* Lets it take its course: that is nothing, unless `top` or a preloaded library has a handler. */
+static void pass_to_handler(int number)
+{
+    sigset_t set;
+    if (handler_of(number) == SIG_DFL)
+        return;
+    sigemptyset(&set);
+    sigaddset(&set, number);
+    sigprocmask(SIG_UNBLOCK, &set, NULL);
+    raise(number);
+    sigprocmask(SIG_BLOCK, &set, NULL);
 }
 
 static void begin_stopping(struct run *run, int number, bool from_terminal)
@@ -88,9 +100,10 @@ static bool ends_run(const struct run *run, int number, bool from_terminal)
     /* The command has got it too, and may well go on: a JVM only prints its threads. */
     if (number == SIGQUIT && from_terminal && run->child.pid)
         return false;
-    if ((number == SIGINT || number == SIGTERM) && !from_terminal)
-        return true;
-    return !is_not_fatal(number); /* as it is under nohup, or in a script's background */
+    /* Signals are ignored under nohup, and in a script's background. */
+    if (number == SIGHUP || number == SIGINT || number == SIGTERM)
+        return handler_of(number) != SIG_IGN || (number != SIGHUP && !from_terminal);
+    return handler_of(number) == SIG_DFL;
 }
 
 static void take_signal(struct run *run, int number, bool from_terminal)
@@ -101,6 +114,8 @@ static void take_signal(struct run *run, int number, bool from_terminal)
         run->reload_wanted = true;
     else if (ends_run(run, number, from_terminal))
         begin_stopping(run, number, from_terminal);
+    else
+        pass_to_handler(number);
 }
 
 static void take_signals(void *context, uint32_t events)

@@ -1,6 +1,7 @@
 #include "core/open/instance.h"
 
 #include "core/kernel/calls.h"
+#include "core/plan/modifiers.h"
 #include "lib/base/error.h"
 
 #include <stdlib.h>
@@ -64,12 +65,13 @@ static int open_and_remember(struct pc_findings *findings, struct pc_opening ope
     const struct pc_quantity *quantity = opening.event->quantity;
     struct pc_event_findings *found = &findings->events[opening.event->index];
     opening.concessions = found->concessions;
-    opening.concessions.user_only = findings->quantities[quantity->index].user_only;
+    opening.concessions.user_only |= findings->quantities[quantity->index].user_only;
     opening.may_concede = !found->proven;
     int fd = pc_open_event(&opening, error);
     if (fd < 0)
         return fd;
-    if (opening.concessions.user_only && pc_findings_name_user_only(findings, quantity) < 0) {
+    if (opening.concessions.user_only && !pc_event_is_read_clock(findings->plan, opening.event) &&
+        pc_findings_name_user_only(findings, quantity) < 0) {
         pc_perf_close(fd);
         return pc_no_memory(error);
     }

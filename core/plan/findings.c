@@ -77,6 +77,14 @@ int pc_findings_refuse(struct pc_findings *findings, const struct pc_event *even
     struct pc_quantity_findings *found = &findings->quantities[quantity->index];
     if (!group_can_do_without(findings, event, error->code))
         return fail_quantity(quantity, found->fatal = error->code, error);
+    return pc_findings_go_without(findings, event, error);
+}
+
+int pc_findings_go_without(struct pc_findings *findings, const struct pc_event *event,
+                           struct pcollect_error *error)
+{
+    const struct pc_quantity *quantity = event->quantity;
+    struct pc_quantity_findings *found = &findings->quantities[quantity->index];
     findings->events[event->index].refused = found->incomplete = true;
     if (--found->events_left > 0) {
         pc_log(findings->plan->context, PCOLLECT_LOG_WARNING, "%s lacks the share of PMU %s: %s",
@@ -114,6 +122,7 @@ int pc_findings_check_not_empty(const struct pc_findings *findings, struct pcoll
             return 0;
     if ((plan->settings->optional && !plan->settings->needs_one) || !plan->quantities.count)
         return 0;
-    pc_fail(error, -EACCES, "%s", findings->quantities[0].shown.reason);
-    return fail_quantity(plan->quantities.items[0], -EACCES, error);
+    int code = findings->quantities[0].status == PCOLLECT_STATUS_DENIED ? -EACCES : -ENODEV;
+    pc_fail(error, code, "%s", findings->quantities[0].shown.reason);
+    return fail_quantity(plan->quantities.items[0], code, error);
 }

@@ -57,6 +57,10 @@ static inline const char *pc_shown_name(const struct pc_findings *findings,
 int pc_findings_refuse(struct pc_findings *findings, const struct pc_event *event,
                        struct pcollect_error *error);
 
+/* The same, but the group goes on even if it is not optional. Returns 0 or -ENOMEM. */
+int pc_findings_go_without(struct pc_findings *findings, const struct pc_event *event,
+                           struct pcollect_error *error);
+
 /* The quantity has no value from now on. The reason must last as long as the findings. */
 void pc_findings_give_up(struct pc_findings *findings, const struct pc_quantity *quantity,
                          enum pcollect_status status, const char *reason);

@@ -2,9 +2,11 @@
 
 #include "core/plan/homes.h"
 #include "core/plan/kernel_groups.h"
+#include "core/plan/modifiers.h"
 #include "core/plan/placement.h"
 #include "core/plan/resolve.h"
 #include "lib/base/error.h"
+#include "lib/base/namespaces.h"
 
 #include <stdlib.h>
 
@@ -79,6 +81,22 @@ static bool has_open_ended_keys(const struct pc_plan *plan)
     return plan->per & (PCOLLECT_PER_THREAD | PCOLLECT_PER_PROCESS | PCOLLECT_PER_COMM);
 }
 
+/* Tasks that run already are found in /proc: those of the target, and the names in samples. */
+static int check_proc(const struct pc_plan *plan, struct pcollect_error *error)
+{
+    const struct pc_group_settings *settings = plan->settings;
+    bool names_tasks =
+        plan->needs.takes_records ||
+        (plan->per & (PCOLLECT_PER_THREAD | PCOLLECT_PER_PROCESS | PCOLLECT_PER_COMM));
+    bool needs_proc = settings->id_count || (names_tasks && !pc_plan_follows_tasks(plan));
+    if (!needs_proc || !plan->context->sysfs.live || pc_proc_is_ours())
+        return 0;
+    return pc_fail(error, -ENODEV,
+                   "%s: /proc does not show this pid namespace, so its tasks would be mistaken for "
+                   "others; mount its own (unshare --mount-proc, nsenter -m -p)",
+                   settings->target_origin);
+}
+
 int pc_plan_build(struct pc_plan *plan, struct pc_findings *findings,
                   const struct pc_plan_request *request, struct pcollect_error *error)
 {
@@ -94,13 +112,13 @@ int pc_plan_build(struct pc_plan *plan, struct pc_findings *findings,
         .interval_ns = request->interval_ns,
         .per = settings->per | (within_package ? PCOLLECT_PER_PACKAGE : 0),
     };
-    int result = pc_check_wanted_cpus(plan, error) ?: pc_plan_resolve(plan, prober, error);
+    int result = check_proc(plan, error) ?: pc_check_wanted_cpus(plan, error) ?: pc_plan_resolve(plan, prober, error);
     if (result < 0 || (result = compile_metrics(plan, error)) < 0)
         return result;
     if (pc_findings_init(findings, plan) < 0)
         return pc_no_memory(error);
     result =
-        refuse_misfits(findings, error) ?: pc_plan_kernel_groups(plan, findings, prober, error);
+        refuse_misfits(findings, error) ?: pc_plan_check_modifiers(findings, error) ?: pc_plan_kernel_groups(plan, findings, prober, error);
     for (size_t i = 0; i < plan->kernel_groups.count; i++)
         plan->methods |= 1u << plan->kernel_groups.items[i].method;
     plan->max_series = settings->max_series

@@ -37,6 +37,7 @@ struct pc_event {
     struct pcollect_event source; /* as the plugin gave it */
     union pc_attr attr;           /* with the spec's modifiers, period and frequency */
     struct pc_modifiers modifiers;
+    bool has_own_rate;                /* its spec has period= or freq= */
     const struct pc_cpuset *pmu_cpus; /* where it can count; NULL: anywhere */
     size_t index;
     size_t kernel_group; /* its index, unless the event was refused while it was planned */

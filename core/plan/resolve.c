@@ -98,6 +98,7 @@ static int fill_event(struct pc_plan *plan, const struct candidate *candidate,
     event->plugin = candidate->claim.plugin;
     event->source = *source;
     event->modifiers = parsed->modifiers;
+    event->has_own_rate = parsed->period || parsed->frequency;
 
     if (source->cpus) {
         struct pc_cpuset *cpus = PC_NEW(&plan->arena, struct pc_cpuset, 1);
@@ -112,7 +113,7 @@ static int fill_event(struct pc_plan *plan, const struct candidate *candidate,
     if (attr->size < sizeof(*attr))
         attr->size = sizeof(*attr);
     pc_modifiers_apply(parsed->modifiers, attr);
-    if (parsed->period || parsed->frequency) {
+    if (event->has_own_rate) {
         attr->freq = parsed->frequency != 0;
         attr->sample_period = parsed->frequency ? parsed->frequency : parsed->period;
     }

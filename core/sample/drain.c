@@ -242,6 +242,8 @@ static void take_records(struct pass *pass)
     for (size_t taken = 0; taken < staging->length;) {
         struct perf_event_header *record = (void *)(data + taken);
         taken += record->size;
+        if (pass->live->view.differs && !pc_namespace_view_adapt(&pass->live->view, record))
+            continue;
         if (record->type == PERF_RECORD_SAMPLE ? take_sample(pass, record)
                                                : take_other(pass, record)) {
             size_t length = record->size;

@@ -205,7 +205,7 @@ static int take_samplers(struct pc_live_capture *live, const struct pc_settings 
         pc_buffer_free(&sampler->prologue);
         live->samplers.items[live->samplers.count++] = sampler;
     }
-    int result = describe(live, settings);
+    int result = pc_namespace_view_read(&live->view) ?: describe(live, settings);
     if (result == 0 && !live->ledger.wall_shift)
         pc_ledger_anchor(&live->ledger, live->capture);
     pc_wall_clock_watch(live);

@@ -3,6 +3,7 @@
 #include "core/sample/state.h"
 #include "lib/base/build_id.h"
 #include "lib/base/file.h"
+#include "lib/base/namespaces.h"
 #include "lib/base/stored_file.h"
 #include "lib/recording/record_build.h"
 
@@ -242,10 +243,26 @@ static int queue_targets(struct scan *scan, bool restarted)
     return result;
 }
 
+static int put_outsiders(struct scan *scan, bool restarted)
+{
+    const struct pc_plan *plan = scan->sampler->plan;
+    if (!scan->sampler->live->view.has_outside || pc_plan_follows_tasks(plan))
+        return 0;
+    if (!restarted)
+        pc_log(plan->context, PCOLLECT_LOG_WARNING,
+               "group '%s' samples inside a pid namespace: tasks outside it, and idle CPUs, all "
+               "appear as " PC_OUTSIDE_NAME " with pid 0",
+               plan->settings->name);
+    size_t start = pc_record_begin(scan->out, PERF_RECORD_COMM, 0);
+    pc_put_u64(scan->out, 0); /* its pid and tid */
+    pc_put_text(scan->out, PC_OUTSIDE_NAME);
+    return end_record(scan, start);
+}
+
 int pc_describe_processes(struct pc_sampler *sampler, bool restarted)
 {
     struct scan scan = {.sampler = sampler, .out = &sampler->prologue};
-    int result = queue_targets(&scan, restarted);
+    int result = put_outsiders(&scan, restarted) ?: queue_targets(&scan, restarted);
     for (size_t i = 0; result == 0 && i < scan.queue.count; i++)
         result = put_process(&scan, scan.queue.items[i]);
     free(scan.queue.items);

@@ -10,6 +10,7 @@
 
 #include "core/collection/collection.h"
 #include "core/ring/rings.h"
+#include "core/sample/namespaces.h"
 #include "core/sample/sampler.h"
 #include "lib/recording/last_values.h"
 #include "lib/recording/ledger.h"
@@ -105,6 +106,7 @@ struct pc_live_capture {
     struct pc_timer timer;
     unsigned rounds_owed;
     pid_t pid, tid;
+    struct pc_namespace_view view;
 
     struct pc_ledger ledger; /* of all notes so far */
     struct pc_buffer note;

@@ -32,6 +32,19 @@ static int open_procs(const char *directory, const char *relative, int flags)
     return fd < 0 ? -errno : fd;
 }
 
+static bool holds_us(const char *directory)
+{
+    char path[PATH_MAX + 16];
+    struct pc_buffer pids = {0};
+    bool found = false;
+    snprintf(path, sizeof(path), "%s/cgroup.procs", directory);
+    char *rest = pc_read_file(AT_FDCWD, path, &pids, LARGEST_LIST) == 0 ? pids.data : NULL;
+    while (rest && !found)
+        found = strtol(strsep(&rest, "\n"), NULL, 10) == getpid();
+    pc_buffer_free(&pids);
+    return found;
+}
+
 static int make_directory(struct pc_command_cgroup *cgroup, struct pcollect_error *error)
 {
     struct pc_hierarchy hierarchy;
@@ -41,8 +54,19 @@ static int make_directory(struct pc_command_cgroup *cgroup, struct pcollect_erro
     if (result < 0)
         return result;
     result = pc_read_file(AT_FDCWD, "/proc/self/cgroup", &lines, LARGEST_LIST);
-    if (result == 0 && asprintf(&directory, "%s%s/pcollect-XXXXXX", hierarchy.root,
-                                own_path(lines.data, hierarchy.v1)) < 0) {
+    char own[PATH_MAX] = "";
+    if (result == 0 && snprintf(own, sizeof(own), "%s%s", hierarchy.root,
+                                own_path(lines.data, hierarchy.v1)) >= PATH_MAX)
+        result = -ENAMETOOLONG;
+    /* Anywhere else, the command would escape the limits of the cgroup that it was started in. */
+    if (result == 0 && !holds_us(own)) {
+        pc_buffer_free(&lines);
+        return pc_fail(error, -ENODEV,
+                       "cannot find our own cgroup in %s, which was mounted in another cgroup "
+                       "namespace; mount it again in this one",
+                       hierarchy.root);
+    }
+    if (result == 0 && asprintf(&directory, "%s/pcollect-XXXXXX", own) < 0) {
         directory = NULL;
         result = -ENOMEM;
     }

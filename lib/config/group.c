@@ -200,6 +200,12 @@ static int compile_rate(struct pc_compiler *compiler, const struct pc_section *s
                        "%s: 'interval' is for a group that counts; frequency or period says how "
                        "often to sample",
                        interval->origin);
+    const struct pc_value *per = pc_section_value(section, "per");
+    if (sampling && per)
+        return pc_fail(compiler->error, -EINVAL,
+                       "%s: 'per' is for a group that counts; each sample has its CPU and thread, "
+                       "by which 'report --sort' splits them",
+                       per->origin);
     /* Otherwise a reload that changes the interval in [collect] would restart the sampling. */
     if (sampling)
         group->interval_ns = 0;

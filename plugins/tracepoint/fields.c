@@ -1,5 +1,6 @@
 #include "plugins/tracepoint/fields.h"
 
+#include "lib/base/namespaces.h"
 #include "lib/base/suggest.h"
 #include "lib/base/vector.h"
 #include "plugins/shared/tracefs.h"
@@ -167,6 +168,30 @@ static bool append_negative_argument(const struct check *check)
     return true;
 }
 
+/* A system call's arguments are as its caller wrote them. Every other pid is the kernel's own. */
+static bool holds_kernels_pid(const struct check *check)
+{
+    const struct pc_trace_field *field = check->field;
+    const char *last_word = strrchr(field->name, '_') ? strrchr(field->name, '_') + 1 : field->name;
+    if (!field->common && pc_after(check->tracepoint, "syscalls:"))
+        return false;
+    return strcmp(field->type, "pid_t") == 0 ||
+           pc_is_among(last_word, strlen(last_word), "pid tgid ppid", ' ');
+}
+
+/* Only the idle task, 0, has the same number in every namespace. */
+static int check_namespace(const struct check *check)
+{
+    if (!holds_kernels_pid(check) || strcmp(check->comparison->value, "0") == 0 ||
+        !check->host->live || pc_in_first_pid_namespace())
+        return 0;
+    return check->host->fail(check->host, -ENODEV,
+                             "in the filter, '%s' holds the host's pids, which are not those of "
+                             "this pid namespace; choose tasks with -p, -t or comm, or run "
+                             "pcollect in the host's pid namespace",
+                             check->field->name);
+}
+
 static int append_comparison(struct check *check, const struct pc_trace_format *format)
 {
     const struct pc_comparison *comparison = check->comparison;
@@ -188,7 +213,7 @@ static int append_comparison(struct check *check, const struct pc_trace_format *
     /* The space ends a function's name, which would otherwise take in a parenthesis. */
     pc_buffer_printf(check->text, "%s%s %s %s%s", comparison->field, comparison->suffix,
                      comparison->relation, comparison->value, number ? "" : " ");
-    return number ? check_number(check) : 0;
+    return number ? check_number(check) ?: check_namespace(check) : 0;
 }
 
 int pc_tracepoint_filter(const struct pcollect_host *host, const char *tracepoint,

@@ -117,10 +117,10 @@ def test_a_plugin_path_starts_from_the_config(pcollect):
 @pytest.mark.root
 def test_a_filter_stays_with_its_own_flag(pcollect):
     spec = "syscalls:sys_enter_write"
-    rows = pcollect.stat("-e", spec, "--filter", "fd == 2", "-e", spec, "-e", f"{spec}:k", "--",
+    rows = pcollect.stat("-e", spec, "--filter", "fd == 2", "-e", spec, "-e", f"{spec}:u", "--",
                          *WRITES)
     assert [(row["event"], row["value"]) for row in rows] == [
-        (spec, 0), (f"{spec}#2", 1000), (f"{spec}:k", 1000)]
+        (spec, 0), (f"{spec}#2", 1000), (f"{spec}:u", 1000)]
 
 
 @pytest.mark.parametrize("events, message", [

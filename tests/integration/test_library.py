@@ -63,7 +63,7 @@ def test_a_thread_counts_its_own_regions_exactly(build):
 
 
 def test_an_optional_event_that_is_missing_has_a_status(build):
-    readings = regions(build, "[group g]\nevents = absent/event=1/, task-clock:u\noptional = yes")
+    readings = regions(build, "[group g]\nevents = absent/event=1/, task-clock\noptional = yes")
     assert [reading[1] for reading in readings] == ["unsupported", "ok"] * 4
 
 
@@ -78,7 +78,7 @@ def test_self_measurement_refuses_what_it_cannot_do(build, config, message):
 
 
 def test_a_read_is_one_system_call_for_a_group(build, tmp_path):
-    config = "[group g]\nevents = task-clock:u, page-faults:u, minor-faults:u"
+    config = "[group g]\nevents = task-clock, page-faults:u, minor-faults:u"
     trace = strace(tmp_path, "-y", build / "tests/self_regions", config)
     assert len(re.findall(r"^read\(\d+<anon_inode:\[perf_event\]>", trace, re.MULTILINE)) == 4
 
@@ -89,13 +89,13 @@ def test_the_self_measuring_example_counts_its_page_faults(build):
 
 
 def test_the_epoll_example_counts_and_reloads(pcollect, build):
-    config = "[group {}]\nevents = task-clock:u\ninterval = 5ms\ntarget = pid:" + str(os.getpid())
+    config = "[group {}]\nevents = task-clock\ninterval = 5ms\ntarget = pid:" + str(os.getpid())
     with subprocess.Popen([build / "tests/epoll_host", pcollect.write("a.ini", config.format("a"))],
                           stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as host:
-        assert re.fullmatch(r"a task-clock:u \d+\n", host.stdout.readline())
+        assert re.fullmatch(r"a task-clock \d+\n", host.stdout.readline())
         pcollect.write("a.ini", config.format("b"))
         print(file=host.stdin, flush=True)
-        assert any(line.startswith("b task-clock:u ") for line in host.stdout)
+        assert any(line.startswith("b task-clock ") for line in host.stdout)
         host.communicate()
     assert host.returncode == 0
     assert subprocess.run(host.args, stdin=subprocess.DEVNULL).returncode == 1

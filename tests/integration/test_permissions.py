@@ -130,3 +130,10 @@ def test_a_link_is_judged_by_where_it_leads(pcollect, plugin):
     link.symlink_to(plugin)
     plugin.parent.chmod(0o777)
     assert "not safe to load" in check_with(pcollect, link, 1)
+
+
+@at_level_2
+def test_a_clock_that_falls_back_is_not_called_user_time(pcollect):
+    unprivileged(pcollect, "stat", "-e", "task-clock", "-o", "counts.jsonl", "--", "true")
+    (row,) = pcollect.rows()
+    assert (row["event"], row["status"]) == ("task-clock", "ok") and row["value"] > 0

@@ -43,6 +43,7 @@ static void a_level_that_the_user_asked_for_is_never_given_up(void **state)
 static void a_bit_that_the_user_asked_for_is_never_given_up(void **state)
 {
     (void)state;
+    rig.with_command = true;
     kernel.refuse = refuse_exclude_idle;
     assert_int_equal(rig_try_start("[group g]\nevents = hw1:I\n"), -ENODEV);
     assert_contains(rig.error.message, "its modifiers");

@@ -10,7 +10,7 @@
 
 #include <cmocka.h>
 
-#define GROUP "[group g]\nevents = task-clock:u\ntarget = command\n"
+#define GROUP "[group g]\nevents = task-clock\ntarget = command\n"
 #define TIMED_OUTPUT GROUP "[output a]\nformat = timed\n"
 #define AN_HOUR_AHEAD (pc_clock_ns(CLOCK_MONOTONIC) + 3600 * PC_SECOND)
 
