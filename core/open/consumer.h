@@ -10,12 +10,11 @@
 #define CORE_OPEN_CONSUMER_H
 
 #include "core/plan/findings.h"
+#include "lib/recording/tasks.h"
 
 struct pc_collection;
 struct pc_instance;
 struct pc_subject;
-
-enum { PC_COMM_SIZE = 16 }; /* of a thread's name, with its NUL */
 
 struct pc_sink {
     void *context;

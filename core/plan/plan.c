@@ -78,7 +78,7 @@ static bool has_open_ended_keys(const struct pc_plan *plan)
     for (size_t i = 0; i < plan->quantities.count; i++)
         if (plan->quantities.items[i]->planned.by_count)
             return true;
-    return plan->per & (PCOLLECT_PER_THREAD | PCOLLECT_PER_PROCESS | PCOLLECT_PER_COMM);
+    return plan->per & PC_PER_TASK;
 }
 
 /* Tasks that run already are found in /proc: those of the target, and the names in samples. */

@@ -15,6 +15,9 @@ enum {
                    PCOLLECT_PER_NODE
 };
 
+/* Those that need to know the task. */
+enum { PC_PER_TASK = PCOLLECT_PER_THREAD | PCOLLECT_PER_PROCESS | PCOLLECT_PER_COMM };
+
 enum { PC_LARGEST_KERNEL_GROUP = 2045 }; /* a group's read must fit in 16 KB */
 
 enum { PC_DEFAULT_MAX_SERIES = 10000 };
@@ -152,6 +155,11 @@ static inline bool pc_plan_follows_tasks(const struct pc_plan *plan)
 {
     return plan->settings->target != PC_TARGET_SYSTEM &&
            plan->settings->target != PC_TARGET_CGROUPS;
+}
+
+static inline bool pc_plan_tells_cgroups_apart(const struct pc_plan *plan)
+{
+    return plan->settings->target == PC_TARGET_CGROUPS || (plan->per & PCOLLECT_PER_CGROUP);
 }
 
 static inline const struct pc_kernel_group *pc_plan_group_of(const struct pc_plan *plan,

@@ -9,6 +9,7 @@
 #include <fnmatch.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 
 enum { DEEPEST_CGROUP = 64 };
 
@@ -27,12 +28,16 @@ int pc_hierarchy_find(struct pc_hierarchy *hierarchy, struct pcollect_error *err
     return result < 0 ? pc_fail_system(error, result, "cannot read the mount table") : 0;
 }
 
+static const char any_depth[] = "**";
+
 /* One directory of the walk, with what is left of each glob that got this far. */
 struct level {
     const struct pc_cgroup_walk *walk;
     char *directory;
     size_t root_length, length, depth;
     PC_VECTOR(const char *) rests;
+    const char
+        *way_on; /* the rest of the one path that is followed, or NULL to read the directory */
 };
 
 static bool starts_with_any_depth(const char *rest)
@@ -69,26 +74,49 @@ static bool first_name_matches(const char *rest, const char *name)
 
 static int visit_level(struct level *level, ino_t inode);
 
-static int visit_child(void *context, const struct dirent *entry)
+static int visit_named(const struct level *parent, const char *name, ino_t inode,
+                       const char *way_on)
 {
-    const struct level *parent = context;
-    struct level child = {parent->walk, parent->directory, parent->root_length,
-                          parent->length + 1 + strlen(entry->d_name), .depth = parent->depth + 1};
+    struct level child = {parent->walk,
+                          parent->directory,
+                          parent->root_length,
+                          parent->length + 1 + strlen(name),
+                          .depth = parent->depth + 1,
+                          .way_on = way_on};
     int result = 0;
-    if (entry->d_type != DT_DIR || child.length >= PATH_MAX)
+    if (child.length >= PATH_MAX)
         return 0;
     for (size_t i = 0; result == 0 && i < parent->rests.count; i++) {
         const char *rest = parent->rests.items[i];
         if (starts_with_any_depth(rest))
             result = add_rest(&child, rest);
-        else if (*rest && first_name_matches(rest, entry->d_name))
+        else if (*rest && first_name_matches(rest, name))
             result = add_rest(&child, after_first_name(rest));
     }
-    snprintf(child.directory + parent->length, PATH_MAX - parent->length, "/%s", entry->d_name);
+    snprintf(child.directory + parent->length, PATH_MAX - parent->length, "/%s", name);
     if (result == 0 && child.rests.count)
-        result = visit_level(&child, entry->d_ino);
+        result = visit_level(&child, inode);
     free(child.rests.items);
     return result;
+}
+
+static int visit_child(void *parent, const struct dirent *entry)
+{
+    return entry->d_type == DT_DIR ? visit_named(parent, entry->d_name, entry->d_ino, NULL) : 0;
+}
+
+static int visit_next_on_way(const struct level *level)
+{
+    char name[NAME_MAX + 1];
+    snprintf(name, sizeof(name), "%.*s", (int)strcspn(level->way_on, "/"), level->way_on);
+    return *name ? visit_named(level, name, 0, after_first_name(level->way_on)) : 0;
+}
+
+/* A directory has two links, and one more from each directory in it. */
+static bool is_leaf(const char *directory)
+{
+    struct stat status;
+    return stat(directory, &status) == 0 && status.st_nlink == 2;
 }
 
 static int visit_level(struct level *level, ino_t inode)
@@ -101,8 +129,18 @@ static int visit_level(struct level *level, ino_t inode)
         *(*level->rests.items[i] ? &deeper : &matched) = true;
     if (matched)
         result = walk->match(walk->context, directory, directory + level->root_length, inode);
-    if (result != 0 || !deeper || (matched && !walk->nested) || level->depth == DEEPEST_CGROUP)
+    if (result == 0 && matched && walk->descendants) {
+        deeper = !is_leaf(directory);
+        result = add_rest(level, any_depth);
+    } else if (matched && !walk->nested) {
+        deeper = false;
+    }
+    if (result != 0 || !deeper)
         return result;
+    if (level->way_on)
+        return visit_next_on_way(level);
+    if (level->depth == DEEPEST_CGROUP)
+        return 0;
     if (walk->enter)
         result = walk->enter(walk->context, directory);
     if (result == 0)
@@ -111,11 +149,13 @@ static int visit_level(struct level *level, ino_t inode)
     return result == -ENOENT || result == -ENODEV ? 0 : result;
 }
 
-int pc_hierarchy_walk(const struct pc_hierarchy *hierarchy, const struct pc_cgroup_walk *walk)
+static int visit_root(const struct pc_hierarchy *hierarchy, const struct pc_cgroup_walk *walk,
+                      const char *way_on)
 {
     char directory[PATH_MAX + 1];
     size_t length = strlen(hierarchy->root);
-    struct level root = {walk, directory, length, length, .depth = 0};
+    struct level root = {walk, directory, length, length, .way_on = way_on};
+    struct stat status = {0};
     int result = 0;
     snprintf(directory, sizeof(directory), "%s/", hierarchy->root);
     for (size_t i = 0; result == 0 && i < walk->glob_count; i++) {
@@ -126,8 +166,32 @@ int pc_hierarchy_walk(const struct pc_hierarchy *hierarchy, const struct pc_cgro
             glob += length - 1 + strspn(glob + length - 1, "/");
         result = add_rest(&root, glob);
     }
+    if (!way_on)
+        stat(directory, &status);
     if (result == 0)
-        result = visit_level(&root, 0);
+        result = visit_level(&root, status.st_ino);
     free(root.rests.items);
     return result;
+}
+
+int pc_hierarchy_walk(const struct pc_hierarchy *hierarchy, const struct pc_cgroup_walk *walk)
+{
+    return visit_root(hierarchy, walk, NULL);
+}
+
+int pc_hierarchy_follow(const struct pc_hierarchy *hierarchy, const struct pc_cgroup_walk *walk,
+                        const char *path)
+{
+    return visit_root(hierarchy, walk, path + strspn(path, "/"));
+}
+
+long long pc_hierarchy_population(const struct pc_hierarchy *hierarchy)
+{
+    static const char key[] = "nr_descendants ";
+    char path[PATH_MAX + 16], text[4096];
+    snprintf(path, sizeof(path), "%s/cgroup.stat", hierarchy->root);
+    if (hierarchy->v1 || pc_read_text(AT_FDCWD, path, text, sizeof(text)) < 0 ||
+        strncmp(text, key, strlen(key)) != 0)
+        return -1;
+    return strtoll(text + strlen(key), NULL, 10);
 }

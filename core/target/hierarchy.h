@@ -17,7 +17,8 @@ int pc_hierarchy_find(struct pc_hierarchy *hierarchy, struct pcollect_error *err
 struct pc_cgroup_walk {
     const char *const *globs; /* "*" stays within a name, and "**" is any number of names */
     size_t glob_count;
-    bool nested; /* also give matches below a match, whose counts that one includes */
+    bool nested;      /* also give matches below a match, whose counts that one includes */
+    bool descendants; /* also give all that lies below a match, as if it matched */
     void *context;
     /* `path` is the end of `directory`, and starts with "/". */
     int (*match)(void *context, char *directory, const char *path, ino_t inode);
@@ -27,5 +28,11 @@ struct pc_cgroup_walk {
 
 /* Ends at the first visit that returns other than 0. Failures are negative errnos. */
 int pc_hierarchy_walk(const struct pc_hierarchy *hierarchy, const struct pc_cgroup_walk *walk);
+/* The same along one path, which need not exist any more. It gives no inodes. */
+int pc_hierarchy_follow(const struct pc_hierarchy *hierarchy, const struct pc_cgroup_walk *walk,
+                        const char *path);
+
+/* How many cgroups there are below the root, or -1 if the kernel does not say. */
+long long pc_hierarchy_population(const struct pc_hierarchy *hierarchy);
 
 #endif

@@ -87,19 +87,6 @@ static int watch(struct pc_tasks *tasks, pid_t id, bool process, struct pcollect
     return pc_no_memory(error);
 }
 
-/* A thread's id also names its process, which must not be counted twice. */
-static pid_t process_of(pid_t id)
-{
-    char path[32];
-    struct pc_buffer status = {0};
-    snprintf(path, sizeof(path), "/proc/%d/status", id);
-    const char *line =
-        pc_read_file(AT_FDCWD, path, &status, 1 << 20) == 0 ? strstr(status.data, "\nTgid:") : NULL;
-    pid_t process = line ? (pid_t)strtol(line + strlen("\nTgid:"), NULL, 10) : id;
-    pc_buffer_free(&status);
-    return process;
-}
-
 static bool is_watched(const struct pc_tasks *tasks, pid_t id)
 {
     for (size_t i = 0; i < tasks->alive.count; i++)
@@ -116,7 +103,8 @@ int pc_tasks_attach(struct pc_tasks *tasks, struct pc_collection *collection,
     *tasks = (struct pc_tasks){.context = collection->plan->context,
                                .poll = {.fire = forget_ended, .context = tasks}};
     for (size_t i = 0; i < settings->id_count; i++) {
-        pid_t id = processes ? process_of(settings->ids[i]) : settings->ids[i];
+        /* A thread's id also names its process, which must not be counted twice. */
+        pid_t id = processes ? pc_process_of(settings->ids[i]) : settings->ids[i];
         if (is_watched(tasks, id))
             continue;
         int result = processes ? pc_attach_process(collection, id, error)

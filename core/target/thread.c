@@ -5,7 +5,9 @@
 #include "lib/base/file.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/param.h>
 #include <unistd.h>
 
@@ -35,6 +37,37 @@ struct pc_thread_status pc_thread_status(int tasks, pid_t tid)
         memcpy(status.comm, name, MIN((size_t)(name_end - name), sizeof(status.comm) - 1));
     }
     return status;
+}
+
+bool pc_thread_name(int tasks, pid_t tid, char name[PC_COMM_SIZE])
+{
+    static const char worker[] = "kworker/";
+    char path[48], text[128];
+    snprintf(path, sizeof(path), tasks < 0 ? "/proc/%d/comm" : "%d/comm", tid);
+    int fd = openat(tasks, path, O_RDONLY | O_CLOEXEC);
+    ssize_t length = fd < 0 ? -1 : read(fd, text, sizeof(text));
+    pc_close(&fd);
+    if (length <= 0)
+        return false;
+    text[length - 1] = '\0'; /* the newline: any other white space is part of the name */
+    /* /proc adds to the name of a kernel worker what it did last. */
+    if (strncmp(text, worker, strlen(worker)) == 0 && strchr(text, ':'))
+        text[strcspn(text, "+-")] = '\0';
+    memset(name, 0, PC_COMM_SIZE);
+    memcpy(name, text, strnlen(text, PC_COMM_SIZE - 1));
+    return true;
+}
+
+pid_t pc_process_of(pid_t id)
+{
+    char path[32];
+    struct pc_buffer status = {0};
+    snprintf(path, sizeof(path), "/proc/%d/status", id);
+    const char *line =
+        pc_read_file(AT_FDCWD, path, &status, 1 << 20) == 0 ? strstr(status.data, "\nTgid:") : NULL;
+    pid_t process = line ? (pid_t)strtol(line + strlen("\nTgid:"), NULL, 10) : id;
+    pc_buffer_free(&status);
+    return process;
 }
 
 static size_t page_size(void)

@@ -12,6 +12,11 @@ struct pc_thread_status {
 /* `tasks` is its process's /proc/PID/task, which saves most of the lookup, or -1. */
 struct pc_thread_status pc_thread_status(int tasks, pid_t tid);
 
+/* Likewise. The name is padded with NULs. False if it has gone. */
+bool pc_thread_name(int tasks, pid_t tid, char name[PC_COMM_SIZE]);
+/* The id itself if /proc does not say. */
+pid_t pc_process_of(pid_t id);
+
 /* Shows whether a thread creates others. Set `fd` to -1 and zero the rest. A thread that cannot be
  * watched is assumed to create them.
  */

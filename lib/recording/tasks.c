@@ -15,7 +15,7 @@ enum { MOST_LINGERING = 4096 };
 
 void pc_task_tree_init(struct pc_task_tree *tasks, const struct pc_map_keeper *keeper)
 {
-    *tasks = (struct pc_task_tree){.keeper = keeper};
+    *tasks = (struct pc_task_tree){.keeper = keeper, .thread_size = sizeof(struct pc_thread)};
     TAILQ_INIT(&tasks->living);
     TAILQ_INIT(&tasks->ended);
 }
@@ -42,6 +42,7 @@ static void remove_thread(struct pc_task_tree *tasks, struct pc_thread *thread)
     struct pc_thread_list *list = thread->ended ? &tasks->ended : &tasks->living;
     TAILQ_REMOVE(list, thread, link);
     tasks->ended_count -= thread->ended;
+    thread->process->living -= !thread->ended;
     tasks->recent = NULL;
     pc_map_remove(&tasks->threads, &thread->tid, sizeof(thread->tid));
     leave_process(tasks, thread->process);
@@ -69,7 +70,7 @@ static struct pc_process *add_process(struct pc_task_tree *tasks, int32_t pid, v
     struct pc_process *process = malloc(sizeof(*process));
     if (!process)
         return NULL;
-    *process = (struct pc_process){pid, 0, inherited_maps};
+    *process = (struct pc_process){.pid = pid, .maps = inherited_maps};
     if (pc_map_put(&tasks->processes, &process->pid, sizeof(pid), process) < 0) {
         free(process);
         return NULL;
@@ -94,7 +95,7 @@ static struct pc_thread *add_thread(struct pc_task_tree *tasks, struct pc_proces
     struct pc_thread *older = pc_map_get(&tasks->threads, &tid, sizeof(tid));
     if (older)
         remove_thread(tasks, older);
-    struct pc_thread *thread = malloc(sizeof(*thread));
+    struct pc_thread *thread = calloc(1, tasks->thread_size);
     if (thread)
         *thread = (struct pc_thread){.tid = tid, .process = process};
     if (!thread || pc_map_put(&tasks->threads, &thread->tid, sizeof(tid), thread) < 0) {
@@ -104,6 +105,7 @@ static struct pc_thread *add_thread(struct pc_task_tree *tasks, struct pc_proces
     }
     snprintf(thread->comm, sizeof(thread->comm), tid ? ":%d" : IDLE_NAME, tid);
     TAILQ_INSERT_TAIL(&tasks->living, thread, link);
+    process->living++;
     return thread;
 }
 
@@ -161,16 +163,17 @@ int pc_task_tree_fork(struct pc_task_tree *tasks, int32_t pid, int32_t tid, int3
     return 0;
 }
 
-static void end_thread(struct pc_task_tree *tasks, struct pc_thread *thread, uint64_t time)
+void pc_task_tree_end(struct pc_task_tree *tasks, struct pc_thread *thread, uint64_t time)
 {
     TAILQ_REMOVE(&tasks->living, thread, link);
     TAILQ_INSERT_TAIL(&tasks->ended, thread, link);
     thread->ended = true;
+    thread->process->living--;
     thread->end_time = time;
     tasks->ended_count++;
 }
 
-static void forget_ended(struct pc_task_tree *tasks, uint64_t time)
+void pc_task_tree_forget_ended(struct pc_task_tree *tasks, uint64_t time)
 {
     for (struct pc_thread *thread = TAILQ_FIRST(&tasks->ended), *next;
          thread && (tasks->ended_count > MOST_LINGERING || thread->end_time + linger_ns < time);
@@ -184,8 +187,8 @@ void pc_task_tree_exit(struct pc_task_tree *tasks, int32_t tid, uint64_t time)
 {
     struct pc_thread *thread = pc_map_get(&tasks->threads, &tid, sizeof(tid));
     if (thread && !thread->ended)
-        end_thread(tasks, thread, time);
-    forget_ended(tasks, time);
+        pc_task_tree_end(tasks, thread, time);
+    pc_task_tree_forget_ended(tasks, time);
 }
 
 int pc_task_tree_apply(struct pc_task_tree *tasks, const struct pc_sideband *record)
@@ -208,10 +211,10 @@ bool pc_task_is_gone(int32_t tid)
 
 void pc_task_tree_sweep(struct pc_task_tree *tasks, uint64_t time)
 {
-    forget_ended(tasks, time);
+    pc_task_tree_forget_ended(tasks, time);
     for (struct pc_thread *thread = TAILQ_FIRST(&tasks->living), *next; thread; thread = next) {
         next = TAILQ_NEXT(thread, link);
         if (thread->tid > 0 && pc_task_is_gone(thread->tid))
-            end_thread(tasks, thread, time);
+            pc_task_tree_end(tasks, thread, time);
     }
 }

@@ -8,11 +8,11 @@
 
 #include <sys/queue.h>
 
-enum { PC_COMM_SIZE = 16 };
+enum { PC_COMM_SIZE = 16 }; /* of a thread's name, with its NUL */
 
 struct pc_process {
     int32_t pid;
-    unsigned threads;
+    unsigned threads, living;
     void *maps; /* the caller's record of its address space, or NULL: see pc_map_keeper */
 };
 
@@ -37,6 +37,7 @@ struct pc_task_tree {
     size_t ended_count;
     struct pc_thread *recent;
     const struct pc_map_keeper *keeper;
+    size_t thread_size; /* raise it at the start for zeroed room of your own after each thread */
 };
 
 /* `keeper` may be NULL if no process is given maps. */
@@ -57,6 +58,9 @@ int pc_task_tree_rename(struct pc_task_tree *tasks, int32_t pid, int32_t tid, co
 int pc_task_tree_fork(struct pc_task_tree *tasks, int32_t pid, int32_t tid, int32_t parent_pid,
                       int32_t parent_tid, bool inherit_maps);
 void pc_task_tree_exit(struct pc_task_tree *tasks, int32_t tid, uint64_t time);
+/* The two parts of that. A thread that has ended lingers for a while. */
+void pc_task_tree_end(struct pc_task_tree *tasks, struct pc_thread *thread, uint64_t time);
+void pc_task_tree_forget_ended(struct pc_task_tree *tasks, uint64_t time);
 
 /* For a live run, in which exits may be lost: ends the threads that are gone. */
 void pc_task_tree_sweep(struct pc_task_tree *tasks, uint64_t time);
