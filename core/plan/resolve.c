@@ -123,6 +123,7 @@ static int fill_event(struct pc_plan *plan, const struct candidate *candidate,
 static int add_events(struct pc_plan *plan, const struct candidate *candidate)
 {
     struct pc_map named = {0};
+    size_t first = plan->quantities.count;
     int result = 0;
     for (size_t i = 0; result == 0 && i < candidate->claim.events.count; i++) {
         const struct pcollect_event *source = &candidate->claim.events.items[i];
@@ -137,6 +138,8 @@ static int add_events(struct pc_plan *plan, const struct candidate *candidate)
             result = -ENOMEM;
         }
     }
+    for (size_t i = first; named.count > 1 && i < plan->quantities.count; i++)
+        plan->quantities.items[i]->planned.flags |= PCOLLECT_QUANTITY_MATCHED;
     pc_map_free(&named);
     return result;
 }

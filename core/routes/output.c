@@ -99,6 +99,7 @@ void pc_output_free(struct pc_output *output)
                     (struct pc_patience){.since_ns = pc_clock_ns(CLOCK_MONOTONIC), .ns = PC_SECOND},
                     NULL);
     pc_host_free(&output->host);
+    pc_sums_free(&output->sums);
     pc_arena_free(&output->arena);
     free(output);
 }
@@ -200,11 +201,23 @@ static void flush_by(struct pc_output *output, uint64_t due_ns)
         pc_loop_set_timer(&output->host.context->loop, &output->flush_timer, due_ns);
 }
 
+static void warn_of_sums(const struct pc_output *output, const struct pcollect_run *run)
+{
+    if (!output->format.counts || (output->format.flags & PCOLLECT_OUTPUT_BREAKDOWNS))
+        return;
+    for (size_t i = 0; i < run->group_count; i++)
+        if (pc_sums_merge(run->groups[i]))
+            pc_log(output->host.context, PCOLLECT_LOG_WARNING,
+                   "%s: format %s does not know breakdowns, so it gets the sums of group '%s'",
+                   output->section, output->format.format, run->groups[i]->name);
+}
+
 void pc_output_commit(struct pc_output *output, const struct pcollect_run *run)
 {
     const struct pcollect_output *format = &output->format;
     if (output->broken)
         return;
+    warn_of_sums(output, run);
     output->broken = format->configure && !succeeded(output, format->configure(output->state, run));
     if (output->broken)
         return;
@@ -242,6 +255,11 @@ void pc_output_counts(struct pc_output *output, const struct pcollect_counts *co
     struct pc_stream *stream = &output->stream;
     if (!takes_data(output) || !output->format.counts)
         return;
+    if (!(output->format.flags & PCOLLECT_OUTPUT_BREAKDOWNS) &&
+        !(counts = pc_sums_of(&output->sums, counts))) {
+        succeeded(output, -ENOMEM);
+        return;
+    }
     /* Each flush wakes a thread, which costs more than the rows of a short interval. */
     bool hurries = !stream->is_file || counts->group->interval_ns >= SOON_MS * PC_MILLISECOND;
     uint64_t now = pc_clock_ns(CLOCK_MONOTONIC),

@@ -5,6 +5,7 @@
 
 #include "core/plugin/registry.h"
 #include "core/routes/stream.h"
+#include "core/routes/sums.h"
 
 struct pc_output {
     struct pc_arena arena;
@@ -15,6 +16,7 @@ struct pc_output {
     struct pc_file_policy policy;
 
     void *state;
+    struct pc_sums sums;
     struct pc_stream stream;
     struct pc_timer flush_timer;
     uint64_t last_delivery; /* in bytes, as a guess at the next */

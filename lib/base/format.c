@@ -1,6 +1,7 @@
 #include "lib/base/format.h"
 
 #include "lib/base/clock.h"
+#include "lib/base/wide.h"
 
 #include <endian.h>
 #include <math.h>
@@ -69,6 +70,33 @@ char *pc_format_i64(char *out, int64_t number)
 {
     *out = '-';
     return pc_format_u64(out + (number < 0), number < 0 ? -(uint64_t)number : (uint64_t)number);
+}
+
+/* Divides the number, which is not negative, by 10^8 and returns the remainder. */
+static uint64_t take_eight_digits(uint64_t *high, uint64_t *low)
+{
+    uint64_t upper = *high % EIGHT_DIGITS << 32 | *low >> 32;
+    uint64_t lower = upper % EIGHT_DIGITS << 32 | (*low & UINT32_MAX);
+    *high /= EIGHT_DIGITS;
+    *low = upper / EIGHT_DIGITS << 32 | lower / EIGHT_DIGITS;
+    return lower % EIGHT_DIGITS;
+}
+
+char *pc_format_past_64_bits(char *out, struct pcollect_wide number)
+{
+    uint64_t high = (uint64_t)number.high, low = number.low, groups[3];
+    size_t count = 0;
+    if (number.high < 0) {
+        *out++ = '-';
+        high = ~high + (low == 0);
+        low = -low;
+    }
+    while (high)
+        groups[count++] = take_eight_digits(&high, &low);
+    out = pc_format_u64(out, low);
+    while (count)
+        out = store_digits(out, spread_digits(groups[--count]), 0);
+    return out;
 }
 
 char *pc_format_hex(char *out, uint64_t number)
@@ -187,6 +215,17 @@ char *pc_format_fixed(char *out, double number, int decimals)
     return put_fraction(out, fraction == tens[decimals] ? 0 : fraction, decimals);
 }
 
+char *pc_format_time(char *out, double ns)
+{
+    static const char units[][4] = {" ns", " us", " ms", " s"};
+    size_t unit = 0;
+    for (; __builtin_fabs(ns) >= 999.5 && unit < 3; unit++)
+        ns /= 1000;
+    double size = __builtin_fabs(ns);
+    int decimals = unit == 0 || size >= 99.95 ? 0 : size >= 9.995 ? 1 : 2;
+    return stpcpy(pc_format_thousands(out, pc_format_fixed(out, ns, decimals)), units[unit]);
+}
+
 char *pc_format_thousands(char *out, char *end)
 {
     char *first = out + (*out == '-'), *from = first;
@@ -216,6 +255,18 @@ void pc_buffer_i64(struct pc_buffer *buffer, int64_t number)
     char *end = pc_buffer_reserve(buffer, PC_NUMBER_SIZE);
     if (end)
         buffer->length += (size_t)(pc_format_i64(end, number) - end);
+}
+
+void pc_buffer_wide(struct pc_buffer *buffer, struct pcollect_wide number)
+{
+    char *end = pc_buffer_reserve(buffer, PC_NUMBER_SIZE);
+    if (end)
+        buffer->length += (size_t)(pc_format_wide(end, number) - end);
+}
+
+void pc_buffer_bits(struct pc_buffer *buffer, uint64_t bits, bool is_signed)
+{
+    pc_buffer_wide(buffer, pc_wide(bits, is_signed));
 }
 
 void pc_buffer_double(struct pc_buffer *buffer, double number)

@@ -29,6 +29,15 @@ groups:
         annotations:
           summary: "{{ $labels.event }} on {{ $labels.instance }} is {{ $labels.status }}."
 
+      # The second half finds a gap that came before the first scrape.
+      - alert: PcollectGap
+        expr: >-
+          increase(pcollect_gaps_total[10m]) > 0
+          or (pcollect_gaps_total > 0 unless last_over_time(pcollect_gaps_total[1h] offset 10m))
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.event }} on {{ $labels.instance }} missed something: its total is too low."
+
       - alert: PcollectLowCoverage
         expr: pcollect_coverage_ratio > 0 < 0.1
         for: 15m

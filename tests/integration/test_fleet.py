@@ -182,6 +182,7 @@ def test_each_alert_fires(examples, tmp_path):
         "PcollectReloadFailed": {"pcollect_agent_last_reload_successful": "0x20"},
         "PcollectGroupNotRead": {"pcollect_last_read_timestamp_seconds": "60x20"},
         "PcollectEventNotCounted": {'pcollect_status{status="denied"}': "1x20"},
+        "PcollectGap": {"pcollect_gaps_total": "0x15 1x5"},
         "PcollectLowCoverage": {"pcollect_coverage_ratio": "0.05x20"},
         "PcollectLosingSamples": {"pcollect_agent_lost_samples_total": "0+1x20"},
         "PcollectLosingOutput": {"pcollect_agent_dropped_bytes_total": "0+1x20"},

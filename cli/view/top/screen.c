@@ -78,7 +78,8 @@ static void draw_counters(struct canvas *canvas, size_t lines, size_t *scroll)
 {
     struct pc_screen *screen = canvas->screen;
     struct pc_counter_line_list list = {0};
-    pc_counters_select(&screen->live->counters, screen->search, &list);
+    pc_counters_select(&screen->live->counters, screen->search,
+                       screen->page == PC_PAGE_COUNTERS || lines < 2 ? SIZE_MAX : lines - 2, &list);
     if (list.count && lines > 2) {
         size_t count = list.count < lines - 2 ? list.count : lines - 2;
         size_t first = clamp_scroll(scroll, list.count, count);
@@ -87,9 +88,10 @@ static void draw_counters(struct canvas *canvas, size_t lines, size_t *scroll)
         int heading = canvas->line;
         draw(canvas, A_NORMAL);
         mvchgat(heading, 0, -1, A_BOLD, 0, NULL);
-        if (first + count < list.count)
-            pc_buffer_printf(&canvas->text, " ... and %zu more%s", list.count - first - count,
-                             scroll == &screen->page_scroll ? "" : "; press c");
+        size_t more = list.count - first - count + list.left_out;
+        if (more)
+            pc_buffer_printf(&canvas->text, " ... and %zu more%s", more,
+                             scroll == &screen->page_scroll && !list.left_out ? "" : "; press c");
         pc_buffer_char(&canvas->text, '\n');
         draw(canvas, A_DIM);
     }

@@ -7,12 +7,14 @@
 
 enum { WIDTH = 100 };
 
-static void put_counters(const struct pc_live *live, struct pc_buffer *out)
+static void put_counters(const struct pc_live *live, size_t limit, struct pc_buffer *out)
 {
     struct pc_counter_line_list list = {0};
-    pc_counters_select(&live->counters, "", &list);
+    pc_counters_select(&live->counters, "", limit, &list);
     if (list.count) {
         pc_counters_print(list.items, list.count, WIDTH, false, out);
+        if (list.left_out)
+            pc_buffer_printf(out, " ... and %zu more\n", list.left_out);
         pc_buffer_char(out, '\n');
     }
     free(list.items);
@@ -40,7 +42,7 @@ void pc_put_snapshot(const struct pc_live *live, const struct pc_sort_keys *sort
     char date[32];
     strftime(date, sizeof(date), "%Y-%m-%d %H:%M:%S", localtime(&(time_t){time(NULL)}));
     pc_buffer_printf(out, "pcollect top  %s\n", date);
-    put_counters(live, out);
+    put_counters(live, limit, out);
     enum pc_graph graph =
         pc_analysis_has_stacks(&live->analysis) ? PC_GRAPH_CALLERS : PC_GRAPH_NONE;
     struct pc_rows rows;

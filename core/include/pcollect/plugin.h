@@ -225,7 +225,10 @@ enum pcollect_output_flag {
     PCOLLECT_OUTPUT_RECORDING = 1 << 1,
     /* Its header depends on the run, so `begin` follows each `configure`. If a reload changes the
      * header, a new file is started. */
-    PCOLLECT_OUTPUT_COLUMNS = 1 << 2
+    PCOLLECT_OUTPUT_COLUMNS = 1 << 2,
+    /* Since ABI 1.1. It shows a scope's `process`, `comm`, `by` and `other`, and heeds a quantity's
+     * flags. An output without this is given sums over the keys that it could not show. */
+    PCOLLECT_OUTPUT_BREAKDOWNS = 1 << 3
 };
 
 /* It takes counting groups if it has `counts`, and sampling groups if it has `records`. No call

@@ -127,7 +127,8 @@ enum pcollect_kind {
 enum pcollect_quantity_flag {
     PCOLLECT_QUANTITY_SIGNED = 1 << 0, /* the bits of its counts are those of an int64_t */
     /* Its readings have histograms, in its unit, and their values are numbers of hits. */
-    PCOLLECT_QUANTITY_HISTOGRAM = 1 << 1
+    PCOLLECT_QUANTITY_HISTOGRAM = 1 << 1,
+    PCOLLECT_QUANTITY_MATCHED = 1 << 2 /* one of several that a pattern gave: nobody named it */
 };
 
 /* An event or metric, as users name it. */

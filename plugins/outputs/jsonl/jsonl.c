@@ -13,6 +13,23 @@ struct jsonl {
     struct pc_jsonl_samples *samples;
 };
 
+static void put_scope(struct pc_buffer *text, const struct pcollect_scope *scope)
+{
+    struct pcollect_key key;
+    for (size_t i = 0; i < pc_scope_key_count(scope); i++) {
+        if (!pc_scope_key(scope, i, &key))
+            continue;
+        pc_buffer_text(text, i == PC_SCOPE_FIELDS ? ",\"by\":{" : ",");
+        pc_escape_json(text, key.name);
+        pc_buffer_char(text, ':');
+        pc_key_append(text, &key, pc_escape_json);
+    }
+    if (scope->by_count)
+        pc_buffer_char(text, '}');
+    if (scope->other)
+        pc_buffer_text(text, ",\"other\":true");
+}
+
 static void put_head(void *context, struct pc_buffer *text, const struct pcollect_counts *counts,
                      const struct pcollect_reading *reading)
 {
@@ -22,14 +39,7 @@ static void put_head(void *context, struct pc_buffer *text, const struct pcollec
     pc_buffer_text(text, reading->quantity->kind == PCOLLECT_KIND_METRIC ? ",\"metric\":"
                                                                          : ",\"event\":");
     pc_escape_json(text, reading->quantity->name);
-    for (size_t i = 0; i < PC_SCOPE_FIELDS; i++) {
-        if (!(reading->scope->keys & pc_scope_fields[i].key))
-            continue;
-        pc_buffer_text(text, ",\"");
-        pc_buffer_text(text, pc_scope_fields[i].name);
-        pc_buffer_text(text, "\":");
-        pc_scope_append(text, reading->scope, &pc_scope_fields[i], pc_escape_json);
-    }
+    put_scope(text, reading->scope);
     pc_buffer_text(text, ",\"value\":");
 }
 
@@ -42,6 +52,29 @@ static void put_middle(void *context, struct pc_buffer *text, const struct pcoll
     pc_escape_json(text, reading->quantity->unit);
     if (reading->quantity->kind != PCOLLECT_KIND_METRIC)
         pc_buffer_text(text, ",\"raw\":");
+}
+
+static void put_details(void *context, struct pc_buffer *text,
+                        const struct pcollect_quantity *quantity, const char *reason,
+                        const struct pcollect_histogram *histogram)
+{
+    static const char *const keys[PC_HISTOGRAM_FIGURES] = {
+        "{\"count\":", ",\"sum\":", ",\"min\":", ",\"max\":",
+        ",\"p50\":",   ",\"p90\":", ",\"p99\":"};
+    (void)context;
+    pc_buffer_char(text, '"'); /* ends the status */
+    if (reason) {
+        pc_buffer_text(text, ",\"reason\":");
+        pc_escape_json(text, reason);
+    }
+    if (quantity->flags & PCOLLECT_QUANTITY_HISTOGRAM)
+        pc_buffer_text(text, histogram ? ",\"histogram\":" : ",\"histogram\":null");
+    if (!histogram)
+        return;
+    pc_rows_put_figures(text, histogram, keys, "null");
+    pc_buffer_text(text, ",\"buckets\":");
+    pc_rows_put_buckets(text, histogram);
+    pc_buffer_char(text, '}');
 }
 
 static void put_label(struct pc_buffer *text, const struct pcollect_label *label, size_t *count)
@@ -58,27 +91,30 @@ static void put_tail(void *context, struct pc_buffer *text, const struct pcollec
     const struct pcollect_scope *scope = reading->scope;
     size_t own = scope->keys & PCOLLECT_PER_CGROUP ? scope->label_count : 0, labels = 0;
     (void)context;
-    pc_buffer_char(text, '"');
-    if (reading->quantity->reason) {
-        pc_buffer_text(text, ",\"reason\":");
-        pc_escape_json(text, reading->quantity->reason);
-    }
     for (size_t i = 0; i < counts->label_count; i++)
         put_label(text, &counts->labels[i], &labels);
     for (size_t i = 0; i < own; i++)
         put_label(text, &scope->labels[i], &labels);
-    pc_buffer_text(text, labels ? "}}\n" : "}\n");
+    if (labels)
+        pc_buffer_char(text, '}');
 }
 
-static const struct pc_dialect dialect = {.time_key = PC_WORD("{\"time\":"),
-                                          .total_key = PC_WORD(",\"total\":"),
-                                          .enabled_key = PC_WORD(",\"enabled_ns\":"),
-                                          .running_key = PC_WORD(",\"running_ns\":"),
-                                          .status_key = PC_WORD(",\"status\":\""),
-                                          .null = PC_WORD("null"),
-                                          .head = put_head,
-                                          .middle = put_middle,
-                                          .tail = put_tail};
+static const struct pc_dialect dialect = {
+    .time_key = PC_WORD("{\"time\":"),
+    .total_key = PC_WORD(",\"total\":"),
+    .enabled_key = PC_WORD(",\"enabled_ns\":"),
+    .running_key = PC_WORD(",\"running_ns\":"),
+    .status_key = PC_WORD(",\"status\":\""),
+    .null = PC_WORD("null"),
+    .head = put_head,
+    .middle = put_middle,
+    .details = put_details,
+    .tail = put_tail,
+    .endings = {[PCOLLECT_STATUS_OK] = PC_WORD(",\"total_status\":\"ok\"}\n"),
+                [PCOLLECT_STATUS_SCALED] = PC_WORD(",\"total_status\":\"scaled\"}\n"),
+                [PCOLLECT_STATUS_PARTIAL] = PC_WORD(",\"total_status\":\"partial\"}\n"),
+                [PC_NULL_TOTAL] = PC_WORD(",\"total_status\":null}\n"),
+                [PC_NO_TOTAL] = PC_WORD("}\n")}};
 
 static int open_jsonl(const struct pcollect_host *host, struct pcollect_stream *stream,
                       void **state)
@@ -120,7 +156,8 @@ static int close_jsonl(void *state)
 
 const struct pcollect_output pc_jsonl_output = {.size = sizeof(pc_jsonl_output),
                                                 .format = "jsonl",
-                                                .flags = PCOLLECT_OUTPUT_STREAM,
+                                                .flags = PCOLLECT_OUTPUT_STREAM |
+                                                         PCOLLECT_OUTPUT_BREAKDOWNS,
                                                 .open = open_jsonl,
                                                 .counts = write_counts,
                                                 .describe = describe,

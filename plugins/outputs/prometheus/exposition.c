@@ -24,7 +24,7 @@ static void append_escaped(struct pc_buffer *out, const char *text, const char *
 }
 
 /* All of a line but its value. */
-static void encode_key(struct pc_buffer *key, const struct pcollect_label *labels, size_t count)
+static size_t encode_key(struct pc_buffer *key, const struct pcollect_label *labels, size_t count)
 {
     size_t name = 0;
     while (strcmp(labels[name].name, "__name__") != 0)
@@ -41,7 +41,15 @@ static void encode_key(struct pc_buffer *key, const struct pcollect_label *label
         pc_buffer_char(key, '"');
         separator = ',';
     }
+    size_t labels_end = key->length;
     pc_buffer_text(key, count > 1 ? "} " : " ");
+    return labels_end;
+}
+
+/* A histogram has at least its group's label before this one. */
+static void encode_bound(struct pc_buffer *label, const char *value)
+{
+    pc_buffer_printf(label, ",le=\"%s\"", value);
 }
 
 struct pc_exposition *pc_exposition_new(void)
@@ -50,6 +58,7 @@ struct pc_exposition *pc_exposition_new(void)
     if (exposition) {
         pc_timeseries_catalog_init(&exposition->catalog);
         exposition->catalog.encoding.key = encode_key;
+        exposition->catalog.encoding.bound = encode_bound;
         exposition->users = 1;
     }
     return exposition;
@@ -97,7 +106,9 @@ static int write_comments(struct pc_exposition *exposition)
         pc_buffer_printf(text, "# HELP %s ", family->name);
         append_escaped(text, family->help, "\\\n");
         pc_buffer_printf(text, "\n# TYPE %s %s\n", family->name,
-                         family->counter ? "counter" : "gauge");
+                         family->bounds    ? "histogram"
+                         : family->counter ? "counter"
+                                           : "gauge");
         entry->comment_length = text->length - entry->comment;
     }
     return text->failed ? -ENOMEM : 0;
@@ -128,10 +139,25 @@ static void append_line(struct pc_buffer *page, const struct pc_timeseries *seri
     if (!end)
         return;
     end = mempcpy(end, series->key, series->key_length);
-    end =
-        series->is_count ? pc_format_u64(end, series->count) : pc_format_double(end, series->value);
+    end = series->form == PC_FORM_COUNT ? pc_format_wide(end, series->count)
+                                        : pc_format_double(end, series->value);
     *end++ = '\n';
     page->length = (size_t)(end - page->data);
+}
+
+static void append_buckets(struct pc_buffer *page, const struct pc_timeseries *series,
+                           const struct pc_bounds *bounds)
+{
+    for (size_t i = 0; i < bounds->count; i++) {
+        const struct pc_bound *bound = &bounds->items[i];
+        char *end =
+            pc_buffer_reserve(page, series->key_length + bound->label_length + PC_NUMBER_SIZE + 1);
+        if (!end)
+            return;
+        end = pc_format_u64(pc_timeseries_copy_key(end, series, bound), series->buckets[i]);
+        *end++ = '\n';
+        page->length = (size_t)(end - page->data);
+    }
 }
 
 int pc_exposition_render(struct pc_exposition *exposition, const struct pcollect_health *health,
@@ -157,7 +183,10 @@ int pc_exposition_render(struct pc_exposition *exposition, const struct pcollect
                 pc_buffer_append(page, exposition->comments.data + unwritten->comment,
                                  unwritten->comment_length);
             unwritten = NULL;
-            append_line(page, series);
+            if (series->form == PC_FORM_BUCKETS)
+                append_buckets(page, series, entry->family->bounds);
+            else
+                append_line(page, series);
         }
     }
     return page->failed ? -ENOMEM : 0;

@@ -3,7 +3,7 @@
 #include "plugins/outputs/prometheus/listener.h"
 #include "plugins/outputs/prometheus/server.h"
 #include "plugins/outputs/prometheus/textfile.h"
-#include "plugins/outputs/series/names.h"
+#include "plugins/outputs/series/bounds.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -27,6 +27,7 @@ static const struct pcollect_option options[] = {
     {"path", PCOLLECT_OPTION_TEXT, NULL, "a textfile, replaced atomically", NULL},
     {"timeout", PCOLLECT_OPTION_DURATION, "2min", "disconnect a client that is idle this long",
      NULL},
+    PC_BUCKETS_OPTION,
     {0}};
 
 static int check(const struct pcollect_host *host, const struct pcollect_run *run)
@@ -48,6 +49,8 @@ static void write_textfile(void *state)
     output->written_ns = pc_clock_ns(CLOCK_MONOTONIC);
     if (pc_exposition_render(output->exposition, host->health(host), &output->page) < 0)
         output->page.failed = true;
+    else if (!output->server)
+        pc_timeseries_catalog_served(&output->exposition->catalog);
     pc_textfile_write(output->textfile, host, &output->page);
 }
 
@@ -131,6 +134,7 @@ static int take_counts(void *state, const struct pcollect_counts *counts)
 
 static const struct pcollect_output format = {.size = sizeof(format),
                                               .format = "prometheus",
+                                              .flags = PCOLLECT_OUTPUT_BREAKDOWNS,
                                               .options = options,
                                               .default_interval_ns = 15 * PC_SECOND,
                                               .check = check,

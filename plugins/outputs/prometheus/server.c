@@ -170,6 +170,8 @@ static struct page *current_page(struct pc_server *server, uint64_t now_ns)
     if (pc_exposition_render(exposition, health, &page->text) == 0)
         page->response = text_response(page->text.data, page->text.length,
                                        "text/plain; version=0.0.4; charset=utf-8");
+    if (page->response)
+        pc_timeseries_catalog_served(&exposition->catalog);
     page->version = version;
     page->rendered_ns = now_ns;
     server->newest = page->response ? page : NULL;

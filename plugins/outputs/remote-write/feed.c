@@ -40,11 +40,15 @@ static void retire(struct pc_timeseries_catalog *catalog, const struct pc_timese
     if (successor)
         PC_EACH_SERIES (series, successor)
             if (result == 0 && has_value(successor, series))
-                result = pc_map_put(&kept, series->key, series->key_length, (void *)series);
-    PC_EACH_SERIES (series, table)
-        if (result == 0 && has_value(table, series) &&
-            !pc_map_get(&kept, series->key, series->key_length))
-            pc_remote_write_add_stale(&feed->queue, series, feed->marker_ms);
+                result = pc_map_put(&kept, series->key, series->key_length, (void *)family);
+    PC_EACH_SERIES (series, table) {
+        if (result < 0 || !has_value(table, series))
+            continue;
+        const struct pc_family *heir = pc_map_get(&kept, series->key, series->key_length);
+        if (!heir || series->form == PC_FORM_BUCKETS)
+            pc_remote_write_add_stale(&feed->queue, family, series, heir ? heir->bounds : NULL,
+                                      feed->marker_ms);
+    }
     pc_map_free(&kept);
 }
 
@@ -58,8 +62,11 @@ struct pc_push_feed *pc_push_feed_new(void)
     feed->identity[0] = (struct pcollect_label){"instance", feed->host_name};
     feed->identity[1] = (struct pcollect_label){"job", "pcollect"};
     pc_timeseries_catalog_init(&feed->catalog);
-    feed->catalog.encoding = (struct pc_timeseries_encoding){
-        pc_remote_write_encode_key, feed->identity, PC_COUNT(feed->identity)};
+    feed->catalog.encoding =
+        (struct pc_timeseries_encoding){.key = pc_remote_write_encode_key,
+                                        .bound = pc_remote_write_encode_bound,
+                                        .default_labels = feed->identity,
+                                        .default_label_count = PC_COUNT(feed->identity)};
     feed->catalog.retire = retire;
     feed->queue.protocol = &pc_remote_write_protocol;
     feed->users = 1;
@@ -88,7 +95,7 @@ static void update_figures(struct pc_timeseries_table *table, const struct pc_pu
                                       [DROPPED] = queue->dropped_samples,
                                       [FAILED] = queue->failed_requests,
                                       [QUEUED] = queue->bytes};
-    table->round++;
+    pc_timeseries_start_round(table);
     for (int i = 0; i < FIGURES; i++)
         pc_timeseries_set_count(table, table->first[i].first, counts[i]);
 }
@@ -114,9 +121,9 @@ static void send_round(struct pc_push_feed *feed, const struct pc_timeseries_tab
 {
     PC_EACH_SERIES (series, table) {
         if (has_value(table, series))
-            pc_remote_write_add(&feed->queue, series, time_ms);
+            pc_remote_write_add(&feed->queue, family, series, time_ms);
         else if (series->round != 0 && series->round + 1 == table->round)
-            pc_remote_write_add_stale(&feed->queue, series, time_ms);
+            pc_remote_write_add_stale(&feed->queue, family, series, NULL, time_ms);
     }
 }
 
@@ -154,9 +161,11 @@ int pc_push_feed_counts(struct pc_push_feed *feed, const struct pcollect_host *h
     if (may_follow(time_ms, feed->newest_ms))
         feed->newest_ms = time_ms;
     feed->marker_ms = time_ms;
-    const struct pc_timeseries_table *table = pc_timeseries_catalog_update(&feed->catalog, counts);
-    if (table)
+    struct pc_timeseries_table *table = pc_timeseries_catalog_update(&feed->catalog, counts);
+    if (table) {
         send_round(feed, table, time_ms);
+        table->served_round = table->round;
+    }
     send_agent(feed, host, time_ms);
     if (counts->last) {
         mark_after_newest(feed);

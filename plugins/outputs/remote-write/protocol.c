@@ -1,5 +1,6 @@
 #include "plugins/outputs/remote-write/protocol.h"
 
+#include "lib/base/wide.h"
 #include "plugins/outputs/remote-write/snappy.h"
 
 #include <request.pb-c.h>
@@ -26,9 +27,10 @@ static const char *const headers[] = {"Content-Encoding: snappy",
 const struct pc_push_protocol pc_remote_write_protocol = {
     .format = "remote_write", .headers = headers, .make_body = make_body, .is_retried = is_retried};
 
-void pc_remote_write_encode_key(struct pc_buffer *key, const struct pcollect_label *labels,
-                                size_t count)
+size_t pc_remote_write_encode_key(struct pc_buffer *key, const struct pcollect_label *labels,
+                                  size_t count)
 {
+    size_t bound_at = key->length;
     for (size_t i = 0; i < count; i++) {
         PcPush__Label label = PC_PUSH__LABEL__INIT, *list = &label;
         PcPush__Series series = PC_PUSH__SERIES__INIT;
@@ -39,14 +41,23 @@ void pc_remote_write_encode_key(struct pc_buffer *key, const struct pcollect_lab
         char *end = pc_buffer_reserve(key, strlen(label.name) + strlen(label.value) + FRAME_BYTES);
         if (end)
             key->length += pc_push__series__pack(&series, (uint8_t *)end);
+        if (strcmp(label.name, "le") < 0) /* the protocol wants labels sorted */
+            bound_at = key->length;
     }
+    return bound_at;
 }
 
-static void add(struct pc_push_queue *queue, const struct pc_timeseries *series, uint64_t bits,
-                uint64_t time_ms)
+void pc_remote_write_encode_bound(struct pc_buffer *label, const char *value)
+{
+    pc_remote_write_encode_key(label, &(struct pcollect_label){"le", value}, 1);
+}
+
+static void add(struct pc_push_queue *queue, const struct pc_timeseries *series,
+                const struct pc_bound *bound, uint64_t bits, uint64_t time_ms)
 {
     queue->scratch.length = 0;
-    size_t room = (size_t)series->key_length + FRAME_BYTES;
+    size_t length = series->key_length + (bound ? bound->label_length : 0);
+    size_t room = length + FRAME_BYTES;
     uint8_t *entry = (uint8_t *)pc_buffer_reserve(&queue->scratch, room);
     uint8_t *end = (uint8_t *)pc_buffer_reserve(&queue->batch, room + FRAME_BYTES);
     if (!entry || !end) {
@@ -59,8 +70,8 @@ static void add(struct pc_push_queue *queue, const struct pc_timeseries *series,
     PcPush__Series points = PC_PUSH__SERIES__INIT;
     points.points = &list;
     points.n_points = 1;
-    size_t length = series->key_length;
-    length += pc_push__series__pack(&points, mempcpy(entry, series->key, length));
+    length += pc_push__series__pack(
+        &points, (uint8_t *)pc_timeseries_copy_key((char *)entry, series, bound));
 
     PcPush__Request request = PC_PUSH__REQUEST__INIT;
     request.series = &(ProtobufCBinaryData){length, entry};
@@ -69,17 +80,44 @@ static void add(struct pc_push_queue *queue, const struct pc_timeseries *series,
     pc_push_queue_sample_added(queue);
 }
 
-void pc_remote_write_add(struct pc_push_queue *queue, const struct pc_timeseries *series,
-                         uint64_t time_ms)
+static uint64_t bits_of(double value)
 {
-    double value = series->is_count ? (double)series->count : series->value;
     uint64_t bits;
     memcpy(&bits, &value, sizeof(bits));
-    add(queue, series, bits, time_ms);
+    return bits;
 }
 
-void pc_remote_write_add_stale(struct pc_push_queue *queue, const struct pc_timeseries *series,
+void pc_remote_write_add(struct pc_push_queue *queue, const struct pc_family *family,
+                         const struct pc_timeseries *series, uint64_t time_ms)
+{
+    if (series->form == PC_FORM_VALUE)
+        add(queue, series, NULL, bits_of(series->value), time_ms);
+    else if (series->form == PC_FORM_COUNT)
+        add(queue, series, NULL, bits_of(pc_wide_to_double(series->count)), time_ms);
+    else
+        for (size_t i = 0; i < family->bounds->count; i++)
+            add(queue, series, &family->bounds->items[i], bits_of((double)series->buckets[i]),
+                time_ms);
+}
+
+static bool has_bound(const struct pc_bounds *bounds, const struct pc_bound *bound)
+{
+    for (size_t i = 0; bounds && i < bounds->count; i++)
+        if (bounds->items[i].label_length == bound->label_length &&
+            memcmp(bounds->items[i].label, bound->label, bound->label_length) == 0)
+            return true;
+    return false;
+}
+
+void pc_remote_write_add_stale(struct pc_push_queue *queue, const struct pc_family *family,
+                               const struct pc_timeseries *series, const struct pc_bounds *kept,
                                uint64_t time_ms)
 {
-    add(queue, series, STALE_MARKER, time_ms);
+    if (series->form != PC_FORM_BUCKETS) {
+        add(queue, series, NULL, STALE_MARKER, time_ms);
+        return;
+    }
+    for (size_t i = 0; i < family->bounds->count; i++)
+        if (!has_bound(kept, &family->bounds->items[i]))
+            add(queue, series, &family->bounds->items[i], STALE_MARKER, time_ms);
 }

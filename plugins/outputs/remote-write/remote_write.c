@@ -4,7 +4,7 @@
 #include "plugins/outputs/push/sender.h"
 #include "plugins/outputs/remote-write/feed.h"
 #include "plugins/outputs/remote-write/protocol.h"
-#include "plugins/outputs/series/names.h"
+#include "plugins/outputs/series/bounds.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -15,7 +15,8 @@ struct output {
     struct pc_push_sender *sender;
 };
 
-static const struct pcollect_option options[] = {PC_PUSH_OPTIONS("https://HOST/api/v1/write"), {0}};
+static const struct pcollect_option options[] = {
+    PC_PUSH_OPTIONS("https://HOST/api/v1/write"), PC_BUCKETS_OPTION, {0}};
 
 static int check(const struct pcollect_host *host, const struct pcollect_run *run)
 {
@@ -117,6 +118,7 @@ static int take_counts(void *state, const struct pcollect_counts *counts)
 
 static const struct pcollect_output format = {.size = sizeof(format),
                                               .format = "remote_write",
+                                              .flags = PCOLLECT_OUTPUT_BREAKDOWNS,
                                               .options = options,
                                               .default_interval_ns = 15 * PC_SECOND,
                                               .check = check,

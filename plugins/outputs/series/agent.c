@@ -99,7 +99,7 @@ static void recount_descriptors(struct pc_agent_series *agent)
 void pc_agent_series_update(struct pc_agent_series *agent, const struct pcollect_health *health)
 {
     struct pc_timeseries_table *table = agent->table;
-    table->round++;
+    pc_timeseries_start_round(table);
     recount_descriptors(agent);
     const uint64_t counts[MEASURES] = {[MEMORY] = resident_bytes(agent->memory_fd),
                                        [DESCRIPTORS] = agent->descriptors,

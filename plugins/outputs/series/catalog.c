@@ -12,6 +12,7 @@ void pc_timeseries_catalog_init(struct pc_timeseries_catalog *catalog)
 void pc_timeseries_catalog_free(struct pc_timeseries_catalog *catalog)
 {
     for (size_t i = 0; i < catalog->groups.count; i++) {
+        pc_reading_series_free(catalog->groups.items[i]->series);
         pc_timeseries_table_free(catalog->groups.items[i]->table);
         free(catalog->groups.items[i]);
     }
@@ -27,7 +28,6 @@ static void retire(struct pc_timeseries_catalog *catalog, struct pc_timeseries_t
         catalog->retire(catalog, table, successor);
     pc_timeseries_table_free(table);
     catalog->tables_version++;
-    /* Descriptors come and go with groups and scopes. */
     catalog->agent.recount_ns = 0;
 }
 
@@ -40,6 +40,7 @@ void pc_timeseries_catalog_drop_ended(struct pc_timeseries_catalog *catalog)
     for (size_t i = 0; i < catalog->groups.count; i++) {
         struct pc_timeseries_group *group = catalog->groups.items[i];
         if (group->ended) {
+            pc_reading_series_free(group->series);
             retire(catalog, group->table, NULL);
             pc_map_remove(&catalog->by_name, group->name, strlen(group->name));
             free(group);
@@ -57,6 +58,15 @@ void pc_timeseries_catalog_end_all(struct pc_timeseries_catalog *catalog)
     catalog->has_ended = true;
 }
 
+void pc_timeseries_catalog_served(struct pc_timeseries_catalog *catalog)
+{
+    for (size_t i = 0; i < catalog->groups.count; i++) {
+        struct pc_timeseries_table *table = catalog->groups.items[i]->table;
+        if (table)
+            table->served_round = table->round;
+    }
+}
+
 struct pc_timeseries_group *pc_timeseries_catalog_find(struct pc_timeseries_catalog *catalog,
                                                        const char *name)
 {
@@ -67,6 +77,7 @@ int pc_timeseries_catalog_configure(struct pc_timeseries_catalog *catalog,
                                     const struct pcollect_host *host,
                                     const struct pcollect_run *run)
 {
+    catalog->encoding.buckets_per_doubling = (int)host->option_number(host, "buckets");
     pc_timeseries_catalog_drop_ended(catalog);
     pc_timeseries_catalog_end_all(catalog);
     for (size_t i = 0; i < run->group_count; i++) {
@@ -98,11 +109,12 @@ static struct pc_timeseries_group *add_group(struct pc_timeseries_catalog *catal
     return catalog->groups.items[catalog->groups.count++] = group;
 }
 
-static void change_layout(struct pc_timeseries_catalog *catalog, struct pc_timeseries_group *group,
+static void replace_table(struct pc_timeseries_catalog *catalog, struct pc_timeseries_group *group,
                           const struct pcollect_counts *counts)
 {
     struct pc_timeseries_table *table = pc_timeseries_table_new(
         &catalog->encoding, group->name, counts->labels, counts->label_count);
+    pc_reading_series_free(group->series);
     group->series = table ? pc_reading_series_new(table, counts) : NULL;
     if (group->series) {
         pc_reading_series_update(group->series, counts);
@@ -112,7 +124,6 @@ static void change_layout(struct pc_timeseries_catalog *catalog, struct pc_times
     }
     retire(catalog, group->table, table);
     group->table = table;
-    group->layout = counts->layout;
 }
 
 struct pc_timeseries_table *pc_timeseries_catalog_update(struct pc_timeseries_catalog *catalog,
@@ -123,10 +134,14 @@ struct pc_timeseries_table *pc_timeseries_catalog_update(struct pc_timeseries_ca
         pc_timeseries_catalog_find(catalog, name) ?: add_group(catalog, name);
     if (!group)
         return NULL;
-    if (group->layout != counts->layout || !group->table || group->table->failed)
-        change_layout(catalog, group, counts);
-    else
+    if (group->series && pc_reading_series_suit(group->series, counts))
         pc_reading_series_update(group->series, counts);
+    else
+        replace_table(catalog, group, counts);
+    /* Descriptors come and go with scopes. */
+    if (group->layout != counts->layout)
+        catalog->agent.recount_ns = 0;
+    group->layout = counts->layout;
     group->time_ns = counts->time_ns;
     group->ended = counts->last;
     catalog->has_ended |= counts->last;

@@ -43,6 +43,9 @@ struct pc_timeseries_group *pc_timeseries_catalog_find(struct pc_timeseries_cata
 struct pc_timeseries_table *pc_timeseries_catalog_update(struct pc_timeseries_catalog *catalog,
                                                          const struct pcollect_counts *counts);
 
+/* The latest values have been served, so series that end with them may go. */
+void pc_timeseries_catalog_served(struct pc_timeseries_catalog *catalog);
+
 /* A group that has reported for the last time stays until this, so that a final page has it. */
 void pc_timeseries_catalog_drop_ended(struct pc_timeseries_catalog *catalog);
 void pc_timeseries_catalog_end_all(struct pc_timeseries_catalog *catalog);

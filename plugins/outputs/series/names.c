@@ -3,13 +3,20 @@
 #include "lib/base/ascii.h"
 #include "lib/base/map.h"
 #include "lib/base/vector.h"
+#include "plugins/outputs/series/labels.h"
 
 #include <errno.h>
 #include <stdlib.h>
 
+static bool is_histogram(const struct pcollect_quantity *quantity)
+{
+    return quantity->flags & PCOLLECT_QUANTITY_HISTOGRAM;
+}
+
 const char *pc_timeseries_name(struct pc_arena *arena, const struct pcollect_quantity *quantity)
 {
-    const char *suffix = quantity->kind == PCOLLECT_KIND_COUNTER ? "_total" : "";
+    const char *suffix =
+        quantity->kind == PCOLLECT_KIND_COUNTER && !is_histogram(quantity) ? "_total" : "";
     char *name = pc_arena_printf(arena, "pcollect_%s%s", quantity->name, suffix), *end = name;
     if (!name)
         return NULL;
@@ -88,8 +95,9 @@ struct checker {
 
 static bool is_reserved(const char *name)
 {
-    static const char *const names[] = {PC_SERIES_STATUS, PC_SERIES_COVERAGE, PC_SERIES_INCOMPLETE,
-                                        PC_SERIES_READ_TIME};
+    static const char *const names[] = {PC_SERIES_STATUS,        PC_SERIES_COVERAGE,
+                                        PC_SERIES_INCOMPLETE,    PC_SERIES_GAPS,
+                                        PC_SERIES_TOTAL_PARTIAL, PC_SERIES_READ_TIME};
     for (size_t i = 0; i < PC_COUNT(names); i++)
         if (strcmp(name, names[i]) == 0)
             return true;
@@ -100,15 +108,15 @@ static bool is_reserved(const char *name)
 static bool can_share(const struct owner *first, const struct owner *second)
 {
     return first->group != second->group &&
+           is_histogram(first->quantity) == is_histogram(second->quantity) &&
            strcmp(first->quantity->name, second->quantity->name) == 0 &&
            (!first->unit || !second->unit || strcmp(first->unit, second->unit) == 0);
 }
 
-static int check_quantity(struct checker *checker, const struct pcollect_group *group,
-                          const struct pcollect_quantity *quantity)
+static int claim_name(struct checker *checker, const struct pcollect_group *group,
+                      const struct pcollect_quantity *quantity, const char *name)
 {
     const struct pcollect_host *host = checker->host;
-    const char *name = pc_timeseries_name(&checker->arena, quantity);
     const char *unit = pc_timeseries_base_unit(&checker->arena, quantity->unit).name;
     struct owner *owner = PC_NEW(&checker->arena, struct owner, 1);
     if (!name || !unit || !owner)
@@ -131,14 +139,48 @@ static int check_quantity(struct checker *checker, const struct pcollect_group *
     return pc_map_put_text(&checker->owners, name, owner);
 }
 
+/* The config refuses most labels that a series has of its own. These are free until it has them. */
+static int check_label(const struct pcollect_host *host, const struct pcollect_run *run,
+                       const struct pcollect_group *group, const char *name)
+{
+    for (size_t i = 0; i < run->label_count; i++)
+        if (strcmp(run->labels[i].name, name) == 0)
+            return host->fail(host, -EINVAL,
+                              "the series of group '%s' have a label '%s' of their own; rename "
+                              "the one in [labels]",
+                              group->name, name);
+    return 0;
+}
+
+static int check_quantity(struct checker *checker, const struct pcollect_run *run,
+                          const struct pcollect_group *group,
+                          const struct pcollect_quantity *quantity)
+{
+    static const char *const suffixes[] = {"_bucket", "_sum", "_count"};
+    const char *name = pc_timeseries_name(&checker->arena, quantity);
+    int result = claim_name(checker, group, quantity, name);
+    if (!is_histogram(quantity))
+        return result;
+    for (size_t i = 0; result == 0 && i < PC_COUNT(suffixes); i++)
+        result = claim_name(checker, group, quantity,
+                            pc_arena_printf(&checker->arena, "%s%s", name, suffixes[i]));
+    return result ?: check_label(checker->host, run, group, "le");
+}
+
 int pc_timeseries_check(const struct pcollect_host *host, const struct pcollect_run *run)
 {
     struct checker checker = {.host = host};
+    uint64_t buckets = host->option_number(host, "buckets");
+    if (buckets == 0 || 16 % buckets != 0)
+        return host->fail(host, -EINVAL, "buckets must be 1, 2, 4, 8 or 16");
     int result = 0;
-    for (size_t i = 0; i < run->group_count; i++) {
+    for (size_t i = 0; result == 0 && i < run->group_count; i++) {
         const struct pcollect_group *group = run->groups[i];
+        result = check_label(host, run, group, PC_LABEL_ESCAPED);
+        if (result == 0 && (group->per & PCOLLECT_PER_PROCESS))
+            result = check_label(host, run, group, "process");
         for (size_t j = 0; result == 0 && j < group->quantity_count; j++)
-            result = check_quantity(&checker, group, group->quantities[j]);
+            result = check_quantity(&checker, run, group, group->quantities[j]);
     }
     pc_map_free(&checker.owners);
     pc_arena_free(&checker.arena);

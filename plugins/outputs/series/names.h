@@ -10,6 +10,8 @@
 #define PC_SERIES_STATUS "pcollect_status"
 #define PC_SERIES_COVERAGE "pcollect_coverage_ratio"
 #define PC_SERIES_INCOMPLETE "pcollect_incomplete_coverage_ratio"
+#define PC_SERIES_GAPS "pcollect_gaps_total"
+#define PC_SERIES_TOTAL_PARTIAL "pcollect_total_partial"
 #define PC_SERIES_READ_TIME "pcollect_last_read_timestamp_seconds"
 
 /* A value in the base unit is value * multiplier / divisor. */
@@ -22,8 +24,7 @@ struct pc_base_unit {
 const char *pc_timeseries_name(struct pc_arena *arena, const struct pcollect_quantity *quantity);
 struct pc_base_unit pc_timeseries_base_unit(struct pc_arena *arena, const char *unit);
 
-/* Fails with -EINVAL if two different things would get one name. Labels cannot collide: the
- * config takes only names that Prometheus does, and none that a reading has. */
+/* Fails with -EINVAL if two different things would get one name, or one label. */
 int pc_timeseries_check(const struct pcollect_host *host, const struct pcollect_run *run);
 
 #endif

@@ -56,11 +56,50 @@ struct pc_timeseries_table *pc_timeseries_table_new(const struct pc_timeseries_e
     return NULL;
 }
 
+static void free_series(struct pc_timeseries *series)
+{
+    if (series->form == PC_FORM_BUCKETS)
+        free(series->buckets);
+    free(series);
+}
+
+void pc_timeseries_drop(struct pc_timeseries_table *table, struct pc_timeseries *series)
+{
+    if (series)
+        series->dropped = table->has_dropped = true;
+}
+
+static void sweep(struct pc_timeseries_table *table, bool everything)
+{
+    for (struct pc_family *family = table->first; family; family = family->next) {
+        family->last = NULL;
+        for (struct pc_timeseries **link = &family->first, *series; (series = *link);) {
+            if (everything || series->dropped) {
+                *link = series->next;
+                free_series(series);
+            } else {
+                family->last = series;
+                link = &series->next;
+            }
+        }
+    }
+    table->has_dropped = false;
+}
+
+void pc_timeseries_start_round(struct pc_timeseries_table *table)
+{
+    if (table->has_dropped)
+        sweep(table, false);
+    table->round++;
+}
+
 void pc_timeseries_table_free(struct pc_timeseries_table *table)
 {
     if (!table)
         return;
+    sweep(table, true);
     pc_arena_free(&table->arena);
+    pc_arena_free(&table->pending);
     pc_buffer_free(&table->scratch);
     free(table->labels.items);
     free(table->sorted.items);
@@ -87,7 +126,7 @@ static int compare_labels(const void *left, const void *right)
 }
 
 /* Leaves the key in the scratch buffer. */
-static bool encode_key(struct pc_timeseries_table *table, const char *name)
+static bool encode_key(struct pc_timeseries_table *table, const char *name, size_t *bound_at)
 {
     pc_timeseries_label(table, "__name__", name);
     size_t count = table->labels.count;
@@ -97,24 +136,46 @@ static bool encode_key(struct pc_timeseries_table *table, const char *name)
     memcpy(table->sorted.items, table->labels.items, count * sizeof(*table->sorted.items));
     qsort(table->sorted.items, count, sizeof(*table->sorted.items), compare_labels);
     table->scratch.length = 0;
-    table->encoding->key(&table->scratch, table->sorted.items, count);
+    *bound_at = table->encoding->key(&table->scratch, table->sorted.items, count);
     return !table->scratch.failed;
 }
 
-struct pc_timeseries *pc_timeseries_add(struct pc_timeseries_table *table, struct pc_family *family)
+struct pc_timeseries *pc_timeseries_add_part(struct pc_timeseries_table *table,
+                                             struct pc_family *family, const char *suffix)
 {
-    struct pc_timeseries *series =
-        encode_key(table, family->name)
-            ? pc_arena_alloc(&table->arena, 1, sizeof(*series) + table->scratch.length)
-            : NULL;
+    const char *name =
+        suffix[0] ? pc_arena_printf(&table->pending, "%s%s", family->name, suffix) : family->name;
+    size_t bound_at = 0;
+    struct pc_timeseries *series = encode_key(table, name, &bound_at)
+                                       ? calloc(1, sizeof(*series) + table->scratch.length)
+                                       : NULL;
+    pc_arena_free(&table->pending);
     if (!series) {
         table->failed = true;
         return NULL;
     }
     series->key_length = (uint32_t)table->scratch.length;
+    series->bound_at = (uint32_t)bound_at;
     memcpy(series->key, table->scratch.data, series->key_length);
     *(family->last ? &family->last->next : &family->first) = series;
     family->last = series;
+    return series;
+}
+
+struct pc_timeseries *pc_timeseries_add(struct pc_timeseries_table *table, struct pc_family *family)
+{
+    return pc_timeseries_add_part(table, family, "");
+}
+
+struct pc_timeseries *pc_timeseries_add_buckets(struct pc_timeseries_table *table,
+                                                struct pc_family *family)
+{
+    struct pc_timeseries *series = pc_timeseries_add_part(table, family, "_bucket");
+    if (!series || !(series->buckets = calloc(family->bounds->count, sizeof(*series->buckets)))) {
+        table->failed = true;
+        return NULL;
+    }
+    series->form = PC_FORM_BUCKETS;
     return series;
 }
 

@@ -8,22 +8,38 @@
 
 #include <pcollect/readings.h>
 
+enum pc_timeseries_form { PC_FORM_VALUE, PC_FORM_COUNT, PC_FORM_BUCKETS };
+
+/* One series, or all the buckets of one histogram. */
 struct pc_timeseries {
     struct pc_timeseries *next;
     uint64_t round; /* the last that it had a value in */
     union {
-        uint64_t count;
         double value;
+        struct pcollect_wide count;
+        uint64_t *buckets; /* one for each of the family's bounds */
     };
     uint32_t key_length;
-    bool is_count;
+    uint32_t bound_at; /* where in the key a bound's label goes */
+    uint8_t form;      /* enum pc_timeseries_form */
+    bool dropped;
     char key[];
+};
+
+struct pc_bounds {
+    size_t count;
+    struct pc_bound {
+        int64_t limit;     /* in the quantity's own unit; the last has none */
+        const char *label; /* encoded */
+        size_t label_length;
+    } items[];
 };
 
 /* The series of one name. Two families may have the same name. */
 struct pc_family {
     const char *name, *help;
     bool counter;
+    const struct pc_bounds *bounds; /* NULL unless it is a histogram */
     struct pc_timeseries *first, *last;
     const struct pc_timeseries_table *table;
     struct pc_family *next;
@@ -32,8 +48,10 @@ struct pc_family {
 /* How an output spells a series. */
 struct pc_timeseries_encoding {
     /* Appends the key. The labels are sorted, include "__name__", and have valid
-     * names and UTF-8 values that are not empty. */
-    void (*key)(struct pc_buffer *key, const struct pcollect_label *labels, size_t count);
+     * names and UTF-8 values that are not empty. Returns where an `le` label would go. */
+    size_t (*key)(struct pc_buffer *key, const struct pcollect_label *labels, size_t count);
+    void (*bound)(struct pc_buffer *label, const char *value); /* appends an `le` label */
+    int buckets_per_doubling;
     const struct pcollect_label *default_labels; /* where the user gives none of that name */
     size_t default_label_count;
 };
@@ -42,11 +60,14 @@ struct pc_timeseries_table {
     struct pc_arena arena;
     const struct pc_timeseries_encoding *encoding;
     struct pc_family *first, *last;
-    uint64_t round; /* add 1 before setting a new set of values */
-    bool failed;    /* memory ran out, so some series is missing */
+    uint64_t round;        /* of its latest set of values */
+    uint64_t served_round; /* the last that has left the process: the output sets this */
+    bool has_dropped;
+    bool failed; /* memory ran out, so some series is missing */
     /* The labels of every series, then those of the one being made. */
     PC_VECTOR(struct pcollect_label) labels, sorted;
     size_t constant_count;
+    struct pc_arena pending; /* for its texts */
     struct pc_buffer scratch;
 };
 
@@ -78,15 +99,31 @@ void pc_timeseries_label(struct pc_timeseries_table *table, const char *name, co
 struct pc_timeseries *pc_timeseries_add(struct pc_timeseries_table *table,
                                         struct pc_family *family);
 
-/* A NULL series is ignored. */
-static inline void pc_timeseries_set_count(const struct pc_timeseries_table *table,
-                                           struct pc_timeseries *series, uint64_t count)
+/* The same, for one of a histogram's three names. */
+struct pc_timeseries *pc_timeseries_add_part(struct pc_timeseries_table *table,
+                                             struct pc_family *family, const char *suffix);
+struct pc_timeseries *pc_timeseries_add_buckets(struct pc_timeseries_table *table,
+                                                struct pc_family *family);
+
+/* The series, which may be NULL, stays without a value until the next round starts. */
+void pc_timeseries_drop(struct pc_timeseries_table *table, struct pc_timeseries *series);
+void pc_timeseries_start_round(struct pc_timeseries_table *table);
+
+/* These ignore a NULL series. */
+static inline void pc_timeseries_set_wide(const struct pc_timeseries_table *table,
+                                          struct pc_timeseries *series, struct pcollect_wide count)
 {
     if (series) {
         series->round = table->round;
-        series->is_count = true;
+        series->form = PC_FORM_COUNT;
         series->count = count;
     }
+}
+
+static inline void pc_timeseries_set_count(const struct pc_timeseries_table *table,
+                                           struct pc_timeseries *series, uint64_t count)
+{
+    pc_timeseries_set_wide(table, series, (struct pcollect_wide){.low = count});
 }
 
 static inline void pc_timeseries_set_value(const struct pc_timeseries_table *table,
@@ -94,9 +131,19 @@ static inline void pc_timeseries_set_value(const struct pc_timeseries_table *tab
 {
     if (series) {
         series->round = table->round;
-        series->is_count = false;
+        series->form = PC_FORM_VALUE;
         series->value = value;
     }
+}
+
+/* Copies the key, with the label of a bucket's bound unless that is NULL, and returns its end. */
+static inline char *pc_timeseries_copy_key(char *out, const struct pc_timeseries *series,
+                                           const struct pc_bound *bound)
+{
+    out = mempcpy(out, series->key, series->bound_at);
+    if (bound)
+        out = mempcpy(out, bound->label, bound->label_length);
+    return mempcpy(out, series->key + series->bound_at, series->key_length - series->bound_at);
 }
 
 #define PC_EACH_SERIES(series, table)                                                              \

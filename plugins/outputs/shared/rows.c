@@ -1,16 +1,17 @@
 #include "plugins/outputs/shared/rows.h"
 
 #include "lib/base/format.h"
+#include "lib/base/wide.h"
 
 #include <errno.h>
 #include <math.h>
 
 /* Text is copied in whole blocks, so each source and the page have a block to spare at the end. */
-enum { BLOCK = 32, PHRASE_SIZE = 4 * BLOCK + PC_NUMBER_SIZE, MOST_NUMBER_TEXT = 1024 };
+enum { BLOCK = 32, PHRASE_SIZE = 4 * BLOCK + 2 * PC_NUMBER_SIZE, MOST_NUMBER_TEXT = 1024 };
 
 /* The lengths of a series' parts, which follow each other in the kept text. */
 struct series {
-    uint32_t head, middle, tail;
+    uint32_t head, middle, details, tail;
 };
 
 struct phrase {
@@ -43,10 +44,10 @@ static inline char *put_word(char *out, const struct pc_word *word)
 }
 
 static inline char *put_amount(char *out, const struct pc_dialect *dialect, bool known,
-                               bool integer, uint64_t count, double value)
+                               bool integer, struct pcollect_wide count, double value)
 {
     if (known && integer)
-        return pc_format_u64(out, count);
+        return pc_format_wide(out, count);
     return known && isfinite(value) ? pc_format_double(out, value) : put_word(out, &dialect->null);
 }
 
@@ -66,21 +67,37 @@ static void update_timing(struct timing *timing, const struct pc_dialect *dialec
     timing->metric = metric;
 }
 
+static inline struct pcollect_wide raw_of(const struct pcollect_reading *reading)
+{
+    return pc_wide(reading->raw, reading->quantity->flags & PCOLLECT_QUANTITY_SIGNED);
+}
+
+static inline unsigned ending_of(const struct pcollect_reading *reading,
+                                 const struct pcollect_detail *detail)
+{
+    if (reading->quantity->kind != PCOLLECT_KIND_COUNTER)
+        return PC_NO_TOTAL;
+    return pcollect_status_has_value(reading->status) || reading->total_count ? detail->total_status
+                                                                              : PC_NULL_TOTAL;
+}
+
 /* From the value to the status. */
 static inline char *put_numbers(char *out, const struct pc_dialect *dialect,
-                                const struct pcollect_reading *reading, const char *middle,
+                                const struct pcollect_reading *reading,
+                                const struct pcollect_detail *detail, const char *middle,
                                 size_t middle_length, struct timing *timing)
 {
     enum pcollect_kind kind = reading->quantity->kind;
     bool known = pcollect_status_has_value(reading->status), metric = kind == PCOLLECT_KIND_METRIC;
     bool integer = pcollect_quantity_is_integer(reading->quantity);
-    out = put_amount(out, dialect, known, integer, reading->count, reading->value);
+    out = put_amount(out, dialect, known, integer, detail->count, reading->value);
     if (kind == PCOLLECT_KIND_COUNTER)
-        out = put_amount(put_word(out, &dialect->total_key), dialect, known || reading->total_count,
-                         integer, reading->total_count, reading->total);
+        out = put_amount(put_word(out, &dialect->total_key), dialect,
+                         ending_of(reading, detail) != PC_NULL_TOTAL, integer, detail->total,
+                         reading->total);
     out = put(out, middle, middle_length);
     if (!metric)
-        out = put_amount(out, dialect, known, true, reading->raw, 0);
+        out = put_amount(out, dialect, known, true, raw_of(reading), 0);
     if (reading->enabled_ns != timing->enabled_ns || reading->running_ns != timing->running_ns ||
         reading->status != timing->status || metric != timing->metric || !timing->phrase.length)
         update_timing(timing, dialect, reading, metric);
@@ -103,12 +120,47 @@ static int render(struct pc_kept_text *kept, const struct pc_dialect *dialect, v
     for (size_t i = 0; series && i < counts->reading_count; i++) {
         series[i].head = render_part(dialect->head, context, &kept->text, counts, i);
         series[i].middle = render_part(dialect->middle, context, &kept->text, counts, i);
+        const struct pcollect_quantity *quantity = counts->readings[i].quantity;
+        size_t start = kept->text.length;
+        dialect->details(context, &kept->text, quantity, quantity->reason, NULL);
+        series[i].details = (uint32_t)(kept->text.length - start);
         series[i].tail = render_part(dialect->tail, context, &kept->text, counts, i);
     }
     if (!series || !pc_buffer_reserve(&kept->text, BLOCK) || kept->text.failed)
         return -ENOMEM;
     kept->layout = counts->layout;
     return 0;
+}
+
+void pc_rows_put_figures(struct pc_buffer *text, const struct pcollect_histogram *histogram,
+                         const char *const prefixes[PC_HISTOGRAM_FIGURES], const char *null)
+{
+    const uint64_t values[] = {histogram->min, histogram->max, histogram->p50, histogram->p90,
+                               histogram->p99};
+    pc_buffer_text(text, *prefixes++);
+    pc_buffer_u64(text, histogram->count);
+    pc_buffer_text(text, *prefixes++);
+    pc_buffer_wide(text, histogram->sum);
+    for (size_t i = 0; i < PC_COUNT(values); i++) {
+        pc_buffer_text(text, *prefixes++);
+        if (histogram->count)
+            pc_buffer_bits(text, values[i], histogram->is_signed);
+        else
+            pc_buffer_text(text, null);
+    }
+}
+
+void pc_rows_put_buckets(struct pc_buffer *text, const struct pcollect_histogram *histogram)
+{
+    pc_buffer_char(text, '[');
+    for (size_t i = 0; i < histogram->bucket_count; i++) {
+        pc_buffer_text(text, i ? ",[" : "[");
+        pc_buffer_bits(text, histogram->buckets[i].upper_bound, histogram->is_signed);
+        pc_buffer_char(text, ',');
+        pc_buffer_u64(text, histogram->buckets[i].count);
+        pc_buffer_char(text, ']');
+    }
+    pc_buffer_char(text, ']');
 }
 
 int pc_rows_write(struct pc_sheet *sheet, const struct pc_dialect *dialect, void *context,
@@ -126,14 +178,24 @@ int pc_rows_write(struct pc_sheet *sheet, const struct pc_dialect *dialect, void
     const char *text = kept->text.data;
     for (size_t i = 0; i < counts->reading_count; i++) {
         struct series own = series[i];
-        size_t constant = (size_t)own.head + own.middle + own.tail;
+        const struct pcollect_reading *reading = &counts->readings[i];
+        const struct pcollect_detail *detail = counts->details[i];
+        size_t rest = (size_t)own.details + own.tail, constant = rest + own.head + own.middle;
         char *out = pc_buffer_reserve(&sheet->page, constant + MOST_NUMBER_TEXT);
         if (!out)
             break;
         out = put(put(out, time.text, time.length), text, own.head);
-        out = put_numbers(out, dialect, &counts->readings[i], text + own.head, own.middle, &timing);
-        out = put(out, text + own.head + own.middle, own.tail);
+        out = put_numbers(out, dialect, reading, detail, text + own.head, own.middle, &timing);
+        if (detail->histogram || detail->reason != reading->quantity->reason) {
+            sheet->page.length = (size_t)(out - sheet->page.data);
+            dialect->details(context, &sheet->page, reading->quantity, detail->reason,
+                             pcollect_status_has_value(reading->status) ? detail->histogram : NULL);
+            rest = own.tail;
+            if (!(out = pc_buffer_reserve(&sheet->page, rest + MOST_NUMBER_TEXT)))
+                break;
+        }
         text += constant;
+        out = put_word(put(out, text - rest, rest), &dialect->endings[ending_of(reading, detail)]);
         sheet->page.length = (size_t)(out - sheet->page.data);
         pc_sheet_end_row(sheet);
     }

@@ -2,24 +2,47 @@
 
 #include "lib/base/format.h"
 
-const struct pc_scope_field pc_scope_fields[PC_SCOPE_FIELDS] = {
-    {"node", PCOLLECT_PER_NODE, false, offsetof(struct pcollect_scope, node)},
-    {"package", PCOLLECT_PER_PACKAGE, false, offsetof(struct pcollect_scope, package)},
-    {"die", PCOLLECT_PER_DIE, false, offsetof(struct pcollect_scope, die)},
-    {"core", PCOLLECT_PER_CORE, false, offsetof(struct pcollect_scope, core)},
-    {"cpu", PCOLLECT_PER_CPU, false, offsetof(struct pcollect_scope, cpu)},
-    {"pmu", PCOLLECT_PER_PMU, true, offsetof(struct pcollect_scope, pmu)},
-    {"thread", PCOLLECT_PER_THREAD, false, offsetof(struct pcollect_scope, thread)},
-    {"comm", PCOLLECT_PER_THREAD, true, offsetof(struct pcollect_scope, comm)},
-    {"cgroup", PCOLLECT_PER_CGROUP, true, offsetof(struct pcollect_scope, cgroup)}};
+#define AT(field) offsetof(struct pcollect_scope, field)
 
-void pc_scope_append(struct pc_buffer *buffer, const struct pcollect_scope *scope,
-                     const struct pc_scope_field *field,
-                     void (*escape)(struct pc_buffer *buffer, const char *text))
+const struct pc_scope_field pc_scope_fields[PC_SCOPE_FIELDS] = {
+    {"node", PCOLLECT_PER_NODE, false, AT(node)},
+    {"package", PCOLLECT_PER_PACKAGE, false, AT(package)},
+    {"die", PCOLLECT_PER_DIE, false, AT(die)},
+    {"core", PCOLLECT_PER_CORE, false, AT(core)},
+    {"cpu", PCOLLECT_PER_CPU, false, AT(cpu)},
+    {"pmu", PCOLLECT_PER_PMU, true, AT(pmu)},
+    {"process", PCOLLECT_PER_PROCESS, false, AT(process)},
+    {"thread", PCOLLECT_PER_THREAD, false, AT(thread)},
+    {"comm", PCOLLECT_PER_COMM | PCOLLECT_PER_PROCESS | PCOLLECT_PER_THREAD, true, AT(comm)},
+    {"cgroup", PCOLLECT_PER_CGROUP, true, AT(cgroup)}};
+
+bool pc_scope_key(const struct pcollect_scope *scope, size_t index, struct pcollect_key *key)
 {
+    if (index >= pc_scope_key_count(scope))
+        return false;
+    if (index >= PC_SCOPE_FIELDS) {
+        *key = scope->by[index - PC_SCOPE_FIELDS];
+        return true;
+    }
+    const struct pc_scope_field *field = &pc_scope_fields[index];
     const void *value = (const char *)scope + field->offset;
-    if (field->is_text)
-        escape(buffer, *(const char *const *)value ?: "");
+    if (!(scope->keys & field->keys))
+        return false;
+    *key = (struct pcollect_key){.name = field->name, .is_signed = true};
+    if (scope->other)
+        key->text = PCOLLECT_OTHER;
+    else if (field->is_text)
+        key->text = *(const char *const *)value ?: "";
     else
-        pc_buffer_i64(buffer, *(const int *)value);
+        key->number = (uint64_t)(int64_t) * (const int *)value;
+    return true;
+}
+
+void pc_key_append(struct pc_buffer *buffer, const struct pcollect_key *key,
+                   void (*escape)(struct pc_buffer *buffer, const char *text))
+{
+    if (key->text)
+        escape(buffer, key->text);
+    else
+        pc_buffer_bits(buffer, key->number, key->is_signed);
 }

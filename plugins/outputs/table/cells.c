@@ -5,9 +5,15 @@
 
 enum { LONGEST_RATE_UNIT = 16 };
 
-static bool is_time(const struct pcollect_quantity *quantity)
+bool pc_cell_has_times(const struct pcollect_quantity *quantity)
 {
     return quantity->kind == PCOLLECT_KIND_COUNTER && strcmp(quantity->unit, "ns") == 0;
+}
+
+/* The value of a reading with a histogram is its number of hits, whatever the unit. */
+static bool is_time(const struct pcollect_quantity *quantity)
+{
+    return !(quantity->flags & PCOLLECT_QUANTITY_HISTOGRAM) && pc_cell_has_times(quantity);
 }
 
 const char *pc_cell_unit(const struct pcollect_quantity *quantity)
@@ -28,7 +34,8 @@ static char *put_decimal(char *out, double value, int decimals)
     return pc_format_thousands(out, pc_format_fixed(out, value, decimals));
 }
 
-char *pc_cell_value(char *out, const struct pcollect_reading *reading)
+char *pc_cell_value(char *out, const struct pcollect_reading *reading,
+                    const struct pcollect_detail *detail)
 {
     if (reading->status == PCOLLECT_STATUS_NOT_COUNTED)
         return stpcpy(out, reading->quantity->kind == PCOLLECT_KIND_METRIC ? "-" : "not counted");
@@ -37,7 +44,7 @@ char *pc_cell_value(char *out, const struct pcollect_reading *reading)
     if (is_time(reading->quantity))
         return put_decimal(out, reading->value / 1e6, 2);
     if (pcollect_quantity_is_integer(reading->quantity))
-        return pc_format_thousands(out, pc_format_u64(out, reading->count));
+        return pc_format_thousands(out, pc_format_wide(out, detail->count));
     return put_decimal(out, reading->value, 2);
 }
 
@@ -81,7 +88,7 @@ char *pc_cell_rate(char *out, const struct pcollect_reading *reading, uint64_t d
         return stpcpy(stpcpy(put_rate(out, rate, 2), plain ? quantity->unit : ""), "/s");
     }
     static const char prefixes[][2] = {"", "k", "M", "G", "T"};
-    for (; rate >= 999.995 && step < 4; step++)
+    for (; __builtin_fabs(rate) >= 999.995 && step < 4; step++)
         rate /= 1000;
     return stpcpy(stpcpy(put_rate(out, rate, 2), prefixes[step]), "/s");
 }

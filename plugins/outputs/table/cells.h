@@ -7,11 +7,15 @@
 
 enum { PC_CELL_SIZE = 128 };
 
+/* True if it counts nanoseconds, or has histograms of them. */
+bool pc_cell_has_times(const struct pcollect_quantity *quantity);
+
 /* The unit that values are shown in. */
 const char *pc_cell_unit(const struct pcollect_quantity *quantity);
 
 /* The value, or else the status. */
-char *pc_cell_value(char *out, const struct pcollect_reading *reading);
+char *pc_cell_value(char *out, const struct pcollect_reading *reading,
+                    const struct pcollect_detail *detail);
 
 /* What follows a scaled or partial value: "(50%)" or "(partial)". */
 char *pc_cell_caveat(char *out, const struct pcollect_reading *reading);

@@ -1,71 +1,87 @@
 #include "plugins/outputs/table/notes.h"
 
 #include "lib/base/escape.h"
+#include "lib/base/readings.h"
 
-enum { MOST_NAMES = 4, INDENT = 4 };
+#include <stdlib.h>
 
-static void explain_statuses(struct pc_table_notes *notes, const struct pcollect_counts *counts)
+enum { MOST_NAMES = 4, INDENT = 4, MOST_AT_ONCE = 8, MOST_REMEMBERED = 1000 };
+
+/* Names the quantities that have the reason of the reading at `first`, which is the first that has.
+ */
+static void explain(struct pc_buffer *text, const struct pcollect_counts *counts, size_t first)
 {
-    static const char *const meanings[] = {
-        [PCOLLECT_STATUS_SCALED] =
-            "(N%): an estimate, from the share of the time that the event had a counter\n",
-        [PCOLLECT_STATUS_PARTIAL] = "(partial): some CPU or part of the time is missing\n",
-        [PCOLLECT_STATUS_NOT_COUNTED] = "not counted: the event did not run in that time\n"};
-    unsigned seen = 0;
-    for (size_t i = 0; i < counts->reading_count; i++) {
-        const struct pcollect_reading *reading = &counts->readings[i];
-        if (reading->status != PCOLLECT_STATUS_OK &&
-            reading->quantity->kind != PCOLLECT_KIND_METRIC && !reading->quantity->reason)
-            seen |= 1u << reading->status;
-    }
-    for (int status = PCOLLECT_STATUS_SCALED; status <= PCOLLECT_STATUS_NOT_COUNTED; status++) {
-        if (seen & ~notes->statuses & 1u << status)
-            pc_buffer_text(&notes->gathered, meanings[status]);
-    }
-    notes->statuses |= seen;
-}
-
-/* Names all the quantities that share the reading's reason. */
-static void explain_reason(struct pc_buffer *text, const struct pcollect_group *group,
-                           const struct pcollect_reading *reading)
-{
-    const char *reason = reading->quantity->reason;
+    enum pcollect_status status = counts->readings[first].status;
+    const char *reason = counts->details[first]->reason;
+    bool *named = calloc(counts->group->quantity_count, sizeof(*named));
     size_t count = 0;
-    for (size_t i = 0; i < group->quantity_count; i++) {
-        const struct pcollect_quantity *quantity = group->quantities[i];
-        if (!quantity->reason || strcmp(quantity->reason, reason) != 0 || count++ >= MOST_NAMES)
+    text->failed |= !named;
+    for (size_t i = 0, place = 0; named && i < counts->reading_count; i++) {
+        place = pc_quantity_index(counts, i, place);
+        if (named[place] || counts->readings[i].status != status ||
+            strcmp(counts->details[i]->reason, reason) != 0)
+            continue;
+        named[place] = true;
+        if (count++ >= MOST_NAMES)
             continue;
         pc_buffer_text(text, count > 1 ? ", " : "");
-        pc_escape_terminal(text, quantity->name);
+        pc_escape_terminal(text, counts->readings[i].quantity->name);
     }
+    free(named);
     if (count > MOST_NAMES)
         pc_buffer_printf(text, " and %zu more", count - MOST_NAMES);
-    pc_buffer_printf(text, " (%s): ", pcollect_status_name(reading->status));
+    pc_buffer_printf(text, " (%s): ",
+                     status == PCOLLECT_STATUS_NOT_COUNTED ? "not counted"
+                                                           : pcollect_status_name(status));
     pc_escape_terminal_lines(text, reason);
     pc_buffer_char(text, '\n');
+}
+
+/* Remembers a reason. Another group may have the same one for other events. */
+static bool is_new(struct pc_table_notes *notes, const struct pcollect_counts *counts, size_t index)
+{
+    struct pc_buffer *key = &notes->key;
+    key->length = 0;
+    pc_buffer_text(key, counts->group->name);
+    pc_buffer_char(key, (char)(counts->readings[index].status + 1));
+    pc_buffer_text(key, counts->details[index]->reason);
+    if (!pc_buffer_string(key) || pc_map_get(&notes->reasons, key->data, key->length))
+        return false;
+    char *copy = pc_arena_strdup(&notes->arena, key->data);
+    notes->gathered.failed |= !copy || pc_map_put_text(&notes->reasons, copy, copy) < 0;
+    return true;
 }
 
 bool pc_table_notes_gather(struct pc_table_notes *notes, const struct pcollect_counts *counts,
                            bool new_layout)
 {
-    explain_statuses(notes, counts);
-    for (size_t i = 0; new_layout && i < counts->reading_count; i++) {
-        const char *reason = counts->readings[i].quantity->reason;
-        if (!reason)
+    const char *previous = NULL;
+    size_t gaps = 0;
+    /* Reasons may have numbers in them, so a long run could collect them without end. */
+    if (notes->reasons.count > MOST_REMEMBERED)
+        pc_table_notes_free(notes);
+    for (size_t i = 0; i < counts->reading_count; i++) {
+        const struct pcollect_reading *reading = &counts->readings[i];
+        if (reading->status == PCOLLECT_STATUS_OK)
             continue;
-        /* Another group may lack other events for the same reason. */
-        size_t start = notes->gathered.length;
-        pc_buffer_printf(&notes->gathered, "%s\n%s", counts->group->name, reason);
-        if (!pc_buffer_string(&notes->gathered))
-            break;
-        const char *key = notes->gathered.data + start;
-        notes->gathered.length = start;
-        if (pc_map_get_text(&notes->reasons, key))
+        if (reading->status == PCOLLECT_STATUS_SCALED && !notes->explained_scaling &&
+            reading->quantity->kind != PCOLLECT_KIND_METRIC) {
+            pc_buffer_text(&notes->gathered, "(N%): an estimate, from the share of the time that "
+                                             "the event had a counter\n");
+            notes->explained_scaling = true;
+        }
+        const char *reason = counts->details[i]->reason;
+        bool lasts = reading->status > PCOLLECT_STATUS_NOT_COUNTED;
+        if (!reason || reason == previous || (lasts && !new_layout))
             continue;
-        char *copy = pc_arena_strdup(&notes->arena, key);
-        notes->gathered.failed |= !copy || pc_map_put_text(&notes->reasons, copy, copy) < 0;
-        explain_reason(&notes->gathered, counts->group, &counts->readings[i]);
+        previous = reason;
+        if (is_new(notes, counts, i) && (lasts || gaps++ < MOST_AT_ONCE))
+            explain(&notes->gathered, counts, i);
     }
+    if (gaps > MOST_AT_ONCE)
+        pc_buffer_printf(&notes->gathered,
+                         "and %zu more reasons: CSV and JSON Lines give each row's\n",
+                         gaps - MOST_AT_ONCE);
     return notes->gathered.length || notes->gathered.failed;
 }
 
@@ -95,5 +111,6 @@ void pc_table_notes_free(struct pc_table_notes *notes)
     pc_map_free(&notes->reasons);
     pc_arena_free(&notes->arena);
     pc_buffer_free(&notes->gathered);
+    pc_buffer_free(&notes->key);
     *notes = (struct pc_table_notes){0};
 }

@@ -2,6 +2,7 @@
 
 #include "lib/base/clock.h"
 #include "lib/base/file.h"
+#include "lib/base/wide.h"
 #include "lib/files/claim.h"
 
 #include <fcntl.h>
@@ -120,6 +121,10 @@ static int open_generation(const char *format, va_list args)
                                                   .target = group->target_text,
                                                   .per = group->per,
                                                   .interval_ns = group->interval_ns};
+        next->groups[i].per |= rig.per;
+        next->groups[i].quantities = rig.quantities;
+        while (rig.quantities && rig.quantities[next->groups[i].quantity_count])
+            next->groups[i].quantity_count++;
         next->group_list[i] = &next->groups[i];
     }
     int result = pc_router_new(&next->outputs, &next->registry, &rig.error)
@@ -164,13 +169,34 @@ void rig_abandon(void)
     rig.now = NULL;
 }
 
+static struct pcollect_detail usual_detail(const struct pcollect_reading *reading)
+{
+    static const char *const reasons[PCOLLECT_STATUS_DENIED + 1] = {
+        [PCOLLECT_STATUS_PARTIAL] = "a CPU left", [PCOLLECT_STATUS_NOT_COUNTED] = "no counter"};
+    bool is_signed = reading->quantity->flags & PCOLLECT_QUANTITY_SIGNED;
+    return (struct pcollect_detail){.reason = reading->quantity->reason ?: reasons[reading->status],
+                                    .total_status = reading->status < PCOLLECT_STATUS_PARTIAL
+                                                        ? reading->status
+                                                        : PCOLLECT_STATUS_PARTIAL,
+                                    .count = pc_wide(reading->count, is_signed),
+                                    .total = pc_wide(reading->total_count, is_signed)};
+}
+
 void rig_deliver(const struct pcollect_reading *readings, size_t count, bool last)
 {
-    const struct pcollect_quantity *quantities[32];
+    static struct pcollect_detail usual[RIG_READINGS];
+    static const struct pcollect_detail *details[RIG_READINGS];
+    static const struct pcollect_quantity *quantities[RIG_QUANTITIES];
     struct pcollect_group group = rig.now->groups[0];
-    group.quantities = quantities;
-    for (size_t i = 0; i < count && readings[i].scope == readings[0].scope; i++)
-        quantities[group.quantity_count++] = readings[i].quantity;
+    for (size_t i = 0; i < count; i++) {
+        usual[i] = usual_detail(&readings[i]);
+        details[i] = rig.details[i] ?: &usual[i];
+    }
+    if (!group.quantities) {
+        group.quantities = quantities;
+        for (size_t i = 0; i < count && readings[i].scope == readings[0].scope; i++)
+            quantities[group.quantity_count++] = readings[i].quantity;
+    }
     struct pcollect_counts counts = {.group = &group,
                                      .labels = rig.now->settings.labels,
                                      .label_count = rig.now->settings.label_count,
@@ -180,14 +206,16 @@ void rig_deliver(const struct pcollect_reading *readings, size_t count, bool las
                                      .time_ns = 1700000000012345678,
                                      .elapsed_ns = 2 * PC_SECOND,
                                      .duration_ns = 2 * PC_SECOND,
-                                     .last = last};
+                                     .last = last,
+                                     .details = details,
+                                     .gaps = rig.gaps};
     pc_router_counts(rig.now->outputs, &counts);
 }
 
 void rig_count(uint64_t count, size_t rows)
 {
     static const struct pcollect_quantity event = {.name = "e", .unit = "", .scale = 1};
-    static struct pcollect_scope scopes[1000];
+    static struct pcollect_scope scopes[RIG_READINGS];
     static struct pcollect_reading readings[PC_COUNT(scopes)];
     for (size_t i = 0; i < rows; i++)
         readings[i] =

@@ -10,7 +10,7 @@
 
 #include <cmocka.h>
 
-enum { RIG_GROUPS = 4 };
+enum { RIG_GROUPS = 4, RIG_QUANTITIES = 32, RIG_READINGS = 1000 };
 
 struct generation {
     struct pc_settings settings;
@@ -26,6 +26,12 @@ struct rig {
     struct pcollect_error error;
     struct pc_buffer log, file;
     char directory[64];
+    /* A test may set these before it opens a config. */
+    const struct pcollect_quantity *const *quantities; /* of every group; NULL ends them */
+    unsigned per;
+    /* And these before it delivers. A NULL detail follows from its reading. */
+    const struct pcollect_detail *details[RIG_READINGS];
+    uint64_t gaps[RIG_QUANTITIES];
 };
 
 extern struct rig rig;
@@ -41,7 +47,7 @@ void rig_start(const char *format, ...) PCOLLECT_PRINTF(1, 2);
 int rig_stop(void);
 void rig_abandon(void);
 
-/* Delivers these readings of the first group. Its quantities are those of the first scope. */
+/* Delivers these readings of the first group. Its quantities default to the first scope's. */
 void rig_deliver(const struct pcollect_reading *readings, size_t count, bool last);
 /* Delivers `rows` readings of one counter. */
 void rig_count(uint64_t count, size_t rows);

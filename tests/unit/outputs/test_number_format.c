@@ -48,6 +48,23 @@ static void integers_agree_with_printf(void **state)
     assert_string_equal(ended(pc_format_hex(out, 0xffffffff8100a0b0)), "ffffffff8100a0b0");
 }
 
+static void wide_numbers_and_times(void **state)
+{
+    (void)state;
+    assert_string_equal(ended(pc_format_wide(out, (struct pcollect_wide){0, 1})),
+                        "18446744073709551616");
+    assert_string_equal(ended(pc_format_wide(out, (struct pcollect_wide){UINT64_MAX, -1})), "-1");
+    assert_string_equal(ended(pc_format_wide(out, (struct pcollect_wide){UINT64_MAX, INT64_MAX})),
+                        "170141183460469231731687303715884105727");
+    assert_string_equal(
+        ended(pc_format_thousands(out, pc_format_wide(out, (struct pcollect_wide){0, INT64_MIN}))),
+        "-170,141,183,460,469,231,731,687,303,715,884,105,728");
+    assert_string_equal(ended(pc_format_time(out, 999)), "999 ns");
+    assert_string_equal(ended(pc_format_time(out, 999600)), "1.00 ms");
+    assert_string_equal(ended(pc_format_time(out, 12345)), "12.3 us");
+    assert_string_equal(ended(pc_format_time(out, 4e12)), "4,000 s");
+}
+
 static void check_double(double number)
 {
     char expected[PC_NUMBER_SIZE];
@@ -96,8 +113,8 @@ static void the_locale_changes_nothing(void **state)
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(integers_agree_with_printf),
-                                       cmocka_unit_test(doubles_round_like_printf),
-                                       cmocka_unit_test(the_locale_changes_nothing)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(integers_agree_with_printf), cmocka_unit_test(wide_numbers_and_times),
+        cmocka_unit_test(doubles_round_like_printf), cmocka_unit_test(the_locale_changes_nothing)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

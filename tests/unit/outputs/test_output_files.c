@@ -7,8 +7,10 @@
 #include <unistd.h>
 
 #define GROUP "[group g]\nevents = e\ninterval = 1s\n"
-#define HEADER "time,group,event,metric,value,total,unit,raw,enabled_ns,running_ns,status,reason\n"
-#define ROW(value) "1700000000.012345,g,e,," #value ",0,,0,0,0,ok,\n"
+#define HEADER                                                                                     \
+    "time,group,event,metric,value,total,unit,raw,enabled_ns,running_ns,status,reason,total_"      \
+    "status\n"
+#define ROW(value) "1700000000.012345,g,e,," #value ",0,,0,0,0,ok,,ok\n"
 #define RECORDING "format = binary\npath = data\n"
 
 enum { STRANGER = 12345 };

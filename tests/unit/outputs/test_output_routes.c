@@ -85,7 +85,8 @@ static void a_reload_with_other_columns_starts_a_new_csv(void **state)
     }
     assert_int_equal(rig_stop(), 0);
     assert_int_equal(rig_occurrences(rig_read("o.csv.1"), "\n"), 3);
-    assert_contains(rig_read("o.csv"), "labels.rack\n1700000000.012345,g,e,,1,0,,0,0,0,ok,,1\n");
+    assert_contains(rig_read("o.csv"),
+                    "labels.rack,total_status\n1700000000.012345,g,e,,1,0,,0,0,0,ok,,1,ok\n");
 }
 
 static void a_reload_reopens_a_file_that_was_moved_away(void **state)
@@ -99,7 +100,7 @@ static void a_reload_reopens_a_file_that_was_moved_away(void **state)
     rig_start(GROUP "[output o]\npath = o.csv\n");
     rig_count(3, 1);
     assert_int_equal(rig_occurrences(rig_read("moved"), "\n"), 3);
-    assert_contains(rig_read("o.csv"), "reason\n1700000000.012345,g,e,,3,");
+    assert_contains(rig_read("o.csv"), "total_status\n1700000000.012345,g,e,,3,");
 }
 
 static void a_reload_reopens_a_moved_file_that_rotates_or_is_still_empty(void **state)

@@ -54,33 +54,38 @@ static void every_kind_of_row(void **state)
     (void)state;
     assert_string_equal(
         render(GROUP, "jsonl", every_kind, PC_COUNT(every_kind)),
-        JSON
-        "\"event\":\"writes\",\"value\":10000,\"total\":18446744073709551615,\"unit\":\"\","
-        "\"raw\":10000,\"enabled_ns\":8,\"running_ns\":8,\"status\":\"ok\"}\n" //
+        JSON "\"event\":\"writes\",\"value\":10000,\"total\":18446744073709551615,\"unit\":\"\","
+             "\"raw\":10000,\"enabled_ns\":8,\"running_ns\":8,\"status\":\"ok\",\"total_status\":"
+             "\"ok\"}\n" //
         JSON "\"event\":\"busy\",\"value\":1000000000,\"total\":1000000000,\"unit\":\"ns\","
-        "\"raw\":500000000,\"enabled_ns\":8,\"running_ns\":4,\"status\":\"scaled\"}\n" //
+             "\"raw\":500000000,\"enabled_ns\":8,\"running_ns\":4,\"status\":\"scaled\",\"total_"
+             "status\":\"scaled\"}\n" //
         JSON "\"event\":\"energy\",\"value\":1.5,\"total\":2.5,\"unit\":\"J\","
-        "\"raw\":3,\"enabled_ns\":8,\"running_ns\":8,\"status\":\"partial\"}\n" //
+             "\"raw\":3,\"enabled_ns\":8,\"running_ns\":8,\"status\":\"partial\",\"reason\":\"a "
+             "CPU left\",\"total_status\":\"partial\"}\n" //
         JSON "\"event\":\"heat\",\"value\":45,\"unit\":\"C\","
-        "\"raw\":45,\"enabled_ns\":8,\"running_ns\":8,\"status\":\"ok\"}\n" //
+             "\"raw\":45,\"enabled_ns\":8,\"running_ns\":8,\"status\":\"ok\"}\n" //
         JSON "\"event\":\"writes\",\"value\":null,\"total\":7,\"unit\":\"\","
-        "\"raw\":null,\"enabled_ns\":8,\"running_ns\":0,\"status\":\"not_counted\"}\n" //
+             "\"raw\":null,\"enabled_ns\":8,\"running_ns\":0,\"status\":\"not_counted\",\"reason\":"
+             "\"no counter\",\"total_status\":\"partial\"}\n" //
         JSON "\"event\":\"cycles\",\"value\":null,\"total\":null,\"unit\":\"\",\"raw\":null,"
-        "\"enabled_ns\":0,\"running_ns\":0,\"status\":\"unsupported\",\"reason\":\"no PMU\"}\n" //
+             "\"enabled_ns\":0,\"running_ns\":0,\"status\":\"unsupported\",\"reason\":\"no "
+             "PMU\",\"total_status\":null}\n" //
         JSON "\"event\":\"misses\",\"value\":null,\"total\":null,\"unit\":\"\",\"raw\":null,"
-        "\"enabled_ns\":0,\"running_ns\":0,\"status\":\"unsupported\",\"reason\":\"no PMU\"}\n" //
+             "\"enabled_ns\":0,\"running_ns\":0,\"status\":\"unsupported\",\"reason\":\"no "
+             "PMU\",\"total_status\":null}\n" //
         JSON "\"metric\":\"ratio\",\"value\":0.00125,\"unit\":\"\",\"status\":\"ok\"}\n");
-    assert_string_equal(
-        render(GROUP, "csv", every_kind, PC_COUNT(every_kind)),
-        "time,group,event,metric,value,total,unit,raw,enabled_ns,running_ns,status,reason\n" //
-        CSV "writes,,10000,18446744073709551615,,10000,8,8,ok,\n"                            //
-        CSV "busy,,1000000000,1000000000,ns,500000000,8,4,scaled,\n"                         //
-        CSV "energy,,1.5,2.5,J,3,8,8,partial,\n"                                             //
-        CSV "heat,,45,,C,45,8,8,ok,\n"                                                       //
-        CSV "writes,,,7,,,8,0,not_counted,\n"                                                //
-        CSV "cycles,,,,,,0,0,unsupported,no PMU\n"                                           //
-        CSV "misses,,,,,,0,0,unsupported,no PMU\n"                                           //
-        CSV ",ratio,0.00125,,,,,,ok,\n");
+    assert_string_equal(render(GROUP, "csv", every_kind, PC_COUNT(every_kind)),
+                        "time,group,event,metric,value,total,unit,raw,enabled_ns,running_ns,status,"
+                        "reason,total_status\n"                                             //
+                        CSV "writes,,10000,18446744073709551615,,10000,8,8,ok,,ok\n"        //
+                        CSV "busy,,1000000000,1000000000,ns,500000000,8,4,scaled,,scaled\n" //
+                        CSV "energy,,1.5,2.5,J,3,8,8,partial,a CPU left,partial\n"          //
+                        CSV "heat,,45,,C,45,8,8,ok,,\n"                                     //
+                        CSV "writes,,,7,,,8,0,not_counted,no counter,partial\n"             //
+                        CSV "cycles,,,,,,0,0,unsupported,no PMU,\n"                         //
+                        CSV "misses,,,,,,0,0,unsupported,no PMU,\n"                         //
+                        CSV ",ratio,0.00125,,,,,,ok,,\n");
 }
 
 static void scopes_and_labels(void **state)
@@ -99,8 +104,8 @@ static void scopes_and_labels(void **state)
     assert_string_equal(
         render(config, "csv", &reading, 1),
         "time,group,event,metric,cpu,cgroup,value,total,unit,raw,enabled_ns,running_ns,status,"
-        "reason,labels.rack,labels.unit,labels.container_id,labels.pod_uid\n" //
-        CSV ",ratio,,\"/a\"\"\",2,,,,,,ok,,\"r,1\",a.service,,\n");
+        "reason,labels.rack,labels.unit,labels.container_id,labels.pod_uid,total_status\n" //
+        CSV ",ratio,,\"/a\"\"\",2,,,,,,ok,,\"r,1\",a.service,,,\n");
 }
 
 static void a_new_layout_brings_new_text(void **state)
@@ -110,7 +115,7 @@ static void a_new_layout_brings_new_text(void **state)
     rig_deliver(&every_kind[0], 1, false);
     rig.context.layouts++;
     rig_deliver(&every_kind[2], 2, false);
-    assert_contains(rig_read("out.csv"), "ok,\n" CSV "energy,,1.5,");
+    assert_contains(rig_read("out.csv"), "ok,,ok\n" CSV "energy,,1.5,");
 }
 
 static void an_interval_allocates_nothing(void **state)

@@ -29,8 +29,8 @@ static void totals_are_a_list_with_notes(void **state)
                   "         0.0013     ratio\n"
                   "\n"
                   "  (N%): an estimate, from the share of the time that the event had a counter\n"
-                  "  (partial): some CPU or part of the time is missing\n"
-                  "  not counted: the event did not run in that time\n"
+                  "  energy (partial): a CPU left\n"
+                  "  writes (not counted): no counter\n"
                   "  cycles, misses (unsupported): no PMU\n"
                   "\n");
 }
