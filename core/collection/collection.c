@@ -67,13 +67,22 @@ static bool is_placed_in(const struct pc_form *form, const struct pc_placed_grou
     return false;
 }
 
+static size_t descriptors_of(const struct pc_kernel_group *kernel_group)
+{
+    size_t count = kernel_group->count;
+    for (size_t i = 0; i < kernel_group->count; i++)
+        count += kernel_group->events[i]->source.doubt_filter != NULL;
+    return count;
+}
+
 struct pc_cost pc_collection_cost(const struct pc_collection *collection, size_t subjects)
 {
     struct pc_cost cost = collection->consumer->kind->cost(collection->consumer, subjects);
     for (size_t i = 0; i < collection->placement.groups.count; i++) {
         const struct pc_placed_group *placed = collection->placement.groups.items[i];
         if (placed->planned->home != PC_HOME_DEVICE)
-            cost.descriptors += subjects * placed->planned->count * pc_instances_of(placed);
+            cost.descriptors +=
+                subjects * descriptors_of(placed->planned) * pc_instances_of(placed);
         for (size_t j = 0; j < collection->forms.count; j++)
             if (is_placed_in(collection->forms.items[j], placed))
                 cost.descriptors += subjects * pc_instances_of(placed);

@@ -41,6 +41,7 @@ void pc_group_release(struct pc_group *group)
     if (--group->users > 0)
         return;
     pc_loop_set_timer(&group->engine->context.loop, &group->tick, 0);
+    pc_loop_set_timer(&group->engine->context.loop, &group->look, 0);
     pc_target_close(&group->target);
     pc_collection_free(&group->collection);
     pc_findings_free(&group->findings);

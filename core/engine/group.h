@@ -17,6 +17,8 @@ struct pc_group {
     uint64_t ticks; /* the number of the interval that the timer is set to end */
     uint64_t interval_started_ns;
     struct pc_timer tick;
+    struct pc_timer look; /* for what went unseen, in a group without intervals */
+    uint64_t looked_ns;
 };
 
 /* Plans it. Release the group even after a failure, unless it is NULL. */
@@ -31,6 +33,11 @@ int pc_group_cost(const struct pc_group *group, struct pc_cost *cost, struct pco
 void pc_group_add_watched_cpus(const struct pc_group *group, struct pc_cpuset *cpus);
 
 int pc_group_open(struct pc_group *group, struct pcollect_error *error);
+
+/* These two are in unseen.c. Look before the events are read or disabled, and again after a read.
+ */
+void pc_group_start_looking(struct pc_group *group, uint64_t now_ns);
+void pc_group_look_for_unseen(struct pc_group *group, bool after_read);
 
 /* Those that follow are in intervals.c. */
 

@@ -56,7 +56,9 @@ static void report(struct pc_group *group, uint64_t now_ns, bool last)
         pc_gap_report(&group->collection, group->target.command, NULL, group->interval_started_ns,
                       PC_COMMAND_DROPPED);
     pc_following_look(&group->collection);
+    pc_group_look_for_unseen(group, false);
     consumer->kind->end_interval(consumer);
+    pc_group_look_for_unseen(group, true);
     pc_hotplug_look(&engine->hotplug, now_ns, last);
     engine->context.health.intervals++; /* which an output may report with these very counts */
     if (consumer->kind->deliver(consumer, &counts) < 0) {
@@ -79,6 +81,7 @@ void pc_group_end(struct pc_group *group, bool last)
     } else {
         pc_following_look(&group->collection);
         pc_collection_switch(&group->collection, false);
+        pc_group_look_for_unseen(group, false);
     }
 }
 
@@ -125,6 +128,7 @@ int pc_group_start(struct pc_group *group, struct pcollect_error *error)
     struct pc_loop *loop = &group->engine->context.loop;
     uint64_t interval = plan->interval_ns, now = pc_clock_ns(CLOCK_MONOTONIC);
     group->interval_started_ns = now;
+    pc_group_start_looking(group, now);
     int result = pc_collection_start(&group->collection, error);
     if (!plan->needs.gives_readings)
         return result;

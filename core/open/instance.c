@@ -1,6 +1,7 @@
 #include "core/open/instance.h"
 
 #include "core/kernel/calls.h"
+#include "core/open/doubts.h"
 #include "core/plan/modifiers.h"
 #include "lib/base/error.h"
 
@@ -28,6 +29,8 @@ static void close_events(struct pc_instance *instance)
     const struct pc_plugin *plugin = instance->kernel_group->events[0]->plugin;
     if (instance->open && instance->kernel_group->home == PC_HOME_DEVICE && plugin->source.close)
         plugin->source.close(plugin->state, instance->device);
+    pc_doubts_close(instance->doubts);
+    instance->doubts = NULL;
     /* The leader last: without it, each of the others would be scheduled as a group of its own. */
     for (size_t i = instance->kernel_group->count; i-- > 0;) {
         if (instance->fds[i] >= 0)
@@ -159,7 +162,8 @@ int pc_instance_open(struct pc_instance *instance, struct pc_findings *findings,
                      ? open_device(instance, findings, error)
                      : open_kernel_group(instance, findings, consumer, &site, error);
     if (result == 0 && instance->open)
-        result = consumer->kind->opened(consumer, subject, instance, error);
+        result = pc_doubts_open(instance, findings, &site, error)
+                     ?: consumer->kind->opened(consumer, subject, instance, error);
     if (result < 0)
         close_events(instance);
     return result;
@@ -170,6 +174,8 @@ int pc_instance_switch(struct pc_instance *instance, struct pc_consumer *consume
     if (!instance->open)
         return 0;
     int result = consumer->kind->switching ? consumer->kind->switching(consumer, instance, on) : 0;
+    if (result >= 0)
+        result = pc_doubts_switch(instance->doubts, on);
     if (result < 0 || instance->leader < 0)
         return result;
     return pc_perf_ioctl(instance->leader, on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);

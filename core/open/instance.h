@@ -27,7 +27,8 @@ struct pc_instance {
     bool superseded;            /* it stays closed, and forms count in its place */
     bool open;
     int leader;
-    void *device; /* the plugin's counter */
+    void *device;             /* the plugin's counter */
+    struct pc_doubts *doubts; /* or NULL */
     struct pc_lasting_gap gap;
     void *consumer_state;
     size_t open_count;

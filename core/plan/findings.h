@@ -14,6 +14,7 @@ struct pc_concessions {
 
 struct pc_event_findings {
     struct pc_concessions concessions;
+    bool doubted;    /* its filter could not judge a hit, and that is not yet a gap */
     bool proven;     /* it has been opened at least once */
     bool refused;    /* it cannot be opened here, and the group goes on without it */
     bool superseded; /* it is no longer opened as planned, but only in other forms */
@@ -34,6 +35,7 @@ struct pc_findings {
     struct pc_event_findings *events;        /* like the plan's */
     struct pc_quantity_findings *quantities; /* likewise */
     struct pcollect_group description;       /* the group as outputs see it */
+    bool has_doubts;                         /* some event has been opened with a doubt_filter */
     uint64_t revision;                       /* grows whenever a name or a status changes */
 };
 

@@ -59,9 +59,9 @@ static const char *nonsense_in(const struct pcollect_event *event, const struct 
 
 static int copy_event(struct pc_arena *arena, struct pcollect_event *event)
 {
-    const char **texts[] = {&event->name,   &event->pmu,          &event->cpus,
-                            &event->unit,   &event->config1_text, &event->tracepoint,
-                            &event->format, &event->probe};
+    const char **texts[] = {&event->name,       &event->pmu,          &event->cpus,
+                            &event->unit,       &event->config1_text, &event->doubt_filter,
+                            &event->tracepoint, &event->format,       &event->probe};
     for (size_t i = 0; i < PC_COUNT(texts); i++)
         if (*texts[i] && !(*texts[i] = pc_arena_strdup(arena, *texts[i])))
             return -ENOMEM;
@@ -243,7 +243,7 @@ int pc_claim_for_plugin(struct pc_registry *registry, const char *text,
         /* The asking plugin becomes the owner, so the other's attach will not run. */
         struct pcollect_event *event = &claim.events.items[i];
         event->flags &= ~(unsigned)(PCOLLECT_EVENT_TAKES_FILTER | PCOLLECT_EVENT_TAKES_FUNCTIONS);
-        event->data = NULL;
+        event->data = event->doubt_filter = NULL;
         event->data_size = 0;
         if (!event->attr)
             result = pc_fail(error, -EINVAL, "%s is a device of plugin %s, which alone can read it",

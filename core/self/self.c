@@ -2,6 +2,7 @@
 #include <pcollect/self.h>
 
 #include "core/collection/collection.h"
+#include "core/collection/doubts.h"
 #include "core/collection/following.h"
 #include "core/count/counting.h"
 #include "core/open/trial.h"
@@ -118,6 +119,8 @@ int pcollect_self_read(struct pcollect_self *self, const struct pcollect_reading
     }
     if (self->collection.following)
         pc_following_look(&self->collection);
+    if (self->findings.has_doubts)
+        pc_collection_report_doubts(&self->collection, self->read_ns, false);
     if (pc_counting_read(self->collection.consumer, &counts) < 0)
         return pc_no_memory(error);
     *readings = counts.readings;

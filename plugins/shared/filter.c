@@ -135,3 +135,19 @@ int pc_filter_parse(const struct pcollect_host *host, struct pc_arena *arena, co
     int result = parse_chain(&parser, PC_FILTER_OR);
     return result == 0 && *parser.at ? expected(&parser, "&& or ||") : result;
 }
+
+bool pc_filter_is_negated(const struct pc_filter *filter, size_t step)
+{
+    bool negated = false;
+    size_t later_operands = 0; /* that no operator has joined to ours yet */
+    while (++step < filter->count) {
+        enum pc_filter_step_kind kind = filter->steps[step].kind;
+        if (kind == PC_FILTER_COMPARE)
+            later_operands++;
+        else if (kind == PC_FILTER_NOT)
+            negated ^= later_operands == 0;
+        else if (later_operands)
+            later_operands--;
+    }
+    return negated;
+}

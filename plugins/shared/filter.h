@@ -31,4 +31,7 @@ struct pc_filter {
 int pc_filter_parse(const struct pcollect_host *host, struct pc_arena *arena, const char *text,
                     struct pc_filter *filter);
 
+/* Whether the comparison at that step stands under an odd number of `!`. */
+bool pc_filter_is_negated(const struct pc_filter *filter, size_t step);
+
 #endif

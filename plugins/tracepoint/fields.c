@@ -6,6 +6,7 @@
 #include "plugins/shared/tracefs.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 enum { LONGEST_TEXT = 250, COMM_SIZE = 16 };
@@ -216,9 +217,27 @@ static int append_comparison(struct check *check, const struct pc_trace_format *
     return number ? check_number(check) ?: check_namespace(check) : 0;
 }
 
-int pc_tracepoint_filter(const struct pcollect_host *host, const char *tracepoint,
+/* A filter cannot take a page fault, so any comparison with a string that is not in memory is
+ * false. But where a record has a copy of the string, the kernel has just brought its page in. */
+static bool may_be_unreadable(const char *tracepoint, const struct pc_trace_format *format,
+                              const struct pc_comparison *comparison)
+{
+    char copy[128];
+    const struct pc_trace_field *field = pc_trace_format_find(format, comparison->field);
+    snprintf(copy, sizeof(copy), "__%s_val", comparison->field);
+    return field && is_text_pointer(field) && !pc_trace_format_find(format, copy) &&
+           (pc_after(tracepoint, "syscalls:") || strcmp(comparison->suffix, ".ustring") == 0);
+}
+
+static void append_is_unreadable(struct pc_buffer *text, const struct pc_comparison *comparison)
+{
+    pc_buffer_printf(text, "!(%s.ustring ~ \"*\")", comparison->field);
+}
+
+/* With `hopeful`, an unreadable string is taken to be what lets a hit pass; else what stops it. */
+static int append_filter(const struct pcollect_host *host, const char *tracepoint,
                          const struct pc_trace_format *format, const struct pc_filter *filter,
-                         struct pc_buffer *text)
+                         bool hopeful, struct pc_buffer *text)
 {
     size_t copied = 0;
     for (size_t i = 0; i < filter->count; i++) {
@@ -227,11 +246,59 @@ int pc_tracepoint_filter(const struct pcollect_host *host, const char *tracepoin
         struct check check = {host, tracepoint, &filter->steps[i].comparison, NULL, text};
         pc_buffer_append(text, filter->text + copied, check.comparison->start - copied);
         copied = check.comparison->end;
+        bool true_if_unreadable = may_be_unreadable(tracepoint, format, check.comparison) &&
+                                  pc_filter_is_negated(filter, i) != hopeful;
+        pc_buffer_text(text, true_if_unreadable ? "(" : "");
         int result = append_comparison(&check, format);
         if (result < 0)
             return result;
+        if (true_if_unreadable) {
+            pc_buffer_text(text, " || ");
+            append_is_unreadable(text, check.comparison);
+            pc_buffer_char(text, ')');
+        }
     }
     pc_buffer_text(text, filter->text + copied);
+    return 0;
+}
+
+void pc_tracepoint_doubt_filter(const struct pcollect_host *host, const char *tracepoint,
+                                const struct pc_trace_format *format,
+                                const struct pc_filter *filter, struct pc_buffer *text)
+{
+    size_t start = text->length;
+    for (size_t i = 0; i < format->field_count; i++) {
+        for (const struct pc_filter_step *step = filter->steps;
+             step < filter->steps + filter->count; step++) {
+            if (step->kind != PC_FILTER_COMPARE ||
+                strcmp(step->comparison.field, format->fields[i].name) != 0 ||
+                !may_be_unreadable(tracepoint, format, &step->comparison))
+                continue;
+            pc_buffer_text(text, text->length == start ? "(" : " || ");
+            append_is_unreadable(text, &step->comparison);
+            break;
+        }
+    }
+    if (text->length == start)
+        return;
+    pc_buffer_char(text, ')');
+    size_t any_unreadable = text->length;
+    pc_buffer_text(text, " && (");
+    append_filter(host, tracepoint, format, filter, true, text);
+    pc_buffer_text(text, ") && !(");
+    append_filter(host, tracepoint, format, filter, false, text);
+    pc_buffer_char(text, ')');
+    if (text->length - start > PC_LONGEST_FILTER)
+        text->length = any_unreadable;
+}
+
+int pc_tracepoint_filter(const struct pcollect_host *host, const char *tracepoint,
+                         const struct pc_trace_format *format, const struct pc_filter *filter,
+                         struct pc_buffer *text)
+{
+    int result = append_filter(host, tracepoint, format, filter, false, text);
+    if (result < 0)
+        return result;
     if (text->length > PC_LONGEST_FILTER)
         return host->fail(host, -EINVAL,
                           "as it is worded for the kernel the filter has %zu characters, and the "

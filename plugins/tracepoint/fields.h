@@ -13,4 +13,10 @@ int pc_tracepoint_filter(const struct pcollect_host *host, const char *tracepoin
                          const struct pc_trace_format *format, const struct pc_filter *filter,
                          struct pc_buffer *text);
 
+/* A hit whose string the kernel cannot read passes that filter only if it would whatever the string
+ * was. This appends a filter for the other such hits that might have passed, or nothing. */
+void pc_tracepoint_doubt_filter(const struct pcollect_host *host, const char *tracepoint,
+                                const struct pc_trace_format *format,
+                                const struct pc_filter *filter, struct pc_buffer *text);
+
 #endif

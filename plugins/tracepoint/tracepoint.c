@@ -27,7 +27,7 @@ struct tracepoint {
 struct walk {
     const struct pcollect_host *host;
     struct pc_arena arena;
-    struct pc_buffer format_text, text; /* reused from one tracepoint to the next */
+    struct pc_buffer format_text, text, doubt; /* reused from one tracepoint to the next */
 };
 
 typedef int visit_fn(struct walk *walk, const struct tracepoint *tracepoint, void *context);
@@ -37,6 +37,7 @@ static void free_walk(struct walk *walk)
     pc_arena_free(&walk->arena);
     pc_buffer_free(&walk->format_text);
     pc_buffer_free(&walk->text);
+    pc_buffer_free(&walk->doubt);
 }
 
 /* The names in a directory that may match. Only a glob needs the directory read. */
@@ -111,9 +112,11 @@ static int write_filter(struct walk *walk, const struct tracepoint *tracepoint,
     struct pc_arena arena = {0};
     struct pc_trace_format format;
     int result = read_format(walk, tracepoint, &arena, &format);
-    walk->text.length = 0;
+    walk->text.length = walk->doubt.length = 0;
     if (result == 0) {
         result = pc_tracepoint_filter(walk->host, tracepoint->name, &format, filter, &walk->text);
+        if (result == 0)
+            pc_tracepoint_doubt_filter(walk->host, tracepoint->name, &format, filter, &walk->doubt);
     } else if (result == -ENOENT) {
         pc_buffer_text(&walk->text, filter->text);
         result = 0;
@@ -121,7 +124,7 @@ static int write_filter(struct walk *walk, const struct tracepoint *tracepoint,
         result = pc_fail_tracefs(walk->host, result);
     }
     pc_arena_free(&arena);
-    return result == 0 && !pc_buffer_string(&walk->text) ? -ENOMEM : result;
+    return result ?: pc_buffer_string(&walk->text) && pc_buffer_string(&walk->doubt) ? 0 : -ENOMEM;
 }
 
 /* System calls and the usual homes of uprobes carry the user's registers, so they count as user
@@ -159,6 +162,7 @@ static int claim_tracepoint(struct walk *walk, const struct tracepoint *tracepoi
             return result;
         event.data = walk->text.data;
         event.data_size = walk->text.length + 1;
+        event.doubt_filter = walk->doubt.length ? walk->doubt.data : NULL;
     }
     resolution->claimed = true;
     result = pc_claim(resolution->sink, &event);

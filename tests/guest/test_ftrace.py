@@ -61,5 +61,5 @@ def test_modules_and_traced_functions_are_named(guest, pcollect):
 def test_a_command_is_not_moved_out_of_its_cgroup_by_a_cgroup_namespace(guest):
     said = guest.run("mkdir /sys/fs/cgroup/box; sh -c 'echo 0 >/sys/fs/cgroup/box/cgroup.procs; "
                      "exec unshare -C pcollect stat -e ftrace:function --ftrace write_null true' "
-                     "2>&1; rmdir /sys/fs/cgroup/box").stdout
+                     "2>&1 || true; rmdir /sys/fs/cgroup/box").stdout
     assert "another cgroup namespace" in said

@@ -110,6 +110,10 @@ struct pcollect_event { /* grows */
     /* Since ABI 1.1. The text of the tracepoint's format file, if tracefs may not have it. */
     const char *format;
     const char *probe; /* since ABI 1.1: for a probe, the kernel function or the file */
+    /* Since ABI 1.1. A filter that passes the hits which the event's own cannot judge, because a
+     * string is not in memory. The core counts them with a copy of the event, whose `data` is this
+     * text, and each is a gap. */
+    const char *doubt_filter;
 };
 
 /* Where `resolve` puts events. Pass on a negative result of emit. */
