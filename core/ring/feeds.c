@@ -115,6 +115,10 @@ uint64_t pc_feed_read(struct pc_feed *feed)
             continue;
         if (words[at] > feed->count)
             feed->count = words[at];
+        if ((feed->read_format & PC_FEED_TIMES) == PC_FEED_TIMES) { /* alone or in a group */
+            feed->enabled_ns = words[1];
+            feed->running_ns = words[2];
+        }
         if (layout.lost && words[at + layout.lost] > known)
             feed->lost = words[at + layout.lost];
     }

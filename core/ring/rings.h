@@ -8,12 +8,15 @@
 #include "core/plan/plan.h"
 #include "lib/base/buffer.h"
 
+#define PC_FEED_TIMES (PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING)
+
 /* One descriptor that writes into a ring. It may be the start of a larger struct. */
 struct pc_feed {
     uint64_t kernel_id; /* in each of its records */
     int fd;
     uint64_t read_format;
     uint64_t count, lost; /* when it was last read */
+    uint64_t enabled_ns, running_ns; /* likewise; 0 unless read_format has PC_FEED_TIMES */
     size_t place;         /* in its ring's list */
 };
 

@@ -12,12 +12,34 @@ enum { SPARE_PERIODS = 10 };
 
 uint64_t pc_sampler_read_feed(struct pc_sampler_feed *feed)
 {
-    uint64_t before = feed->base.count, lost = pc_feed_read(&feed->base);
-    if (feed->event) {
-        feed->event->count.counted += feed->base.count - before;
-        feed->event->count.unfinished_periods += !feed->on_task && !before && feed->base.count;
+    const struct pc_feed before = feed->base, *now = &feed->base;
+    uint64_t lost = pc_feed_read(&feed->base);
+    if (!feed->event)
+        return lost;
+    struct pc_event_count *count = &feed->event->count;
+    count->counted += now->count - before.count;
+    count->unfinished_periods += !feed->on_task && !before.count && now->count;
+    if (feed->sharing_time) {
+        count->wanted_ns += ((double)now->enabled_ns - (double)before.enabled_ns) / (double)feed->sharing_time;
+        count->running_ns += (double)now->running_ns - (double)before.running_ns;
     }
     return lost;
+}
+
+/* An event that waits for a counter neither samples nor counts, so only its times can tell. While
+ * it runs, its descriptors are read at slightly different moments. */
+static void find_starvation(struct pc_sampler *sampler, size_t index)
+{
+    struct pc_event_count *count = &sampler->events[index].count;
+    double waited_ns = count->wanted_ns - count->running_ns;
+    if (count->starved || waited_ns < count->wanted_ns / 20 ||
+        waited_ns < (double)(sampler->stopped_ns ? PC_MILLISECOND : 100 * PC_MILLISECOND))
+        return;
+    const char *reason =
+        pc_arena_printf(&sampler->arena, "%s had to wait for a hardware counter; sample fewer events at once",
+                        pc_shown_name(sampler->findings, sampler->plan->events.items[index]));
+    pc_sampler_gap(sampler, reason ?: "an event had to wait for a hardware counter", sampler->started_ns, 0);
+    count->starved = true;
 }
 
 /* A clock runs on in the modes in which it takes no samples, and a member that its leader's
@@ -46,11 +68,12 @@ static uint64_t unsampled_of(const struct pc_sampler *sampler, const struct pc_s
         return 0;
     uint64_t period =
         count->largest_period > nominal_period(attr) ? count->largest_period : nominal_period(attr);
-    double mean = count->samples ? (double)count->weight / (double)count->samples : (double)period;
+    double weight = event->period_word ? (double)count->weight : (double)count->samples * (double)period;
+    double mean = count->samples ? weight / (double)count->samples : (double)period;
     double spare = (double)period * (double)(SPARE_PERIODS + count->unfinished_periods);
     if (sampler->stopped_ns && pc_attr_samples_every_hit(attr))
         spare = 0;
-    double missing = (double)counted - (double)count->weight - (double)count->lost * mean;
+    double missing = (double)counted - weight - (double)count->lost * mean;
     return missing <= spare ? 0 : missing < (double)counted ? (uint64_t)missing : counted;
 }
 
@@ -75,6 +98,7 @@ void pc_sampler_note_counts(struct pc_sampler *sampler, uint64_t now_ns, bool fi
         struct pcollect_note note = {.kind = PCOLLECT_NOTE_COUNT, .time_ns = now_ns};
         if (!(note.count.event = pc_capture_find(sampler->live->capture, event->id)))
             continue;
+        find_starvation(sampler, i);
         uint64_t counted = count->marked > count->left_out ? count->marked - count->left_out : 0;
         note.count.counted = growth(counted, &count->noted);
         note.count.unsampled =

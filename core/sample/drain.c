@@ -146,6 +146,17 @@ static bool is_file_map(const struct pass *pass, const struct perf_event_header 
            (map.map.build_id_length || map.map.inode);
 }
 
+/* For a sample that has a period of its own. */
+static void weigh(struct pc_sampler_feed *feed, uint64_t *period)
+{
+    struct pc_event_count *count = &feed->event->count;
+    *period += feed->paused_ns;
+    feed->paused_ns = 0;
+    count->weight += *period;
+    if (*period > count->largest_period)
+        count->largest_period = *period;
+}
+
 /* These return false for a record that is to be left out. */
 static bool take_sample(struct pass *pass, struct perf_event_header *record)
 {
@@ -157,16 +168,13 @@ static bool take_sample(struct pass *pass, struct perf_event_header *record)
     struct pc_sampled_event *event = pass->feed ? pass->feed->event : NULL;
     if (!event || !event->id || record->size <= event->period_word * sizeof *words)
         return false;
-    uint64_t period =
-        event->period_word ? words[event->period_word] : event->attr.fields.sample_period;
     if (event->set_off_by_us && is_own(pass, words)) {
-        event->count.left_out += period;
+        event->count.left_out += event->period_word ? words[event->period_word] : event->attr.fields.sample_period;
         return false;
     }
     event->count.samples++;
-    event->count.weight += period;
-    if (period > event->count.largest_period)
-        event->count.largest_period = period;
+    if (event->period_word)
+        weigh(pass->feed, &words[event->period_word]);
     words[SAMPLE_ID] = event->carried ? lasting_id(pass->ring, pass->feed) : event->id;
     if (event->rewritten) {
         struct pcollect_sample sample;
@@ -181,11 +189,21 @@ static bool take_sample(struct pass *pass, struct perf_event_header *record)
     return true;
 }
 
-/* The kernel lets a throttled event go on at its next tick, or when its task next runs. */
-static void take_throttle(struct pc_ring *ring, struct pc_sampled_event *event, bool begins,
+/* With some room for a tick that is late. */
+static bool is_within_a_tick(uint64_t ns)
+{
+    struct timespec tick = {0};
+    clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
+    return ns <= (uint64_t)tick.tv_nsec * 3 / 2;
+}
+
+/* The kernel lets a throttled event go on at its next tick, or when its task next runs. A clock
+ * then starts a whole period, so its next sample stands for the wait as well. */
+static void take_throttle(struct pc_ring *ring, struct pc_sampler_feed *feed, bool begins,
                           uint64_t time_ns)
 {
     struct pc_sampler *sampler = pc_sampler_of_ring(ring);
+    struct pc_sampled_event *event = feed->event;
     if (!event->throttled_reason) {
         const struct pc_event *planned = sampler->plan->events.items[event - sampler->events];
         event->throttled_reason =
@@ -196,9 +214,12 @@ static void take_throttle(struct pc_ring *ring, struct pc_sampled_event *event, 
                 ?: "the kernel throttled an event";
     }
     if (begins)
-        event->throttled_ns = time_ns;
-    if (time_ns < event->throttled_ns + PC_SECOND)
-        pc_sampler_gap(sampler, event->throttled_reason, time_ns, time_ns);
+        feed->throttled_ns = time_ns;
+    else if (!is_within_a_tick(time_ns - feed->throttled_ns)) /* its task has been asleep */
+        return;
+    pc_sampler_gap(sampler, event->throttled_reason, feed->throttled_ns, time_ns);
+    if (event->period_word && pc_attr_is_clock(&event->attr.fields))
+        feed->paused_ns += time_ns - feed->throttled_ns;
 }
 
 static bool take_other(struct pass *pass, struct perf_event_header *record)
@@ -226,7 +247,7 @@ static bool take_other(struct pass *pass, struct perf_event_header *record)
         health->throttles += record->type == PERF_RECORD_THROTTLE;
         words[2] = words[3] = *id;
         if (feed && feed->event)
-            take_throttle(pass->ring, feed->event, record->type == PERF_RECORD_THROTTLE, words[1]);
+            take_throttle(pass->ring, feed, record->type == PERF_RECORD_THROTTLE, words[1]);
         return true;
     default:
         return true;

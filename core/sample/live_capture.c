@@ -96,7 +96,10 @@ static void take_counts(struct pc_live_capture *live, uint64_t now_ns, bool fina
     uint64_t began = pc_clock_ns(CLOCK_THREAD_CPUTIME_ID);
     for (size_t i = 0; i < live->samplers.count; i++)
         read_rings(live->samplers.items[i], final);
-    uint64_t rest = REST_FOR_EACH_COUNT * (pc_clock_ns(CLOCK_THREAD_CPUTIME_ID) - began);
+    /* One reading can be slow by chance, as when a virtual CPU is not running. */
+    uint64_t took = pc_clock_ns(CLOCK_THREAD_CPUTIME_ID) - began;
+    uint64_t rest = REST_FOR_EACH_COUNT * (took < live->count_took_ns ? took : live->count_took_ns);
+    live->count_took_ns = took;
     uint64_t interval =
         now_ns - live->started_ns < COUNT_INTERVAL ? DRAIN_INTERVAL : COUNT_INTERVAL;
     /* Less half a drain, or the drain that is due then would often come just too early. */

@@ -118,6 +118,16 @@ static void closing(struct pc_consumer *consumer, struct pc_instance *instance)
     }
 }
 
+static size_t sharing_time(const struct pc_sampler *sampler, const struct pc_subject *subject,
+                           const struct pc_instance *instance)
+{
+    struct pc_cpuset left_out = sampler->context->topology.online;
+    if (subject->site.pid < 0)
+        return 1;
+    pc_cpuset_subtract(&left_out, &instance->placed->cpus);
+    return pc_cpuset_count(&left_out) ? 0 : pc_cpuset_count(&instance->placed->cpus);
+}
+
 static int opened(struct pc_consumer *consumer, const struct pc_subject *subject,
                   struct pc_instance *instance, struct pcollect_error *error)
 {
@@ -133,6 +143,8 @@ static int opened(struct pc_consumer *consumer, const struct pc_subject *subject
                                      &sampler->events[event->index], &feed);
         if (result == 0) {
             feed->on_task = subject->site.pid >= 0;
+            if (feed->base.read_format & PC_FEED_TIMES)
+                feed->sharing_time = sharing_time(sampler, subject, instance);
         } else {
             closing(consumer, instance);
             result = pc_fail_system(error, result, "cannot take samples of '%s' on CPU %d",

@@ -207,6 +207,8 @@ void pc_sampler_shape(struct pc_sampler *sampler, const struct pc_event *event, 
     if (sampler->live && sampler->events[event->index].attr.fields.freq)
         pc_sampler_follow_rate_limit(sampler);
     pc_rings_shape(&sampler->rings, attr);
+    if (!(event->source.flags & PCOLLECT_EVENT_SOFTWARE)) /* it may have to wait for a counter */
+        attr->read_format |= PC_FEED_TIMES;
     if (carries_values) {
         attr->sample_type |= PERF_SAMPLE_READ;
         attr->read_format |= PERF_FORMAT_GROUP;

@@ -22,10 +22,12 @@ struct pc_event_count {
     uint64_t counted; /* by the kernel, when each was last read */
     uint64_t marked;  /* `counted` at a moment whose samples have all been drained since */
     uint64_t samples, lost;
-    uint64_t weight, largest_period; /* of the samples */
+    uint64_t weight, largest_period; /* of samples that have periods of their own */
     uint64_t left_out;           /* the weight of those that are not the target's, such as ours */
     uint64_t unfinished_periods; /* one for each CPU and cgroup on which it has counted */
     uint64_t noted, noted_unsampled;
+    double wanted_ns, running_ns; /* how long it should have had a counter, and had one */
+    bool starved;                 /* that has been made a gap */
 };
 
 struct pc_sampled_event {
@@ -39,12 +41,16 @@ struct pc_sampled_event {
     size_t period_word; /* where its samples have their period; 0 if that is the attr's */
     struct pc_event_count count;
     const char *throttled_reason;
-    uint64_t throttled_ns;
 };
 
 struct pc_sampler_feed {
     struct pc_feed base;
     bool on_task;
+    /* A task's descriptors all see the same time pass, but each runs only on its own CPU. This is
+     * how many there are, or 0 if they leave CPUs out. It is 1 for a whole CPU or a cgroup. */
+    size_t sharing_time;
+    uint64_t throttled_ns; /* when it last was */
+    uint64_t paused_ns;    /* of a clock: what throttling has added to its current period */
     struct pc_sampled_event *event;    /* NULL for a tracker, whose descriptor is ours to close */
     struct pc_last_values last_values; /* with event->carried */
 };
@@ -113,6 +119,7 @@ struct pc_live_capture {
     uint64_t last_gap_number;
     uint64_t started_ns, drained_ns;
     uint64_t next_count_ns; /* when the events are to be read again */
+    uint64_t count_took_ns; /* the CPU time that that took last */
     int step_fd;            /* wakes us when the wall clock is set, or -1 */
 };
 

@@ -1,6 +1,9 @@
 """What samples miss when CPUs, cgroups, the kernel's limits and the wall clock change."""
 
 import json
+from pathlib import Path
+
+import pytest
 
 from test_guest_sampling import CGROUPS, WRITES, finish, samples, start_recorder
 
@@ -66,13 +69,16 @@ def test_a_cgroup_is_sampled_after_the_kernel_has_lowered_its_limit(x86, build):
         x86.run(f"""
             idle={count}; echo 125 >{RATE}; mkdir {CGROUPS}/slowed
             while [ {count} -lt $((idle + 4)) ]; do sleep 0.05; done
-            sh -c "echo 0 >{CGROUPS}/slowed/cgroup.procs; exec {build}/tests/writer 50000"
+            sh -c "echo 0 >{CGROUPS}/slowed/cgroup.procs; exec {build}/tests/writer 200000"
             """)
         finish(job)
     finally:
         x86.run(f"echo {old} >{RATE}; rmdir {CGROUPS}/slowed;"
                 f"echo -pids >{CGROUPS}/cgroup.subtree_control")
-    assert {row["period"] for row in samples(x86)} == {8000000}
+    # Some kernels throttle each sample at such a limit, for up to a tick of 4 ms.
+    periods = [row["period"] for row in samples(x86)]
+    assert periods[0] == 8000000 and all(8000000 <= period <= 14000000 for period in periods)
+    assert (max(periods) > 8000000) == (summary(x86)["events"][0]["throttled"] > 0)
     assert "samples at 125 Hz, not 500" in job.stderr
 
 
@@ -90,3 +96,16 @@ def test_sample_times_follow_a_step_of_the_wall_clock(x86, build):
         assert dates[0] < first < dates[1] and dates[2] < second < dates[3]
     later = x86.run(f"pcollect report --samples --format jsonl --time {dates[2]},{dates[3]}")
     assert len(later.stdout.splitlines()) == 1
+
+
+@pytest.mark.parametrize("target", ["", "-a"])
+def test_events_that_share_hardware_counters_are_a_gap(arm64, target):
+    spin = arm64.compile(Path(__file__).parent / "programs/spin.c")
+
+    def last_line(events):
+        flags = " ".join(f"-e armv8_pmuv3/event=8,name=i{i}/u" for i in range(events))
+        return arm64.run(f"pcollect record {target} {flags} --period 10000000 -o out.jsonl -- "
+                         f"{spin} 50000000").stderr.splitlines()[-1]
+
+    assert "none lost" in last_line(2)
+    assert "i0 had to wait for a hardware counter" in last_line(12)
