@@ -15,9 +15,9 @@ struct pc_feed {
     uint64_t kernel_id; /* in each of its records */
     int fd;
     uint64_t read_format;
-    uint64_t count, lost; /* when it was last read */
+    uint64_t count, lost;            /* when it was last read */
     uint64_t enabled_ns, running_ns; /* likewise; 0 unless read_format has PC_FEED_TIMES */
-    size_t place;         /* in its ring's list */
+    size_t place;                    /* in its ring's list */
 };
 
 struct pc_ring {

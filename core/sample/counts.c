@@ -20,7 +20,8 @@ uint64_t pc_sampler_read_feed(struct pc_sampler_feed *feed)
     count->counted += now->count - before.count;
     count->unfinished_periods += !feed->on_task && !before.count && now->count;
     if (feed->sharing_time) {
-        count->wanted_ns += ((double)now->enabled_ns - (double)before.enabled_ns) / (double)feed->sharing_time;
+        count->wanted_ns +=
+            ((double)now->enabled_ns - (double)before.enabled_ns) / (double)feed->sharing_time;
         count->running_ns += (double)now->running_ns - (double)before.running_ns;
     }
     return lost;
@@ -35,10 +36,11 @@ static void find_starvation(struct pc_sampler *sampler, size_t index)
     if (count->starved || waited_ns < count->wanted_ns / 20 ||
         waited_ns < (double)(sampler->stopped_ns ? PC_MILLISECOND : 100 * PC_MILLISECOND))
         return;
-    const char *reason =
-        pc_arena_printf(&sampler->arena, "%s had to wait for a hardware counter; sample fewer events at once",
-                        pc_shown_name(sampler->findings, sampler->plan->events.items[index]));
-    pc_sampler_gap(sampler, reason ?: "an event had to wait for a hardware counter", sampler->started_ns, 0);
+    const char *reason = pc_arena_printf(
+        &sampler->arena, "%s had to wait for a hardware counter; sample fewer events at once",
+        pc_shown_name(sampler->findings, sampler->plan->events.items[index]));
+    pc_sampler_gap(sampler, reason ?: "an event had to wait for a hardware counter",
+                   sampler->started_ns, 0);
     count->starved = true;
 }
 
@@ -68,7 +70,8 @@ static uint64_t unsampled_of(const struct pc_sampler *sampler, const struct pc_s
         return 0;
     uint64_t period =
         count->largest_period > nominal_period(attr) ? count->largest_period : nominal_period(attr);
-    double weight = event->period_word ? (double)count->weight : (double)count->samples * (double)period;
+    double weight =
+        event->period_word ? (double)count->weight : (double)count->samples * (double)period;
     double mean = count->samples ? weight / (double)count->samples : (double)period;
     double spare = (double)period * (double)(SPARE_PERIODS + count->unfinished_periods);
     if (sampler->stopped_ns && pc_attr_samples_every_hit(attr))

@@ -169,7 +169,8 @@ static bool take_sample(struct pass *pass, struct perf_event_header *record)
     if (!event || !event->id || record->size <= event->period_word * sizeof *words)
         return false;
     if (event->set_off_by_us && is_own(pass, words)) {
-        event->count.left_out += event->period_word ? words[event->period_word] : event->attr.fields.sample_period;
+        event->count.left_out +=
+            event->period_word ? words[event->period_word] : event->attr.fields.sample_period;
         return false;
     }
     event->count.samples++;

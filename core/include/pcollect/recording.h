@@ -155,16 +155,15 @@ struct pcollect_sampled_count { /* fixed */
 
 enum pcollect_note_kind { PCOLLECT_NOTE_GAP, PCOLLECT_NOTE_COUNT, PCOLLECT_NOTE_CLOCK };
 
-/* Pass over kinds that you do not know. Strings lead into the record. */
+/* Only the field of its kind is filled in. Pass over kinds that you do not know. Strings lead into
+ * the record. */
 struct pcollect_note { /* fixed */
     enum pcollect_note_kind kind;
     uint64_t time_ns; /* on the samples' clock */
-    union {
-        struct pcollect_gap gap;
-        struct pcollect_sampled_count count;
-        uint64_t wall_ns; /* the wall clock has been set: this is the date at time_ns */
-        uint64_t reserved[8];
-    };
+    struct pcollect_gap gap;
+    struct pcollect_sampled_count count;
+    uint64_t wall_ns; /* the wall clock has been set: this is the date at time_ns */
+    uint64_t reserved[4];
 };
 
 /* Like pcollect_records_next_sample, for notes. Recordings of perf and of 0.1.0 have none. */
