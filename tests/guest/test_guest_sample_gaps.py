@@ -109,3 +109,25 @@ def test_events_that_share_hardware_counters_are_a_gap(arm64, target):
 
     assert "none lost" in last_line(2)
     assert "i0 had to wait for a hardware counter" in last_line(12)
+
+
+def test_each_rotated_file_dates_its_samples_across_a_step_in_a_stall(x86, build):
+    (x86.directory / "rotate.ini").write_text(
+        "[event writes]\nspec = syscalls:sys_enter_write\nfilter = fd == 77\n"
+        "[group g]\ntarget = system\nevents = writes\nsample = yes\n"
+        "[output o]\nformat = perf\ncompress = none\nrotate_size = 16K\nkeep = 100\n")
+    job = start_recorder(x86, "-c rotate.ini")
+    try:
+        while_stalled(x86, job, f"{build}/tests/writer 300; sleep 1.1; date +%s >before;"
+                      "date -s @$(($(date +%s) + 3600))")
+        x86.run("until [ $(ls perf.data* | wc -l) -gt 1 ]; do sleep 0.05; done;"
+                f"{build}/tests/writer 200")
+        finish(job)
+    finally:
+        x86.run("date -s @$(($(date +%s) - 3600))")
+    assert "the wall clock was set while pcollect was stalled" in job.stderr
+    before = int(x86.run("cat before").stdout)
+    lines = x86.run("for file in perf.data*; do pcollect report --samples --format jsonl $file;"
+                    "done").stdout.splitlines()
+    hours = sorted(round((json.loads(line)["time"] - before) / 3600) for line in lines)
+    assert hours == [0] * 300 + [1] * 200
