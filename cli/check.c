@@ -41,6 +41,8 @@ static void append_json_event(struct pc_buffer *json, const struct pcollect_plan
         pc_buffer_printf(json, ",\"scale\":%.17g", event->scale);
     pc_append_member(json, "filter", event->filter);
     pc_append_member(json, "functions", event->functions);
+    pc_append_member(json, "aggregate", event->aggregate);
+    pc_append_member(json, "aggregate_reason", event->aggregate_reason);
     pc_buffer_printf(json, ",\"kernel_group\":%d", event->kernel_group);
     pc_append_member(json, "status", pcollect_status_name(event->status));
     pc_append_member(json, "reason", event->reason);
@@ -120,6 +122,11 @@ static void append_text_event(struct pc_buffer *line, const struct pcollect_plan
     append_setting(line, "unit", event->unit);
     append_setting(line, "filter", event->filter);
     append_setting(line, "functions", event->functions);
+    append_setting(line, "aggregate", event->aggregate);
+    if (event->aggregate_reason) {
+        pc_buffer_text(line, ", because ");
+        pc_escape_terminal(line, event->aggregate_reason);
+    }
 }
 
 static void append_text_plan(struct verdict *verdict)

@@ -80,12 +80,13 @@ struct pc_cost pc_collection_cost(const struct pc_collection *collection, size_t
     struct pc_cost cost = collection->consumer->kind->cost(collection->consumer, subjects);
     for (size_t i = 0; i < collection->placement.groups.count; i++) {
         const struct pc_placed_group *placed = collection->placement.groups.items[i];
+        size_t times = placed->planned->home == PC_HOME_CPUS ? 1 : subjects;
         if (placed->planned->home != PC_HOME_DEVICE)
             cost.descriptors +=
-                subjects * descriptors_of(placed->planned) * pc_instances_of(placed);
+                times * descriptors_of(placed->planned) * pc_instances_of(placed);
         for (size_t j = 0; j < collection->forms.count; j++)
             if (is_placed_in(collection->forms.items[j], placed))
-                cost.descriptors += subjects * pc_instances_of(placed);
+                cost.descriptors += times * pc_instances_of(placed);
     }
     return cost;
 }
@@ -119,7 +120,8 @@ static int add_instances(struct pc_collection *collection, struct pc_subject *su
     int result = 0;
     for (size_t index = 0; result == 0 && index < collection->placement.groups.count; index++) {
         const struct pc_placed_group *placed = collection->placement.groups.items[index];
-        if (placed->planned->home != subject->home || (form && !is_placed_in(form, placed)))
+        if (placed->planned->home != subject->home || placed->stays_closed ||
+            (form && !is_placed_in(form, placed)))
             continue;
         struct pc_cpuset missing = placed->cpus;
         bool present = existing && !form;

@@ -100,7 +100,8 @@ static bool covers_all_cpus(const struct pc_placement *placement, const struct p
             if (subject->instances.items[j]->placed == placed &&
                 subject->instances.items[j]->cpu >= 0)
                 pc_cpuset_remove(&missing, subject->instances.items[j]->cpu);
-        if (placed->planned->home == subject->home && pc_cpuset_count(&missing))
+        if (placed->planned->home == subject->home && !placed->stays_closed &&
+            pc_cpuset_count(&missing))
             return false;
     }
     return true;

@@ -1,6 +1,7 @@
 #include "core/count/counting.h"
 
 #include "core/collection/collection.h"
+#include "core/hits/hits.h"
 #include "core/read/reads.h"
 #include "lib/base/error.h"
 
@@ -8,6 +9,7 @@
 
 static const struct pc_method_kind *const method_kinds[PC_METHODS] = {
     [PC_METHOD_READS] = &pc_reads_method,
+    [PC_METHOD_HITS] = &pc_hits_method,
 };
 
 struct counting {

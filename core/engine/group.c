@@ -64,6 +64,7 @@ void pc_group_add_watched_cpus(const struct pc_group *group, struct pc_cpuset *c
     for (size_t i = 0; i < placement->groups.count; i++) {
         const struct pc_placed_group *placed = placement->groups.items[i];
         if (placed->planned->home == PC_HOME_COMMAND_CGROUP ||
+            placed->planned->home == PC_HOME_CPUS ||
             (placed->planned->home == PC_HOME_TARGET && !pc_plan_follows_tasks(&group->plan)))
             pc_cpuset_unite(cpus, &placed->cpus);
     }

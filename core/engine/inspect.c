@@ -78,6 +78,13 @@ static int add_event(struct survey *survey, const struct pc_findings *findings,
     struct pcollect_planned_event *entry = add_entry(survey, findings, event->quantity);
     if (!entry)
         return -ENOMEM;
+    const struct pc_breakdown *breakdown = event->quantity->breakdown;
+    if (breakdown) {
+        entry->spec = event->alternative->text;
+        entry->filter = breakdown->taps[event->tap].filter;
+        entry->aggregate = findings->quantities[event->quantity->index].way;
+        entry->aggregate_reason = findings->quantities[event->quantity->index].why_not_kernel;
+    }
     entry->plugin = event->plugin->descriptor.name;
     entry->pmu = event->source.pmu;
     entry->attr = event->source.attr ? &event->attr.fields : NULL;

@@ -233,6 +233,11 @@ static const char *name_of(struct pc_identity *identity, struct pc_task *task)
     return task->thread.comm;
 }
 
+const char *pc_identity_name(struct pc_identity *identity, struct pc_task *task, pid_t tid)
+{
+    return task ? name_of(identity, task) : name_without_number(identity, tid);
+}
+
 void pc_identity_describe(struct pc_identity *identity, struct pc_task *task, pid_t tid,
                           struct pc_origin *origin)
 {

@@ -118,6 +118,9 @@ static inline bool pc_identity_in_target(const struct pc_identity *identity,
 void pc_identity_describe(struct pc_identity *identity, struct pc_task *task, pid_t tid,
                           struct pc_origin *origin);
 
+/* The thread's own name, whatever `per` has. It lasts and is padded likewise. */
+const char *pc_identity_name(struct pc_identity *identity, struct pc_task *task, pid_t tid);
+
 /* For survey.c. Ends a thread as its exit record would. */
 void pc_identity_end_task(struct pc_identity *identity, struct pc_task *task, uint64_t time_ns);
 /* Likewise. Takes its name from /proc, and returns false if that does not have it. */

@@ -86,7 +86,11 @@ int pc_findings_go_without(struct pc_findings *findings, const struct pc_event *
     const struct pc_quantity *quantity = event->quantity;
     struct pc_quantity_findings *found = &findings->quantities[quantity->index];
     findings->events[event->index].refused = found->incomplete = true;
-    if (--found->events_left > 0) {
+    /* A span is nothing without one of its ends. */
+    for (size_t i = 0; quantity->breakdown && i < quantity->event_count; i++)
+        findings->events[event->index - event->tap + i].refused = true;
+    found->events_left = quantity->breakdown ? 0 : found->events_left - 1;
+    if (found->events_left > 0) {
         pc_log(findings->plan->context, PCOLLECT_LOG_WARNING, "%s lacks the share of PMU %s: %s",
                quantity->planned.name, event->source.pmu ?: "?", error->message);
         return 0;

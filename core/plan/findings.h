@@ -26,7 +26,9 @@ struct pc_quantity_findings {
     size_t events_left;             /* that are not refused */
     bool incomplete;                /* some are */
     bool user_only;
-    int fatal; /* the refusal that failed the group, or 0 */
+    const char *way;            /* of a breakdown: "kernel" or "user", once that is chosen */
+    const char *why_not_kernel; /* or NULL */
+    int fatal;                  /* the refusal that failed the group, or 0 */
 };
 
 struct pc_findings {

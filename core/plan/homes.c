@@ -33,17 +33,30 @@ static int mark_value_carriers(struct pc_plan *plan, const struct pc_prober *pro
     return 0;
 }
 
+/* Each hit says which cgroup it is from, so one descriptor on each CPU serves any number of them.
+ */
+static bool hears_everyone(const struct pc_plan *plan, const struct pc_breakdown *breakdown)
+{
+    return breakdown &&
+           (plan->settings->target == PC_TARGET_CGROUPS ||
+            (pc_plan_follows_tasks(plan) && breakdown->span && breakdown->span->hears_everyone));
+}
+
 static void choose_home(const struct pc_plan *plan, struct pc_kernel_group *kernel_group)
 {
+    const struct pc_breakdown *breakdown = kernel_group->events[0]->quantity->breakdown;
     if (!kernel_group->events[0]->source.attr) {
         kernel_group->home = PC_HOME_DEVICE;
         kernel_group->per_cpu = kernel_group->pmu_cpus != NULL;
+    } else if (hears_everyone(plan, breakdown)) {
+        kernel_group->home = PC_HOME_CPUS;
+        kernel_group->per_cpu = true;
     } else if ((kernel_group->flags & PCOLLECT_EVENT_NO_INHERIT) &&
                plan->settings->target == PC_TARGET_COMMAND) {
         kernel_group->home = PC_HOME_COMMAND_CGROUP;
         kernel_group->per_cpu = true;
     } else {
-        kernel_group->per_cpu = !pc_plan_follows_tasks(plan) || splits_by_place(plan);
+        kernel_group->per_cpu = breakdown || !pc_plan_follows_tasks(plan) || splits_by_place(plan);
     }
 }
 

@@ -58,6 +58,8 @@ static int add_kernel_group(struct pc_plan *plan, const struct pc_event *const *
         return -ENOMEM;
     struct pc_kernel_group kernel_group = pc_kernel_group_of(kept, count);
     kernel_group.braced = braced;
+    if (events[0]->quantity->breakdown)
+        kernel_group.method = PC_METHOD_HITS;
     for (size_t i = 0; i < count; i++)
         plan->events.items[events[i]->index]->kernel_group = plan->kernel_groups.count;
     return PC_PUSH(&plan->kernel_groups, kernel_group);
@@ -68,7 +70,7 @@ static bool stands_alone(const struct pc_plan *plan, const struct pc_event *even
     const struct perf_event_attr *attr = &event->attr.fields;
     /* An event that is set up has gaps of its own, and may be closed before the others. */
     bool set_up = event->source.flags & PCOLLECT_EVENT_NEEDS_SET_UP;
-    return !event->source.attr ||
+    return !event->source.attr || event->quantity->breakdown ||
            (!event->quantity->item->brace &&
             (plan->needs.takes_records || attr->pinned || attr->exclusive || set_up));
 }

@@ -169,6 +169,13 @@ static void reread_pmu_cpus(struct pc_topology *topology, const struct pcollect_
         *cpus = listed;
 }
 
+/* A span that ends on a wanted CPU may have started on any. */
+static bool is_on_every_cpu(const struct pc_kernel_group *planned)
+{
+    const struct pc_breakdown *breakdown = planned->events[0]->quantity->breakdown;
+    return breakdown && breakdown->span;
+}
+
 /* Sysfs does not know an offline CPU's package, and a driver may not know its PMU. */
 static void add_standby_cpus(const struct pc_plan *plan, struct pc_placed_group *placed)
 {
@@ -178,7 +185,7 @@ static void add_standby_cpus(const struct pc_plan *plan, struct pc_placed_group 
         !(planned->flags & PCOLLECT_EVENT_SOFTWARE))
         return;
     pc_standby_cpus(plan, &standby);
-    if (plan->settings->cpus)
+    if (plan->settings->cpus && !is_on_every_cpu(planned))
         pc_cpuset_intersect(&standby, plan->settings->cpus);
     pc_cpuset_unite(&placed->cpus, &standby);
 }
@@ -188,6 +195,8 @@ static int place(const struct pc_plan *plan, struct pc_placed_group *placed,
 {
     const struct pc_kernel_group *planned = placed->planned;
     struct pc_topology *topology = &plan->context->topology;
+    if (is_on_every_cpu(planned))
+        wanted = &topology->online;
     struct pc_cpuset earlier = placed->cpus,
                      pmu_cpus = planned->pmu_cpus ? *planned->pmu_cpus : *wanted;
     int result = 0;
@@ -266,7 +275,7 @@ int pc_placement_split(struct pc_placement *placement, const struct pc_placed_gr
         singles[i].method = whole->planned->method;
         singles[i].home = whole->planned->home;
         singles[i].per_cpu = whole->planned->per_cpu;
-        placed[i] = (struct pc_placed_group){&singles[i], whole->cpus};
+        placed[i] = (struct pc_placed_group){&singles[i], .cpus = whole->cpus};
         placement->groups.items[kept++] = &placed[i];
     }
     placement->groups.count = kept;

@@ -7,11 +7,14 @@
 struct pc_placed_group {
     const struct pc_kernel_group *planned;
     struct pc_cpuset cpus; /* empty unless it is opened CPU by CPU */
+    bool stays_closed;     /* its method has another way to hear its events */
 };
 
 /* How many times it is opened on each subject. */
 static inline size_t pc_instances_of(const struct pc_placed_group *placed)
 {
+    if (placed->stays_closed)
+        return 0;
     return placed->planned->per_cpu ? pc_cpuset_count(&placed->cpus) : 1;
 }
 

@@ -1,5 +1,6 @@
 #include "core/plan/plan.h"
 
+#include "core/plan/breakdowns.h"
 #include "core/plan/homes.h"
 #include "core/plan/kernel_groups.h"
 #include "core/plan/modifiers.h"
@@ -112,7 +113,7 @@ int pc_plan_build(struct pc_plan *plan, struct pc_findings *findings,
         .interval_ns = request->interval_ns,
         .per = settings->per | (within_package ? PCOLLECT_PER_PACKAGE : 0),
     };
-    int result = check_proc(plan, error) ?: pc_check_wanted_cpus(plan, error) ?: pc_plan_resolve(plan, prober, error);
+    int result = check_proc(plan, error) ?: pc_check_wanted_cpus(plan, error) ?: pc_plan_resolve(plan, prober, error) ?: pc_plan_breakdowns(plan, error);
     if (result < 0 || (result = compile_metrics(plan, error)) < 0)
         return result;
     if (pc_findings_init(findings, plan) < 0)

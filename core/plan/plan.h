@@ -7,6 +7,7 @@
 #define CORE_PLAN_PLAN_H
 
 #include "core/plugin/registry.h"
+#include "lib/breakdown/recipe.h"
 #include "lib/recording/attr.h"
 
 /* The `per` keys that need to know the CPU. */
@@ -29,13 +30,17 @@ struct pc_quantity {
     const struct pc_item *item;
     const struct pc_alternative *chosen;
     size_t index;
-    size_t namesakes;   /* the numbers that later quantities of its name have used up */
-    size_t event_count; /* several on a hybrid CPU or a family of boxes */
+    size_t namesakes;               /* the numbers that later quantities of its name have used up */
+    size_t event_count;             /* several on a hybrid CPU or a family of boxes */
+    const struct pc_recipe *recipe; /* of a span, else NULL */
+    const struct pc_breakdown *breakdown; /* NULL unless its hits are added up one by one */
 };
 
 /* One attr on one PMU, or one counter of a device. */
 struct pc_event {
     const struct pc_quantity *quantity;
+    const struct pc_alternative *alternative; /* the spec that it comes from */
+    size_t part, tap;                         /* in its quantity's recipe and breakdown */
     struct pc_plugin *plugin;
     struct pcollect_event source; /* as the plugin gave it */
     union pc_attr attr;           /* with the spec's modifiers, period and frequency */
@@ -49,6 +54,7 @@ struct pc_event {
 /* What a kernel group is opened on. */
 enum pc_home {
     PC_HOME_TARGET,
+    PC_HOME_CPUS,          /* whole CPUs, whatever the target is: its method picks the target out */
     PC_HOME_DEVICE,        /* a plugin's own counter, which counts whatever the target is */
     PC_HOME_COMMAND_CGROUP /* a cgroup that holds the command, for what children cannot inherit */
 };
@@ -56,6 +62,7 @@ enum pc_home {
 /* How the counts of a kernel group get into series, in a group that gives readings. */
 enum pc_method {
     PC_METHOD_READS, /* its counters are read at the end of each interval */
+    PC_METHOD_HITS,  /* each hit is added up by its fields, in the kernel or from the rings */
     PC_METHODS
 };
 

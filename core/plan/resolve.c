@@ -1,5 +1,6 @@
 #include "core/plan/resolve.h"
 
+#include "core/plan/breakdowns.h"
 #include "core/plugin/claim.h"
 #include "core/plugin/list.h"
 #include "lib/base/error.h"
@@ -14,6 +15,7 @@ struct candidate {
     const struct pc_item *item;
     const struct pc_alternative *alternative;
     bool leads_braces;
+    size_t part; /* of a span's recipe */
     struct pc_parsed_spec parsed;
     struct pc_claim claim;
 };
@@ -95,6 +97,8 @@ static int fill_event(struct pc_plan *plan, const struct candidate *candidate,
 {
     const struct pc_parsed_spec *parsed = &candidate->parsed;
     struct perf_event_attr *attr = &event->attr.fields;
+    event->alternative = candidate->alternative;
+    event->part = candidate->part;
     event->plugin = candidate->claim.plugin;
     event->source = *source;
     event->modifiers = parsed->modifiers;
@@ -120,7 +124,9 @@ static int fill_event(struct pc_plan *plan, const struct candidate *candidate,
     return 0;
 }
 
-static int add_events(struct pc_plan *plan, const struct candidate *candidate)
+/* With a `span`, all go to that quantity. */
+static int add_events(struct pc_plan *plan, const struct candidate *candidate,
+                      struct pc_quantity *span)
 {
     struct pc_map named = {0};
     size_t first = plan->quantities.count;
@@ -128,7 +134,7 @@ static int add_events(struct pc_plan *plan, const struct candidate *candidate)
     for (size_t i = 0; result == 0 && i < candidate->claim.events.count; i++) {
         const struct pcollect_event *source = &candidate->claim.events.items[i];
         struct pc_event *event = PC_NEW(&plan->arena, struct pc_event, 1);
-        struct pc_quantity *quantity = event ? quantity_for(plan, candidate, source, &named) : NULL;
+        struct pc_quantity *quantity = !event ? NULL : span ?: quantity_for(plan, candidate, source, &named);
         if (quantity) {
             quantity->event_count++;
             event->quantity = quantity;
@@ -296,12 +302,21 @@ static void add_reason(struct pc_plan *plan, const struct candidate *candidate,
         pc_fail(reasons, error->code, "%s (%s)", reasons->message, error->message);
 }
 
-static int resolve_item(struct pc_plan *plan, struct candidate *candidate,
-                        const struct pc_prober *prober, struct pcollect_error *error)
+/* Why this machine gives none of an item's specs. */
+struct absence {
+    struct pcollect_error reasons;
+    bool denied;
+};
+
+enum { ABSENT = 1 };
+
+/* Leaves in the candidate the first of its item's specs that this machine has. If there is none it
+ * gives ABSENT, but fails for a lone spec unless the item `may_be_absent`. */
+static int choose_spec(struct pc_plan *plan, struct candidate *candidate,
+                       const struct pc_prober *prober, bool may_be_absent, struct absence *absence,
+                       struct pcollect_error *error)
 {
     const struct pc_item *item = candidate->item;
-    struct pcollect_error reasons = {0};
-    bool denied = false;
     for (size_t i = 0; i < item->alternative_count; i++) {
         candidate->alternative = &item->alternatives[i];
         int result = claim_candidate(plan, candidate, error);
@@ -310,20 +325,83 @@ static int resolve_item(struct pc_plan *plan, struct candidate *candidate,
         if (result == 0 && prober && i + 1 < item->alternative_count)
             result = try_candidate(plan, candidate, prober, error);
         if (result == 0)
-            return add_events(plan, candidate) < 0 ? pc_no_memory(error) : 0;
-        if (!is_absence(result) || (item->alternative_count == 1 && !plan->settings->optional))
+            return 0;
+        if (!is_absence(result) || (item->alternative_count == 1 && !may_be_absent))
             return fail_candidate(plan, candidate, result, error);
         /* Bad modifiers are wrong on every machine, so being optional does not excuse them. */
         if (result == -ENOENT && !candidate->claim.plugin && blame_modifiers(plan, candidate, NULL))
             return fail_candidate(plan, candidate, result, error);
-        denied |= result == -EACCES;
-        add_reason(plan, candidate, &reasons, error);
+        absence->denied |= result == -EACCES;
+        add_reason(plan, candidate, &absence->reasons, error);
     }
+    return ABSENT;
+}
+
+/* One quantity, with the events of every part of its recipe; or ABSENT. */
+static int add_span(struct pc_plan *plan, const struct candidate *whole,
+                    const struct pc_prober *prober, bool may_be_absent, struct absence *absence,
+                    struct pcollect_error *error)
+{
+    struct candidate parts[PC_MOST_PARTS] = {{0}};
+    struct pc_recipe *recipe = PC_NEW(&plan->arena, struct pc_recipe, 1);
+    if (!recipe)
+        return pc_no_memory(error);
+    int result = pc_recipe_for(&plan->arena, whole->item, whole->alternative,
+                               pc_plan_needs_owners(plan), recipe, error);
+    for (size_t i = 0; result == 0 && i < recipe->part_count; i++) {
+        parts[i] =
+            (struct candidate){.item = &recipe->parts[i].item, .leads_braces = true, .part = i};
+        result = choose_spec(plan, &parts[i], prober, may_be_absent, absence, error);
+    }
+    struct pcollect_quantity planned = {
+        .name = name_for(plan, whole, NULL), .unit = "ns", .scale = 1};
+    struct pc_quantity *quantity = result == 0 ? add_quantity(plan, whole, planned) : NULL;
+    if (quantity)
+        quantity->recipe = recipe;
+    for (size_t i = 0; i < PC_MOST_PARTS; i++) {
+        if (result == 0 && (!quantity || add_events(plan, &parts[i], quantity) < 0))
+            result = pc_no_memory(error);
+        free(parts[i].claim.events.items);
+    }
+    return result;
+}
+
+/* A [span] has its alternatives at its ends, and an [event] may have several ready-made ones. */
+static int resolve_span(struct pc_plan *plan, struct candidate *candidate,
+                        const struct pc_prober *prober, struct absence *absence,
+                        struct pcollect_error *error)
+{
+    const struct pc_item *item = candidate->item;
+    size_t count = item->breakdown && item->breakdown->from ? 1 : item->alternative_count;
+    int result = ABSENT;
+    for (size_t i = 0; result == ABSENT && i < count; i++) {
+        candidate->alternative = &item->alternatives[i];
+        result = add_span(plan, candidate, prober, plan->settings->optional || i + 1 < count,
+                          absence, error);
+    }
+    return result;
+}
+
+static int resolve_item(struct pc_plan *plan, struct candidate *candidate,
+                        const struct pc_prober *prober, struct pcollect_error *error)
+{
+    const struct pc_item *item = candidate->item;
+    struct absence absence = {0};
+    int result;
+    if (pc_item_is_span(item))
+        result = resolve_span(plan, candidate, prober, &absence, error);
+    else if ((result = choose_spec(plan, candidate, prober, plan->settings->optional, &absence,
+                                   error)) == 0)
+        result = add_events(plan, candidate, NULL) < 0 ? pc_no_memory(error) : 0;
+    if (result != ABSENT)
+        return result;
     if (!plan->settings->optional)
-        return pc_fail(error, denied ? -EACCES : -ENODEV, "%s: event %s: %s",
-                       item->alternatives[0].origin, item->name, reasons.message);
-    return add_absent_quantity(plan, candidate, denied, reasons.message) < 0 ? pc_no_memory(error)
-                                                                             : 0;
+        return pc_fail(error, absence.denied ? -EACCES : -ENODEV, "%s: event %s: %s",
+                       item->alternatives[0].origin, item->name ?: item->alternatives[0].text,
+                       absence.reasons.message);
+    return add_absent_quantity(plan, candidate, absence.denied, absence.reasons.message) < 0
+               ? pc_no_memory(error)
+               : 0;
 }
 
 /* Keeps its name, or makes it NAME#2, NAME#3 and so on if an earlier quantity has that. */

@@ -33,7 +33,8 @@ static size_t page_size(void)
 
 static bool is_watched(const struct pc_rings *rings, int cpu)
 {
-    const struct pc_cpuset *cpus = rings->plan ? rings->plan->settings->cpus : NULL;
+    const struct pc_cpuset *cpus =
+        rings->plan && !rings->on_every_cpu ? rings->plan->settings->cpus : NULL;
     return (!cpus || pc_cpuset_has(cpus, cpu)) && !pc_cpuset_has(&rings->standby, cpu);
 }
 
@@ -71,7 +72,7 @@ static uint64_t lock_budget(const struct pc_rings *rings)
     uint64_t each = (uint64_t)pc_read_number(AT_FDCWD, "/proc/sys/kernel/perf_event_mlock_kb", 0);
     uint64_t groups = 0;
     for (size_t i = 0; i < settings->group_count; i++)
-        groups += settings->groups[i].sampling;
+        groups += settings->groups[i].sampling || settings->groups[i].has_breakdowns;
     return (each * KIB * pc_cpuset_count(&rings->engine->topology.online) + limit.rlim_cur) /
            (groups ?: 1);
 }

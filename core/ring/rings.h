@@ -45,6 +45,7 @@ struct pc_rings {
     const struct pc_plan *plan; /* NULL if they serve no one group */
     size_t size;
     struct pc_cpuset standby;   /* see pc_standby_cpus */
+    bool on_every_cpu;          /* even those that the group's `cpus` leaves out get records */
     bool probed, counts_losses; /* Linux 6.0 brought each event's own count of lost records */
     PC_VECTOR(struct pc_ring *) by_cpu; /* NULL where there is none */
     struct pc_map feeds;                /* by kernel id */

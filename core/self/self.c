@@ -37,6 +37,10 @@ static int choose_group(struct pcollect_self *self, const struct pcollect_config
     if (self->group.target != PC_TARGET_COMMAND || self->group.sampling)
         return pc_fail(error, -EINVAL, "%s: self-measurement takes no target, and does not sample",
                        self->group.origin);
+    if (self->group.has_breakdowns || self->group.aggregate)
+        return pc_fail(error, -EINVAL,
+                       "%s: self-measurement only counts; a breakdown or a span needs an engine",
+                       self->group.origin);
     if (!self->context.sysfs.live)
         return pc_fail(error, -EINVAL, "events cannot be opened with another machine's sysfs tree");
     self->group.target = PC_TARGET_THREADS;

@@ -71,8 +71,10 @@ struct pc_row {
 
 /* What holds for every series of one quantity. */
 struct pc_quantity_account {
-    struct pc_marks marks;             /* in this interval */
-    bool missed;                       /* some series of it missed something in this interval */
+    struct pc_marks marks; /* in this interval */
+    uint64_t unfinished,
+        unstarted; /* of a span, in this interval: starts and ends that had no pair */
+    bool missed;   /* some series of it missed something in this interval */
     enum pcollect_status total_status; /* that a new series starts from */
     bool has_series;                   /* in the current layout */
     bool has_placeholder;              /* for want of those, a series with no keys */

@@ -12,18 +12,6 @@
 
 enum { LARGEST_LIST = 64 << 20, EVICTION_ROUNDS = 100 };
 
-/* Each line of /proc/self/cgroup is ID:CONTROLLERS:PATH; that of v2 names no controller. */
-static const char *own_path(char *lines, bool v1)
-{
-    for (char *line; (line = strsep(&lines, "\n"));) {
-        strsep(&line, ":");
-        const char *controllers = strsep(&line, ":");
-        if (line && (v1 ? strstr(controllers, "perf_event") != NULL : !controllers[0]))
-            return line;
-    }
-    return "/";
-}
-
 static int open_procs(const char *directory, const char *relative, int flags)
 {
     char path[PATH_MAX];
@@ -56,7 +44,7 @@ static int make_directory(struct pc_command_cgroup *cgroup, struct pcollect_erro
     result = pc_read_file(AT_FDCWD, "/proc/self/cgroup", &lines, LARGEST_LIST);
     char own[PATH_MAX] = "";
     if (result == 0 && snprintf(own, sizeof(own), "%s%s", hierarchy.root,
-                                own_path(lines.data, hierarchy.v1)) >= PATH_MAX)
+                                pc_cgroup_path_among(lines.data, hierarchy.v1)) >= PATH_MAX)
         result = -ENAMETOOLONG;
     /* Anywhere else, the command would escape the limits of the cgroup that it was started in. */
     if (result == 0 && !holds_us(own)) {

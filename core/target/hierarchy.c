@@ -11,7 +11,7 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
-enum { DEEPEST_CGROUP = 64 };
+enum { DEEPEST_CGROUP = 64, LARGEST_CGROUP_LIST = 1 << 20 };
 
 int pc_hierarchy_find(struct pc_hierarchy *hierarchy, struct pcollect_error *error)
 {
@@ -194,4 +194,31 @@ long long pc_hierarchy_population(const struct pc_hierarchy *hierarchy)
         strncmp(text, key, strlen(key)) != 0)
         return -1;
     return strtoll(text + strlen(key), NULL, 10);
+}
+
+/* Each line is ID:CONTROLLERS:PATH; that of v2 names no controller. */
+const char *pc_cgroup_path_among(char *lines, bool v1)
+{
+    for (char *line; (line = strsep(&lines, "\n"));) {
+        strsep(&line, ":");
+        const char *controllers = strsep(&line, ":");
+        if (line && (v1 ? strstr(controllers, "perf_event") != NULL : !controllers[0]))
+            return line;
+    }
+    return "/";
+}
+
+ino_t pc_hierarchy_cgroup_of(const struct pc_hierarchy *hierarchy, pid_t tid)
+{
+    char path[2 * PATH_MAX];
+    struct pc_buffer lines = {0};
+    struct stat status = {0};
+    snprintf(path, sizeof(path), "/proc/%d/cgroup", tid);
+    if (pc_read_file(AT_FDCWD, path, &lines, LARGEST_CGROUP_LIST) == 0) {
+        snprintf(path, sizeof(path), "%s%s", hierarchy->root,
+                 pc_cgroup_path_among(lines.data, hierarchy->v1));
+        stat(path, &status);
+    }
+    pc_buffer_free(&lines);
+    return status.st_ino;
 }

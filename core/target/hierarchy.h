@@ -35,4 +35,9 @@ int pc_hierarchy_follow(const struct pc_hierarchy *hierarchy, const struct pc_cg
 /* How many cgroups there are below the root, or -1 if the kernel does not say. */
 long long pc_hierarchy_population(const struct pc_hierarchy *hierarchy);
 
+/* The path in the text of a /proc/PID/cgroup, which it cuts up. */
+const char *pc_cgroup_path_among(char *lines, bool v1);
+/* The inode of the cgroup that a thread is in just now, or 0 if that cannot be told. */
+ino_t pc_hierarchy_cgroup_of(const struct pc_hierarchy *hierarchy, pid_t tid);
+
 #endif

@@ -39,13 +39,22 @@ static int add_subjects(struct pc_followed_target *target, struct pc_collection 
     }
 }
 
+static int add_whole_cpus(struct pc_collection *collection, struct pcollect_error *error)
+{
+    static const struct pc_subject cpus = {.home = PC_HOME_CPUS, .site = {.pid = -1}};
+    for (size_t i = 0; i < collection->plan->kernel_groups.count; i++)
+        if (collection->plan->kernel_groups.items[i].home == PC_HOME_CPUS)
+            return pc_collection_add(collection, &cpus, NULL, error);
+    return 0;
+}
+
 int pc_target_open(struct pc_followed_target *target, struct pc_collection *collection,
                    struct pc_command *command, struct pcollect_error *error)
 {
     struct pc_tracer_hold hold = pc_tracer_hold_for_cgroups(collection->findings);
     int result = add_subjects(target, collection, command, error);
     pc_tracer_release(hold);
-    return result ?: pc_collection_add_devices(collection, error);
+    return result ?: add_whole_cpus(collection, error) ?: pc_collection_add_devices(collection, error);
 }
 
 void pc_target_close(struct pc_followed_target *target)

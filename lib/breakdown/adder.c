@@ -50,8 +50,8 @@ static const char *add(struct pc_adder *adder, struct pc_results *results,
 static uint64_t running_thread(const struct pc_hit *hit)
 {
     uint32_t outer = 0;
-    if (hit->actor.tid > 0)
-        return (uint64_t)hit->actor.tid;
+    if (hit->tid > 0)
+        return (uint64_t)hit->tid;
     if (hit->raw_size >= COMMON_PID_OFFSET + sizeof(outer))
         memcpy(&outer, (const char *)hit->raw + COMMON_PID_OFFSET, sizeof(outer));
     return outer ? UINT64_C(1) << 32 | outer : UINT64_C(2) << 32 | (uint32_t)hit->actor.cpu;

@@ -46,10 +46,13 @@ static void remember(struct pc_cells *cells, const struct pc_cell *cell)
     struct pc_known_cell *known = pc_arena_alloc(&cells->arena, 1, sizeof(*known) + size);
     if (!known)
         return;
+    size_t more_size = cell->more_count * sizeof(*cell);
     *known = (struct pc_known_cell){*cell, size};
+    if (more_size && !(known->cell.more = pc_arena_copy(&cells->arena, cell->more, more_size)))
+        return;
     if (size)
         memcpy(known->key, cells->key.data, size);
-    cells->bytes += sizeof(*known) + size + MAP_SLOTS_SIZE;
+    cells->bytes += sizeof(*known) + size + more_size + MAP_SLOTS_SIZE;
     cells->latest = known;
     pc_map_put(&cells->known, known->key, size, known); /* a failure only costs time */
 }
@@ -66,6 +69,17 @@ static bool ask_for_cell(struct pc_cells *cells, struct pc_results *results,
         return false;
     remember(cells, cell);
     return true;
+}
+
+static void add_to(const struct pc_cell *cell, const struct pc_breakdown *breakdown,
+                   struct pc_results *results, uint64_t value)
+{
+    if (!cell->histogram)
+        pc_wide_add(cell->count, breakdown->measure == PC_MEASURE_SUM
+                                     ? pc_wide(value, breakdown->is_signed)
+                                     : pc_wide(1, false));
+    else if (pc_histogram_add(cell->histogram, value) < 0)
+        results->gap(results, PC_NO_MEMORY_FOR_HITS);
 }
 
 void pc_cells_add(struct pc_cells *cells, struct pc_results *results, const struct pc_actor *actor,
@@ -87,12 +101,9 @@ void pc_cells_add(struct pc_cells *cells, struct pc_results *results, const stru
         cell = known->cell;
     else if (!ask_for_cell(cells, results, actor, &cell))
         return;
-    if (!cell.histogram)
-        pc_wide_add(cell.count, breakdown->measure == PC_MEASURE_SUM
-                                    ? pc_wide(value, breakdown->is_signed)
-                                    : pc_wide(1, false));
-    else if (pc_histogram_add(cell.histogram, value) < 0)
-        results->gap(results, PC_NO_MEMORY_FOR_HITS);
+    add_to(&cell, breakdown, results, value);
+    for (size_t i = 0; i < cell.more_count; i++)
+        add_to(&cell.more[i], breakdown, results, value);
 }
 
 void pc_cells_forget(struct pc_cells *cells)

@@ -2,6 +2,19 @@
 
 #include <string.h>
 
+bool pc_tap_reads(const struct pc_tap *tap, enum pc_operand_source source)
+{
+    bool reads = false;
+    for (const struct pc_rule *rule = tap->rules; rule < tap->rules + tap->rule_count; rule++) {
+        for (size_t i = 0; i < PC_MOST_KEYS; i++)
+            reads |= rule->keys[i].source == source;
+        for (size_t i = 0; i < PC_MOST_MATCHES; i++)
+            reads |= rule->match[i].source == source;
+        reads |= rule->value.source == source;
+    }
+    return reads;
+}
+
 static bool read_field(const struct pc_trace_field *field, const struct pc_hit *hit,
                        struct pc_key_value *value)
 {
@@ -36,14 +49,14 @@ bool pc_operand_read(const struct pc_operand *operand, const struct pc_hit *hit,
                                        operand->text ? strlen(operand->text) : 0};
         break;
     case PC_OPERAND_THREAD:
-        value->number = (uint64_t)hit->actor.tid;
+        value->number = (uint64_t)hit->tid;
         break;
     case PC_OPERAND_PROCESS:
-        value->number = (uint64_t)hit->actor.pid;
+        value->number = (uint64_t)hit->pid;
         break;
     case PC_OPERAND_COMM:
-        value->bytes = hit->actor.comm;
-        value->size = strnlen(hit->actor.comm, sizeof(hit->actor.comm));
+        value->bytes = hit->comm;
+        value->size = strnlen(hit->comm, PC_TASK_NAME_SIZE);
         break;
     case PC_OPERAND_CPU:
         value->number = (uint64_t)hit->actor.cpu;

@@ -5,6 +5,9 @@
 #include "lib/base/buffer.h"
 #include "lib/breakdown/way.h"
 
+/* Whether a key, a match or the value of one of its rules comes from that source. */
+bool pc_tap_reads(const struct pc_tap *tap, enum pc_operand_source source);
+
 /* False if the field lies outside the hit's raw data. Bytes point into the hit. */
 bool pc_operand_read(const struct pc_operand *operand, const struct pc_hit *hit,
                      struct pc_key_value *value);

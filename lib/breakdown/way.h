@@ -37,6 +37,10 @@ struct pc_key_value {
 struct pc_cell {
     struct pcollect_wide *count;    /* the hits or the sum; NULL with a histogram */
     struct pc_histogram *histogram; /* or NULL */
+    /* A cgroup may lie in several that have series. Add the same to each of these, which last only
+     * until the next `find`. */
+    const struct pc_cell *more;
+    size_t more_count;
 };
 
 /* What a way gives its results to. */
@@ -84,7 +88,9 @@ struct pc_job_subject {
 struct pc_hit {
     size_t tap;
     uint64_t time_ns;
-    struct pc_actor actor; /* the running task */
+    int32_t pid, tid;      /* of the running task */
+    const char *comm;      /* its name, if an operand needs that */
+    struct pc_actor actor; /* as which it counts */
     bool in_target;        /* that task is */
     bool is_32_bit;
     const void *raw;

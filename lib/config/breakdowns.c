@@ -100,12 +100,9 @@ int pc_compile_match(struct pc_compiler *compiler, const struct pc_section *sect
 /* NULL if the group has none. */
 static const struct pc_item *first_breakdown(const struct pc_group_settings *group)
 {
-    for (size_t i = 0; i < group->item_count; i++) {
-        const struct pc_item *item = &group->items[i];
-        for (size_t j = 0; j < item->alternative_count; j++)
-            if (item->breakdown || pc_is_latency_spec(item->alternatives[j].text))
-                return item;
-    }
+    for (size_t i = 0; i < group->item_count; i++)
+        if (group->items[i].breakdown || pc_item_is_span(&group->items[i]))
+            return &group->items[i];
     return NULL;
 }
 

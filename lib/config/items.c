@@ -83,7 +83,7 @@ static int compile_spec(struct walk *walk, const struct pc_listed_event *event,
 static int add_alternative(struct walk *walk, const struct pc_listed_event *event)
 {
     struct pcollect_error *error = walk->compiler->error;
-    struct pc_alternative alternative;
+    struct pc_alternative alternative = {"", NULL};
     if (event->brace || (walk->list.events.count > 1 && event != walk->list.events.items &&
                          !memchr(event[-1].text, '\n', (size_t)(event->text - event[-1].text))))
         return pc_fail(error, -EINVAL,
@@ -93,6 +93,11 @@ static int add_alternative(struct walk *walk, const struct pc_listed_event *even
         return pc_fail(error, -EINVAL, "more than the limit of %d specs for one [event]",
                        MAX_ALTERNATIVES);
     int result = compile_spec(walk, event, &alternative);
+    if (result == 0 && walk->alternatives.count &&
+        pc_is_latency_spec(alternative.text) != pc_is_latency_spec(walk->alternatives.items->text))
+        return pc_fail(
+            error, -EINVAL,
+            "a latency spec is a span, so it cannot be an alternative to one that is counted");
     return result ?: PC_PUSH(&walk->alternatives, alternative) < 0 ? pc_no_memory(error) : 0;
 }
 
@@ -255,11 +260,9 @@ static int check_end(struct walk *walk, const struct pc_listed_event *event)
                        "[event %.200s] has by, sum, histogram or a unit, which the end of a span "
                        "cannot use; 'by' can go in the [span]",
                        end->name);
-    for (size_t i = 0; i < end->alternative_count; i++)
-        if (pc_is_latency_spec(end->alternatives[i].text))
-            return pc_fail(error, -EINVAL,
-                           "'%.200s' is a span, and each end of a span is one event",
-                           end->alternatives[i].text);
+    if (pc_item_is_span(end))
+        return pc_fail(error, -EINVAL, "'%.200s' is a span, and each end of a span is one event",
+                       end->alternatives->text);
     return 0;
 }
 

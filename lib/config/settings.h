@@ -80,6 +80,13 @@ struct pc_item {
     bool follows_event; /* the spec is an [event]'s name and a ":", but then no valid modifiers */
 };
 
+/* Either all of an item's specs are ready-made spans, or none is. */
+static inline bool pc_item_is_span(const struct pc_item *item)
+{
+    return (item->breakdown && item->breakdown->from) ||
+           pc_is_latency_spec(item->alternatives->text);
+}
+
 struct pc_metric_settings {
     const char *name, *origin, *unit; /* the origin is that of `expr`; the unit may be "" */
     const char *expression;           /* compiled once the group's event names are known */

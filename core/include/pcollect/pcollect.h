@@ -174,6 +174,10 @@ struct pcollect_planned_event { /* grows */
     int kernel_group;                   /* within a group, equal for events that are read as one */
     enum pcollect_status status;        /* ok, unsupported or denied */
     const char *reason;                 /* why it is not ok */
+
+    /* The rest is there since 0.2.0. */
+    const char *aggregate; /* where a breakdown's hits are added up: "kernel" or "user"; or NULL */
+    const char *aggregate_reason; /* why `aggregate = auto` did not choose the kernel, or NULL */
 };
 
 struct pcollect_plan { /* grows */

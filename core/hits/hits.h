@@ -1,0 +1,9 @@
+/* The method for breakdowns and spans: it has a way add up their hits, one by one. */
+#ifndef CORE_HITS_HITS_H
+#define CORE_HITS_HITS_H
+
+#include "core/series/method.h"
+
+extern const struct pc_method_kind pc_hits_method;
+
+#endif

@@ -1,0 +1,73 @@
+/* What the files of this folder share. */
+#ifndef CORE_HITS_STATE_H
+#define CORE_HITS_STATE_H
+
+#include "core/identity/identity.h"
+#include "lib/breakdown/way.h"
+
+/* One quantity, and the way that adds it up. */
+struct pc_hit_job {
+    struct pc_results results; /* first, so that they lead back here */
+    struct pc_job job;
+    struct pc_hits *hits;
+    const struct pc_quantity *quantity;
+    const struct pc_event *first_event;
+    struct pc_plugin *plugin; /* NULL while it has no way */
+    const struct pcollect_way *way;
+    void *state;
+    bool from_rings;                /* its way is given the hits */
+    bool needs_names;               /* an operand is the running task's name */
+    uint64_t unfinished, unstarted; /* in earlier intervals */
+};
+
+struct pc_hits {
+    struct pc_consumer consumer; /* first, so that it leads back here */
+    struct pc_collection *collection;
+    const struct pc_plan *plan;
+    struct pc_series_table *table;
+    PC_VECTOR(struct pc_hit_job) jobs;
+    struct pc_hit_job **job_of; /* by quantity */
+    struct pc_cpuset wanted_cpus;
+    uint64_t interval_started_ns;
+
+    /* Both stay zero if the kernel does all the work. */
+    struct pc_rings rings;
+    struct pc_identity identity;
+    bool follows_tasks; /* something needs their names, their ends or their cgroups */
+    bool on_cpus;       /* those of all tasks, and not just the target's */
+    struct pc_map taps; /* the feeds that bring hits, by kernel id */
+    struct pc_map tracked_threads;
+    struct pc_arena arena;
+
+    struct pc_buffer key_texts;
+    PC_VECTOR(struct pc_cell) more_cells; /* of the latest `find` */
+};
+
+/* ---- jobs.c ---- */
+
+/* Makes a job of each breakdown, and finds it a way. */
+int pc_hit_jobs_create(struct pc_hits *hits, struct pcollect_error *error);
+void pc_hit_jobs_destroy(struct pc_hits *hits);
+
+/* ---- results.c ---- */
+
+struct pc_results pc_hit_results(void);
+
+/* ---- records.c ---- */
+
+/* Prepares the rings, if any job needs them. */
+void pc_hit_records_init(struct pc_hits *hits);
+void pc_hit_records_free(struct pc_hits *hits);
+void pc_hit_records_shape(struct pc_hits *hits, const struct pc_event *event,
+                          struct perf_event_attr *attr);
+/* Sees to it that the tasks of a subject are followed, if anything needs that. */
+int pc_hit_records_follow(struct pc_hits *hits, const struct pc_subject *subject,
+                          struct pcollect_error *error);
+int pc_hit_records_add_feed(struct pc_hits *hits, struct pc_instance *instance,
+                            struct pcollect_error *error);
+void pc_hit_records_remove_feed(struct pc_hits *hits, struct pc_instance *instance);
+void pc_hit_records_drain(struct pc_hits *hits);
+/* Fills in all of an actor but its CPU and cgroup. */
+void pc_hit_actor(struct pc_hits *hits, struct pc_task *task, pid_t tid, struct pc_actor *actor);
+
+#endif
