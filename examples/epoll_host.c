@@ -16,11 +16,19 @@ static void print_counts(void *context, const struct pcollect_counts *counts)
 {
     for (size_t i = 0; i < counts->reading_count; i++) {
         const struct pcollect_reading *reading = &counts->readings[i];
+        const struct pcollect_detail *detail = counts->details[i];
         fprintf(context, "%s %s ", counts->group->name, reading->quantity->name);
+        if (reading->scope->keys & PCOLLECT_PER_PROCESS) /* one of the keys that a scope may have */
+            fprintf(context, "process=%d ", reading->scope->process);
         if (pcollect_status_has_value(reading->status))
-            fprintf(context, "%.15g\n", reading->value);
+            fprintf(context, "%.15g", reading->value);
         else
-            fprintf(context, "%s\n", pcollect_status_name(reading->status));
+            fputs("-", context);
+        if (detail->histogram && !detail->histogram->is_signed && reading->count)
+            fprintf(context, " p99=%.15g", (double)detail->histogram->p99);
+        if (detail->reason)
+            fprintf(context, " (%s: %s)", pcollect_status_name(reading->status), detail->reason);
+        fputs("\n", context);
     }
     fflush(context);
 }

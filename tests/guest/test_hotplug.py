@@ -51,6 +51,20 @@ def test_writes_that_were_missed_make_the_total_partial(x86):
     assert (row["value"], row["status"]) == (5, "partial")
 
 
+def test_a_total_stays_partial_in_every_output_after_its_gap(x86):
+    collector = Collector(x86, f"-a -I 100 {WRITES} --set 'output page.path=counts.prom'")
+    collector.unnoticed(f"{offline(2)}; {online(2)}; {writes(1000, cpu=2)}")
+    collector.wait_for_row(status="ok", total_status="partial")
+    rows = collector.stop()
+    missed = [row for row in rows if row["status"] != "ok"]
+    assert missed and all(row["status"] == "partial" and row["reason"] for row in missed)
+    assert {row["total_status"] for row in rows[rows.index(missed[0]):]} == {"partial"}
+    page = dict(line.rsplit(" ", 1) for line in x86.run("cat counts.prom").stdout.splitlines())
+    labels = f'{{event="{rows[0]["event"]}",group="{rows[0]["group"]}"}}'
+    assert page["pcollect_gaps_total" + labels] == str(len(missed))
+    assert page["pcollect_total_partial" + labels] == "1"
+
+
 def test_an_absent_cpu_never_reads_as_zero_and_keeps_its_total(x86):
     collector = Collector(x86, f"-a -A -I 100 {GROUPED}")
     collector.after(f"{writes(500, cpu=3)}; {offline(3)}")

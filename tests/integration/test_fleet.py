@@ -197,6 +197,12 @@ def test_each_alert_fires(examples, tmp_path):
                   "expr": 'count by (alertname) (ALERTS{alertstate="firing"})', "eval_time": "20m",
                   "exp_samples": [{"labels": f'{{alertname="{alert}"}}', "value": 1}]}]}
              for alert, given in trouble.items()]
+    # A gap before the first scrape is told too, and an old one is not told for ever.
+    tests += [{"interval": "1m",
+               "input_series": [{"series": "pcollect_gaps_total", "values": "1x20"}],
+               "promql_expr_test": [{"expr": 'count(ALERTS) or vector(0)', "eval_time": when,
+                                     "exp_samples": [{"labels": "{}", "value": firing}]}
+                                    for when, firing in (("5m", 1), ("20m", 0))]}]
     path = tmp_path / "tests.yml"
     path.write_text(json.dumps({"rule_files": [str(examples / "alerts.yml")], "tests": tests}))
     subprocess.run([tool("promtool"), "test", "rules", path], check=True)

@@ -1,13 +1,16 @@
-add_library(outputs_rig STATIC rig.c)
+add_library(outputs_rig STATIC rig.c breakdowns.c)
 target_link_libraries(outputs_rig PUBLIC pcollect_static PkgConfig::CMOCKA)
 target_compile_definitions(
   outputs_rig PRIVATE TEST_PLUGIN_DIRECTORY="${PROJECT_BINARY_DIR}/${PCOLLECT_PLUGIN_DIR}")
 
 pcollect_unit_test(escape)
 pcollect_unit_test(number_format)
-foreach(name rows table routes files pipes queue)
+foreach(name rows table routes files pipes queue breakdowns sums)
   pcollect_unit_test(output_${name} LIBRARIES outputs_rig)
 endforeach()
+if(TARGET pcollect_plugin_prometheus)
+  pcollect_unit_test(output_series LIBRARIES outputs_rig)
+endif()
 target_link_options(test_output_rows PRIVATE
                     LINKER:--wrap=malloc,--wrap=calloc,--wrap=reallocarray,--wrap=mmap64)
 

@@ -55,7 +55,37 @@ static const struct pcollect_output binary = {.size = sizeof(binary),
                                               .counts = count_binary};
 static const struct pcollect_plugin plugin = {
     .abi = PCOLLECT_ABI, .size = sizeof(plugin), .name = "binary", .output = &binary};
-static const struct pcollect_plugin *const plugins[] = {&plugin, NULL};
+
+static int count_plain(void *state, const struct pcollect_counts *counts)
+{
+    struct pc_buffer text = {0};
+    for (size_t i = 0; i < counts->reading_count; i++) {
+        const struct pcollect_reading *reading = &counts->readings[i];
+        const struct pcollect_quantity *quantity = reading->quantity;
+        if (reading->scope->keys & PCOLLECT_PER_CPU)
+            pc_buffer_printf(&text, "cpu%d ", reading->scope->cpu);
+        pc_buffer_printf(&text, "%s ", quantity->name);
+        if (pcollect_quantity_is_integer(quantity))
+            pc_buffer_printf(&text, "%" PRIu64 " of %" PRIu64, reading->count,
+                             reading->total_count);
+        else
+            pc_buffer_printf(&text, "%g of %g", reading->value, reading->total);
+        pc_buffer_printf(&text, "%s%s %s\n", quantity->unit[0] ? " " : "", quantity->unit,
+                         pcollect_status_name(reading->status));
+    }
+    int result = put(state, pc_buffer_string(&text));
+    pc_buffer_free(&text);
+    return result;
+}
+
+static const struct pcollect_output plain = {.size = sizeof(plain),
+                                             .format = "plain",
+                                             .flags = PCOLLECT_OUTPUT_STREAM,
+                                             .open = open_binary,
+                                             .counts = count_plain};
+static const struct pcollect_plugin plain_plugin = {
+    .abi = PCOLLECT_ABI, .size = sizeof(plain_plugin), .name = "plain", .output = &plain};
+static const struct pcollect_plugin *const plugins[] = {&plugin, &plain_plugin, NULL};
 
 static void keep_log(void *context, enum pcollect_log_level level, const char *message)
 {

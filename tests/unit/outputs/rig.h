@@ -36,7 +36,8 @@ struct rig {
 
 extern struct rig rig;
 
-/* The format "binary" is a recording of counts: "<", each first reading's count and ";", ">". */
+/* The format "binary" is a recording of counts: "<", each first reading's count and ";", ">".
+ * The format "plain" has a line for each reading, and knows only what ABI 1.0 has. */
 int rig_set_up(void **state);
 int rig_tear_down(void **state);
 #define RIG_TEST(test) cmocka_unit_test_setup_teardown(test, rig_set_up, rig_tear_down)
