@@ -3,7 +3,11 @@
 #include "cli/process.h"
 
 #include <errno.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -24,6 +28,27 @@ static _Noreturn void become_command(const struct pcollect_engine *engine,
     execvp(command[0], (char *const *)command);
     executing_failure = errno;
     _exit(errno == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN);
+}
+
+static bool is_program(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISREG(status.st_mode) && access(path, X_OK) == 0;
+}
+
+bool pc_command_exists(const char *name)
+{
+    if (strchr(name, '/'))
+        return is_program(name);
+    for (const char *rest = getenv("PATH"); rest && *rest; rest += *rest == ':') {
+        char path[PATH_MAX];
+        int length = (int)strcspn(rest, ":");
+        snprintf(path, sizeof(path), "%.*s%s%s", length, rest, length ? "/" : "", name);
+        if (is_program(path))
+            return true;
+        rest += length;
+    }
+    return false;
 }
 
 int pc_child_start(struct pc_child *child, const struct pcollect_engine *engine,

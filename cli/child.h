@@ -20,4 +20,7 @@ int pc_child_start(struct pc_child *child, const struct pcollect_engine *engine,
 /* Takes its status if it has ended. `flags` are those of waitpid. */
 void pc_child_reap(struct pc_child *child, int flags);
 
+/* Whether there is a program of that name, in PATH unless the name has a slash. */
+bool pc_command_exists(const char *name);
+
 #endif

@@ -12,7 +12,7 @@ enum { LARGEST_BACKLOG = 1 << 20 };
 #define IN_ORDER_NS (20 * PC_MILLISECOND)
 
 static struct {
-    bool on;
+    bool on, winding_down;
     struct pc_writer *writer; /* made for the first line, as most runs have none */
     size_t dropped;
 } queue;
@@ -36,7 +36,8 @@ static struct pc_writer *open_writer(void)
         return NULL;
     }
     pc_writer_begin(writer, 0);
-    pc_writer_start_thread(writer); /* without one, each flush writes what it can */
+    if (!queue.winding_down)
+        pc_writer_start_thread(writer); /* without one, each flush writes what it can */
     return writer;
 }
 
@@ -82,6 +83,11 @@ void pc_messages_start_queue(void)
     queue.on = true;
 }
 
+void pc_messages_wind_down(void)
+{
+    queue.winding_down = true;
+}
+
 void pc_messages_end_queue(bool (*keep_waiting)(void *context, uint64_t progress_ns), void *context)
 {
     if (queue.writer) {
@@ -89,5 +95,5 @@ void pc_messages_end_queue(bool (*keep_waiting)(void *context, uint64_t progress
         pc_writer_finish(queue.writer, keep_waiting, context);
     }
     queue.writer = NULL;
-    queue.on = false;
+    queue.on = queue.winding_down = false;
 }

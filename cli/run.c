@@ -141,7 +141,7 @@ static void block_user_signals(void)
 }
 
 /* SIGCHLD, and all that would kill us with data undelivered and stand for no fault of ours. */
-static int watch_signals(struct run *run, struct pcollect_error *error)
+static int block_signals(struct run *run, struct pcollect_error *error)
 {
     static const int numbers[] = {SIGINT,  SIGTERM,   SIGHUP,  SIGCHLD, SIGQUIT, SIGUSR1, SIGUSR2,
                                   SIGALRM, SIGVTALRM, SIGPROF, SIGXCPU, SIGIO,   SIGPWR};
@@ -153,9 +153,7 @@ static int watch_signals(struct run *run, struct pcollect_error *error)
         sigaddset(&set, number);
     sigprocmask(SIG_BLOCK, &set, NULL);
     run->signals = signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
-    if (run->signals < 0)
-        return pc_fail_system(error, -errno, "cannot watch for signals");
-    return pcollect_engine_watch(run->engine, run->signals, take_signals, run, error);
+    return run->signals < 0 ? pc_fail_system(error, -errno, "cannot watch for signals") : 0;
 }
 
 /* ---- The config ---- */
@@ -259,10 +257,23 @@ static int command_status(struct run *run, bool must_end)
     return PC_EXIT_SIGNAL + run->stop_signal;
 }
 
+/* The first dispatch writes a recording's header. Before the command runs, that leaves no moment at
+ * which a kill would leave the file empty. But a mistyped command must not displace an earlier one.
+ */
+static int begin_recording(struct run *run, struct pcollect_error *error)
+{
+    const char *const *command = run->options->command;
+    if (!run->arguments->subcommand->samples || !command || !pc_command_exists(command[0]))
+        return 0;
+    return pcollect_engine_dispatch(run->engine, 0, error);
+}
+
 static int run_engine(struct run *run)
 {
     struct pcollect_error error, stop_error;
-    if (watch_signals(run, &error) < 0 || pcollect_engine_start(run->engine, &error) < 0)
+    if (block_signals(run, &error) < 0 || pcollect_engine_start(run->engine, &error) < 0 ||
+        begin_recording(run, &error) < 0 ||
+        pcollect_engine_watch(run->engine, run->signals, take_signals, run, &error) < 0)
         return pc_report(&error);
     int status =
         run->options->command ? pc_child_start(&run->child, run->engine, run->options->command) : 0;
@@ -276,6 +287,7 @@ static int run_engine(struct run *run)
         outcome = collect(run, &error);
     pc_service_notify(&run->service, "STOPPING=1");
     int stopped = pcollect_engine_stop(run->engine, &stop_error);
+    pc_messages_wind_down();
     if (run->hooks.stopped)
         run->hooks.stopped(run->options->context);
 

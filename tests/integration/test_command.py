@@ -205,6 +205,7 @@ def test_systemd_is_told_of_each_state(pcollect):
         expect("READY=1")
         process.terminate()
         expect("STOPPING=1")
+        assert process.wait(30) == 0
         assert "NOTIFY_SOCKET" not in pcollect.run(*STAT, "env", env=environment).stdout
 
 

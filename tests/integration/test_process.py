@@ -82,10 +82,9 @@ def test_of_runs_that_start_at_once_one_gets_the_file(pcollect):
 
 
 def test_a_run_that_is_killed_at_once_leaves_a_recording_and_no_claim(pcollect):
-    run = hold(pcollect, *RECORD)
-    pcollect.wait_for(lambda: (pcollect.directory / "perf.data").stat().st_size)
-    run.kill()
-    run.communicate()
+    pcollect.run(*RECORD, "--", "sh", "-c", "kill -KILL $PPID", status=-signal.SIGKILL)
+    pcollect.run(*RECORD, "--", "no-such-command", status=127)
+    assert not (pcollect.directory / "perf.data.old").exists()
     assert "page-faults:u" in pcollect.run("report", "--header").stdout
     pcollect.run(*RECORD, "--", "true")
 
