@@ -49,6 +49,25 @@ static void append_json_event(struct pc_buffer *json, const struct pcollect_plan
     pc_buffer_char(json, '}');
 }
 
+static void append_json_metric(struct pc_buffer *json, const struct pcollect_planned_metric *metric)
+{
+    pc_buffer_text(json, "{\"group\":");
+    pc_escape_json(json, metric->group);
+    pc_append_member(json, "name", metric->name);
+    pc_append_member(json, "unit", metric->unit);
+    pc_append_member(json, "description", metric->description);
+    pc_append_member(json, "expression", metric->expression);
+    pc_buffer_text(json, ",\"events\":[");
+    for (size_t i = 0; i < metric->event_count; i++) {
+        pc_buffer_text(json, i ? "," : "");
+        pc_escape_json(json, metric->events[i]);
+    }
+    pc_buffer_char(json, ']');
+    pc_append_member(json, "status", pcollect_status_name(metric->status));
+    pc_append_member(json, "reason", metric->reason);
+    pc_buffer_char(json, '}');
+}
+
 static void append_fact(void *context, const char *name, const char *value)
 {
     struct verdict *verdict = context;
@@ -81,6 +100,11 @@ static void append_json_plan(struct verdict *verdict)
     for (size_t i = 0; i < plan->event_count; i++) {
         pc_buffer_text(json, i ? ",\n  " : "\n  ");
         append_json_event(json, plan->events[i]);
+    }
+    pc_buffer_text(json, "],\n \"metrics\":[");
+    for (size_t i = 0; i < plan->metric_count; i++) {
+        pc_buffer_text(json, i ? ",\n  " : "\n  ");
+        append_json_metric(json, plan->metrics[i]);
     }
     pc_buffer_text(json, "]}\n");
 }
@@ -129,6 +153,32 @@ static void append_text_event(struct pc_buffer *line, const struct pcollect_plan
     }
 }
 
+static void append_text_metrics(struct pc_buffer *text, const struct pcollect_plan *plan)
+{
+    size_t name_width = 0;
+    for (size_t i = 0; i < plan->metric_count; i++) {
+        size_t width = strlen(plan->metrics[i]->name);
+        name_width = width > name_width && width <= WIDEST_NAME ? width : name_width;
+    }
+    for (size_t i = 0; i < plan->metric_count; i++) {
+        const struct pcollect_planned_metric *metric = plan->metrics[i];
+        if (i == 0 || strcmp(metric->group, plan->metrics[i - 1]->group) != 0) {
+            pc_buffer_text(text, "metrics of group ");
+            pc_escape_terminal(text, metric->group);
+            pc_buffer_char(text, '\n');
+        }
+        pc_buffer_text(text, "  ");
+        pc_append_cell(text, metric->name, name_width);
+        append_setting(text, pcollect_status_name(metric->status), metric->reason);
+        for (size_t j = 0; !metric->reason && j < metric->event_count; j++) {
+            pc_buffer_text(text, j ? ", " : "  from: ");
+            pc_escape_terminal(text, metric->events[j]);
+        }
+        append_setting(text, "unit", metric->reason ? NULL : metric->unit);
+        pc_buffer_char(text, '\n');
+    }
+}
+
 static void append_text_plan(struct verdict *verdict)
 {
     const struct pcollect_plan *plan = verdict->plan;
@@ -149,7 +199,8 @@ static void append_text_plan(struct verdict *verdict)
         append_text_event(text, event, name_width);
         pc_buffer_char(text, '\n');
     }
-    if (!plan->event_count)
+    append_text_metrics(text, plan);
+    if (!plan->event_count && !plan->metric_count)
         return;
     pc_buffer_printf(text, "\n%s: descriptors %zu, hardware counters %zu, locked memory %zu KiB\n",
                      verdict->error ? "needed" : "ok", plan->descriptors, plan->hardware_counters,
@@ -192,7 +243,8 @@ static int check_engine(const struct pc_arguments *arguments, struct pcollect_en
 {
     struct verdict verdict = new_verdict(pc_argument(arguments, "json"));
     int result = engine ? pcollect_engine_check(engine, &verdict.plan, error) : error->code;
-    bool empty = result >= 0 && !(verdict.plan && verdict.plan->event_count);
+    bool empty =
+        result >= 0 && !(verdict.plan && verdict.plan->event_count + verdict.plan->metric_count);
     if (empty && pc_argument(arguments, "config")) {
         result = pc_fail(error, -EINVAL, "there is nothing to collect: the config has no [group]");
     } else if (empty) {
@@ -218,7 +270,8 @@ static int check_plugins(const struct pc_arguments *arguments)
 int pc_check(const struct pc_arguments *arguments)
 {
     if (pc_argument(arguments, "plugin") && !pc_argument(arguments, "event") &&
-        !pc_argument(arguments, "config") && !pc_argument(arguments, "print-config"))
+        !pc_argument(arguments, "metrics") && !pc_argument(arguments, "config") &&
+        !pc_argument(arguments, "print-config"))
         return check_plugins(arguments);
     return pc_inspect(arguments, check_engine);
 }

@@ -16,6 +16,7 @@ enum effect {
     ANY_KEY,
     /* From here on a flag describes the group, so it makes no sense beside -c. */
     GROUP_KEY,
+    DETAIL,
     EVENTS,
     EVENT_KEY,
     TARGET,
@@ -41,6 +42,11 @@ const struct pc_flag pc_shared_flags[] = {
      "sum", NULL},
     {"histogram", 0, "FIELD", "a histogram of this field of the -e before it", PC_FLAGS_COUNTING,
      EVENT_KEY, "histogram", NULL},
+    {"metrics", 'M', "NAMES", "metrics or sets of them, with their events; see 'list metrics'",
+     PC_FLAGS_COUNTING, GROUP_KEY, "metrics", NULL},
+    {"topdown", 0, NULL, "-M topdown", PC_FLAGS_COUNTING, GROUP_KEY, "metrics", "topdown"},
+    {"detailed", 'd', NULL, "add the caches' miss ratios; more with -dd and -ddd",
+     PC_FLAGS_COUNTING, DETAIL, "metrics", NULL},
     {"optional", 0, NULL, "go on without events that are missing or denied", PC_FLAGS_EVENTS,
      GROUP_KEY, "optional", "yes"},
     {"all-cpus", 'a', NULL, "measure the whole system", PC_FLAGS_EVENTS, TARGET, "system", NULL},
@@ -223,6 +229,8 @@ static const char *value_of(struct builder *builder, const struct pc_given_flag 
 
 static void apply_flags(struct builder *builder)
 {
+    static const char *const details[] = {"detail", "detail2", "detail3"};
+    size_t detail = 0;
     bool after_event = false;
     EACH_GIVEN (given, builder) {
         const struct pc_flag *flag = given->flag;
@@ -234,6 +242,10 @@ static void apply_flags(struct builder *builder)
         case GROUP_KEY:
         case RING_SIZE:
             set(builder, builder->group, flag->key, value_of(builder, given), given->spelling);
+            break;
+        case DETAIL:
+            if (detail < PC_COUNT(details))
+                set(builder, builder->group, flag->key, details[detail++], given->spelling);
             break;
         case PLACES:
             set(builder, builder->group, flag->key, joined(builder, flag), given->spelling);
@@ -312,7 +324,7 @@ static void complete_group(struct builder *builder)
     const char *target = apply_target(builder);
     if (!target)
         target = builder->arguments->operands[0] ? "command" : "system";
-    if (!has(builder, "event"))
+    if (!has(builder, "event") && !has(builder, "metrics") && !has(builder, "topdown"))
         add_usual_events(builder, strcmp(target, "system") == 0);
     if (strcmp(builder->arguments->subcommand->name, "record") == 0 && has(builder, "interval"))
         refuse(builder, "-I is for counting; -F or --period says how often to sample");

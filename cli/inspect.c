@@ -51,6 +51,33 @@ void pc_append_member(struct pc_buffer *json, const char *name, const char *valu
     pc_escape_json(json, value);
 }
 
+void pc_append_words(struct pc_buffer *json, const char *name, const char *words)
+{
+    size_t count = 0;
+    words = words ? words : "";
+    for (size_t length; (length = strcspn(words += strspn(words, " "), " ")); words += length) {
+        if (count++)
+            pc_buffer_char(json, ',');
+        else
+            pc_buffer_printf(json, ",\"%s\":[", name);
+        pc_escape_json_bytes(json, words, length);
+    }
+    pc_buffer_text(json, count ? "]" : "");
+}
+
+void pc_append_details(struct pc_buffer *line, const char *const (*details)[3], size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (!details[i][1] || !details[i][1][0])
+            continue;
+        pc_buffer_text(line, details[i][0]);
+        pc_escape_terminal(line, details[i][1]);
+        pc_buffer_text(line, details[i][2]);
+    }
+    while (line->length && line->data[line->length - 1] == ' ')
+        line->length--;
+}
+
 static int take_snapshot(const struct pc_arguments *arguments, struct pcollect_engine *engine,
                          struct pcollect_error *error)
 {

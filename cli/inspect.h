@@ -23,5 +23,14 @@ void pc_append_cell(struct pc_buffer *line, const char *text, size_t width);
 
 /* Appends ,"name":"value", or nothing if the value is NULL or empty. */
 void pc_append_member(struct pc_buffer *json, const char *name, const char *value);
+/* The same for words that spaces separate, as an array. */
+void pc_append_words(struct pc_buffer *json, const char *name, const char *words);
+/* Ends a line of a list with those details that have a text. Each is what goes before the text, the
+ * text, and what goes after it. */
+void pc_append_details(struct pc_buffer *line, const char *const (*details)[3], size_t count);
+
+/* `list metrics`, for pc_inspect. */
+int pc_list_metrics_command(const struct pc_arguments *arguments, struct pcollect_engine *engine,
+                            struct pcollect_error *error);
 
 #endif

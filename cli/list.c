@@ -36,13 +36,8 @@ static void render_json(struct pc_buffer *json, const char *plugin,
     pc_append_member(json, "plugin", plugin);
     pc_append_member(json, "unit", listing->unit);
     pc_append_member(json, "description", listing->description);
-    const char *field = listing->fields ? listing->fields : "", *before = ",\"fields\":[";
-    for (size_t length; (length = strcspn(field += strspn(field, " "), " ")); field += length) {
-        pc_buffer_text(json, before);
-        pc_escape_json_bytes(json, field, length);
-        before = ",";
-    }
-    pc_buffer_text(json, before[1] ? "}" : "]}");
+    pc_append_words(json, "fields", listing->fields);
+    pc_buffer_char(json, '}');
 }
 
 static void render_text(struct pc_buffer *line, const struct pcollect_listing *listing)
@@ -52,15 +47,7 @@ static void render_text(struct pc_buffer *line, const struct pcollect_listing *l
                                       {" fields: ", listing->fields, ""}};
     pc_buffer_text(line, "  ");
     pc_append_cell(line, listing->spec, SPEC_WIDTH);
-    for (size_t i = 0; i < PC_COUNT(details); i++) {
-        if (!details[i][1] || !details[i][1][0])
-            continue;
-        pc_buffer_text(line, details[i][0]);
-        pc_escape_terminal(line, details[i][1]);
-        pc_buffer_text(line, details[i][2]);
-    }
-    while (line->length && line->data[line->length - 1] == ' ')
-        line->length--;
+    pc_append_details(line, details, PC_COUNT(details));
 }
 
 /* Fills the entry's kind and its rank. */
@@ -178,5 +165,11 @@ static int list_events(const struct pc_arguments *arguments, struct pcollect_eng
 
 int pc_list(const struct pc_arguments *arguments)
 {
-    return pc_inspect(arguments, list_events);
+    const char *what = arguments->operands[0] ?: "";
+    if (strcmp(what, "metrics") == 0 || strcmp(what, "metric") == 0)
+        return pc_inspect(arguments, pc_list_metrics_command);
+    if (!arguments->operands[0] || !arguments->operands[1])
+        return pc_inspect(arguments, list_events);
+    pc_say("unexpected argument '%s': list takes one pattern", arguments->operands[1]);
+    return PC_EXIT_USAGE;
 }

@@ -19,6 +19,7 @@ struct pc_context {
     struct pc_topology topology;
     struct pc_loop loop;
     struct pcollect_health health;
+    uint64_t tsc_rate;                           /* once it has been measured */
     uint64_t layouts;                            /* the last layout number given out */
     uint64_t configs;                            /* grows when a reload takes effect */
     PC_VECTOR(const struct pc_writer *) writers; /* that may have a thread */

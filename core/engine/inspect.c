@@ -2,6 +2,8 @@
 #include "core/engine/engine.h"
 #include "core/engine/group.h"
 #include "core/machine/describe.h"
+#include "core/open/trial.h"
+#include "core/plan/named_metrics.h"
 #include "core/plugin/list.h"
 #include "lib/base/error.h"
 
@@ -10,6 +12,7 @@
 struct survey {
     struct pc_arena *arena;
     PC_VECTOR(const struct pcollect_planned_event *) events;
+    PC_VECTOR(const struct pcollect_planned_metric *) metrics;
     struct pc_map events_by_pmu;
     struct pcollect_plan *plan;
 };
@@ -105,9 +108,47 @@ static int add_event(struct survey *survey, const struct pc_findings *findings,
 static int add_absent(struct survey *survey, const struct pc_findings *findings, size_t *next,
                       size_t end)
 {
-    for (; *next < end; ++*next)
-        if (!add_entry(survey, findings, findings->plan->quantities.items[*next]))
+    for (; *next < end; ++*next) {
+        const struct pc_quantity *quantity = findings->plan->quantities.items[*next];
+        if (!quantity->event_count && !add_entry(survey, findings, quantity))
             return -ENOMEM;
+    }
+    return 0;
+}
+
+/* A metric lacks whatever one of its events does. */
+static int add_metric(struct survey *survey, const struct pc_findings *findings,
+                      const struct pc_metric *metric)
+{
+    const struct pc_expression *expression = &metric->expression;
+    struct pcollect_planned_metric *entry =
+        PC_NEW(survey->arena, struct pcollect_planned_metric, 1);
+    const char **events = PC_NEW(survey->arena, const char *, expression->operand_count);
+    if (!entry || !events || PC_PUSH(&survey->metrics, entry) < 0)
+        return -ENOMEM;
+    *entry = (struct pcollect_planned_metric){
+        .group = findings->plan->settings->name,
+        .name = metric->quantity.name,
+        .unit = metric->quantity.unit,
+        .expression = metric->text,
+        .description = metric->quantity.description,
+        .events = events,
+        .event_count = expression->operand_count,
+        .status = metric->status,
+        .reason = metric->quantity.reason,
+    };
+    for (size_t i = 0; i < expression->operand_count; i++) {
+        const struct pc_quantity_findings *found =
+            &findings
+                 ->quantities[pc_operand_quantity(findings->plan, expression->operands[i])->index];
+        events[i] = found->shown.name;
+        if (found->status <= entry->status)
+            continue;
+        entry->status = found->status;
+        entry->reason = pc_arena_printf(survey->arena, "%s: %s", events[i], found->shown.reason);
+        if (!entry->reason)
+            return -ENOMEM;
+    }
     return 0;
 }
 
@@ -124,8 +165,9 @@ static int add_group(struct survey *survey, const struct pc_group *group)
         const struct pc_event *event = plan->events.items[i];
         result = add_absent(survey, findings, &next, event->quantity->index)
                      ?: add_event(survey, findings, event, cpus);
-        next += next == event->quantity->index;
     }
+    for (size_t i = 0; result == 0 && i < plan->metrics.count; i++)
+        result = add_metric(survey, findings, &plan->metrics.items[i]);
     return result ?: add_absent(survey, findings, &next, plan->quantities.count);
 }
 
@@ -145,10 +187,13 @@ static const struct pcollect_plan *survey_setup(struct pcollect_engine *engine)
         plan->event_count = survey.events.count;
         plan->events =
             pc_arena_copy(survey.arena, survey.events.items, plan->event_count * sizeof(void *));
+        plan->metric_count = survey.metrics.count;
+        plan->metrics = PC_KEEP(survey.arena, &survey.metrics);
     }
+    free(survey.metrics.items);
     free(survey.events.items);
     pc_map_free(&survey.events_by_pmu);
-    return result == 0 && plan->events ? plan : NULL;
+    return result == 0 && plan->events && plan->metrics ? plan : NULL;
 }
 
 int pcollect_engine_check(struct pcollect_engine *engine, const struct pcollect_plan **plan,
@@ -192,6 +237,17 @@ int pcollect_engine_list(struct pcollect_engine *engine, const char *pattern, bo
     PC_NEED_ERROR(error);
     return pc_list_events(&engine->setup.generation->registry, pattern, names_only, visit, context,
                           error);
+}
+
+int pcollect_engine_list_metrics(struct pcollect_engine *engine, const char *pattern,
+                                 int (*visit)(void *context, const char *plugin,
+                                              const struct pcollect_metric *metric),
+                                 void *context, struct pcollect_error *error)
+{
+    PC_NEED_ERROR(error);
+    return pc_list_metrics(&engine->setup.generation->registry,
+                           engine->context.sysfs.live ? &pc_kernel_prober : NULL, pattern, visit,
+                           context, error);
 }
 
 const struct pcollect_plugin *pcollect_engine_plugin(const struct pcollect_engine *engine,

@@ -3,6 +3,7 @@
 #include "lib/base/cpuid.h"
 #include "lib/base/error.h"
 #include "lib/base/file.h"
+#include "lib/base/tsc.h"
 #include "lib/files/path.h"
 
 #include <fcntl.h>
@@ -21,7 +22,7 @@ static const char *const machine_files[] = {
     "devices/system/cpu/cpu[0-9]*/cache/index3/id",
     "devices/system/cpu/cpu[0-9]*/regs/identification/midr_el1",
     "devices/system/node/node[0-9]*/cpulist",
-    PC_CPU_ID_FILE,
+    PC_CPU_ID_FILE "|" PC_TSC_RATE_FILE,
 };
 
 static const struct {
@@ -162,9 +163,19 @@ static int write_cpu_id(struct snapshot *snapshot)
     return result < 0 ? pc_fail_system(snapshot->error, result, "cannot write " PC_CPU_ID_FILE) : 0;
 }
 
+static int write_tsc_rate(struct snapshot *snapshot)
+{
+    char text[32];
+    unsigned long long rate = pc_tsc_rate();
+    int length = snprintf(text, sizeof(text), "%llu\n", rate);
+    int result = rate ? write_file(snapshot->root, PC_TSC_RATE_FILE, text, (size_t)length) : 0;
+    return result < 0 ? pc_fail_system(snapshot->error, result, "cannot write " PC_TSC_RATE_FILE)
+                      : 0;
+}
+
 static int copy_machine(struct snapshot *snapshot, const struct pc_context *context)
 {
-    int result = snapshot->sysfs->live ? write_cpu_id(snapshot) : 0;
+    int result = snapshot->sysfs->live ? write_cpu_id(snapshot) ?: write_tsc_rate(snapshot) : 0;
     for (size_t i = 0; result == 0 && i < PC_COUNT(machine_files); i++)
         result = copy_files(snapshot, machine_files[i]);
     for (size_t i = 0; result == 0 && i < PC_COUNT(tracefs_files); i++) {

@@ -5,7 +5,7 @@
 int pc_findings_init(struct pc_findings *findings, const struct pc_plan *plan)
 {
     const struct pc_group_settings *settings = plan->settings;
-    size_t counted = plan->quantities.count, count = counted + settings->metric_count;
+    size_t counted = plan->quantities.count, count = counted + plan->metrics.count;
     findings->plan = plan;
     findings->events = PC_NEW(&findings->arena, struct pc_event_findings, plan->events.count);
     findings->quantities = PC_NEW(&findings->arena, struct pc_quantity_findings, counted);
@@ -21,7 +21,7 @@ int pc_findings_init(struct pc_findings *findings, const struct pc_plan *plan)
         shown[i] = &findings->quantities[i].shown;
     }
     for (size_t i = counted; i < count; i++)
-        shown[i] = &plan->metrics[i - counted].quantity;
+        shown[i] = &plan->metrics.items[i - counted].quantity;
     findings->description = (struct pcollect_group){
         .name = settings->name,
         .target = settings->target_text,
@@ -54,6 +54,8 @@ void pc_findings_give_up(struct pc_findings *findings, const struct pc_quantity 
     findings->quantities[quantity->index].status = status;
     findings->quantities[quantity->index].shown.reason = reason;
     findings->revision++;
+    if (quantity->whole && --findings->quantities[quantity->whole->index].events_left == 0)
+        pc_findings_give_up(findings, quantity->whole, status, reason);
 }
 
 static bool group_can_do_without(const struct pc_findings *findings, const struct pc_event *event,
@@ -63,7 +65,7 @@ static bool group_can_do_without(const struct pc_findings *findings, const struc
     /* An event that counts elsewhere is not one that this machine lacks. */
     if (findings->events[event->index].proven)
         return false;
-    if (plan->settings->optional)
+    if (plan->settings->optional || event->quantity->item->for_metric)
         return code == -EACCES || code == -ENODEV;
     /* Falling back to user space leaves these nothing to count, which is no fault of the config. */
     return code == -EACCES && pc_plan_follows_tasks(plan) && plan->needs.gives_readings &&
@@ -115,7 +117,7 @@ int pc_findings_name_user_only(struct pc_findings *findings, const struct pc_qua
     found->shown.name = name;
     found->user_only = true;
     findings->revision++;
-    return 0;
+    return quantity->whole ? pc_findings_name_user_only(findings, quantity->whole) : 0;
 }
 
 int pc_findings_check_not_empty(const struct pc_findings *findings, struct pcollect_error *error)

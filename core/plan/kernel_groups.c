@@ -23,18 +23,13 @@ struct sorting {
     struct pc_buffer key;
 };
 
-static bool is_hardware(const struct pc_event *event)
-{
-    return event->source.attr && !(event->source.flags & PCOLLECT_EVENT_SOFTWARE);
-}
-
 struct pc_kernel_group pc_kernel_group_of(const struct pc_event **events, size_t count)
 {
     unsigned flags = 0;
     bool hardware = false;
     for (size_t i = 0; i < count; i++) {
         flags |= events[i]->source.flags & ~(unsigned)PCOLLECT_EVENT_SOFTWARE;
-        hardware |= is_hardware(events[i]);
+        hardware |= pc_event_is_hardware(events[i]);
     }
     return (struct pc_kernel_group){.events = events,
                                     .count = count,
@@ -90,9 +85,11 @@ static const char *key_of(struct sorting *sorting, const struct pc_event *event)
     sorting->key.length = 0;
     pc_buffer_printf(&sorting->key, "%d %u %s ", brace, source->flags & parting,
                      source->cpus ?: "");
-    if (!brace && (source->flags & (PCOLLECT_EVENT_LEADS | PCOLLECT_EVENT_FOLLOWS)))
-        pc_buffer_printf(&sorting->key, "led %u ", levels_of(event));
-    if (is_hardware(event) && (!brace || source->cpus))
+    if (event->leader)
+        pc_buffer_printf(&sorting->key, "led 0 %u ", event->leader);
+    else if (!brace && (source->flags & (PCOLLECT_EVENT_LEADS | PCOLLECT_EVENT_FOLLOWS)))
+        pc_buffer_printf(&sorting->key, "led %u 1 ", levels_of(event));
+    if (pc_event_is_hardware(event) && (!brace || source->cpus))
         pc_buffer_printf(&sorting->key, "pmu %s", source->pmu ?: event->plugin->descriptor.name);
     return pc_buffer_string(&sorting->key);
 }
@@ -113,7 +110,7 @@ static int sort_event(struct sorting *sorting, const struct pc_event *event)
             return -ENOMEM;
         bucket->brace = alone ? 0 : event->quantity->item->brace;
     }
-    bucket->hardware |= is_hardware(event);
+    bucket->hardware |= pc_event_is_hardware(event);
     bucket->flags |= event->source.flags;
     return PC_PUSH(&bucket->events, event);
 }
@@ -121,7 +118,7 @@ static int sort_event(struct sorting *sorting, const struct pc_event *event)
 static bool must_share_pmu(const struct pc_findings *findings, const struct pc_event *event)
 {
     const struct pc_item *item = event->quantity->item;
-    return item->brace && is_hardware(event) && !pc_is_refused(findings, event) &&
+    return item->brace && pc_event_is_hardware(event) && !pc_is_refused(findings, event) &&
            !(item->modifiers.flags & PC_MODIFIER_WEAK);
 }
 
@@ -206,7 +203,7 @@ static int try_alone(struct sorting *sorting, const struct bucket *bucket,
         pc_host_result(&plugin->host, verdict < 0 ? verdict : -ENODEV, error);
         return error->code = -ENODEV;
     }
-    if (!sorting->prober || !is_hardware(event) || bucket->events.count == 1)
+    if (!sorting->prober || !pc_event_is_hardware(event) || bucket->events.count == 1)
         return 0;
     return sorting->prober->opens(sorting->plan, follows ? leader : event, error);
 }

@@ -21,11 +21,15 @@ static int fits(const struct packing *packing, const struct pc_event **events, s
     return result == -ENOSPC ? 0 : result < 0 ? result : 1;
 }
 
-static bool is_operand(const struct pc_metric *metric, const struct pc_event *event)
+static bool is_operand(const struct pc_plan *plan, const struct pc_metric *metric,
+                       const struct pc_event *event)
 {
-    for (size_t i = 0; i < metric->expression.operand_count; i++)
-        if (metric->expression.operands[i] == event->quantity->index)
+    for (size_t i = 0; i < metric->expression.operand_count; i++) {
+        const struct pc_quantity *operand =
+            pc_operand_quantity(plan, metric->expression.operands[i]);
+        if (operand == event->quantity || operand == event->quantity->whole)
             return true;
+    }
     return false;
 }
 
@@ -36,7 +40,7 @@ static int join_operands(struct packing *packing, const struct pc_metric *metric
     size_t count = 0, first = 0;
     memset(packing->chosen, 0, packing->count);
     for (size_t i = 0; i < packing->count; i++)
-        if (is_operand(metric, packing->events[i]))
+        if (is_operand(packing->findings->plan, metric, packing->events[i]))
             packing->chosen[packing->unit[i]] = true;
     for (size_t i = 0; i < packing->count; i++) {
         if (!packing->chosen[packing->unit[i]])
@@ -96,7 +100,7 @@ int pc_pack_events(struct pc_findings *findings, const struct pc_prober *prober,
         return pc_no_memory(error);
     for (size_t i = 0; i < count; i++)
         packing.unit[i] = i;
-    for (size_t i = 0; result == 0 && i < plan->settings->metric_count; i++)
-        result = join_operands(&packing, &plan->metrics[i], error);
+    for (size_t i = 0; result == 0 && i < plan->metrics.count; i++)
+        result = join_operands(&packing, &plan->metrics.items[i], error);
     return result ?: fill_runs(&packing, starts, error);
 }

@@ -3,6 +3,7 @@
 #include "core/plan/breakdowns.h"
 #include "core/plan/homes.h"
 #include "core/plan/kernel_groups.h"
+#include "core/plan/metrics.h"
 #include "core/plan/modifiers.h"
 #include "core/plan/placement.h"
 #include "core/plan/resolve.h"
@@ -10,36 +11,6 @@
 #include "lib/base/namespaces.h"
 
 #include <stdlib.h>
-
-static int compile_metrics(struct pc_plan *plan, struct pcollect_error *error)
-{
-    const struct pc_group_settings *settings = plan->settings;
-    struct pc_vocabulary vocabulary;
-    if (!settings->metric_count)
-        return 0;
-    const char **names = PC_NEW(&plan->arena, const char *, plan->quantities.count);
-    plan->metrics = PC_NEW(&plan->arena, struct pc_metric, settings->metric_count);
-    if (!names || !plan->metrics)
-        return pc_no_memory(error);
-    for (size_t i = 0; i < plan->quantities.count; i++)
-        names[i] = plan->quantities.items[i]->planned.name;
-    int result =
-        pc_vocabulary_init(&vocabulary, names, plan->quantities.count) ? pc_no_memory(error) : 0;
-    for (size_t i = 0; i < settings->metric_count && result == 0; i++) {
-        const struct pc_metric_settings *metric = &settings->metrics[i];
-        plan->metrics[i].quantity = (struct pcollect_quantity){
-            .name = metric->name, .unit = metric->unit, .kind = PCOLLECT_KIND_METRIC, .scale = 1};
-        if (pc_map_get_text(&plan->names, metric->name))
-            result = pc_fail(error, -EINVAL, "an event of its group has that name; rename one");
-        else
-            result = pc_expression_compile(&plan->arena, metric->expression, &vocabulary,
-                                           &plan->metrics[i].expression, error);
-        if (result < 0)
-            pc_fail_at(error, result, "%s: metric %s", metric->origin, metric->name);
-    }
-    pc_vocabulary_free(&vocabulary);
-    return result;
-}
 
 /* Why no right count exists for this event on the group's target, or NULL. */
 static const char *obstacle(const struct pc_plan *plan, const struct pc_event *event)
@@ -114,7 +85,7 @@ int pc_plan_build(struct pc_plan *plan, struct pc_findings *findings,
         .per = settings->per | (within_package ? PCOLLECT_PER_PACKAGE : 0),
     };
     int result = check_proc(plan, error) ?: pc_check_wanted_cpus(plan, error) ?: pc_plan_resolve(plan, prober, error) ?: pc_plan_breakdowns(plan, error);
-    if (result < 0 || (result = compile_metrics(plan, error)) < 0)
+    if (result < 0 || (result = pc_plan_metrics(plan, prober, error)) < 0)
         return result;
     if (pc_findings_init(findings, plan) < 0)
         return pc_no_memory(error);
@@ -139,6 +110,7 @@ void pc_plan_free(struct pc_plan *plan)
     pc_map_free(&plan->names);
     free(plan->quantities.items);
     free(plan->events.items);
+    free(plan->metrics.items);
     free(plan->kernel_groups.items);
     pc_arena_free(&plan->arena);
 }

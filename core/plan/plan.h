@@ -34,6 +34,10 @@ struct pc_quantity {
     size_t event_count;             /* several on a hybrid CPU or a family of boxes */
     const struct pc_recipe *recipe; /* of a span, else NULL */
     const struct pc_breakdown *breakdown; /* NULL unless its hits are added up one by one */
+    /* If a metric needs each kind of core apart, the events add to *parts*, and the whole is the
+     * sum of those. They are quantities too, and come after it. */
+    const struct pc_quantity *whole;
+    size_t first_part, part_count;
 };
 
 /* One attr on one PMU, or one counter of a device. */
@@ -49,7 +53,14 @@ struct pc_event {
     const struct pc_cpuset *pmu_cpus; /* where it can count; NULL: anywhere */
     size_t index;
     size_t kernel_group; /* its index, unless the event was refused while it was planned */
+    unsigned leader;     /* if not 0: which of the leaders on its PMU a metric needs it beside */
 };
+
+/* It takes a counter. */
+static inline bool pc_event_is_hardware(const struct pc_event *event)
+{
+    return event->source.attr && !(event->source.flags & PCOLLECT_EVENT_SOFTWARE);
+}
 
 /* What a kernel group is opened on. */
 enum pc_home {
@@ -89,9 +100,28 @@ static inline bool pc_kernel_group_is_shared(const struct pc_kernel_group *kerne
 bool pc_kernel_group_carries_values(const struct pc_kernel_group *kernel_group);
 
 struct pc_metric {
-    struct pcollect_quantity quantity;
-    struct pc_expression expression;
+    struct pcollect_quantity quantity; /* with a reason if it cannot be computed here */
+    enum pcollect_status status;       /* ok, or with that reason, unsupported or denied */
+    const char *origin, *text;
+    const char *pmu;                            /* the kind of core that it is for, or NULL */
+    struct pc_expression expression, threshold; /* the threshold may have no steps */
+    bool only_beside_operands;                  /* rows with none of its operands leave it out */
 };
+
+static inline struct pc_metric pc_metric_named(const char *name, const char *unit)
+{
+    return (struct pc_metric){
+        .quantity = {.name = name, .unit = unit, .kind = PCOLLECT_KIND_METRIC, .scale = 1}};
+}
+
+static inline void pc_metric_give_up(struct pc_metric *metric, enum pcollect_status status,
+                                     const char *reason)
+{
+    metric->status = status;
+    metric->quantity.reason = reason;
+    metric->expression = metric->threshold = (struct pc_expression){0};
+    metric->only_beside_operands = true;
+}
 
 /* An event that its source has made on this machine, and takes away again with the plan. */
 struct pc_set_up_event {
@@ -115,12 +145,13 @@ struct pc_plan {
     unsigned per;         /* the keys of its scopes */
     size_t max_series;    /* that are found as the run goes */
     unsigned methods;     /* a bit for each that it uses */
+    bool has_parts;       /* some quantity has */
     PC_VECTOR(struct pc_quantity *) quantities;
     PC_VECTOR(struct pc_event *) events;
     PC_VECTOR(struct pc_kernel_group) kernel_groups;
     PC_VECTOR(struct pc_set_up_event) set_up;
-    struct pc_metric *metrics; /* as many as in the settings */
-    struct pc_map names;       /* the quantity that has each */
+    PC_VECTOR(struct pc_metric) metrics;
+    struct pc_map names; /* the quantity that has each */
 };
 
 struct pc_findings;
@@ -156,6 +187,13 @@ void pc_plan_free(struct pc_plan *plan);
 static inline bool pc_plan_uses(const struct pc_plan *plan, enum pc_method method)
 {
     return plan->methods >> method & 1;
+}
+
+/* The quantity behind an operand of a metric's expression. */
+static inline const struct pc_quantity *pc_operand_quantity(const struct pc_plan *plan,
+                                                            size_t operand)
+{
+    return plan->quantities.items[operand];
 }
 
 static inline bool pc_plan_follows_tasks(const struct pc_plan *plan)

@@ -409,7 +409,7 @@ static int make_name_unique(struct pc_plan *plan, struct pc_quantity *quantity)
 {
     const char *name = quantity->planned.name, *unique = name;
     struct pc_quantity *first = pc_map_get_text(&plan->names, name);
-    while (first != quantity && unique && pc_map_get_text(&plan->names, unique))
+    while (first && first != quantity && unique && pc_map_get_text(&plan->names, unique))
         unique = pc_arena_printf(&plan->arena, "%s#%zu", name, 2 + first->namesakes++);
     if (!unique || pc_map_put_text(&plan->names, unique, quantity) < 0)
         return -ENOMEM;
@@ -450,4 +450,76 @@ int pc_plan_resolve(struct pc_plan *plan, const struct pc_prober *prober,
     }
     plan->registry->counters += plan->events.count;
     return result ?: name_quantities(plan) < 0 ? pc_no_memory(error) : 0;
+}
+
+/* ---- The events that metrics bring ---- */
+
+static int fill_draft(struct pc_plan *plan, const struct candidate *candidate,
+                      struct pc_draft *draft, struct pcollect_error *error)
+{
+    draft->count = candidate->claim.events.count;
+    if (!(draft->events = PC_NEW(&plan->arena, struct pc_event, draft->count)))
+        return pc_no_memory(error);
+    for (size_t i = 0; i < draft->count; i++) {
+        const struct pcollect_event *source = &candidate->claim.events.items[i];
+        struct pcollect_quantity planned =
+            quantity_of(source, &draft->item, name_for(plan, candidate, source->name));
+        if (!planned.name || fill_event(plan, candidate, source, &draft->events[i]) < 0)
+            return pc_no_memory(error);
+        if (i == 0)
+            draft->quantity.planned = planned;
+        if (strcmp(planned.name, draft->quantity.planned.name) != 0 ||
+            !can_add_up(&planned, &draft->quantity.planned))
+            return pc_fail(error, -ENODEV, "it stands for several events that do not add up");
+        draft->events[i].quantity = &draft->quantity;
+    }
+    return 0;
+}
+
+int pc_plan_draft(struct pc_plan *plan, struct pc_draft *draft, const struct pc_prober *prober,
+                  struct pcollect_error *error)
+{
+    struct candidate candidate = {&draft->item, &draft->spec, .leads_braces = true};
+    draft->item = (struct pc_item){.number = "",
+                                   .origin = draft->spec.origin,
+                                   .alternatives = &draft->spec,
+                                   .alternative_count = 1,
+                                   .filter_origin = draft->spec.origin,
+                                   .for_metric = true};
+    draft->quantity = (struct pc_quantity){.item = &draft->item, .chosen = &draft->spec};
+    int result = claim_candidate(plan, &candidate, error);
+    if (result == 0 && prober)
+        result = set_up_candidate(plan, &candidate, error);
+    result = result ?: fill_draft(plan, &candidate, draft, error);
+    free(candidate.claim.events.items);
+    return result;
+}
+
+bool pc_events_are_alike(const struct pc_event *a, const struct pc_event *b)
+{
+    const struct pcollect_event *one = &a->source, *other = &b->source;
+    return one->attr && other->attr && !one->data_size && !other->data_size && !one->config1_text &&
+           !other->config1_text && strcmp(one->pmu ?: "", other->pmu ?: "") == 0 &&
+           strcmp(one->cpus ?: "", other->cpus ?: "") == 0 &&
+           a->attr.fields.size == b->attr.fields.size &&
+           memcmp(&a->attr, &b->attr, a->attr.fields.size) == 0;
+}
+
+struct pc_quantity *pc_plan_add_quantity(struct pc_plan *plan, const struct pc_quantity *model,
+                                         const struct pc_event *events, size_t count)
+{
+    const struct candidate origin = {model->item, model->chosen, .leads_braces = true};
+    struct pc_quantity *quantity = add_quantity(plan, &origin, model->planned);
+    if (!quantity || make_name_unique(plan, quantity) < 0)
+        return NULL;
+    quantity->whole = model->whole;
+    quantity->event_count = count;
+    for (size_t i = 0; i < count; i++) {
+        struct pc_event *event = pc_arena_copy(&plan->arena, &events[i], sizeof(*event));
+        if (!event || PC_PUSH(&plan->events, event) < 0)
+            return NULL;
+        event->quantity = quantity;
+        event->index = plan->events.count - 1;
+    }
+    return quantity;
 }

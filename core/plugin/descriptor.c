@@ -31,8 +31,8 @@ static const char *broken_rule(const struct pc_plugin *plugin)
         return "it has no name";
     if (!descriptor->source && !descriptor->output && !descriptor->codec && !descriptor->way)
         return "it has neither a source nor an output";
-    if (descriptor->source && !source->resolve && !source->resolve_unclaimed)
-        return "its source has no resolve function";
+    if (descriptor->source && !source->resolve && !source->resolve_unclaimed && !source->metrics)
+        return "its source has no resolve function, and no metrics";
     if (!source->open != !source->read)
         return "its source needs both open and read, or neither";
     if (descriptor->output && (!plugin->output.format || !plugin->output.format[0]))

@@ -14,13 +14,17 @@ struct lister {
     bool ended, quiet;
 };
 
-static bool matches(struct pcollect_list_sink *sink, const char *spec)
+bool pc_matches_pattern(const char *pattern, const char *spec)
 {
-    const char *pattern = ((struct lister *)sink)->pattern;
     if (!pattern)
         return true;
     return strpbrk(pattern, "*?[") ? fnmatch(pattern, spec, FNM_CASEFOLD) == 0
                                    : strcasestr(spec, pattern) != NULL;
+}
+
+static bool matches(struct pcollect_list_sink *sink, const char *spec)
+{
+    return pc_matches_pattern(((struct lister *)sink)->pattern, spec);
 }
 
 static int pass_on(struct pcollect_list_sink *sink, const struct pcollect_listing *given)

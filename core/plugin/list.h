@@ -12,4 +12,7 @@ int pc_list_events(struct pc_registry *registry, const char *pattern, bool names
 
 void pc_suggest_event(struct pc_registry *registry, struct pc_suggestion *suggestion);
 
+/* Whether it contains the pattern, or matches it as a glob. A NULL pattern matches all. */
+bool pc_matches_pattern(const char *pattern, const char *spec);
+
 #endif

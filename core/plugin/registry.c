@@ -18,6 +18,7 @@ static void free_plugin(struct pc_plugin *plugin)
 {
     if (plugin->created && plugin->source.destroy)
         plugin->source.destroy(plugin->state);
+    pc_shelf_free(&plugin->metrics);
     pc_host_free(&plugin->host);
     pc_library_close(&plugin->library);
     free(plugin);
@@ -126,10 +127,17 @@ int pc_registry_load_sources(struct pc_registry *registry, bool on_demand_too,
     return result;
 }
 
+int pc_registry_load_metrics(struct pc_registry *registry, struct pcollect_error *error)
+{
+    bool loaded = registry->metrics_loaded;
+    registry->metrics_loaded = true;
+    return loaded ? 0 : load_folder(registry, "metrics", (struct search){0}, error);
+}
+
 static int load_configured(struct pc_registry *registry, const struct pc_plugin_settings *settings,
                            struct pcollect_error *error)
 {
-    static const char *const folders[] = {"sources", "on-demand", "outputs"};
+    static const char *const folders[] = {"sources", "on-demand", "metrics", "outputs"};
     struct pc_suggestion suggestion = {.typed = settings->name};
     struct search search = {.name = settings->name, .suggestion = &suggestion};
     int result = 0;

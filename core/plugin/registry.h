@@ -2,6 +2,7 @@
  * The plugins of one config. Under the plugin directory:
  *   sources/     loaded for every run
  *   on-demand/   sources loaded only for a spec that no other claims
+ *   metrics/     sources of metrics, loaded when a group names one
  *   outputs/     FORMAT.so, loaded when an output names the format
  *   ways/        ways of adding up hits, loaded for a breakdown
  */
@@ -11,6 +12,7 @@
 #include "core/plugin/host.h"
 #include "core/plugin/loader.h"
 #include "lib/base/suggest.h"
+#include "lib/metrics/shelf.h"
 
 /* The tables are full-size copies, zero beyond what the plugin knows. */
 struct pc_plugin {
@@ -22,13 +24,15 @@ struct pc_plugin {
     bool on_demand, created;
     struct pc_host host; /* the source's */
     void *state;
+    struct pc_shelf metrics;
+    bool metrics_known; /* it has been asked for them */
 };
 
 struct pc_registry {
     struct pc_context *context;
     const struct pc_settings *settings;
     PC_VECTOR(struct pc_plugin *) plugins;
-    bool sources_loaded, on_demand_loaded;
+    bool sources_loaded, on_demand_loaded, metrics_loaded;
     size_t counters;    /* that its groups have resolved to so far */
     size_t suggestions; /* made for unknown names in optional groups */
 };
@@ -41,6 +45,7 @@ void pc_registry_close(struct pc_registry *registry);
 
 int pc_registry_load_sources(struct pc_registry *registry, bool on_demand_too,
                              struct pcollect_error *error);
+int pc_registry_load_metrics(struct pc_registry *registry, struct pcollect_error *error);
 
 /* The plugin for an output format. -ENOENT if there is none, with no message: the installed
  * formats have then been offered to `suggestion`, which may be NULL. */

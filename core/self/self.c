@@ -117,7 +117,7 @@ int pcollect_self_read(struct pcollect_self *self, const struct pcollect_reading
 {
 
     struct pcollect_counts counts = {0};
-    if (self->group.metric_count) {
+    if (self->plan.metrics.count) {
         counts.duration_ns = pc_clock_ns(CLOCK_MONOTONIC) - self->read_ns;
         self->read_ns += counts.duration_ns;
     }

@@ -23,4 +23,23 @@ void pc_rows_sort(struct pc_series_table *table);
 /* Decides which series are shown, if that may have changed. Returns 0 or -ENOMEM. */
 int pc_series_lay_out(struct pc_series_table *table);
 
+static inline bool pc_row_has_no_keys(const struct pc_row *row)
+{
+    return !row->scope.keys && !row->scope.by_count && !row->scope.other;
+}
+
+/* The status of a series of that quantity with those marks, and the reason for it. */
+enum pcollect_status pc_series_judge(const struct pc_quantity_findings *quantity,
+                                     struct pc_marks marks, const char **reason);
+
+/* It has no operands to be shown beside, so the row with no keys shows it. */
+bool pc_metric_needs_placeholder(const struct pc_metric *metric);
+/* Once the row's events, if it `has_events`, have been laid out. */
+bool pc_row_shows_metric(const struct pc_series_table *table, const struct pc_row *row,
+                         const struct pc_metric *metric, bool has_events);
+/* Once the row's events have their readings. */
+void pc_series_take_metric(struct pc_series_table *table, const struct pc_row *row,
+                           struct pc_series *series, double seconds,
+                           struct pcollect_reading *reading);
+
 #endif

@@ -17,34 +17,17 @@ static bool needs_placeholder(const struct pc_series_table *table, size_t quanti
                                     !is_counted(table, quantity) || account->marks.reason);
 }
 
-static bool has_no_keys(const struct pc_row *row)
-{
-    return !row->scope.keys && !row->scope.by_count && !row->scope.other;
-}
-
 static bool shows_quantity(const struct pc_series_table *table, const struct pc_row *row,
                            size_t quantity)
 {
+    const struct pc_quantity *planned = table->plan->quantities.items[quantity];
     if (row->series[quantity] && row->series[quantity]->fed)
         return true;
+    for (size_t i = 0; i < planned->part_count; i++)
+        if (shows_quantity(table, row, planned->first_part + i))
+            return true;
     /* Where scopes are fixed, one that is not counted says so in each, and keeps the rows alike. */
-    return !is_counted(table, quantity) && row->holders &&
-           !table->plan->quantities.items[quantity]->planned.by_count;
-}
-
-/* A metric of a quantity with `by` fields belongs in the rows that are split by those. */
-static bool shows_metric(const struct pc_series_table *table, const struct pc_row *row,
-                         const struct pc_metric *metric)
-{
-    bool split = false, any_shown = false;
-    for (size_t i = 0; i < metric->expression.operand_count; i++) {
-        size_t operand = metric->expression.operands[i];
-        bool has_by = table->plan->quantities.items[operand]->planned.by_count;
-        split |= has_by;
-        any_shown |= has_by && (shows_quantity(table, row, operand) ||
-                                (has_no_keys(row) && table->accounts[operand].has_placeholder));
-    }
-    return split ? any_shown : !row->scope.by_count;
+    return !is_counted(table, quantity) && row->holders && !planned->planned.by_count;
 }
 
 static int show(struct pc_series_table *table, struct pc_row *row, size_t quantity)
@@ -69,12 +52,11 @@ static int show_row(struct pc_series_table *table, struct pc_row *row)
     row->shown_count = 0;
     for (size_t i = 0; result == 0 && i < counted; i++)
         if (shows_quantity(table, row, i) ||
-            (has_no_keys(row) && table->accounts[i].has_placeholder))
+            (pc_row_has_no_keys(row) && table->accounts[i].has_placeholder))
             result = show(table, row, i);
-    if (!row->shown_count)
-        return result;
+    bool has_events = row->shown_count > 0;
     for (size_t i = counted; result == 0 && i < table->findings->description.quantity_count; i++)
-        if (shows_metric(table, row, &plan->metrics[i - counted]))
+        if (pc_row_shows_metric(table, row, &plan->metrics.items[i - counted], has_events))
             result = show(table, row, i);
     return result;
 }
@@ -90,6 +72,8 @@ static int add_placeholders(struct pc_series_table *table)
                                   shows_quantity(table, table->rows.items[i], quantity);
         any |= account->has_placeholder = needs_placeholder(table, quantity);
     }
+    for (size_t i = 0; i < table->plan->metrics.count; i++)
+        any |= pc_metric_needs_placeholder(&table->plan->metrics.items[i]);
     struct pc_row *row = any ? pc_row_for(table, &(struct pcollect_scope){0}) : NULL;
     if (row)
         row->dormant_since = 0;

@@ -1,15 +1,13 @@
-/* The end of an interval: from series to readings, with their statuses, totals and metrics. */
+/* The end of an interval: from series to readings, with their statuses and totals. */
 #include "core/series/internal.h"
-
-#include <math.h>
 
 static enum pcollect_status worse(enum pcollect_status a, enum pcollect_status b)
 {
     return a > b ? a : b;
 }
 
-static enum pcollect_status judge(const struct pc_quantity_findings *quantity,
-                                  struct pc_marks marks, const char **reason)
+enum pcollect_status pc_series_judge(const struct pc_quantity_findings *quantity,
+                                     struct pc_marks marks, const char **reason)
 {
     unsigned seen = marks.seen;
     *reason = quantity->shown.reason;
@@ -49,6 +47,28 @@ static void take_histogram(struct pc_series *series)
     series->count = pc_wide(series->raw, false);
 }
 
+/* Before the parts are taken themselves, which empties them. */
+static void add_parts(const struct pc_series_table *table, const struct pc_row *row,
+                      struct pc_series *series)
+{
+    const struct pc_quantity *whole = table->plan->quantities.items[series->quantity];
+    for (size_t i = whole->first_part; i < whole->first_part + whole->part_count; i++) {
+        const struct pc_series *part = row->series[i];
+        const struct pc_marks *everywhere = &table->accounts[i].marks;
+        const char *refusal = table->findings->quantities[i].shown.reason;
+        pc_mark(&series->marks, everywhere->seen, everywhere->reason);
+        if (refusal)
+            pc_mark(&series->marks, PC_SEEN_NOTHING, refusal);
+        if (!part)
+            continue;
+        pc_wide_add(&series->count, part->count);
+        series->raw += part->raw;
+        series->enabled_ns += part->enabled_ns;
+        series->running_ns += part->running_ns;
+        pc_mark(&series->marks, part->marks.seen, part->marks.reason);
+    }
+}
+
 static void take_series(struct pc_series_table *table, struct pc_series *series,
                         struct pcollect_reading *reading)
 {
@@ -59,7 +79,7 @@ static void take_series(struct pc_series_table *table, struct pc_series *series,
     if (series->histograms)
         take_histogram(series);
     pc_mark(&series->marks, account->marks.seen, account->marks.reason);
-    reading->status = judge(quantity, series->marks, &detail->reason);
+    reading->status = pc_series_judge(quantity, series->marks, &detail->reason);
     if (reading->status != PCOLLECT_STATUS_OK) {
         enum pcollect_status effect =
             quantity->incomplete ? PCOLLECT_STATUS_PARTIAL : effect_on_total(series->marks.seen);
@@ -82,55 +102,6 @@ static void take_series(struct pc_series_table *table, struct pc_series *series,
     series->marks = (struct pc_marks){0};
 }
 
-/* Puts an operand's value in table->values.  */
-static enum pcollect_status take_operand(struct pc_series_table *table, const struct pc_row *row,
-                                         size_t operand, const char **reason)
-{
-    const struct pcollect_reading *readings = table->readings.items;
-    const struct pc_quantity_findings *quantity = &table->findings->quantities[operand];
-    const struct pc_series *series = row->series[operand];
-    table->values[operand] = 0;
-    if (series && series->shown_in == table->layout) {
-        table->values[operand] = readings[series->place].value;
-        *reason = series->detail.reason;
-        return readings[series->place].status;
-    }
-    /* A series that was watched for and never found is 0. */
-    if (pc_row_suits(row, &quantity->shown) || quantity->status != PCOLLECT_STATUS_OK)
-        return judge(quantity, table->accounts[operand].marks, reason);
-    *reason = "its operands are split by different fields";
-    return PCOLLECT_STATUS_NOT_COUNTED;
-}
-
-/* A metric is no better than the worst of its operands. */
-static void evaluate(struct pc_series_table *table, const struct pc_row *row,
-                     struct pc_series *series, double seconds, struct pcollect_reading *reading)
-{
-    const struct pc_plan *plan = table->plan;
-    const struct pc_expression *expression =
-        &plan->metrics[series->quantity - plan->quantities.count].expression;
-    reading->status = PCOLLECT_STATUS_OK;
-    reading->value = 0;
-    series->detail.reason = NULL;
-    for (size_t i = 0; i < expression->operand_count; i++) {
-        const char *reason;
-        enum pcollect_status status = take_operand(table, row, expression->operands[i], &reason);
-        if (status > reading->status) {
-            reading->status = status;
-            series->detail.reason = reason;
-        }
-    }
-    if (!pcollect_status_has_value(reading->status))
-        return;
-    double value = pc_expression_evaluate(expression, table->values, seconds);
-    if (isfinite(value)) {
-        reading->value = value;
-    } else {
-        reading->status = PCOLLECT_STATUS_NOT_COUNTED;
-        series->detail.reason = "it divides by zero";
-    }
-}
-
 static void settle_account(struct pc_series_table *table, size_t quantity)
 {
     struct pc_quantity_account *account = &table->accounts[quantity];
@@ -150,11 +121,13 @@ int pc_series_readings(struct pc_series_table *table, struct pcollect_counts *co
         const struct pc_row *row = table->rows.items[i];
         for (size_t end = next + row->shown_count; next < end; next++) {
             struct pc_series *series = table->shown.items[next];
+            if (table->plan->has_parts && series->quantity < counted)
+                add_parts(table, row, series);
             if (series->quantity < counted)
                 take_series(table, series, &table->readings.items[next]);
             else
-                evaluate(table, row, series, (double)counts->duration_ns / 1e9,
-                         &table->readings.items[next]);
+                pc_series_take_metric(table, row, series, (double)counts->duration_ns / 1e9,
+                                      &table->readings.items[next]);
         }
     }
     for (size_t i = 0; i < counted; i++)

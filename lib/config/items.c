@@ -342,8 +342,8 @@ int pc_compile_items(struct pc_compiler *compiler, const struct pc_section *sect
 {
     struct walk walk = {.compiler = compiler};
     int result = walk_values(&walk, pc_section_value(section, "events"), add_item);
-    if (result == 0 && !walk.items.count)
-        result = pc_fail(compiler->error, -EINVAL, "%s: [group %.200s] has no events",
+    if (result == 0 && !walk.items.count && !pc_section_value(section, "metrics"))
+        result = pc_fail(compiler->error, -EINVAL, "%s: [group %.200s] has no events or metrics",
                          section->origin, section->name);
     if (result == 0 && !(group->items = PC_KEEP(compiler->arena, &walk.items)))
         result = pc_no_memory(compiler->error);

@@ -21,6 +21,7 @@ static const struct key {
     {PC_SECTION_COLLECT, "duration", 0},
     {PC_SECTION_COLLECT, "plugins", GROWING_LIST | PC_KEY_PATHS},
     {PC_SECTION_GROUP, "events", GROWING_LIST | PC_KEY_SPECS},
+    {PC_SECTION_GROUP, "metrics", GROWING_LIST},
     {PC_SECTION_GROUP, "target", LIST},
     {PC_SECTION_GROUP, "cpus", LIST},
     {PC_SECTION_GROUP, "packages", LIST},

@@ -130,6 +130,23 @@ static int compile_metric(struct pc_compiler *compiler, const struct pc_section 
                ?: pc_compile_text(compiler, expression, &metric->expression);
 }
 
+static int compile_named_metrics(struct pc_compiler *compiler, const struct pc_section *section,
+                                 struct pc_group_settings *group)
+{
+    const struct pc_value *value = pc_section_value(section, "metrics");
+    if (!value)
+        return 0;
+    if (group->sampling)
+        return pc_fail(compiler->error, -EINVAL,
+                       "%s: [group %.200s] samples, and a metric needs a group that counts",
+                       value->origin, section->name);
+    int result =
+        compile_entries(compiler, value, &group->named_metrics, &group->named_metric_count);
+    if (result == 0 && !group->named_metric_count)
+        return pc_fail(compiler->error, -EINVAL, "%s: 'metrics' has no value", value->origin);
+    return result;
+}
+
 static int compile_metrics(struct pc_compiler *compiler, struct pc_group_settings *groups)
 {
     const struct pc_sections *sections = sections_of(compiler, PC_SECTION_METRIC);
@@ -154,7 +171,11 @@ static int compile_metrics(struct pc_compiler *compiler, struct pc_group_setting
     for (size_t i = 0; i < count; i++)
         if (compile_metric(compiler, sections->all.items[i], &metrics[places[owners[i]]++]) < 0)
             return -EINVAL;
-    return 0;
+    int result = 0;
+    for (size_t i = 0; result == 0 && i < compiler->settings->group_count; i++)
+        result = compile_named_metrics(
+            compiler, sections_of(compiler, PC_SECTION_GROUP)->all.items[i], &groups[i]);
+    return result;
 }
 
 static int compile_options(struct pc_compiler *compiler, const struct pc_section *section,

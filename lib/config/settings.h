@@ -77,6 +77,7 @@ struct pc_item {
     int brace;                      /* 0, or the number of the braces around it, from 1 */
     struct pc_modifiers modifiers;  /* of the braces, and after an [event]'s name */
     const struct pc_breakdown_settings *breakdown; /* or NULL */
+    bool for_metric;    /* no config lists it: a named metric has brought it */
     bool follows_event; /* the spec is an [event]'s name and a ":", but then no valid modifiers */
 };
 
@@ -113,6 +114,8 @@ struct pc_group_settings {
     size_t item_count;
     const struct pc_metric_settings *metrics;
     size_t metric_count;
+    const struct pc_entry *named_metrics; /* of `metrics`, which plugins define */
+    size_t named_metric_count;
 
     enum pc_target target;
     const char *target_text, *target_origin;

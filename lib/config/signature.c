@@ -108,6 +108,8 @@ static void add_group(uint64_t *hash, const struct pc_group_settings *group)
     add_bytes(hash, group->cpus, sizeof(*group->cpus));
     add_bytes(hash, group->packages, sizeof(*group->packages));
     add_bytes(hash, numbers, sizeof(numbers));
+    for (size_t i = 0; i < group->named_metric_count; i++)
+        add_text(hash, group->named_metrics[i].value);
     for (size_t i = 0; i < group->metric_count; i++) {
         add_text(hash, group->metrics[i].name);
         add_text(hash, group->metrics[i].unit);

@@ -216,27 +216,12 @@ static int read_mapfiles(struct chooser *chooser, const char *root)
     return result;
 }
 
-/* The id of the first CPU of an Arm core PMU. False on any other. */
-static bool read_midr(struct pc_pmus *pmus, const char *core, char id[PC_LONGEST_CPU_ID])
-{
-    char path[96];
-    snprintf(path, sizeof(path), "devices/system/cpu/cpu%lu/regs/identification/midr_el1",
-             strtoul(pc_pmu_file(pmus, core, "cpus") ?: "0", NULL, 10));
-    return pmus->host->read_file(pmus->host, path, id, PC_LONGEST_CPU_ID) > 0;
-}
-
 static int read_id(struct pc_pmus *pmus, char id[PC_LONGEST_CPU_ID])
 {
-    const struct pcollect_host *host = pmus->host;
-    if (host->option(host, "cpu"))
-        snprintf(id, PC_LONGEST_CPU_ID, "%s", host->option(host, "cpu"));
-    else if (read_midr(pmus, "cpu", id))
-        return 0;
-    else if (host->live)
-        return pc_cpu_id(id);
-    else if (host->read_file(host, PC_CPU_ID_FILE, id, PC_LONGEST_CPU_ID) < 0)
-        *id = '\0';
-    return 0;
+    const char *given = pmus->host->option(pmus->host, "cpu");
+    if (given)
+        snprintf(id, PC_LONGEST_CPU_ID, "%s", given);
+    return given ? 0 : pc_read_cpu_model(pmus, id);
 }
 
 static int choose_for_id(struct chooser *chooser, const char *directory, char *unlisted)
@@ -260,7 +245,7 @@ int pc_tables_choose(struct pc_event_catalog *catalog, const char *directory,
     int result = 0;
     /* Big and little Arm cores are different models, with tables of their own. */
     for (size_t i = 0; result == 0 && !host->option(host, "cpu") && i < cores.count; i++) {
-        if (read_midr(pmus, cores.items[i], chooser.id)) {
+        if (pc_read_midr(pmus, cores.items[i], chooser.id)) {
             chooser.core = cores.items[i];
             result = choose_for_id(&chooser, directory, unlisted);
         }

@@ -2,7 +2,7 @@
 #ifndef PLUGINS_TABLES_MAPFILE_H
 #define PLUGINS_TABLES_MAPFILE_H
 
-#include "lib/base/cpuid.h"
+#include "plugins/shared/cpu_model.h"
 #include "plugins/tables/catalog.h"
 
 /* Adds them to the catalog. If the mapfiles have no row for a CPU, its id is left in `unlisted`,

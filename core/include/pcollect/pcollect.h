@@ -20,6 +20,7 @@ extern "C" {
 
 struct perf_event_attr;
 struct pcollect_listing;
+struct pcollect_metric;
 struct pcollect_plugin;
 
 struct pcollect_error { /* fixed */
@@ -53,8 +54,9 @@ PCOLLECT_API int pcollect_config_parse(struct pcollect_config *config, const cha
                                        struct pcollect_error *error);
 
 /* Sets one key of a section such as "collect" or "group io". The value is taken literally.
- * It replaces the key's, but is added to events, spec, plugins, groups and an earlier call's per.
- * Errors about it will start with `origin`, such as the flag that it came from, if not NULL. */
+ * It replaces the key's, but is added to events, metrics, spec, plugins, groups and an earlier
+ * call's per. Errors about it will start with `origin`, such as the flag that it came from, if not
+ * NULL. */
 PCOLLECT_API int pcollect_config_set(struct pcollect_config *config, const char *section,
                                      const char *key, const char *value, const char *origin,
                                      struct pcollect_error *error);
@@ -180,12 +182,25 @@ struct pcollect_planned_event { /* grows */
     const char *aggregate_reason; /* why `aggregate = auto` did not choose the kernel, or NULL */
 };
 
+/* Since ABI 1.1. */
+struct pcollect_planned_metric { /* grows */
+    const char *group, *name, *unit;
+    const char *expression, *description; /* or NULL */
+    const char *const *events;            /* the names of those that it is computed from */
+    size_t event_count;
+    enum pcollect_status status; /* ok, unsupported or denied */
+    const char *reason;          /* why it is not ok */
+};
+
 struct pcollect_plan { /* grows */
     const struct pcollect_planned_event *const *events;
     size_t event_count;
     size_t descriptors;       /* for events */
     size_t hardware_counters; /* the most that one CPU is asked for at once */
     size_t locked_bytes;      /* for sample rings */
+    /* Since ABI 1.1. */
+    const struct pcollect_planned_metric *const *metrics;
+    size_t metric_count;
 };
 
 /* Does all that starting would do, short of opening outputs and counting, and fails as it would.
@@ -203,6 +218,13 @@ PCOLLECT_API int pcollect_engine_list(struct pcollect_engine *engine, const char
                                       int (*visit)(void *context, const char *plugin,
                                                    const struct pcollect_listing *listing),
                                       void *context, struct pcollect_error *error);
+
+/* Likewise for the metrics that plugins define, by their names or those of their sets. One that
+ * this machine cannot compute has a `reason`. Since 0.2.0. */
+PCOLLECT_API int pcollect_engine_list_metrics(struct pcollect_engine *engine, const char *pattern,
+                                              int (*visit)(void *context, const char *plugin,
+                                                           const struct pcollect_metric *metric),
+                                              void *context, struct pcollect_error *error);
 
 /* The descriptor of each plugin that is loaded so far, from index 0; NULL past the last. */
 PCOLLECT_API const struct pcollect_plugin *

@@ -141,6 +141,33 @@ struct pcollect_list_sink { /* grows */
 };
 
 /*
+ * A formula that users can name. Since ABI 1.1. The core copies all of it.
+ *
+ * Its expression is that of a [metric], and names this plugin's other metrics or any event spec.
+ * Quote a spec that has more than letters, digits and _ - : . in it. Several formulas may have the
+ * same name and pmu: the first that the machine has all events for is used.
+ */
+struct pcollect_metric { /* grows */
+    size_t size;
+    const char *name;        /* letters, digits and _ - . */
+    const char *expression;  /* NULL if there is a reason */
+    const char *unit;        /* or NULL */
+    const char *description; /* or NULL */
+    const char *sets;        /* that it is in, separated by spaces, or NULL */
+    double scale; /* multiplies the value, but not where other formulas use it; 0 means 1 */
+    /* On a hybrid CPU, the PMU of the kind of core that it is for, else NULL. Its events then count
+     * only there, and it goes by NAME@PMU. */
+    const char *pmu;
+    const char *parent;    /* in a top-down tree; "" at the top level; NULL outside one */
+    const char *threshold; /* an expression that is not 0 when the value is a bottleneck, or NULL */
+    const char *reason;    /* why it cannot be computed on this machine, or NULL */
+};
+
+struct pcollect_metric_sink { /* fixed */
+    int (*emit)(struct pcollect_metric_sink *sink, const struct pcollect_metric *metric);
+};
+
+/*
  * `resolve` answers one of these, or "mine but wrong" through host->fail:
  *   -EINVAL  wrong on every machine        -ENOENT  this machine has no such name or value
  *   -EACCES  not allowed to look           -ENODEV  this machine lacks the whole facility
@@ -164,7 +191,7 @@ struct pcollect_follower {
 
 struct pcollect_host;
 
-/* Every function may be NULL, but a source needs one of the two resolvers. */
+/* Every function may be NULL, but a source needs one of the two resolvers, or `metrics`. */
 struct pcollect_source { /* grows */
     size_t size;
     /* Without `create`, the state is the host table itself. Every run creates every installed
@@ -199,6 +226,9 @@ struct pcollect_source { /* grows */
                   struct pcollect_follower *follower);
     /* Before each read, or each second while it is sampled: the time to tell of missed hits. */
     void (*look)(void *state, const struct pcollect_event *event);
+    /* Emits all of its metrics for this machine. It is called once, and only by a run that names or
+     * lists metrics. */
+    int (*metrics)(void *state, struct pcollect_metric_sink *sink);
 };
 
 /* ---- Outputs ---- */

@@ -142,6 +142,8 @@ struct pcollect_quantity { /* grows */
     unsigned flags;        /* enum pcollect_quantity_flag */
     const char *const *by; /* the fields that it has a series for each value of */
     size_t by_count;
+    const char *description; /* of a metric that a plugin defines, or NULL */
+    const char *parent; /* its name, in a top-down tree; "" at the top level; NULL outside one */
 };
 
 /* True if `count` and `total_count` are the values, with all 64 bits. */
@@ -190,6 +192,7 @@ struct pcollect_detail { /* grows */
     /* The reading's `count` and `total_count` stop at the most that 64 bits hold. These do not. */
     struct pcollect_wide count, total;
     const struct pcollect_histogram *histogram, *total_histogram; /* or NULL */
+    bool over_threshold; /* by a metric's own threshold, this value is a bottleneck */
 };
 
 struct pcollect_group { /* grows */

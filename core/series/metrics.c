@@ -1,0 +1,96 @@
+/* Which rows show a metric, and its value there. */
+#include "core/series/internal.h"
+
+#include <math.h>
+
+bool pc_metric_needs_placeholder(const struct pc_metric *metric)
+{
+    return metric->only_beside_operands && !metric->expression.operand_count;
+}
+
+/* A metric of a quantity with `by` fields belongs in the rows that are split by those. */
+bool pc_row_shows_metric(const struct pc_series_table *table, const struct pc_row *row,
+                         const struct pc_metric *metric, bool has_events)
+{
+    bool split = false, any_shown = false, any_split_shown = false;
+    if (pc_metric_needs_placeholder(metric))
+        return pc_row_has_no_keys(row);
+    for (size_t i = 0; i < metric->expression.operand_count; i++) {
+        const struct pc_quantity *operand =
+            pc_operand_quantity(table->plan, metric->expression.operands[i]);
+        const struct pc_series *series = row->series[operand->index];
+        bool shown = series && series->shown_in == table->layout;
+        split |= operand->planned.by_count > 0;
+        any_split_shown |= shown && operand->planned.by_count;
+        any_shown |= shown;
+    }
+    if (split)
+        return any_split_shown;
+    return !row->scope.by_count && (metric->only_beside_operands ? any_shown : has_events);
+}
+
+/* Puts an operand's value in table->values.  */
+static enum pcollect_status take_operand(struct pc_series_table *table, const struct pc_row *row,
+                                         size_t operand, const char **reason)
+{
+    const struct pcollect_reading *readings = table->readings.items;
+    const struct pc_quantity_findings *quantity = &table->findings->quantities[operand];
+    const struct pc_series *series = row->series[operand];
+    table->values[operand] = 0;
+    if (series && series->shown_in == table->layout) {
+        table->values[operand] = readings[series->place].value;
+        *reason = series->detail.reason;
+        return readings[series->place].status;
+    }
+    /* A series that was watched for and never found is 0. */
+    if (pc_row_suits(row, &quantity->shown) || quantity->status != PCOLLECT_STATUS_OK)
+        return pc_series_judge(quantity, table->accounts[operand].marks, reason);
+    *reason = "its operands are split by different fields";
+    return PCOLLECT_STATUS_NOT_COUNTED;
+}
+
+/* An expression is no better than the worst of its operands. */
+static enum pcollect_status evaluate(struct pc_series_table *table, const struct pc_row *row,
+                                     const struct pc_expression *expression, double seconds,
+                                     double *value, const char **reason)
+{
+    enum pcollect_status worst = PCOLLECT_STATUS_OK;
+    *value = 0;
+    *reason = NULL;
+    for (size_t i = 0; i < expression->operand_count; i++) {
+        const char *own;
+        enum pcollect_status status = take_operand(table, row, expression->operands[i], &own);
+        if (status > worst) {
+            worst = status;
+            *reason = own;
+        }
+    }
+    if (!pcollect_status_has_value(worst))
+        return worst;
+    double result = pc_expression_evaluate(expression, table->values, seconds);
+    if (!isfinite(result)) {
+        *reason = "it divides by zero";
+        return PCOLLECT_STATUS_NOT_COUNTED;
+    }
+    *value = result;
+    return worst;
+}
+
+void pc_series_take_metric(struct pc_series_table *table, const struct pc_row *row,
+                           struct pc_series *series, double seconds,
+                           struct pcollect_reading *reading)
+{
+    const struct pc_plan *plan = table->plan;
+    const struct pc_metric *metric =
+        &plan->metrics.items[series->quantity - plan->quantities.count];
+    const char *unused;
+    double exceeds = 0;
+    reading->status = metric->status;
+    series->detail.reason = metric->quantity.reason;
+    if (metric->status == PCOLLECT_STATUS_OK)
+        reading->status = evaluate(table, row, &metric->expression, seconds, &reading->value,
+                                   &series->detail.reason);
+    if (metric->threshold.step_count && pcollect_status_has_value(reading->status))
+        evaluate(table, row, &metric->threshold, seconds, &exceeds, &unused);
+    series->detail.over_threshold = exceeds != 0;
+}
