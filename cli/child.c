@@ -19,12 +19,13 @@ static volatile int entering_failure, executing_failure;
 static _Noreturn void become_command(const struct pcollect_engine *engine,
                                      const char *const *command)
 {
+    /* First, because what follows the entering may be counted. */
+    pc_process_restore();
     int result = pcollect_engine_enter_command(engine);
     if (result < 0) {
         entering_failure = -result;
         _exit(PC_EXIT_FAILURE);
     }
-    pc_process_restore();
     execvp(command[0], (char *const *)command);
     executing_failure = errno;
     _exit(errno == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN);

@@ -38,6 +38,13 @@ static void deny_command(struct pc_group *group)
     }
 }
 
+static void look_for_gaps(struct pc_group *group)
+{
+    pc_following_look(&group->collection);
+    pc_command_look_for_escapes(&group->engine->command, &group->collection,
+                                group->interval_started_ns);
+}
+
 static void report(struct pc_group *group, uint64_t now_ns, bool last)
 {
     struct pcollect_engine *engine = group->engine;
@@ -55,7 +62,7 @@ static void report(struct pc_group *group, uint64_t now_ns, bool last)
     if (has_lost_command(group))
         pc_gap_report(&group->collection, group->target.command, NULL, group->interval_started_ns,
                       PC_COMMAND_DROPPED);
-    pc_following_look(&group->collection);
+    look_for_gaps(group);
     pc_group_look_for_unseen(group, false);
     consumer->kind->end_interval(consumer);
     pc_group_look_for_unseen(group, true);
@@ -79,7 +86,7 @@ void pc_group_end(struct pc_group *group, bool last)
     if (group->plan.needs.gives_readings) {
         report(group, pc_clock_ns(CLOCK_MONOTONIC), last);
     } else {
-        pc_following_look(&group->collection);
+        look_for_gaps(group);
         pc_collection_switch(&group->collection, false);
         pc_group_look_for_unseen(group, false);
     }

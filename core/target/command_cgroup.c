@@ -1,23 +1,108 @@
 #include "core/target/command_cgroup.h"
 
 #include "core/target/hierarchy.h"
+#include "lib/base/clock.h"
 #include "lib/base/error.h"
 #include "lib/base/file.h"
 
 #include <fcntl.h>
+#include <pcollect/plugin.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/file.h>
+#include <sys/prctl.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
-enum { LARGEST_LIST = 64 << 20, EVICTION_ROUNDS = 100 };
+#define PREFIX "pcollect-command-"
 
-static int open_procs(const char *directory, const char *relative, int flags)
+enum { LARGEST_LIST = 64 << 20, EVICTION_ROUNDS = 100, DEEPEST_CGROUP = 64 };
+
+struct eviction {
+    int directory;
+    int destination; /* its cgroup.procs */
+    int depth;
+};
+
+static void move_processes(const struct eviction *eviction)
 {
-    char path[PATH_MAX];
-    snprintf(path, sizeof(path), "%s/%scgroup.procs", directory, relative);
-    int fd = open(path, flags | O_CLOEXEC);
-    return fd < 0 ? -errno : fd;
+    struct pc_buffer pids = {0};
+    if (pc_read_file(eviction->directory, "cgroup.procs", &pids, LARGEST_LIST) == 0)
+        for (char *rest = pids.data, *pid; (pid = strsep(&rest, "\n")) && *pid;)
+            /* 0 is a process in another pid namespace, but would move this one. */
+            if (strcmp(pid, "0") != 0 && write(eviction->destination, pid, strlen(pid)) < 0 &&
+                errno != ESRCH)
+                break;
+    pc_buffer_free(&pids);
+}
+
+static int evict_child(void *context, const struct dirent *entry);
+
+/* Empties and removes a cgroup below `parent->directory`, and all below that. */
+static int evict(const struct eviction *parent, const char *name)
+{
+    struct eviction eviction = {openat(parent->directory, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC),
+                                parent->destination, parent->depth + 1};
+    if (eviction.directory >= 0 && eviction.depth <= DEEPEST_CGROUP) {
+        pc_list_directory(eviction.directory, ".", evict_child, &eviction);
+        move_processes(&eviction);
+    }
+    pc_close(&eviction.directory);
+    return unlinkat(parent->directory, name, AT_REMOVEDIR) < 0 ? -errno : 0;
+}
+
+static int evict_child(void *context, const struct dirent *entry)
+{
+    if (entry->d_type == DT_DIR)
+        evict(context, entry->d_name);
+    return 0;
+}
+
+/* Its processes may fork as they are moved, and those that are exiting cannot be moved. */
+static void dissolve(int above, const char *name)
+{
+    struct eviction eviction = {above, openat(above, "cgroup.procs", O_WRONLY | O_CLOEXEC), 0};
+    for (int i = 0; i < EVICTION_ROUNDS && evict(&eviction, name) == -EBUSY; i++)
+        nanosleep(&(struct timespec){.tv_nsec = PC_MILLISECOND}, NULL);
+    pc_close(&eviction.destination);
+}
+
+/* Opens a directory and takes its lock, which goes with the process that holds it. */
+static int lock(int parent, const char *name, int how)
+{
+    int fd = openat(parent, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (fd >= 0 && flock(fd, how) == 0)
+        return fd;
+    int failure = -errno;
+    pc_close(&fd);
+    return failure;
+}
+
+static int remove_if_abandoned(void *above, const struct dirent *entry)
+{
+    if (strncmp(entry->d_name, PREFIX, strlen(PREFIX)) != 0)
+        return 0;
+    int fd = lock(*(int *)above, entry->d_name, LOCK_EX | LOCK_NB);
+    if (fd >= 0)
+        dissolve(*(int *)above, entry->d_name);
+    pc_close(&fd);
+    return 0;
+}
+
+/* Until it is locked, another run may take it for an abandoned one. -EAGAIN if that happened. */
+static int make_and_lock(struct pc_command_cgroup *cgroup, char *directory)
+{
+    memset(directory + strlen(directory) - strlen("XXXXXX"), 'X', strlen("XXXXXX"));
+    if (!mkdtemp(directory))
+        return -errno;
+    cgroup->fd = lock(AT_FDCWD, directory, LOCK_EX | LOCK_NB);
+    cgroup->procs = cgroup->fd < 0 ? -1 : openat(cgroup->fd, "cgroup.procs", O_WRONLY | O_CLOEXEC);
+    if (cgroup->procs >= 0)
+        return 0;
+    int failure = cgroup->fd < 0 ? cgroup->fd : -errno;
+    pc_close(&cgroup->fd);
+    rmdir(directory);
+    return failure == -ENOENT || failure == -ENODEV ? -EAGAIN : failure;
 }
 
 static bool holds_us(const char *directory)
@@ -54,20 +139,24 @@ static int make_directory(struct pc_command_cgroup *cgroup, struct pcollect_erro
                        "namespace; mount it again in this one",
                        hierarchy.root);
     }
-    if (result == 0 && asprintf(&directory, "%s/pcollect-XXXXXX", own) < 0) {
+    if (result == 0 && asprintf(&directory, "%s/" PREFIX "XXXXXX", own) < 0) {
         directory = NULL;
         result = -ENOMEM;
     }
     pc_buffer_free(&lines);
-    if (result == 0 && !mkdtemp(directory))
-        result = -errno;
+    for (int i = 0; directory && i < EVICTION_ROUNDS && (!i || result == -EAGAIN); i++)
+        result = make_and_lock(cgroup, directory);
     if (result < 0) {
         free(directory);
         return pc_fail_system(error, result, "cannot make one in %s", hierarchy.root);
     }
     cgroup->directory = directory;
-    cgroup->procs = open_procs(directory, "", O_WRONLY);
-    return cgroup->procs < 0 ? pc_fail_system(error, cgroup->procs, "%s", directory) : 0;
+    cgroup->v1 = hierarchy.v1;
+    int above = openat(cgroup->fd, "..", O_PATH | O_CLOEXEC);
+    if (above >= 0)
+        pc_list_directory(above, ".", remove_if_abandoned, &above);
+    pc_close(&above);
+    return 0;
 }
 
 int pc_command_cgroup_make(struct pc_command_cgroup *cgroup, struct pcollect_error *error)
@@ -100,23 +189,12 @@ bool pc_command_cgroup_awaken(void)
 
 int pc_command_cgroup_enter(const struct pc_command_cgroup *cgroup)
 {
-    /* The return from this call is counted, so it avoids write(2), which people do probe. */
+    if (!cgroup->directory)
+        return 0;
+    prctl(PR_SET_NAME, PCOLLECT_STARTING_COMM);
+    /* The function tracer sees the end of this call, so it avoids write(2), which people trace. */
     struct iovec self = {(void *)"0", 1};
-    return cgroup->directory && pwritev(cgroup->procs, &self, 1, 0) < 0 ? -errno : 0;
-}
-
-static void evict(const char *directory)
-{
-    struct pc_buffer pids = {0};
-    int inside = open_procs(directory, "", O_RDONLY);
-    int above = open_procs(directory, "../", O_WRONLY);
-    if (inside >= 0 && above >= 0 && pc_read_all(inside, &pids, LARGEST_LIST) == 0)
-        for (char *rest = pids.data, *pid; (pid = strsep(&rest, "\n")) && *pid;)
-            if (write(above, pid, strlen(pid)) < 0 && errno != ESRCH)
-                break;
-    pc_buffer_free(&pids);
-    pc_close(&inside);
-    pc_close(&above);
+    return pwritev(cgroup->procs, &self, 1, 0) < 0 ? -errno : 0;
 }
 
 void pc_command_cgroup_remove(struct pc_command_cgroup *cgroup)
@@ -124,8 +202,11 @@ void pc_command_cgroup_remove(struct pc_command_cgroup *cgroup)
     if (!cgroup->directory)
         return;
     pc_close(&cgroup->procs);
-    for (int i = 0; i < EVICTION_ROUNDS && rmdir(cgroup->directory) < 0 && errno == EBUSY; i++)
-        evict(cgroup->directory);
+    int above = cgroup->fd < 0 ? -1 : openat(cgroup->fd, "..", O_PATH | O_CLOEXEC);
+    if (rmdir(cgroup->directory) < 0 && above >= 0)
+        dissolve(above, basename(cgroup->directory));
+    pc_close(&above);
+    pc_close(&cgroup->fd);
     free(cgroup->directory);
     cgroup->directory = NULL;
 }

@@ -7,10 +7,13 @@
 /* A zeroed one has not been made. */
 struct pc_command_cgroup {
     char *directory;
+    int fd; /* of the directory, locked for as long as this process lives */
     int procs;
+    bool v1;
 };
 
-/* Makes it below this process's own, so that the limits of that one still apply. */
+/* Makes it below this process's own, so that the limits of that one still apply. Removes
+ * those there that killed runs have left. */
 int pc_command_cgroup_make(struct pc_command_cgroup *cgroup, struct pcollect_error *error);
 
 /* Until a controller has once been enabled in the root of cgroup v2, the kernel refuses events on
@@ -21,7 +24,8 @@ bool pc_command_cgroup_awaken(void);
 /* Moves the calling process in, if it has been made. Async-signal-safe. */
 int pc_command_cgroup_enter(const struct pc_command_cgroup *cgroup);
 
-/* What the command left running goes back to the cgroup above. */
+/* What the command left running goes back to the cgroup above, and the cgroups that it made go too.
+ */
 void pc_command_cgroup_remove(struct pc_command_cgroup *cgroup);
 
 #endif

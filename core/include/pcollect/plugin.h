@@ -89,6 +89,10 @@ enum pcollect_event_flag {
     PCOLLECT_EVENT_NEEDS_SET_UP = 1 << 14
 };
 
+/* Since ABI 1.1. A command is counted by way of a cgroup for events with PCOLLECT_EVENT_NO_INHERIT.
+ * The process that enters it has this name until it has become the command. */
+#define PCOLLECT_STARTING_COMM "pcollect:start"
+
 /* What a spec resolves to. The core copies all of it. */
 struct pcollect_event { /* grows */
     size_t size;
@@ -224,7 +228,7 @@ struct pcollect_source { /* grows */
     /* Before it is first opened. The follower lasts until `tear_down`, which must not call it. */
     int (*follow)(void *state, const struct pcollect_event *event,
                   struct pcollect_follower *follower);
-    /* Before each read, or each second while it is sampled: the time to tell of missed hits. */
+    /* Before each read, at the end, and each second: the time to tell of missed hits. */
     void (*look)(void *state, const struct pcollect_event *event);
     /* Emits all of its metrics for this machine. It is called once, and only by a run that names or
      * lists metrics. */
