@@ -2,6 +2,7 @@
 
 #include "lib/base/clock.h"
 #include "lib/base/file.h"
+#include "lib/base/namespaces.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -138,7 +139,8 @@ int pc_find_carriers(const struct pc_collection *collection, uint64_t since_ns,
     struct census census = {.since_ticks = since_ns / (PC_SECOND / (uint64_t)sysconf(_SC_CLK_TCK)),
                             .carriers = carriers,
                             .collection = collection};
-    int result = pc_list_directory(AT_FDCWD, "/proc", note_process, &census);
+    int result =
+        pc_proc_is_ours() ? pc_list_directory(AT_FDCWD, "/proc", note_process, &census) : 0;
     if (result == 0 && !census.processes.count)
         result = -ENOENT;
     if (result == 0) {

@@ -11,6 +11,8 @@
 #define TASKS_MISSED                                                                               \
     "its code was replaced, and not every thread and child of the target could be followed there"
 
+enum { TRIES_AMID_FORKS = 4 };
+
 struct follower {
     struct pcollect_follower table; /* first, so that the table leads back here */
     struct pc_collection *collection;
@@ -57,20 +59,35 @@ static bool are_among(const struct pc_carriers *later, const struct pc_carriers 
     return true;
 }
 
+static void drop_from_tasks(struct pc_collection *collection, const struct pc_form *form)
+{
+    for (size_t i = 0; i < collection->subjects.count; i++) {
+        struct pc_subject *subject = collection->subjects.items[i];
+        for (size_t j = subject->instances.count; j-- > 0;)
+            if (subject->instances.items[j]->form == form && subject->instances.items[j]->task)
+                pc_collection_drop_instance(collection, subject, j);
+    }
+}
+
 /* Running threads inherit nothing more, so each is given the form by itself. All are listed before
- * any has it, so none gets it twice. Returns false if some may have been left out. */
+ * any has it, so none gets it twice. One that starts meanwhile may or may not have inherited it, so
+ * then all is done again. Returns false if some may have been left out. */
 static bool open_on_carriers(struct pc_collection *collection, const struct pc_form *form)
 {
-    struct pc_carriers before = {0}, after = {0};
     uint64_t since_ns = collection->following->started_ns;
-    bool whole = pc_find_carriers(collection, since_ns, &before) == 0 && !before.incomplete;
-    for (size_t i = 0; i < before.threads.count; i++)
-        whole &= pc_collection_open_on_task(collection, before.threads.items[i].subject, form,
-                                            before.threads.items[i].tid) == 0;
-    whole &= pc_find_carriers(collection, since_ns, &after) == 0 && are_among(&after, &before);
-    free(before.threads.items);
-    free(after.threads.items);
-    return whole;
+    bool whole = false, settled = false;
+    for (int i = 0; !settled && i < TRIES_AMID_FORKS; i++) {
+        struct pc_carriers before = {0}, after = {0};
+        drop_from_tasks(collection, form);
+        whole = pc_find_carriers(collection, since_ns, &before) == 0 && !before.incomplete;
+        for (size_t j = 0; j < before.threads.count; j++)
+            whole &= pc_collection_open_on_task(collection, before.threads.items[j].subject, form,
+                                                before.threads.items[j].tid) == 0;
+        settled = pc_find_carriers(collection, since_ns, &after) == 0 && are_among(&after, &before);
+        free(before.threads.items);
+        free(after.threads.items);
+    }
+    return whole && settled;
 }
 
 static bool open_form(struct pc_collection *collection, const struct pc_form *form)
@@ -97,11 +114,12 @@ static int add_form(struct pcollect_follower *table, const struct pcollect_event
     struct follower *follower = (struct follower *)table;
     struct pc_collection *collection = follower->collection;
     struct pc_form *form = malloc(sizeof(*form));
-    if (!form || PC_PUSH(&collection->forms, form) < 0) {
+    if (!form || PC_RESERVE(&collection->forms, collection->forms.count + 1) != 0) {
         free(form);
         return -ENOMEM;
     }
     *form = (struct pc_form){follower->event, source};
+    collection->forms.items[collection->forms.count++] = form;
     if (!open_form(collection, form))
         follower->lasting = TASKS_MISSED;
     return 0;
@@ -167,7 +185,7 @@ void pc_following_look(struct pc_collection *collection)
     following->looked_ns = now_ns;
 }
 
-/* A group that gives no readings has no intervals to look at. */
+/* A group may have no intervals, or long ones. */
 static void look_regularly(void *context, uint64_t now_ns)
 {
     struct pc_collection *collection = context;
@@ -201,9 +219,8 @@ int pc_following_start(struct pc_collection *collection, struct pcollect_error *
     *following = (struct pc_following){.timer = {.fire = look_regularly, .context = collection},
                                        .started_ns = pc_clock_ns(CLOCK_BOOTTIME),
                                        .looked_ns = pc_clock_ns(CLOCK_MONOTONIC)};
-    if (!plan->needs.gives_readings)
-        pc_loop_set_timer(&plan->context->loop, &following->timer,
-                          following->looked_ns + LOOK_INTERVAL_NS);
+    pc_loop_set_timer(&plan->context->loop, &following->timer,
+                      following->looked_ns + LOOK_INTERVAL_NS);
     int result = 0;
     for (size_t i = 0; result == 0 && i < plan->events.count; i++) {
         const struct pc_event *event = plan->events.items[i];

@@ -72,6 +72,9 @@ static const char *probe_name(struct rebuild *rebuild, const char *spec)
     if (rebuild->result < 0 ||
         (rebuild->result = pc_spec_parse(&rebuild->arena, spec, &parsed, rebuild->error)) < 0)
         return "";
+    for (size_t i = 0; i < parsed.spec.term_count; i++)
+        add_term(rebuild, TEXT(rebuild, "%s=%s", parsed.spec.terms[i].name,
+                               parsed.spec.terms[i].value ?: ""));
     const char *colon = strchr(parsed.spec.name, ':');
     bool whole = colon && (spec[0] == 'k' || strchr(colon + 1, ':'));
     return whole ? parsed.spec.name : parsed.whole_name ?: parsed.spec.name;

@@ -9,21 +9,24 @@
 #include <unistd.h>
 
 /* The files of the kernel's other file systems, such as tracefs, all claim to be empty. */
-static bool is_stored(int handle, struct stat *status)
+static int check_stored(int handle, struct stat *status)
 {
     struct statfs system;
-    return fstat(handle, status) == 0 && S_ISREG(status->st_mode) && status->st_size &&
-           fstatfs(handle, &system) == 0 && system.f_type != PROC_SUPER_MAGIC &&
-           system.f_type != SYSFS_MAGIC;
+    if (fstat(handle, status) < 0 || fstatfs(handle, &system) < 0)
+        return -errno;
+    bool stored = S_ISREG(status->st_mode) && status->st_size &&
+                  system.f_type != PROC_SUPER_MAGIC && system.f_type != SYSFS_MAGIC;
+    return stored ? 0 : -ENOEXEC;
 }
 
 int pc_open_stored(int directory, const char *path, int flags, struct stat *status)
 {
-    int handle = openat(directory, path, O_PATH | O_CLOEXEC | flags), result = -ENOEXEC;
+    int handle = openat(directory, path, O_PATH | O_CLOEXEC | flags);
     if (handle < 0)
         return -errno;
+    int result = check_stored(handle, status);
     /* The file is opened through the handle, because by now the path may lead elsewhere. */
-    if (is_stored(handle, status)) {
+    if (result == 0) {
         char same[32];
         snprintf(same, sizeof same, "/proc/self/fd/%d", handle);
         int fd = open(same, O_RDONLY | O_NONBLOCK | O_CLOEXEC);

@@ -11,12 +11,45 @@ static bool opens_terms(const char *slash, bool after_colon)
     return !after_colon || (word && slash[1 + word] == '=');
 }
 
+/* The names of C++, Rust and Go functions can hold spaces, and commas and braces within brackets.
+ */
+static bool names_a_function(const char *text)
+{
+    text += strncmp(text, "latency:", strlen("latency:")) == 0 ? strlen("latency:") : 0;
+    return strncmp(text, "uprobe:", strlen("uprobe:")) == 0 ||
+           strncmp(text, "uretprobe:", strlen("uretprobe:")) == 0;
+}
+
+/* How far it is to the bracket that closes the one at text[at], or 0. */
+static size_t bracket_length(const char *text, size_t at)
+{
+    static const char brackets[] = "<>(){}[]";
+    const char *open = strchr(brackets, text[at]);
+    size_t before = at - (at && text[at - 1] == '<'), keyword = strlen("operator");
+    if (!open || (open - brackets) % 2 ||
+        (*open == '<' && before >= keyword &&
+         memcmp(text + before - keyword, "operator", keyword) == 0))
+        return 0;
+    for (size_t length = 0, depth = 0;
+         text[at + length] && text[at + length] != '\n' && length < PC_LONGEST_SPEC; length++) {
+        char next = text[at + length];
+        depth += next == open[0];
+        if (next == open[1] && !(next == '>' && text[at + length - 1] == '-') && --depth == 0)
+            return length;
+    }
+    return 0;
+}
+
 /* The length of the name: up to the '/' of a term list, or one of `stops`. */
 static size_t name_length(const char *text, const char *stops)
 {
     bool after_colon = false;
     size_t length = 0;
-    for (; text[length] && (pc_is_word(text[length]) || !strchr(stops, text[length])); length++) {
+    for (bool function = names_a_function(text); text[length]; length++) {
+        size_t bracketed = function ? bracket_length(text, length) : 0;
+        if (!bracketed && !pc_is_word(text[length]) && strchr(stops, text[length]))
+            break;
+        length += bracketed;
         after_colon |= text[length] == ':';
         if (text[length] == '/' && opens_terms(text + length, after_colon))
             break;
@@ -172,8 +205,9 @@ static int parse(struct pc_arena *arena, const char *text, struct pc_parsed_spec
     parsed->spec.name = pc_arena_strndup(arena, text, length);
     if (!parsed->spec.name)
         return pc_no_memory(error);
-    /* Only a path can hold white space. */
-    if (strcspn(parsed->spec.name, " \t\n") < strcspn(parsed->spec.name, "/"))
+    /* Only a path or a function's name can hold white space. */
+    if (!names_a_function(text) &&
+        strcspn(parsed->spec.name, " \t\n") < strcspn(parsed->spec.name, "/"))
         return pc_fail(error, -EINVAL, "it has a space in it; separate events with commas");
     return text[length] ? parse_terms(arena, text + length, parsed, error)
                         : take_modifiers(arena, parsed, error);

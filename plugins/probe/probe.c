@@ -1,187 +1,283 @@
-/* kprobes and uprobes through their PMUs, which leave nothing behind in tracefs, and breakpoints.
- */
-#include "lib/base/number.h"
-#include "plugins/probe/breakpoint.h"
-#include "plugins/probe/find_file.h"
-#include "plugins/probe/uprobe_sites.h"
-#include "plugins/shared/functions.h"
-#include "plugins/shared/pmu.h"
+/* kprobes, uprobes and static probes, and breakpoints. A probe is one of tracefs's dynamic events,
+ * or for those who may not write there, an event of the kprobe or uprobe PMU. */
+#include "plugins/probe/probe.h"
 
-#include <fcntl.h>
+#include "lib/base/file.h"
+#include "plugins/probe/breakpoint.h"
+#include "plugins/probe/fields.h"
+#include "plugins/probe/follow.h"
+#include "plugins/probe/spec.h"
+#include "plugins/probe/uprobe_sites.h"
+#include "plugins/probe/version.h"
+#include "plugins/shared/pmu.h"
+#include "plugins/shared/tracefs.h"
+
+#include <stdio.h>
 #include <stdlib.h>
 
-enum { RETURN_PROBE = 1, KERNEL_ENOTSUPP = 524 };
+enum { LARGEST_FORMAT = 1 << 20 };
 
-/* For each copy that a child inherits, the kernel reads the probe's name again, from the memory of
- * whichever program forks. That fork then fails. */
-#define PROBE_FLAGS (PCOLLECT_EVENT_SOFTWARE | PCOLLECT_EVENT_NO_INHERIT)
-
-static int prepare_attr(struct pc_pmus *pmus, const char *pmu, bool on_return,
-                        struct perf_event_attr *attr)
+static int create(const struct pcollect_host *host, void **state)
 {
-    *attr = (struct perf_event_attr){.size = sizeof(*attr), .config = on_return ? RETURN_PROBE : 0};
-    if (pc_pmu_file(pmus, pmu, "type"))
-        return pc_pmu_type(pmus, pmu, &attr->type);
-    return pmus->host->fail(pmus->host, -ENODEV,
-                            "this kernel has no %s PMU (that takes CONFIG_%cPROBE_EVENTS)", pmu,
-                            *pmu == 'k' ? 'K' : 'U');
-}
-
-/* Reads FUNCTION, FUNCTION+OFFSET or 0xADDRESS, and cuts the text up. */
-static int parse_place(const struct pcollect_host *host, char *text, bool on_return,
-                       struct pc_probe_place *place)
-{
-    bool address = pc_after(text, "0x");
-    *place = (struct pc_probe_place){.function = address ? NULL : strsep(&text, "+")};
-    if ((place->function && !*place->function) || (text && pc_parse_u64(text, &place->offset) < 0))
-        return host->fail(host, -EINVAL, "a probe goes on FUNCTION, FUNCTION+OFFSET or 0xADDRESS");
-    if (place->function && pc_is_glob(place->function))
-        return host->fail(host, -EINVAL, "a probe goes on one function, so it takes no glob");
-    if (on_return && place->function && place->offset)
-        return host->fail(host, -EINVAL, "a return probe takes no offset");
+    struct pc_probes *probes = *state = calloc(1, sizeof(*probes));
+    if (!probes)
+        return -ENOMEM;
+    *probes = (struct pc_probes){.host = host, .dynamic_events = {.host = host, .fd = -1}};
     return 0;
 }
 
-static int read_symbols(struct pc_functions *functions)
+static void free_probe(struct pc_probe *probe)
 {
-    int fd = open("/proc/kallsyms", O_RDONLY | O_CLOEXEC);
-    return pc_functions_read(functions, fd < 0 ? -errno : fd, PC_LIST_KALLSYMS);
+    struct pc_probe **link = &probe->probes->all;
+    while (*link != probe)
+        link = &(*link)->next;
+    *link = probe->next;
+    pc_file_stop_listening(&probe->probes->watches, &probe->listener);
+    for (struct pc_probe_version *version; (version = probe->newest);) {
+        probe->newest = version->older;
+        pc_version_free(probe, version);
+    }
+    pc_close(&probe->nesting.fd);
+    pc_close(&probe->file.root);
+    pc_arena_free(&probe->arena);
+    free(probe);
 }
 
-/* Reading the kernel's symbols is slow, so only a system call's name is looked up beforehand. */
-static int spell_system_call(const struct pcollect_host *host, struct pc_probe_place *place,
-                             char spelling[PC_LONGEST_FUNCTION])
+static void destroy(void *state)
 {
-    if (!host->live || !place->function || !pc_after(place->function, "sys_"))
-        return 0;
-    struct pc_functions functions = {0};
-    int result = read_symbols(&functions);
-    if (result == 0 && pc_functions_find(&functions, place->function, spelling))
-        place->function = spelling;
-    pc_functions_free(&functions);
-    return result == -ENOMEM ? result : 0;
+    struct pc_probes *probes = state;
+    while (probes->all)
+        free_probe(probes->all);
+    pc_functions_free(&probes->functions);
+    pc_close(&probes->dynamic_events.fd);
+    free(probes);
 }
 
-static int claim_kprobe(struct pc_pmus *pmus, char *text, bool on_return,
-                        struct pcollect_event_sink *sink)
+/* Both ways come with the same option of the kernel's. Another machine is planned as for root. */
+static int choose_way(struct pc_probe *probe)
 {
-    struct perf_event_attr attr;
-    struct pc_probe_place place;
-    char spelling[PC_LONGEST_FUNCTION];
-    int result = parse_place(pmus->host, text, on_return, &place)
-                     ?: prepare_attr(pmus, "kprobe", on_return, &attr)
-                     ?: spell_system_call(pmus->host, &place, spelling);
+    const struct pcollect_host *host = probe->probes->host;
+    bool in_kernel = probe->spec.kind == PC_KPROBE;
+    const char *pmu = in_kernel ? "kprobe" : "uprobe";
+    struct pc_pmus *pmus;
+    int result = pc_pmus_create(host, (void **)&pmus);
     if (result < 0)
         return result;
-    attr.probe_offset = place.offset; /* the address, if there is no name */
-    struct pcollect_event event = {.pmu = "kprobe",
-                                   .attr = &attr,
-                                   .flags = PROBE_FLAGS | PCOLLECT_EVENT_KERNEL_ONLY,
-                                   .config1_text = place.function};
-    return pc_claim(sink, &event);
+    result = pc_pmus_result(
+        pmus, pc_pmu_file(pmus, pmu, "type")
+                  ? pc_pmu_type(pmus, pmu, &probe->pmu_type)
+                  : host->fail(host, -ENODEV,
+                               "this kernel has no %s PMU (that takes CONFIG_%cPROBE_EVENTS)", pmu,
+                               in_kernel ? 'K' : 'U'));
+    pc_pmus_destroy(pmus);
+    probe->dynamic = result == 0 && (!host->live || pc_dynamic_events_are_writable(host));
+    return result;
 }
 
-static int find_sites(const struct pcollect_host *host, const char *file,
-                      struct pc_probe_place place, char path[PATH_MAX],
-                      struct pc_probe_sites *sites)
+/* Returns the file, open for reading, or a negative errno. */
+static int open_named_file(const struct pcollect_host *host, const char *name,
+                           struct pc_probe_file *file)
 {
-#if WITH_UPROBES
-    return pc_probe_find_file(host, file, path) ?: pc_probe_find_sites(host, path, place, sites);
-#else
-    (void)file, (void)place, (void)path, (void)sites;
-    return host->fail(host, -ENODEV, "uprobes need libelf, which this build of pcollect lacks");
-#endif
+    int result = pc_probe_find_file(host, name, file);
+    if (result < 0)
+        return result;
+    int pinned = pc_probe_file_pin(file, false),
+        fd = pinned < 0 ? pinned : pc_probe_file_read(pinned);
+    pc_close(&pinned);
+    return fd < 0 ? pc_probe_fail_to_read(host, fd, name) : fd;
 }
 
-static int claim_uprobe(struct pc_pmus *pmus, char *text, bool on_return,
-                        struct pcollect_event_sink *sink)
+static int find_first_version(struct pc_probe *probe)
 {
-    const struct pcollect_host *host = pmus->host;
-    char *colon = strrchr(text, ':'), path[PATH_MAX];
-    if (!colon || colon == text)
-        return host->fail(host, -EINVAL,
-                          "a uprobe needs a file and a function, as in uprobe:libc:malloc");
-    *colon = '\0';
-    struct perf_event_attr attr;
-    struct pc_probe_place place;
-    struct pc_probe_sites sites = {0};
-    int result = parse_place(host, colon + 1, on_return, &place)
-                     ?: prepare_attr(pmus, "uprobe", on_return, &attr)
-                     ?: find_sites(host, text, place, path, &sites);
-    struct pcollect_event event = {
-        .pmu = "uprobe", .attr = &attr, .flags = PROBE_FLAGS, .config1_text = path};
-    for (size_t i = 0; result >= 0 && i < sites.count; i++) {
-        attr.probe_offset = sites.offsets[i];
-        result = pc_claim(sink, &event);
+    if (probe->spec.kind == PC_KPROBE)
+        return pc_version_find(probe, -1, &probe->newest);
+    int fd = open_named_file(probe->probes->host, probe->spec.file, &probe->file);
+    int result = fd < 0 ? fd : pc_version_find(probe, fd, &probe->newest);
+    pc_close(&fd);
+    return result;
+}
+
+static int choose_fields(struct pc_probe *probe, const struct pcollect_spec *spec,
+                         struct pc_buffer *format)
+{
+    const struct pcollect_host *host = probe->probes->host;
+    struct pc_probe_sites *sites = &probe->newest->sites;
+    struct pc_buffer filter = {0};
+    if (!probe->dynamic)
+        return spec->filter || spec->term_count
+                   ? host->fail(host, -EACCES,
+                                "a probe has fields only for a user who may write to tracefs's "
+                                "dynamic_events, such as root")
+                   : 0;
+    int result = pc_fields_retype(host, &probe->spec, sites);
+    memcpy(probe->types, sites->types, sizeof(probe->types));
+    pc_fields_format(&probe->spec, sites, format);
+    if (result < 0 || !pc_buffer_string(format))
+        return result ?: -ENOMEM;
+    if (spec->filter &&
+        (result = pc_fields_filter(host, &probe->spec, sites, format->data, spec->filter,
+                                   &filter)) == 0 &&
+        !(probe->filter = pc_arena_strdup(&probe->arena, filter.data)))
+        result = -ENOMEM;
+    pc_buffer_free(&filter);
+    return result;
+}
+
+static int claim_probe(struct pc_probes *probes, const struct pcollect_spec *spec,
+                       struct pcollect_event_sink *sink)
+{
+    struct pc_probe *probe = malloc(sizeof(*probe));
+    struct pc_buffer format = {0};
+    struct pc_probe_form form;
+    if (!probe)
+        return -ENOMEM;
+    *probe = (struct pc_probe){
+        .probes = probes, .next = probes->all, .self = probe, .file.root = -1, .nesting.fd = -1};
+    probes->all = probe;
+    int result = pc_probe_spec_parse(probes->host, &probe->arena, spec, &probe->spec)
+                     ?: choose_way(probe) ?: find_first_version(probe) ?: choose_fields(probe, spec, &format);
+    if (result == 0) {
+        pc_version_describe(probe, probe->newest, 0, &form);
+        form.event.format = format.data;
+        form.event.tracepoint = probe->dynamic ? PC_PROBE_SYSTEM ":probe" : NULL;
+        result = pc_claim(sink, &form.event);
     }
+    pc_buffer_free(&format);
+    if (result < 0)
+        free_probe(probe);
     return result;
 }
 
 static int resolve(void *state, const struct pcollect_spec *spec, struct pcollect_event_sink *sink)
 {
-    struct pc_pmus *pmus = state;
+    struct pc_probes *probes = state;
     if (!pc_is_probe_spec(spec->name))
         return PCOLLECT_NOT_MINE;
-    char *text = pc_arena_strdup(&pmus->arena, spec->name);
-    if (!text)
-        return -ENOMEM;
-    const char *kind = strsep(&text, ":");
-    bool on_return = strstr(kind, "ret");
-    int result = pc_refuse_terms(pmus->host, spec);
-    if (result == 0)
-        result = *kind == 'm'   ? pc_breakpoint_claim(pmus->host, text, sink)
-                 : *kind == 'k' ? claim_kprobe(pmus, text, on_return, sink)
-                                : claim_uprobe(pmus, text, on_return, sink);
-    return pc_pmus_result(pmus, result);
+    const char *breakpoint = pc_after(spec->name, "mem:");
+    if (!breakpoint)
+        return claim_probe(probes, spec, sink);
+    char *text = strdup(breakpoint);
+    int result =
+        text ? pc_refuse_terms(probes->host, spec) ?: pc_breakpoint_claim(probes->host, text, sink)
+             : -ENOMEM;
+    free(text);
+    return result;
 }
 
-static int fail_unknown_function(const struct pcollect_host *host, const char *name)
+/* The core may keep these two when the version has gone. */
+static int describe_tracepoint(struct pc_probe *probe, struct pcollect_event *event)
 {
-    struct pc_functions functions = {0};
-    struct pc_suggestion suggestion = {.typed = name};
-    if (read_symbols(&functions) == 0)
-        pc_functions_suggest(&functions, &suggestion);
-    pc_functions_free(&functions);
-    return host->fail(host, -ENODEV, "the kernel has no function '%s' (it may be inlined)%s", name,
-                      pc_suggestion_hint(&suggestion));
+    const char *name = probe->newest->name;
+    char path[128];
+    struct pc_buffer format = {0};
+    snprintf(path, sizeof(path), PC_TRACE_EVENTS "/" PC_PROBE_SYSTEM "/%s/format", name);
+    int result = pc_read_whole(probe->probes->host, path, &format, LARGEST_FORMAT);
+    if (result == 0) {
+        event->format = pc_arena_strdup(&probe->arena, format.data);
+        event->tracepoint = pc_arena_printf(&probe->arena, PC_PROBE_SYSTEM ":%s", name);
+        event->attr =
+            pc_arena_copy(&probe->arena, &probe->newest->forms[0].attr, sizeof(*event->attr));
+    }
+    pc_buffer_free(&format);
+    if (result < 0)
+        return pc_fail_tracefs(probe->probes->host, result);
+    return event->format && event->tracepoint && event->attr ? 0 : -ENOMEM;
+}
+
+static int set_up(void *state, struct pcollect_event *event, bool inherited)
+{
+    struct pc_probe *probe = pc_probe_of(event);
+    struct pc_probe_version *version = probe->newest;
+    int fd = version->pinned < 0 ? -1 : pc_probe_file_read(version->pinned);
+    (void)state;
+    probe->inherited = inherited;
+    version->planned = true;
+    int result = version->pinned >= 0 && fd < 0
+                     ? pc_probe_fail_to_read(probe->probes->host, fd, probe->file.path)
+                     : pc_version_arm(probe, version, fd);
+    pc_close(&fd);
+    if (result == 0 && probe->dynamic)
+        result = describe_tracepoint(probe, event);
+    if (result < 0)
+        free_probe(probe);
+    return result;
+}
+
+static void tear_down(void *state, const struct pcollect_event *event)
+{
+    (void)state;
+    free_probe(pc_probe_of(event));
+}
+
+static int follow(void *state, const struct pcollect_event *event,
+                  struct pcollect_follower *follower)
+{
+    (void)state;
+    return pc_probe_follow(pc_probe_of(event), follower);
+}
+
+static void look(void *state, const struct pcollect_event *event)
+{
+    (void)state;
+    pc_probe_look(pc_probe_of(event));
+}
+
+static int attach(void *state, const struct pcollect_event *event, int fd)
+{
+    if (!event->probe)
+        return 0;
+    /* A command's cgroup also holds the child of pcollect that is about to become the command. */
+    const struct pc_probe *probe = pc_probe_of(event);
+    const char *filter = !probe->dynamic && probe->inherited ? "comm != \"" PCOLLECT_STARTING_COMM
+                                                               "\""
+                                                             : probe->filter;
+    return pc_attach_filter(((struct pc_probes *)state)->host,
+                            &(struct pcollect_event){.data = filter}, fd);
 }
 
 static int explain(void *state, const struct pcollect_event *event, int code)
 {
-    const struct pcollect_host *host = ((struct pc_pmus *)state)->host;
-    if (event->attr->type == PERF_TYPE_BREAKPOINT)
-        return pc_breakpoint_explain(host, code);
-    bool kprobe = event->flags & PCOLLECT_EVENT_KERNEL_ONLY;
-    if (code == -EACCES)
-        return host->fail(host, code,
-                          "probes need root or %s, whatever kernel.perf_event_paranoid says",
-                          kprobe ? "CAP_PERFMON" : "CAP_SYS_ADMIN");
-    if (kprobe && event->config1_text && code == -ENOENT)
-        return fail_unknown_function(host, event->config1_text);
-    if (kprobe && code == -EADDRNOTAVAIL)
-        return host->fail(host, -ENODEV,
-                          "several kernel functions have this name: give the address of one, from "
-                          "/proc/kallsyms");
-    if (code == -EINVAL || code == -EILSEQ || code == -KERNEL_ENOTSUPP)
-        return host->fail(host, -ENODEV,
-                          "the kernel allows no probe there: it is not the start of an "
-                          "instruction, or that code is barred from probing");
-    return 0;
+    return event->probe ? pc_probe_explain(pc_probe_of(event), code)
+                        : pc_breakpoint_explain(((struct pc_probes *)state)->host, code);
+}
+
+/* Only for a pattern that names a file: usdt:FILE, perhaps with more after a colon. */
+static int list(void *state, struct pcollect_list_sink *sink)
+{
+    const struct pcollect_host *host = ((struct pc_probes *)state)->host;
+    const char *rest = sink->pattern ? pc_after(sink->pattern, "usdt:") : NULL;
+    char name[PATH_MAX];
+    struct pc_probe_file file;
+    if (!rest || !*rest)
+        return 0;
+    snprintf(name, sizeof(name), "%.*s", (int)strcspn(rest, ":"), rest);
+    int fd = open_named_file(host, name, &file);
+    int result = fd < 0 ? fd : pc_list_static_probes(host, name, &file, fd, sink);
+    pc_close(&fd);
+    pc_close(&file.root);
+    return result;
 }
 
 static const struct pcollect_source source = {
     .size = sizeof(source),
-    .create = pc_pmus_create,
-    .destroy = pc_pmus_destroy,
+    .create = create,
+    .destroy = destroy,
     .resolve = resolve,
+    .list = list,
+    .attach = attach,
     .explain = explain,
+    .set_up = set_up,
+    .tear_down = tear_down,
+    .follow = follow,
+    .look = look,
 };
 
 static const struct pcollect_plugin plugin = {
     .abi = PCOLLECT_ABI,
     .size = sizeof(plugin),
     .name = "probe",
-    .description = "kprobe:FUNCTION, uprobe:FILE:FUNCTION, their return forms, and mem:ADDRESS",
+    .description = "kprobe:FUNCTION, uprobe:FILE:FUNCTION, their return forms, "
+                   "usdt:FILE:PROVIDER:NAME and mem:ADDRESS",
     .source = &source,
 };
 

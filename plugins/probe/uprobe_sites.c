@@ -1,87 +1,218 @@
 #include "plugins/probe/uprobe_sites.h"
 
-#include "lib/analysis/elf/search.h"
+#include "plugins/probe/placing.h"
+#include "plugins/probe/registers.h"
+#include "plugins/probe/usdt.h"
 
-#include <fcntl.h>
 #include <inttypes.h>
+#include <stdlib.h>
 
-_Static_assert((int)PC_MOST_PROBE_SITES >= (int)PC_MOST_NAMESAKES, "each namesake gets a site");
-
-static int add_site(const struct pcollect_host *host, Elf *elf, uint64_t address,
-                    struct pc_probe_sites *sites)
+/* The nearest address at or before `address` at which an instruction is known to start, or 0. */
+static uint64_t known_start(const struct pc_code *code, uint64_t address)
 {
-    GElf_Phdr segment;
-    for (int i = 0; gelf_getphdr(elf, i, &segment); i++) {
-        if (segment.p_type == PT_LOAD && segment.p_flags & PF_X &&
-            address - segment.p_vaddr < segment.p_filesz) {
-            sites->offsets[sites->count++] = address - segment.p_vaddr + segment.p_offset;
-            return 0;
-        }
+    const struct pc_code_symbol *symbol = pc_code_symbol_before(code, address);
+    uint64_t start = symbol ? symbol->address : 0, entry = code->file.header.e_entry;
+    GElf_Shdr header;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(code->file.elf, section));)
+        if (gelf_getshdr(section, &header) && header.sh_flags & SHF_EXECINSTR &&
+            header.sh_addr <= address && header.sh_addr > start)
+            start = header.sh_addr;
+    return entry <= address && entry > start ? entry : start;
+}
+
+/* The kernel would write its breakpoint into the middle of an instruction as readily. */
+static int check_boundary(struct pc_code *code, uint64_t address)
+{
+    const struct pcollect_host *host = code->host;
+    unsigned machine = code->file.header.e_machine;
+    uint64_t start = known_start(code, address);
+    if (machine == EM_AARCH64 || machine == EM_PPC64 || machine == EM_LOONGARCH)
+        return address % 4 ? host->fail(host, -ENOENT,
+                                        "%#" PRIx64 " is not the start of an instruction", address)
+                           : 0;
+    if (start == address)
+        return 0;
+    int result = pc_code_list(code, start, address - start);
+    if (result <= 0)
+        return result
+                   ?: host->fail(host, -ENOENT,
+                                 "cannot tell whether an instruction starts at %#" PRIx64
+                                 ", and a probe inside one would crash the program",
+                                 address);
+    const struct pc_instruction *last = &code->listing.items[code->listing.count - 1];
+    if (last->address + last->length == address)
+        return 0;
+    return host->fail(host, -ENOENT,
+                      "that is not the start of an instruction, and a probe there would crash the "
+                      "program: the nearest start %" PRIu64 " bytes before and %" PRIu64 " after",
+                      address - last->address, last->address + last->length - address);
+}
+
+static bool is_go(const struct pc_code *code, const struct pc_code_symbol *symbol)
+{
+    enum pc_copy_kind kind;
+    return code->has_go &&
+           (!symbol || memchr(symbol->name, '.', pc_copy_stem(symbol->name, &kind)) ||
+            pc_after(symbol->name, "main."));
+}
+
+static int place_on_first_instructions(struct pc_placing *placing)
+{
+    int result = 0;
+    for (size_t i = 0; result == 0 && i < placing->copies.count; i++) {
+        const struct pc_code_symbol *symbol = placing->copies.items[i].symbol;
+        result = pc_place_at(placing, symbol->address + symbol->local_entry);
     }
-    return host->fail(host, -ENOENT, "the file has no code at address %#" PRIx64, address);
-}
-
-static uint64_t entry_address(const struct pc_elf *file, const GElf_Sym *symbol)
-{
-    /* On POWER, calls within a file skip the function's first instructions. */
-    if (file->header.e_machine == EM_PPC64)
-        return symbol->st_value + PPC64_LOCAL_ENTRY_OFFSET(symbol->st_other);
-    return symbol->st_value;
-}
-
-static int add_function(const struct pcollect_host *host, const struct pc_elf *file,
-                        const GElf_Sym *symbol, struct pc_probe_place place,
-                        struct pc_probe_sites *sites)
-{
-    if (GELF_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC)
-        return host->fail(host, -ENOENT,
-                          "'%s' only picks one of several versions when the program loads, so a "
-                          "probe there would miss the calls: name the version that this CPU uses",
-                          place.function);
-    if (place.offset && symbol->st_size && place.offset >= symbol->st_size)
-        return host->fail(host, -ENOENT, "'%s' is only %" PRIu64 " bytes long", place.function,
-                          symbol->st_size);
-    uint64_t address = place.offset ? symbol->st_value + place.offset : entry_address(file, symbol);
-    return add_site(host, file->elf, address, sites);
-}
-
-static int find_function(const struct pcollect_host *host, struct pc_elf *file, const char *path,
-                         struct pc_probe_place place, struct pc_probe_sites *sites)
-{
-    struct pc_function_search search;
-    int result = pc_elf_find_function(file, place.function, &search);
-    if (result < 0)
-        return pc_fail_to_read(host, result, path);
-    if (!search.count && search.imported)
-        return host->fail(host, -ENOENT, "%s only calls '%s': name the library that holds it", path,
-                          place.function);
-    if (!search.count)
-        return host->fail_suggesting(host, -ENOENT, search.suggestion.best,
-                                     "%s has no function '%s' (it may be inlined or stripped)",
-                                     path, place.function);
-    if (search.too_many || (search.count > 1 && place.offset))
-        return host->fail(host, -ENOENT, "%s has several functions '%s': give the address of one",
-                          path, place.function);
-    for (size_t i = 0; result == 0 && i < search.count; i++)
-        result = add_function(host, file, &search.found[i], place, sites);
     return result;
 }
 
-int pc_probe_find_sites(const struct pcollect_host *host, const char *path,
-                        struct pc_probe_place place, struct pc_probe_sites *sites)
+static int place_on_function(struct pc_placing *placing, const struct pc_probe_spec *spec)
 {
-    struct pc_elf file = {0};
-    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    int result = fd < 0 ? -errno : pc_elf_adopt(&file, fd);
-    sites->count = 0;
-    if (result == -ENOEXEC)
-        result = host->fail(host, -ENOENT, "%s is not an ELF program or library", path);
-    else if (result < 0)
-        result = pc_fail_to_read(host, result, path);
-    else if (place.function)
-        result = find_function(host, &file, path, place, sites);
-    else
-        result = add_site(host, file.elf, place.offset, sites);
-    pc_elf_close(&file);
+    const struct pc_copy *changed = NULL;
+    for (size_t i = 0; i < placing->copies.count; i++) {
+        const struct pc_copy *copy = &placing->copies.items[i];
+        if (copy->kind == PC_COPY_CHANGED || copy->kind == PC_COPY_PART)
+            changed = copy;
+    }
+    int result = spec->on_return    ? pc_place_on_returns(placing)
+                 : spec->has_offset ? place_on_first_instructions(placing)
+                                    : pc_place_on_calls(placing);
+    if (result < 0)
+        return result;
+    pc_give_fields(placing->sites, placing->code->file.header.e_machine,
+                   placing->is_go ? PC_CONVENTION_GO : PC_CONVENTION_C, spec->on_return);
+    if (!placing->is_go && !placing->on_callers)
+        pc_give_frame(placing->sites, placing->code->file.header.e_machine);
+    return changed ? pc_sites_drop_fields(placing->sites, changed->symbol->name) : 0;
+}
+
+static int place_inside(struct pc_placing *placing, uint64_t address)
+{
+    placing->sites->why_no_fields = "a function has its arguments only at its start";
+    return pc_place_at(placing, address) ?: check_boundary(placing->code, address);
+}
+
+static int place_on_address(struct pc_placing *placing, const struct pc_probe_spec *spec)
+{
+    const struct pcollect_host *host = placing->code->host;
+    const struct pc_code_symbol *symbol = pc_code_symbol_before(placing->code, spec->offset);
+    bool named = symbol && pc_symbol_holds(symbol, spec->offset);
+    placing->is_go = is_go(placing->code, named ? symbol : NULL);
+    if (named && symbol->address == spec->offset) {
+        placing->function = symbol->name;
+        return PC_PUSH(&placing->copies, (struct pc_copy){symbol, PC_COPY_SAME})
+                   ?: place_on_function(placing, spec);
+    }
+    if (spec->on_return && (named || placing->is_go))
+        return host->fail(host, -ENOENT, "a return probe there would crash the program: %s",
+                          named ? "that is not the start of a function"
+                                : "Go moves its stacks, and the function's end is not known");
+    int result = place_inside(placing, spec->offset);
+    /* In a stripped file, the user's word is taken that a function starts there. */
+    if (result == 0 && !named) {
+        placing->sites->hooks_return = spec->on_return;
+        pc_give_fields(placing->sites, placing->code->file.header.e_machine,
+                       placing->is_go ? PC_CONVENTION_GO : PC_CONVENTION_C, spec->on_return);
+    }
+    return result;
+}
+
+/* An offset is one into the function itself. Its cold paths stay, for the sake of their returns. */
+static void leave_out_copies(pc_copies *copies, bool keep_cold)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < copies->count; i++)
+        if (copies->items[i].kind == PC_COPY_SAME ||
+            (keep_cold && copies->items[i].kind == PC_COPY_COLD))
+            copies->items[kept++] = copies->items[i];
+    copies->count = kept;
+}
+
+static int place_by_name(struct pc_placing *placing, const struct pc_probe_spec *spec)
+{
+    const struct pc_code *code = placing->code;
+    const struct pcollect_host *host = code->host;
+    if (spec->on_return && spec->offset)
+        return host->fail(host, -EINVAL, "a return probe takes no offset");
+    int result = pc_find_copies(code, spec->function, &placing->copies);
+    if (result < 0)
+        return result;
+    const char *first = placing->copies.items[0].symbol->name;
+    if (spec->has_offset)
+        leave_out_copies(&placing->copies, spec->on_return);
+    const struct pc_code_symbol *symbol = NULL;
+    for (size_t i = 0; i < placing->copies.count; i++) {
+        if (placing->copies.items[i].kind != PC_COPY_COLD)
+            symbol = placing->copies.items[i].symbol;
+        if (symbol && symbol->indirect)
+            return host->fail(host, -ENOENT,
+                              "'%s' only picks one of several versions when the program loads, so "
+                              "a probe there would miss the calls: name the version that this CPU "
+                              "uses",
+                              spec->function);
+    }
+    if (!symbol)
+        return host->fail_suggesting(host, -ENOENT, first, "%s has only pieces and copies of '%s'",
+                                     code->path, spec->function);
+    enum pc_copy_kind kind;
+    pc_copy_stem(symbol->name, &kind);
+    placing->is_go = is_go(code, symbol);
+    if (kind == PC_COPY_COLD && !placing->is_go && spec->on_return)
+        return host->fail(host, -ENOENT,
+                          "'%s' is jumped to and not called, so a return probe there would crash "
+                          "the program",
+                          spec->function);
+    if (!spec->offset)
+        return place_on_function(placing, spec);
+    if (placing->copies.count > 1)
+        return host->fail(host, -ENOENT, "%s has several functions '%s': give the address of one",
+                          code->path, spec->function);
+    if (symbol->size && spec->offset >= symbol->size)
+        return host->fail(host, -ENOENT, "'%s' is only %" PRIu64 " bytes long", spec->function,
+                          symbol->size);
+    return place_inside(placing, symbol->address + spec->offset);
+}
+
+/* For code that has no name, `report` prints the file's name and the address. */
+static bool is_address(const struct pc_code *code, const struct pc_probe_spec *spec, int fd)
+{
+    char real[PATH_MAX];
+    if (!spec->function)
+        return true;
+    pc_real_path(fd, real);
+    bool names_file = spec->offset && strcmp(spec->function, basename(real)) == 0;
+    for (size_t i = 0; names_file && i < code->symbols.count; i++)
+        names_file = strcmp(code->symbols.items[i].name, spec->function) != 0;
+    return names_file;
+}
+
+int pc_find_file_sites(const struct pcollect_host *host, const struct pc_probe_spec *spec,
+                       const struct pc_probe_file *file, int fd, struct pc_probe_sites *sites)
+{
+    struct pc_code code;
+    struct pc_placing placing = {.code = &code, .function = spec->function, .sites = sites};
+    int result = pc_code_open(&code, host, file, fd);
+    if (result == 0 && spec->kind == PC_USDT)
+        result = pc_usdt_find_sites(&code, spec->function, sites);
+    else if (result == 0)
+        result =
+            pc_code_read_symbols(&code, file, fd, pc_is_stub(spec->function ?: ""))
+                ?: (is_address(&code, spec, fd) ? place_on_address : place_by_name)(&placing, spec);
+    if (pc_elf_error(&code.file))
+        result = pc_fail_to_read(host, pc_elf_error(&code.file), file->path);
+    else if (result == 0 && !sites->list.count)
+        result =
+            host->fail(host, -ENOENT, "%s has no code that is entered by that name", file->path);
+    free(placing.copies.items);
+    pc_code_close(&code);
+    return result;
+}
+
+int pc_list_static_probes(const struct pcollect_host *host, const char *name,
+                          const struct pc_probe_file *file, int fd, struct pcollect_list_sink *sink)
+{
+    struct pc_code code;
+    int result = pc_code_open(&code, host, file, fd) ?: pc_usdt_list(&code, name, sink);
+    pc_code_close(&code);
     return result;
 }

@@ -1,24 +1,17 @@
-/* Where in an ELF file a uprobe goes. */
+/* Where in an ELF file a uprobe or a static probe goes. */
 #ifndef PLUGINS_PROBE_UPROBE_SITES_H
 #define PLUGINS_PROBE_UPROBE_SITES_H
 
-#include "plugins/shared/source.h"
+#include "plugins/probe/find_file.h"
+#include "plugins/probe/sites.h"
 
-enum { PC_MOST_PROBE_SITES = 64 };
+/* `fd` is the file, open for reading. Free the sites even after a failure. */
+int pc_find_file_sites(const struct pcollect_host *host, const struct pc_probe_spec *spec,
+                       const struct pc_probe_file *file, int fd, struct pc_probe_sites *sites);
 
-/* A place in the code: a function and an offset into it, or an address. */
-struct pc_probe_place {
-    const char *function; /* NULL for an address */
-    uint64_t offset;
-};
-
-/* Offsets in the file. Static functions of one name each have their own. */
-struct pc_probe_sites {
-    uint64_t offsets[PC_MOST_PROBE_SITES];
-    size_t count;
-};
-
-int pc_probe_find_sites(const struct pcollect_host *host, const char *path,
-                        struct pc_probe_place place, struct pc_probe_sites *sites);
+/* Lists the file's static probes, as "usdt:NAME:...". */
+int pc_list_static_probes(const struct pcollect_host *host, const char *name,
+                          const struct pc_probe_file *file, int fd,
+                          struct pcollect_list_sink *sink);
 
 #endif

@@ -15,8 +15,9 @@ static const char entry_prefixes[][12] = {"__x64_", "__arm64_", "__s390x_", "__r
 /* A line is "NAME [MODULE]", after "ADDRESS TYPE " in kallsyms. */
 static int add_line(struct pc_functions *functions, char *line, enum pc_function_list kind)
 {
+    uint64_t address = 0;
     if (kind == PC_LIST_KALLSYMS) {
-        line = strchrnul(line, ' ');
+        address = strtoull(line, &line, 16);
         if (strlen(line) < strlen(" t x") || !strchr("tTwW", line[1]))
             return 0;
         line += strlen(" t ");
@@ -26,7 +27,7 @@ static int add_line(struct pc_functions *functions, char *line, enum pc_function
         *strchrnul(line, ']') = '\0';
     if (!*name || pc_after(name, "__ftrace_invalid_address") || pc_after(name, "__pfx_"))
         return 0;
-    return PC_PUSH(&functions->all, (struct pc_function){name, module ? module + 1 : ""});
+    return PC_PUSH(&functions->all, (struct pc_function){name, module ? module + 1 : "", address});
 }
 
 int pc_functions_read(struct pc_functions *functions, int fd, enum pc_function_list kind)

@@ -11,6 +11,7 @@ enum { PC_LONGEST_FUNCTION = 512 }; /* the kernel's own limit */
 struct pc_function {
     const char *name;
     const char *module; /* or "" */
+    uint64_t address;   /* 0 if the list does not tell */
 };
 
 struct pc_functions {

@@ -21,7 +21,8 @@ bool pc_is_among(const char *word, size_t length, const char *words, char separa
 bool pc_is_probe_spec(const char *name)
 {
     size_t length = strcspn(name, ":");
-    return name[length] && pc_is_among(name, length, "mem kprobe kretprobe uprobe uretprobe", ' ');
+    return name[length] &&
+           pc_is_among(name, length, "mem kprobe kretprobe uprobe uretprobe usdt", ' ');
 }
 
 int pc_claim(struct pcollect_event_sink *sink, struct pcollect_event *event)

@@ -5,6 +5,8 @@
 #include "plugins/shared/source.h"
 
 #define PC_TRACE_EVENTS "kernel/tracing/events"
+/* The probes of running pcollects, which come and go with them. */
+#define PC_PROBE_SYSTEM "pcollect"
 
 enum { PC_LONGEST_FILTER = 4095 }; /* the kernel's own limit */
 

@@ -84,7 +84,8 @@ static int walk_tracepoints(struct walk *walk, const char *system, const char *e
     struct pc_names systems;
     int result = candidates(walk, "", &system, &systems);
     for (size_t i = 0; result == 0 && i < systems.count; i++)
-        if (!is_control_file(systems.items[i]) && fnmatch(system, systems.items[i], 0) == 0)
+        if (!is_control_file(systems.items[i]) && strcmp(systems.items[i], PC_PROBE_SYSTEM) != 0 &&
+            fnmatch(system, systems.items[i], 0) == 0)
             result = walk_system(walk, systems.items[i], event, visit, context);
     return result;
 }

@@ -71,7 +71,7 @@ static void load_as_kernel_list(const char *path)
     pc_kallsyms_free(&list);
 }
 
-static void place_uprobe(const char *path)
+static void place_probe(const char *kind, const char *path, const char *place)
 {
     struct pcollect_options options = {.size = sizeof(options),
                                        .sysfs_root = fuzz_directory(),
@@ -81,7 +81,7 @@ static void place_uprobe(const char *path)
     struct pcollect_config *config;
     struct pcollect_engine *engine = NULL;
     const struct pcollect_plan *plan;
-    pc_buffer_printf(&spec, "uprobe:%s:start+1", path);
+    pc_buffer_printf(&spec, "%s:%s:%s", kind, path, place);
     REQUIRE(pcollect_config_new(&config, NULL) == 0);
     REQUIRE(pcollect_config_add_events(config, "g", pc_buffer_string(&spec), NULL, NULL, NULL) ==
             0);
@@ -111,7 +111,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     make_machine();
     if (memcmp(data, ELFMAG, SELFMAG) == 0) {
         load_as((struct pc_identity){.kind = PC_BINARY_FILE}, "/program", data, size);
-        place_uprobe(fuzz_put_file("program", data, size));
+        const char *path = fuzz_put_file("program", data, size);
+        place_probe("uprobe", path, "start+1");
+        place_probe("uprobe", path, "start");
+        place_probe("uretprobe", path, "start");
+        place_probe("usdt", path, "shop:sale");
     } else {
         load_as((struct pc_identity){.kind = PC_BINARY_JIT, .jit_pid = 1}, "/tmp/perf-1.map", data,
                 size);

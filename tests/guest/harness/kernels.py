@@ -10,7 +10,7 @@ from .cache import cached, call
 from .debian import Archive
 
 PACKAGE_INFIXES = {"6.1": "", "6.12": "-6.12"}
-MODULE_SOURCE = Path(__file__).resolve().parent.parent / "module/test_pmu.c"
+MODULE_SOURCES = Path(__file__).resolve().parent.parent / "module"
 # In load order. Each kernel has some of them built in.
 MODULES = ["virtio_ring", "virtio", "virtio_pci_legacy_dev", "virtio_pci_modern_dev", "virtio_pci",
            "virtio_console", "netfs", "fscache", "9pnet", "9pnet_virtio", "9p"]
@@ -62,13 +62,14 @@ def kernel(version: str, architecture: str) -> Path:
     return cached(f"linux-{version}-{architecture}", fill, MODULES)
 
 
-def pmu_module(kernel_folder: Path) -> Path:
+def own_module(kernel_folder: Path, name: str) -> Path:
+    source = MODULE_SOURCES / f"{name}.c"
     (headers,) = kernel_folder.glob("headers/usr/src/linux-headers-*-amd64")
 
     def fill(folder: Path) -> None:
-        shutil.copy(MODULE_SOURCE, folder)
-        (folder / "Kbuild").write_text("obj-m := test_pmu.o\n")
+        shutil.copy(source, folder)
+        (folder / "Kbuild").write_text(f"obj-m := {name}.o\n")
         call("make", "-C", headers, f"M={folder}", "CC=gcc", "CONFIG_DEBUG_INFO_BTF_MODULES=",
              "modules")
 
-    return cached("module", fill, headers, MODULE_SOURCE.read_text()) / "test_pmu.ko"
+    return cached("module", fill, headers, source.read_text()) / f"{name}.ko"

@@ -69,7 +69,8 @@ def x86(build: Path, kernel: str = "6.1", boot_options: str = "") -> Machine:
         qemu += ["-object", f"memory-backend-ram,id=m{node},size=1G",
                  "-numa", f"node,memdev=m{node},cpus={cpus}"]
     files = boot_files(folder, "amd64", "gcc")
-    files["boot/modules/test_pmu.ko"] = kernels.pmu_module(folder)
+    files["boot/modules/test_pmu.ko"] = kernels.own_module(folder, "test_pmu")
+    files["boot/test_reloaded.ko"] = kernels.own_module(folder, "test_reloaded")
     options = f"console=ttyS0 no_timer_check tsc=reliable pci=noacpi {QUICKER} {boot_options}"
     return Machine(kernel, qemu, options, files, [Path("/usr"), Path("/etc"), SOURCE, build], build,
                    ["gcc"])
