@@ -1,12 +1,14 @@
 #include "cli/child.h"
 
 #include "cli/process.h"
+#include "lib/base/clock.h"
 
 #include <errno.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -78,10 +80,18 @@ int pc_child_start(struct pc_child *child, const struct pcollect_engine *engine,
     return child->status;
 }
 
+static uint64_t nanoseconds(struct timeval time)
+{
+    return (uint64_t)time.tv_sec * PC_SECOND + (uint64_t)time.tv_usec * 1000;
+}
+
 void pc_child_reap(struct pc_child *child, int flags)
 {
     int status;
-    if (child->pid && waitpid(child->pid, &status, flags) == child->pid) {
+    struct rusage usage;
+    if (child->pid && wait4(child->pid, &status, flags, &usage) == child->pid) {
+        child->user_ns = nanoseconds(usage.ru_utime);
+        child->system_ns = nanoseconds(usage.ru_stime);
         child->pid = 0;
         child->status =
             WIFSIGNALED(status) ? PC_EXIT_SIGNAL + WTERMSIG(status) : WEXITSTATUS(status);

@@ -9,8 +9,9 @@ enum { PC_EXIT_SIGNAL = 128 }; /* plus the signal's number */
 
 /* A zeroed child was never started. */
 struct pc_child {
-    pid_t pid;  /* 0 unless it is running */
-    int status; /* as a shell reports it, once it has ended */
+    pid_t pid;                   /* 0 unless it is running */
+    int status;                  /* as a shell reports it, once it has ended */
+    uint64_t user_ns, system_ns; /* likewise, with its children's */
 };
 
 /* Returns 0, or says why it could not be started and returns the exit status for that. */

@@ -286,6 +286,8 @@ static int run_engine(struct run *run)
     if (outcome >= 0)
         outcome = collect(run, &error);
     pc_service_notify(&run->service, "STOPPING=1");
+    if (run->options->command && !run->child.pid)
+        pcollect_engine_command_ended(run->engine, run->child.user_ns, run->child.system_ns);
     int stopped = pcollect_engine_stop(run->engine, &stop_error);
     pc_messages_wind_down();
     if (run->hooks.stopped)

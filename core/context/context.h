@@ -12,6 +12,12 @@
 
 struct pc_writer;
 
+/* What wait4 said of the command. */
+struct pc_command_times {
+    bool known;
+    uint64_t user_ns, system_ns;
+};
+
 struct pc_context {
     struct pcollect_options options; /* a deep copy */
     struct pc_arena arena;
@@ -19,7 +25,8 @@ struct pc_context {
     struct pc_topology topology;
     struct pc_loop loop;
     struct pcollect_health health;
-    uint64_t tsc_rate;                           /* once it has been measured */
+    uint64_t tsc_rate; /* once it has been measured */
+    struct pc_command_times command_times;
     uint64_t layouts;                            /* the last layout number given out */
     uint64_t configs;                            /* grows when a reload takes effect */
     PC_VECTOR(const struct pc_writer *) writers; /* that may have a thread */

@@ -22,6 +22,7 @@ static void on_cpus_changed(void *context, const struct pc_cpuset *lost, uint64_
     struct pc_cpuset watched = {{0}};
     for (size_t i = 0; i < engine->setup.group_count; i++) {
         pc_collection_follow_cpus(&engine->setup.groups[i]->collection, lost, since_ns);
+        pc_target_follow_cpus(&engine->setup.groups[i]->target, lost);
         pc_group_add_watched_cpus(engine->setup.groups[i], &watched);
     }
     pc_hotplug_guard(&engine->hotplug, &watched, NULL);
@@ -130,6 +131,14 @@ int pcollect_engine_start(struct pcollect_engine *engine, struct pcollect_error 
 int pcollect_engine_enter_command(const struct pcollect_engine *engine)
 {
     return pc_command_cgroup_enter(&engine->command.cgroup);
+}
+
+void pcollect_engine_command_ended(struct pcollect_engine *engine, uint64_t user_ns,
+                                   uint64_t system_ns)
+{
+    engine->context.command_times = (struct pc_command_times){true, user_ns, system_ns};
+    if (engine->phase == PC_PHASE_STARTED || engine->phase == PC_PHASE_RUNNING)
+        pc_command_check_time(&engine->command, user_ns, engine->started_ns);
 }
 
 int pcollect_engine_fd(const struct pcollect_engine *engine)

@@ -61,6 +61,8 @@ int pc_group_cost(const struct pc_group *group, struct pc_cost *cost, struct pco
 void pc_group_add_watched_cpus(const struct pc_group *group, struct pc_cpuset *cpus)
 {
     const struct pc_placement *placement = &group->collection.placement;
+    if (pc_target_watches_cpus(&group->target))
+        pc_cpuset_unite(cpus, &group->plan.context->topology.online);
     for (size_t i = 0; i < placement->groups.count; i++) {
         const struct pc_placed_group *placed = placement->groups.items[i];
         if (placed->planned->home == PC_HOME_COMMAND_CGROUP ||
@@ -73,7 +75,7 @@ void pc_group_add_watched_cpus(const struct pc_group *group, struct pc_cpuset *c
 static int guard_cpus(struct pc_group *group, struct pcollect_error *error)
 {
     struct pc_cpuset cpus = {{0}};
-    bool per_cpu = false;
+    bool per_cpu = pc_target_watches_cpus(&group->target);
     for (size_t i = 0; i < group->plan.kernel_groups.count; i++)
         per_cpu |= group->plan.kernel_groups.items[i].per_cpu;
     pc_group_add_watched_cpus(group, &cpus);
@@ -82,9 +84,14 @@ static int guard_cpus(struct pc_group *group, struct pcollect_error *error)
 
 int pc_group_open(struct pc_group *group, struct pcollect_error *error)
 {
+    struct pc_group *predecessor = pc_setup_find(&group->engine->setup, group->plan.settings->name);
     group->opened = true;
     int result =
         guard_cpus(group, error)
-            ?: pc_target_open(&group->target, &group->collection, &group->engine->command, error);
+            ?: pc_target_open(&group->target, &group->collection, &group->engine->command,
+                              predecessor && predecessor != group ? &predecessor->target : NULL,
+                              error);
+    if (result == 0 && pc_target_watches_cpus(&group->target))
+        result = guard_cpus(group, error);
     return result ?: pc_findings_check_not_empty(&group->findings, error);
 }

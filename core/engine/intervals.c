@@ -9,37 +9,31 @@
 /* An output that serves the latest readings should not be empty for its whole first interval. */
 #define FIRST_GLANCE_NS (100 * PC_MILLISECOND)
 
-static bool has_lost_command(struct pc_group *group)
-{
-    return group->target.command && pc_exec_check_is_silent(&group->engine->command.exec_check);
-}
+#define COMMAND_DROPPED "this command " PC_PRIVILEGED_PROGRAM
 
-/* Until the end, or if a short duration was the end, the command may only be slow to start. */
+/* Nothing at all was counted. A run that a duration cut short within a second stays partial. */
 static void deny_command(struct pc_group *group)
 {
     const struct pc_plan *plan = &group->plan;
     if (group->engine->duration_over &&
-        !pc_exec_check_has_waited(&group->engine->command.exec_check)) {
-        pc_log(plan->context, PCOLLECT_LOG_WARNING,
-               "group %s: the duration ended before the command began, or %s", plan->settings->name,
-               PC_COMMAND_DROPPED);
+        group->engine->setup.generation->settings.duration_ns < PC_SECOND)
         return;
-    }
     for (size_t i = 0; i < plan->events.count; i++) {
         const struct pc_event *event = plan->events.items[i];
         if (pc_is_refused(&group->findings, event) ||
             pc_plan_group_of(plan, event)->home != PC_HOME_TARGET)
             continue;
         pc_findings_give_up(&group->findings, event->quantity, PCOLLECT_STATUS_DENIED,
-                            PC_COMMAND_DROPPED);
+                            COMMAND_DROPPED);
         if (!plan->settings->optional)
             pc_fail(&group->engine->loss, -EACCES, "group %s: %s", plan->settings->name,
-                    PC_COMMAND_DROPPED);
+                    COMMAND_DROPPED);
     }
 }
 
 static void look_for_gaps(struct pc_group *group)
 {
+    pc_target_look(&group->target);
     pc_following_look(&group->collection);
     pc_command_look_for_escapes(&group->engine->command, &group->collection,
                                 group->interval_started_ns);
@@ -59,9 +53,6 @@ static void report(struct pc_group *group, uint64_t now_ns, bool last)
         .duration_ns = now_ns - group->interval_started_ns,
         .last = last,
     };
-    if (has_lost_command(group))
-        pc_gap_report(&group->collection, group->target.command, NULL, group->interval_started_ns,
-                      PC_COMMAND_DROPPED);
     look_for_gaps(group);
     pc_group_look_for_unseen(group, false);
     consumer->kind->end_interval(consumer);
@@ -81,7 +72,8 @@ static void report(struct pc_group *group, uint64_t now_ns, bool last)
 
 void pc_group_end(struct pc_group *group, bool last)
 {
-    if (last && has_lost_command(group))
+    pc_target_look(&group->target);
+    if (last && group->target.command && pc_command_was_dropped(&group->engine->command))
         deny_command(group);
     if (group->plan.needs.gives_readings) {
         report(group, pc_clock_ns(CLOCK_MONOTONIC), last);

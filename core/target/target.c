@@ -23,11 +23,13 @@ int pc_target_count_subjects(const struct pc_collection *collection, size_t *cou
 }
 
 static int add_subjects(struct pc_followed_target *target, struct pc_collection *collection,
-                        struct pc_command *command, struct pcollect_error *error)
+                        struct pc_command *command, struct pc_followed_target *predecessor,
+                        struct pcollect_error *error)
 {
     static const struct pc_subject system = {.site = {.pid = -1}};
     switch (collection->plan->settings->target) {
     case PC_TARGET_COMMAND:
+        target->watch = &command->watch;
         return pc_command_add(command, collection, &target->command, error);
     case PC_TARGET_SYSTEM:
         return pc_collection_add(collection, &system, NULL, error);
@@ -35,7 +37,9 @@ static int add_subjects(struct pc_followed_target *target, struct pc_collection 
         return pc_cgroups_follow(&target->cgroups, collection, error)
                    ?: pc_try_unopened_events(collection->findings, PC_HOME_TARGET, error);
     default:
-        return pc_tasks_attach(&target->tasks, collection, error);
+        target->watch = &target->tasks.watch;
+        return pc_tasks_attach(&target->tasks, collection, predecessor ? &predecessor->tasks : NULL,
+                               error);
     }
 }
 
@@ -49,16 +53,37 @@ static int add_whole_cpus(struct pc_collection *collection, struct pcollect_erro
 }
 
 int pc_target_open(struct pc_followed_target *target, struct pc_collection *collection,
-                   struct pc_command *command, struct pcollect_error *error)
+                   struct pc_command *command, struct pc_followed_target *predecessor,
+                   struct pcollect_error *error)
 {
+    target->collection = collection;
     struct pc_tracer_hold hold = pc_tracer_hold_for_cgroups(collection->findings);
-    int result = add_subjects(target, collection, command, error);
+    int result = add_subjects(target, collection, command, predecessor, error);
     pc_tracer_release(hold);
     return result ?: add_whole_cpus(collection, error) ?: pc_collection_add_devices(collection, error);
 }
 
+void pc_target_look(struct pc_followed_target *target)
+{
+    if (target->watch)
+        pc_family_watch_drain(target->watch);
+}
+
+void pc_target_follow_cpus(struct pc_followed_target *target, const struct pc_cpuset *lost)
+{
+    if (target->watch)
+        pc_family_watch_follow_cpus(target->watch, lost);
+}
+
+bool pc_target_watches_cpus(const struct pc_followed_target *target)
+{
+    return target->watch && target->watch->system_wide;
+}
+
 void pc_target_close(struct pc_followed_target *target)
 {
+    if (target->watch)
+        pc_family_watch_unfollow(target->watch, target->collection);
     pc_cgroups_free(target->cgroups);
     pc_tasks_free(&target->tasks);
 }

@@ -1,6 +1,7 @@
 #include "core/target/tasks.h"
 
 #include "core/target/attach.h"
+#include "core/target/reattach.h"
 #include "core/target/thread.h"
 #include "lib/base/clock.h"
 #include "lib/base/error.h"
@@ -95,20 +96,48 @@ static bool is_watched(const struct pc_tasks *tasks, pid_t id)
     return false;
 }
 
+/* The watched processes, and the children of those that the predecessor had come to count. */
+static int start_family(struct pc_family *family, const struct pc_group_settings *settings,
+                        struct pc_family_watch *earlier)
+{
+    for (size_t i = 0; i < settings->id_count; i++) {
+        pid_t process = pc_process_of(settings->ids[i]);
+        if (!pc_family_add(family, process, process))
+            return -ENOMEM;
+    }
+    if (!earlier || !earlier->context || settings->target != PC_TARGET_PROCESSES)
+        return 0;
+    pc_family_watch_drain(earlier);
+    return pc_family_inherit(family, &earlier->family);
+}
+
 int pc_tasks_attach(struct pc_tasks *tasks, struct pc_collection *collection,
-                    struct pcollect_error *error)
+                    struct pc_tasks *predecessor, struct pcollect_error *error)
 {
     const struct pc_group_settings *settings = collection->plan->settings;
     bool processes = has_processes(collection->plan);
     *tasks = (struct pc_tasks){.context = collection->plan->context,
                                .poll = {.fire = forget_ended, .context = tasks}};
+    struct pc_family_watch *earlier = predecessor ? &predecessor->watch : NULL;
+    if (start_family(&tasks->watch.family, settings, earlier) < 0 ||
+        pc_family_watch_follow(&tasks->watch, collection) < 0)
+        return pc_no_memory(error);
+    if (pc_family_watch_open(&tasks->watch, collection, error) < 0)
+        return error->code;
+    /* Again, for the children that came while the new watch was being opened. */
+    if (earlier && start_family(&tasks->watch.family, settings, earlier) < 0)
+        return pc_no_memory(error);
+    bool with_children = processes && earlier && earlier->context;
+    if (with_children && pc_attach_family(collection, &tasks->watch, error) < 0)
+        return error->code;
     for (size_t i = 0; i < settings->id_count; i++) {
         /* A thread's id also names its process, which must not be counted twice. */
         pid_t id = processes ? pc_process_of(settings->ids[i]) : settings->ids[i];
         if (is_watched(tasks, id))
             continue;
-        int result = processes ? pc_attach_process(collection, id, error)
-                               : pc_attach_thread(collection, id, error);
+        int result = with_children ? 0
+                     : processes   ? pc_attach_process(collection, id, error)
+                                   : pc_attach_thread(collection, id, error);
         if (result == -ESRCH)
             return pc_fail(error, result, "%s: task %d has ended", settings->target_origin, id);
         if (result < 0 || (result = watch(tasks, id, processes, error)) < 0)
@@ -126,4 +155,5 @@ void pc_tasks_free(struct pc_tasks *tasks)
     if (tasks->context)
         pc_loop_set_timer(&tasks->context->loop, &tasks->poll, 0);
     free(tasks->alive.items);
+    pc_family_watch_close(&tasks->watch);
 }

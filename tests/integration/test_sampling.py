@@ -311,8 +311,8 @@ def test_a_profiled_command_inherits_no_more_than_its_event(pcollect, writer, ra
     """Each fork pays for each. Only where every sample counts is there a tracker beside it."""
     calls = strace(pcollect.directory, "-v", "-e", "perf_event_open", pcollect.program, "record",
                    "-e", "page-faults:u", rate, "1000", "--", writer, "f1")
-    witness = 1  # of the command's start, and closed right after it
-    assert calls.count(" inherit=1") == witness + (1 + trackers) * os.cpu_count()
+    exec_watch = 0 if os.geteuid() == 0 else 1  # root has it on whole CPUs instead
+    assert calls.count(" inherit=1") == (1 + trackers + exec_watch) * os.cpu_count()
 
 
 def test_a_profile_whose_first_event_is_missing_still_has_names(pcollect, build):

@@ -126,6 +126,11 @@ PCOLLECT_API int pcollect_engine_start(struct pcollect_engine *engine,
 /* Call it in the command's process, between fork or vfork and exec. It is async-signal-safe. */
 PCOLLECT_API int pcollect_engine_enter_command(const struct pcollect_engine *engine);
 
+/* Gives the CPU times that wait4 reported for the command, before the engine is stopped. Readings
+ * are partial if it was counted for much less than that. */
+PCOLLECT_API void pcollect_engine_command_ended(struct pcollect_engine *engine, uint64_t user_ns,
+                                                uint64_t system_ns);
+
 /* Readable whenever pcollect_engine_dispatch has work. The engine owns it. */
 PCOLLECT_API int pcollect_engine_fd(const struct pcollect_engine *engine);
 

@@ -2,6 +2,9 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <sys/epoll.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 enum { FIRST_FD = 100000 };
 
@@ -76,7 +79,10 @@ ssize_t pc_perf_read(int fd, void *buffer, size_t size)
 int pc_perf_ioctl(int fd, unsigned long request, unsigned long argument)
 {
     struct scripted_event *event = event_of(fd);
-    (void)argument;
+    if (request == PERF_EVENT_IOC_ID)
+        *(uint64_t *)argument = (uint64_t)fd;
+    if (request == PERF_EVENT_IOC_ID || request == PERF_EVENT_IOC_SET_OUTPUT)
+        return 0;
     if (request == PERF_EVENT_IOC_SET_FILTER)
         return kernel.filter_result;
     event->enabled = request == PERF_EVENT_IOC_ENABLE;
@@ -90,13 +96,21 @@ int pc_perf_ioctl(int fd, unsigned long request, unsigned long argument)
 
 int pc_perf_map(int fd, size_t size, struct perf_event_mmap_page **page)
 {
-    (void)fd, (void)size, (void)page;
-    return -ENODEV;
+    (void)fd;
+    *page = calloc(1, size); /* a ring that stays empty */
+    return *page ? 0 : -ENOMEM;
 }
 
 void pc_perf_unmap(struct perf_event_mmap_page *page, size_t size)
 {
-    (void)page, (void)size;
+    (void)size;
+    free(page);
+}
+
+/* The loop watches a ring's descriptor, which here is not a real one. */
+int epoll_ctl(int epfd, int op, int fd, struct epoll_event *event)
+{
+    return fd >= FIRST_FD ? 0 : (int)syscall(SYS_epoll_ctl, epfd, op, fd, event);
 }
 
 void pc_perf_close(int fd)

@@ -162,6 +162,21 @@ static void a_counter_that_falls_with_no_child_to_blame_is_partial_and_goes_on(v
     }
 }
 
+static void a_command_that_ran_much_longer_than_it_was_counted_is_partial(void **state)
+{
+    (void)state;
+    struct scripted_event *event = start_one_raw_event();
+    scripted_set(event, 5, 100, 100);
+    scripted_set(scripted_event(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY, -1), 0, 100000000,
+                 100000000);
+    pcollect_engine_command_ended(rig.engine, 240000000, 900000000);
+    rig_tick();
+    rig_expect("r1", 5, PCOLLECT_STATUS_OK);
+    pcollect_engine_command_ended(rig.engine, 260000000, 0);
+    rig_tick();
+    rig_expect("r1", 0, PCOLLECT_STATUS_PARTIAL);
+}
+
 /* Makes the device's last read seem that long ago. */
 static void age_device(uint64_t ns)
 {
@@ -303,6 +318,7 @@ int main(void)
         RIG_TEST(each_interval_is_scaled_by_its_own_times),
         RIG_TEST(large_counts_do_not_overflow),
         RIG_TEST(a_sleeping_task_counts_a_true_zero),
+        RIG_TEST(a_command_that_ran_much_longer_than_it_was_counted_is_partial),
         RIG_TEST(each_cpu_is_scaled_before_the_sum),
         RIG_TEST(moving_between_kinds_of_core_is_not_multiplexing),
         RIG_TEST(time_on_other_cpus_is_not_multiplexing),
