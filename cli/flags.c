@@ -298,10 +298,12 @@ static const char *apply_target(struct builder *builder)
 
 static bool samples(const struct builder *builder)
 {
-    bool sampling = builder->arguments->subcommand->samples;
+    unsigned families = 0;
     EACH_GIVEN (given, builder)
-        sampling |= given->flag->family == PC_FLAGS_SAMPLING;
-    return sampling;
+        families |= given->flag->family;
+    /* `top` takes both kinds of flag, and counts when it is asked for a breakdown. */
+    return (families & PC_FLAGS_SAMPLING) ||
+           (builder->arguments->subcommand->samples && !(families & PC_FLAGS_COUNTING));
 }
 
 static void add_usual_events(struct builder *builder, bool whole_cpus)

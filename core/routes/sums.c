@@ -263,7 +263,8 @@ static void finish_sum(struct sum *sum, const struct pcollect_quantity *source, 
 static size_t add_up(struct arrangement *now, const struct pcollect_counts *counts)
 {
     size_t shown = 0;
-    memset(now->has_folded, 0, now->group.quantity_count * sizeof(*now->has_folded));
+    for (size_t i = 0; i < now->group.quantity_count; i++)
+        now->has_folded[i] = false;
     for (size_t i = 0; i < counts->reading_count; i++) {
         const struct pcollect_reading *reading = &counts->readings[i];
         add_source(now->sum_of[i], reading, counts->details[i]);
@@ -333,7 +334,8 @@ const struct pcollect_counts *pc_sums_of(struct pc_sums *sums, const struct pcol
         !(counts->group->per & (PCOLLECT_PER_THREAD | PCOLLECT_PER_CGROUP)))
         return counts;
     struct pc_group_sums *group = group_named(sums, counts->group->name);
-    if (!group || (group->counts.layout != counts->layout && change_layout(group, counts) < 0))
+    bool is_arranged = group && group->now.sum_of && group->counts.layout == counts->layout;
+    if (!group || (!is_arranged && change_layout(group, counts) < 0))
         return NULL;
     start_interval(&group->now, counts->reading_count);
     group->counts = *counts;

@@ -16,7 +16,8 @@ static bool is_flag(const struct pc_given_flag *given, const char *name)
 static int add_counted(struct pcollect_config *config, const char *specs,
                        struct pcollect_error *error)
 {
-    static const char *const shared_keys[] = {"target", "cpus", "packages", "optional"};
+    static const char *const shared_keys[] = {"target",   "cpus", "packages",
+                                              "optional", "per",  "max_series"};
     int result = pcollect_config_add_events(config, "count", specs, NULL, NULL, error);
     for (size_t i = 0; i < PC_COUNT(shared_keys) && result >= 0; i++) {
         const char *value = pcollect_config_get(config, "group top", shared_keys[i]);
@@ -95,6 +96,9 @@ void pc_top_fit_events(struct pc_arguments *arguments, const struct pc_flag *cou
     if (pc_argument(arguments, "filter") || pc_argument(arguments, "ftrace") ||
         pc_argument(arguments, "print-config"))
         return;
+    for (size_t i = 0; i < arguments->given.count; i++)
+        if (arguments->given.items[i].flag->family == PC_FLAGS_COUNTING)
+            return; /* nothing is sampled */
     for (size_t i = 0; i < arguments->given.count; i++)
         if (is_flag(&arguments->given.items[i], "event"))
             fit_event(arguments, &arguments->given.items[i], count_flag, arena);

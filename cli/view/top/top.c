@@ -37,7 +37,7 @@ const struct pc_subcommand pc_top_subcommand = {
     .name = "top",
     .usage = "top [FLAGS]",
     .summary = "Show the hottest symbols, counters and metrics as they change.",
-    .families = PC_FLAGS_CONFIG | PC_FLAGS_EVENTS | PC_FLAGS_SAMPLING,
+    .families = PC_FLAGS_CONFIG | PC_FLAGS_EVENTS | PC_FLAGS_COUNTING | PC_FLAGS_SAMPLING,
     .flags = flags,
     .samples = true};
 

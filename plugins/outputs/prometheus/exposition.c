@@ -5,6 +5,8 @@
 #include <errno.h>
 #include <stdlib.h>
 
+enum { CACHE_LINE = 64 };
+
 struct pc_exposition_entry {
     const struct pc_family *family;
     size_t order;
@@ -177,6 +179,12 @@ int pc_exposition_render(struct pc_exposition *exposition, const struct pcollect
             unwritten = entry;
         for (const struct pc_timeseries *series = entry->family->first; series;
              series = series->next) {
+            /* A family's series lie far apart, so each is fetched while the one before is copied.
+             */
+            if (series->next) {
+                __builtin_prefetch(series->next);
+                __builtin_prefetch(series->next->key + CACHE_LINE / 2);
+            }
             if (series->round != entry->family->table->round)
                 continue;
             if (unwritten)

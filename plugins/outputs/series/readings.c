@@ -1,6 +1,7 @@
 #include "plugins/outputs/series/readings.h"
 
 #include "lib/base/clock.h"
+#include "lib/base/readings.h"
 #include "lib/base/wide.h"
 #include "plugins/outputs/series/bounds.h"
 #include "plugins/outputs/series/labels.h"
@@ -97,6 +98,7 @@ struct pc_reading_series *pc_reading_series_new(struct pc_timeseries_table *tabl
     if (!group)
         return NULL;
     group->table = table;
+    group->rows.quantity_count = counts->group->quantity_count;
     group->per = counts->group->per;
     group->columns = PC_NEW(&table->arena, struct column, counts->group->quantity_count + 1);
     for (size_t i = 0; i < counts->group->quantity_count; i++)
@@ -134,70 +136,83 @@ void pc_reading_series_free(struct pc_reading_series *group)
     pc_buffer_free(&group->signature);
 }
 
-static struct pc_timeseries *add_scoped(struct pc_reading_series *group, struct pc_family *family,
-                                        const struct pcollect_scope *scope, const char *suffix)
+/* A reading, and where its series are. */
+struct place {
+    const struct pcollect_reading *reading;
+    const struct pcollect_detail *detail;
+    struct pc_series_row *row;
+    size_t quantity;
+};
+
+static struct pc_timeseries *add_part(struct pc_reading_series *group, const struct place *place,
+                                      unsigned part)
 {
-    pc_timeseries_label_scope(group->table, scope, group->per);
-    return pc_timeseries_add_part(group->table, family, suffix);
+    struct pc_timeseries_table *table = group->table;
+    struct column *column = &group->columns[place->quantity];
+    pc_timeseries_label_scope(table, place->reading->scope, group->per);
+    if (part == PC_PART_VALUE)
+        return column->family.bounds ? pc_timeseries_add_buckets(table, &column->family)
+                                     : pc_timeseries_add(table, &column->family);
+    if (part == PC_PART_SUM || part == PC_PART_COUNT)
+        return pc_timeseries_add_part(table, &column->family,
+                                      part == PC_PART_SUM ? "_sum" : "_count");
+    pc_timeseries_label(table, "event", column->name);
+    if (part == PC_PART_TOTAL_PARTIAL)
+        return pc_timeseries_add(table, &group->total_partial);
+    pc_timeseries_label(table, "status", pcollect_status_name(place->reading->status));
+    return pc_timeseries_add(table, &group->incomplete);
 }
 
+/* Gives NULL, and marks the table as failed, if memory ran out. */
+static inline struct pc_timeseries *series_of(struct pc_reading_series *group,
+                                              const struct place *place, unsigned part)
+{
+    struct pc_timeseries **slot = pc_series_slot(&group->rows, place->row, part, place->quantity);
+    if (!slot) {
+        group->table->failed = true;
+        return NULL;
+    }
+    return *slot ?: (*slot = add_part(group, place, part));
+}
+
+/* The count is read only if it is needed, as that is often a cache miss. */
 static void set_amount(const struct pc_timeseries_table *table, const struct column *column,
-                       struct pc_timeseries *series, struct pcollect_wide count, double value)
+                       struct pc_timeseries *series, const struct pcollect_wide *count,
+                       double value)
 {
     if (column->whole)
-        pc_timeseries_set_wide(table, series, count);
+        pc_timeseries_set_wide(table, series, *count);
     else
         pc_timeseries_set_value(table, series,
                                 value * column->unit.multiplier / column->unit.divisor);
 }
 
-static void set_histogram(struct pc_reading_series *group, struct pc_series_row *row,
-                          const struct pcollect_scope *scope,
-                          const struct pcollect_histogram *histogram)
+static void set_histogram(struct pc_reading_series *group, const struct place *place)
 {
-    struct pc_timeseries_table *table = group->table;
-    struct column *column = &group->columns[row->quantity];
-    struct pc_timeseries **parts = row->parts;
-    if (!parts[PC_PART_VALUE]) {
-        pc_timeseries_label_scope(table, scope, group->per);
-        parts[PC_PART_VALUE] = pc_timeseries_add_buckets(table, &column->family);
-        parts[PC_PART_SUM] = add_scoped(group, &column->family, scope, "_sum");
-        parts[PC_PART_COUNT] = add_scoped(group, &column->family, scope, "_count");
-    }
-    if (!parts[PC_PART_VALUE])
+    const struct pcollect_histogram *histogram = place->detail->total_histogram;
+    const struct column *column = &group->columns[place->quantity];
+    struct pc_timeseries *buckets = series_of(group, place, PC_PART_VALUE);
+    if (!buckets)
         return;
-    pc_bounds_count(column->family.bounds, histogram, parts[PC_PART_VALUE]->buckets);
-    parts[PC_PART_VALUE]->round = table->round;
-    set_amount(table, column, parts[PC_PART_SUM], histogram->sum,
+    pc_bounds_count(column->family.bounds, histogram, buckets->buckets);
+    buckets->round = group->table->round;
+    set_amount(group->table, column, series_of(group, place, PC_PART_SUM), &histogram->sum,
                pc_wide_to_double(histogram->sum));
-    pc_timeseries_set_count(table, parts[PC_PART_COUNT], histogram->count);
+    pc_timeseries_set_count(group->table, series_of(group, place, PC_PART_COUNT), histogram->count);
 }
 
-static void set_value(struct pc_reading_series *group, struct pc_series_row *row,
-                      const struct pcollect_reading *reading, const struct pcollect_detail *detail)
+static void set_value(struct pc_reading_series *group, const struct place *place)
 {
-    struct column *column = &group->columns[row->quantity];
-    struct pc_timeseries **series = &row->parts[PC_PART_VALUE];
+    const struct column *column = &group->columns[place->quantity];
     bool counter = column->family.counter;
-    if (column->family.bounds) {
-        set_histogram(group, row, reading->scope, detail->total_histogram);
-        return;
-    }
-    if (!*series)
-        *series = add_scoped(group, &column->family, reading->scope, "");
-    set_amount(group->table, column, *series, counter ? detail->total : detail->count,
-               counter ? reading->total : reading->value);
-}
-
-static void set_total_partial(struct pc_reading_series *group, struct pc_series_row *row,
-                              const struct pcollect_scope *scope)
-{
-    struct pc_timeseries **series = &row->parts[PC_PART_TOTAL_PARTIAL];
-    if (!*series) {
-        pc_timeseries_label(group->table, "event", group->columns[row->quantity].name);
-        *series = add_scoped(group, &group->total_partial, scope, "");
-    }
-    pc_timeseries_set_count(group->table, *series, 1);
+    if (column->family.bounds)
+        set_histogram(group, place);
+    else
+        set_amount(group->table, column, series_of(group, place, PC_PART_VALUE),
+                   counter ? &place->detail->total : &place->detail->count,
+                   counter ? place->reading->total : place->reading->value);
+    if (counter && place->detail->total_status == PCOLLECT_STATUS_PARTIAL)
+        pc_timeseries_set_count(group->table, series_of(group, place, PC_PART_TOTAL_PARTIAL), 1);
 }
 
 /* A task that slept was never enabled, and yet nothing of it was missed. */
@@ -206,18 +221,11 @@ static double coverage(double running_ns, double enabled_ns, bool counted)
     return enabled_ns > running_ns ? running_ns / enabled_ns : counted;
 }
 
-static void set_incomplete(struct pc_reading_series *group, struct pc_series_row *row,
-                           const struct pcollect_reading *reading)
+static void set_incomplete(struct pc_reading_series *group, const struct place *place)
 {
-    struct pc_timeseries_table *table = group->table;
-    struct pc_timeseries **series =
-        &row->parts[PC_PART_INCOMPLETE + reading->status - PCOLLECT_STATUS_SCALED];
-    if (!*series) {
-        pc_timeseries_label(table, "event", group->columns[row->quantity].name);
-        pc_timeseries_label(table, "status", pcollect_status_name(reading->status));
-        *series = add_scoped(group, &group->incomplete, reading->scope, "");
-    }
-    pc_timeseries_set_value(table, *series,
+    const struct pcollect_reading *reading = place->reading;
+    unsigned part = PC_PART_INCOMPLETE + reading->status - PCOLLECT_STATUS_SCALED;
+    pc_timeseries_set_value(group->table, series_of(group, place, part),
                             coverage((double)reading->running_ns, (double)reading->enabled_ns,
                                      pcollect_status_has_value(reading->status)));
 }
@@ -268,22 +276,22 @@ void pc_reading_series_update(struct pc_reading_series *group, const struct pcol
         table->failed = true;
         return;
     }
-    for (size_t i = 0; i < counts->reading_count; i++) {
-        const struct pcollect_reading *reading = &counts->readings[i];
-        const struct pcollect_detail *detail = counts->details[i];
-        struct pc_series_row *row = group->rows.current.items[i];
-        struct column *column = &group->columns[row->quantity];
+    struct place place = {0};
+    for (size_t i = 0, scopes = 0; i < counts->reading_count; i++) {
+        const struct pcollect_reading *reading = place.reading = &counts->readings[i];
+        place.detail = counts->details[i];
+        scopes += pc_starts_scope(counts, i);
+        place.row = group->rows.current.items[scopes - 1];
+        place.quantity = pc_quantity_index(counts, i, place.quantity);
+        struct column *column = &group->columns[place.quantity];
         column->tally.statuses[reading->status]++;
         column->tally.enabled_ns += (double)reading->enabled_ns;
         column->tally.running_ns += (double)reading->running_ns;
-        if (pcollect_status_has_value(reading->status)) {
-            set_value(group, row, reading, detail);
-            if (detail->total_status == PCOLLECT_STATUS_PARTIAL && column->family.counter)
-                set_total_partial(group, row, reading->scope);
-        }
+        if (pcollect_status_has_value(reading->status))
+            set_value(group, &place);
         if (reading->status != PCOLLECT_STATUS_OK &&
             reading->status <= PCOLLECT_STATUS_NOT_COUNTED && column->is_event)
-            set_incomplete(group, row, reading);
+            set_incomplete(group, &place);
     }
     for (size_t i = 0; i < counts->group->quantity_count; i++) {
         struct column *column = &group->columns[i];

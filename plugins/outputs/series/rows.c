@@ -8,7 +8,7 @@
 
 /* What ended series may cost while nothing scrapes. */
 #define LONGEST_WAIT_NS (300 * PC_SECOND)
-enum { MOST_WAITING = 20000 };
+enum { MOST_WAITING = 10000 };
 
 static void append_scope(struct pc_buffer *text, const struct pcollect_scope *scope)
 {
@@ -26,11 +26,15 @@ static void append_scope(struct pc_buffer *text, const struct pcollect_scope *sc
     }
 }
 
-static void drop_series(struct pc_timeseries_table *table, struct pc_series_row *row)
+/* With no table, the series are left to be freed with theirs. */
+static void drop_series(const struct pc_series_rows *rows, struct pc_timeseries_table *table,
+                        struct pc_series_row *row)
 {
-    for (size_t i = 0; i < PC_PARTS; i++) {
-        pc_timeseries_drop(table, row->parts[i]);
-        row->parts[i] = NULL;
+    for (size_t part = 0; part < PC_PARTS; part++) {
+        for (size_t i = 0; table && row->parts[part] && i < rows->quantity_count; i++)
+            pc_timeseries_drop(table, row->parts[part][i]);
+        free(row->parts[part]);
+        row->parts[part] = NULL;
     }
 }
 
@@ -53,52 +57,48 @@ static int match_readings(struct pc_series_rows *rows, struct pc_timeseries_tabl
                           const struct pcollect_counts *counts)
 {
     struct pc_buffer *key = &table->scratch;
-    size_t scope_length = 0, quantity = 0;
-    if (PC_RESERVE(&rows->current, counts->reading_count) < 0)
-        return -ENOMEM;
+    rows->current.count = 0;
     for (size_t i = 0; i < counts->reading_count; i++) {
         const struct pcollect_scope *scope = counts->readings[i].scope;
-        if (pc_starts_scope(counts, i)) {
-            key->length = 0;
-            append_scope(key, scope);
-            scope_length = key->length;
-        }
-        quantity = pc_quantity_index(counts, i, quantity);
-        key->length = scope_length;
-        pc_buffer_append(key, &quantity, sizeof(quantity));
+        if (!pc_starts_scope(counts, i))
+            continue;
+        key->length = 0;
+        append_scope(key, scope);
         struct pc_series_row *row = key->failed ? NULL : find_row(rows, key);
-        if (!row)
+        if (!row || PC_PUSH(&rows->current, row) < 0)
             return -ENOMEM;
         /* A renamed task takes its total along, so a sum must not find it under both names. */
         uint64_t name_hash = scope->comm ? pc_hash(scope->comm, strlen(scope->comm)) : 0;
         if (row->name_hash != name_hash)
-            drop_series(table, row);
+            drop_series(rows, table, row);
         row->name_hash = name_hash;
-        row->quantity = quantity;
         row->layout = counts->layout;
         row->last_round = 0;
-        row->waits = counts->readings[i].quantity->kind == PCOLLECT_KIND_COUNTER && scope->keys;
-        rows->current.items[i] = row;
+        row->has_keys = scope->keys != 0;
     }
-    rows->current.count = counts->reading_count;
     rows->layout = counts->layout;
     return 0;
 }
 
-/* Gives an ended row's total to this round too. False if the row has to go instead. */
+/* Gives an ended row's totals to this round too. False if the row has to go instead. */
 static bool keep_waiting(struct pc_series_row *row, const struct pc_timeseries_table *table,
-                         uint64_t now_ns)
+                         const struct pcollect_counts *counts)
 {
     if (!row->last_round) {
         row->last_round = table->round - 1;
-        row->ended_ns = now_ns;
+        row->ended_ns = counts->elapsed_ns;
     }
-    if (!row->waits || row->last_round <= table->served_round ||
-        now_ns - row->ended_ns > LONGEST_WAIT_NS)
+    if (!row->has_keys || row->last_round <= table->served_round ||
+        counts->elapsed_ns - row->ended_ns > LONGEST_WAIT_NS)
         return false;
-    for (size_t i = 0; i < PC_PART_INCOMPLETE; i++)
-        if (row->parts[i] && row->parts[i]->round + 1 == table->round)
-            row->parts[i]->round++;
+    for (size_t part = 0; part < PC_PART_INCOMPLETE; part++) {
+        for (size_t i = 0; row->parts[part] && i < counts->group->quantity_count; i++) {
+            struct pc_timeseries *series = row->parts[part][i];
+            if (series && series->round + 1 == table->round &&
+                counts->group->quantities[i]->kind == PCOLLECT_KIND_COUNTER)
+                series->round++;
+        }
+    }
     return true;
 }
 
@@ -113,11 +113,11 @@ int pc_series_rows_follow(struct pc_series_rows *rows, struct pc_timeseries_tabl
     for (size_t i = 0; i < rows->all.count; i++) {
         struct pc_series_row *row = rows->all.items[i];
         if (row->layout == rows->layout ||
-            (ended-- <= MOST_WAITING && keep_waiting(row, table, counts->elapsed_ns))) {
+            (ended-- <= MOST_WAITING && keep_waiting(row, table, counts))) {
             rows->all.items[kept++] = row;
             continue;
         }
-        drop_series(table, row);
+        drop_series(rows, table, row);
         pc_map_remove(&rows->by_key, row->key, row->key_length);
         free(row);
     }
@@ -127,8 +127,10 @@ int pc_series_rows_follow(struct pc_series_rows *rows, struct pc_timeseries_tabl
 
 void pc_series_rows_free(struct pc_series_rows *rows)
 {
-    for (size_t i = 0; i < rows->all.count; i++)
+    for (size_t i = 0; i < rows->all.count; i++) {
+        drop_series(rows, NULL, rows->all.items[i]);
         free(rows->all.items[i]);
+    }
     free(rows->all.items);
     free(rows->current.items);
     pc_map_free(&rows->by_key);

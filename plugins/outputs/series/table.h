@@ -20,9 +20,9 @@ struct pc_timeseries {
         uint64_t *buckets; /* one for each of the family's bounds */
     };
     uint32_t key_length;
-    uint32_t bound_at; /* where in the key a bound's label goes */
-    uint8_t form;      /* enum pc_timeseries_form */
-    bool dropped;
+    unsigned bound_at : 29; /* where in the key a bound's label goes */
+    unsigned form : 2;      /* enum pc_timeseries_form */
+    bool dropped : 1;
     char key[];
 };
 

@@ -214,13 +214,12 @@ static struct pcollect_detail usual_detail(const struct pcollect_reading *readin
 
 void rig_deliver(const struct pcollect_reading *readings, size_t count, bool last)
 {
-    static struct pcollect_detail usual[RIG_READINGS];
     static const struct pcollect_detail *details[RIG_READINGS];
     static const struct pcollect_quantity *quantities[RIG_QUANTITIES];
     struct pcollect_group group = rig.now->groups[0];
     for (size_t i = 0; i < count; i++) {
-        usual[i] = usual_detail(&readings[i]);
-        details[i] = rig.details[i] ?: &usual[i];
+        rig.usual[i] = usual_detail(&readings[i]);
+        details[i] = rig.details[i] ?: &rig.usual[i];
     }
     if (!group.quantities) {
         group.quantities = quantities;
@@ -245,11 +244,10 @@ void rig_deliver(const struct pcollect_reading *readings, size_t count, bool las
 void rig_count(uint64_t count, size_t rows)
 {
     static const struct pcollect_quantity event = {.name = "e", .unit = "", .scale = 1};
-    static struct pcollect_scope scopes[RIG_READINGS];
-    static struct pcollect_reading readings[PC_COUNT(scopes)];
+    static struct pcollect_reading readings[RIG_READINGS];
     for (size_t i = 0; i < rows; i++)
         readings[i] =
-            (struct pcollect_reading){.quantity = &event, .scope = &scopes[i], .count = count};
+            (struct pcollect_reading){.quantity = &event, .scope = &rig.scopes[i], .count = count};
     rig_deliver(readings, rows, false);
 }
 

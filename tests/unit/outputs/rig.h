@@ -26,6 +26,8 @@ struct rig {
     struct pcollect_error error;
     struct pc_buffer log, file;
     char directory[64];
+    struct pcollect_detail usual[RIG_READINGS];
+    struct pcollect_scope scopes[RIG_READINGS];
     /* A test may set these before it opens a config. */
     const struct pcollect_quantity *const *quantities; /* of every group; NULL ends them */
     unsigned per;

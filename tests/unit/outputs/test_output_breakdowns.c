@@ -91,12 +91,12 @@ static void the_table_ranks_and_folds_only_zeros_that_are_ok(void **state)
 static void the_table_folds_what_a_pattern_matched_and_not_what_was_named(void **state)
 {
     static const char *const names[] = {"a", "b", "c", "d", "e", "f", "g"};
-    struct pcollect_quantity matches[PC_COUNT(names)];
+    struct pcollect_quantity *matches = test_calloc(PC_COUNT(names), sizeof(*matches));
     const struct pcollect_scope *scope = no_keys();
     (void)state;
     rig_start(OUTPUT "table\n");
     add_count(scope, &calls, 0, 0);
-    for (size_t i = 0; i < PC_COUNT(matches); i++) {
+    for (size_t i = 0; i < PC_COUNT(names); i++) {
         matches[i] = (struct pcollect_quantity){
             .name = names[i], .unit = "", .scale = 1, .flags = PCOLLECT_QUANTITY_MATCHED};
         add_count(scope, &matches[i], i == 1 ? 2 : i == 4 ? 8 : 0, 0);
@@ -105,6 +105,7 @@ static void the_table_folds_what_a_pattern_matched_and_not_what_was_named(void *
                               "              8  e          4.00 /s\n"
                               "              2  b          1.00 /s\n"
                               "  (5 rows of zeros are left out)\n");
+    test_free(matches);
 }
 
 static void the_table_ranks_spans_by_their_time_and_draws_them(void **state)
