@@ -8,7 +8,7 @@
 
 static bool may_miss_something(const struct pc_group *group)
 {
-    return group->findings.has_doubts;
+    return group->findings.has_doubts || group->target.misses_32_bit;
 }
 
 void pc_group_look_for_unseen(struct pc_group *group, bool after_read)
@@ -16,6 +16,8 @@ void pc_group_look_for_unseen(struct pc_group *group, bool after_read)
     if (!may_miss_something(group))
         return;
     pc_collection_report_doubts(&group->collection, group->looked_ns, after_read);
+    if (group->target.misses_32_bit)
+        pc_target_report_32_bit(&group->target, group->looked_ns);
     if (!after_read)
         group->looked_ns = pc_clock_ns(CLOCK_MONOTONIC);
 }

@@ -28,6 +28,7 @@ static void take_record(void *context, struct pc_ring *ring, const struct perf_e
     watch->lost_records |= record->type == PERF_RECORD_LOST;
     if (record->type != PERF_RECORD_LOST)
         pc_family_take(&watch->family, record, time_ns, !watch->system_wide);
+    pc_compat_take(&watch->compat, pc_family_watch_scope(watch), record);
 }
 
 static void check_losses(void *context, struct pc_ring *ring, bool damaged)
@@ -76,7 +77,7 @@ void pc_family_watch_drain(struct pc_family_watch *watch)
     if (watch->lost_records) {
         /* An exec whose maps were lost looks like one that was dropped. */
         family->dropped_ns = dropped_ns;
-        family->incomplete = true;
+        family->incomplete = watch->compat.stale = true;
         pc_family_forget_execs(family);
         for (size_t i = 0; i < watch->followers.count; i++)
             pc_gap_report_everywhere(
@@ -228,6 +229,7 @@ int pc_family_watch_open(struct pc_family_watch *watch, const struct pc_collecti
 void pc_family_watch_close(struct pc_family_watch *watch)
 {
     pc_family_free(&watch->family);
+    pc_compat_free(&watch->compat);
     free(watch->followers.items);
     if (!watch->context)
         return;

@@ -5,6 +5,7 @@
 
 #include "core/collection/collection.h"
 #include "core/ring/rings.h"
+#include "core/target/compat.h"
 #include "core/target/family.h"
 
 #define PC_PRIVILEGED_PROGRAM                                                                      \
@@ -15,6 +16,8 @@
 /* A zeroed one is not open. It must not move. */
 struct pc_family_watch {
     struct pc_family family;
+    struct pc_compat compat;
+    bool everyone; /* it has no family, and is there for the 32-bit processes of the whole system */
     struct pc_context *context;
     struct pc_rings rings;
     PC_VECTOR(struct pc_feed *) trackers; /* the events that write the records */
@@ -38,6 +41,12 @@ void pc_family_watch_close(struct pc_family_watch *watch);
 int pc_family_watch_follow(struct pc_family_watch *watch, struct pc_collection *collection);
 void pc_family_watch_unfollow(struct pc_family_watch *watch,
                               const struct pc_collection *collection);
+
+/* The processes among which it looks for 32-bit ones, as core/target/compat.h takes them. */
+static inline const struct pc_family *pc_family_watch_scope(const struct pc_family_watch *watch)
+{
+    return watch->everyone ? NULL : &watch->family;
+}
 
 /* Takes the records so far. */
 void pc_family_watch_drain(struct pc_family_watch *watch);

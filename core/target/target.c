@@ -1,5 +1,6 @@
 #include "core/target/target.h"
 
+#include "core/collection/gaps.h"
 #include "core/open/tracer.h"
 #include "core/open/trial.h"
 
@@ -52,6 +53,54 @@ static int add_whole_cpus(struct pc_collection *collection, struct pcollect_erro
     return 0;
 }
 
+static bool misses_32_bit(const struct pc_collection *collection, const struct pc_event *event)
+{
+    return (event->source.flags & PCOLLECT_EVENT_MISSES_32_BIT) &&
+           !pc_is_refused(collection->findings, event);
+}
+
+static int watch_for_32_bit(struct pc_followed_target *target, struct pcollect_error *error)
+{
+    const struct pc_plan *plan = target->collection->plan;
+    for (size_t i = 0; i < plan->events.count; i++)
+        target->misses_32_bit |= misses_32_bit(target->collection, plan->events.items[i]);
+    if (!target->misses_32_bit)
+        return 0;
+    if (!target->watch) {
+        target->watch = &target->system_watch;
+        target->watch->everyone = true;
+        if (pc_family_watch_open(target->watch, target->collection, error) < 0)
+            return error->code;
+    }
+    if (pc_compat_scan(&target->watch->compat, pc_family_watch_scope(target->watch)))
+        pc_log(plan->context, PCOLLECT_LOG_WARNING,
+               "group '%s' cannot examine every process that runs already (that takes "
+               "CAP_SYS_PTRACE and the host's pid namespace); syscalls:* misses any 32-bit one "
+               "among them",
+               plan->settings->name);
+    return 0;
+}
+
+void pc_target_report_32_bit(struct pc_followed_target *target, uint64_t since_ns)
+{
+    struct pc_family_watch *watch = target->watch;
+    struct pc_collection *collection = target->collection;
+    const char *reason = NULL;
+    pc_family_watch_drain(watch);
+    if (watch->compat.stale || watch->blind.code)
+        reason = "pcollect could not follow the starting of processes, and syscalls:* misses any "
+                 "that is 32-bit";
+    if (watch->compat.stale)
+        pc_compat_scan(&watch->compat, pc_family_watch_scope(watch));
+    if (pc_compat_was_present(&watch->compat, collection, since_ns))
+        reason = "a 32-bit program ran, whose calls the kernel leaves out of syscalls:*; "
+                 "raw_syscalls:* counts them";
+    for (size_t i = 0; reason && i < collection->plan->events.count; i++)
+        if (misses_32_bit(collection, collection->plan->events.items[i]))
+            pc_gap_report_everywhere(collection, collection->plan->events.items[i], since_ns,
+                                     reason);
+}
+
 int pc_target_open(struct pc_followed_target *target, struct pc_collection *collection,
                    struct pc_command *command, struct pc_followed_target *predecessor,
                    struct pcollect_error *error)
@@ -60,7 +109,7 @@ int pc_target_open(struct pc_followed_target *target, struct pc_collection *coll
     struct pc_tracer_hold hold = pc_tracer_hold_for_cgroups(collection->findings);
     int result = add_subjects(target, collection, command, predecessor, error);
     pc_tracer_release(hold);
-    return result ?: add_whole_cpus(collection, error) ?: pc_collection_add_devices(collection, error);
+    return result ?: add_whole_cpus(collection, error) ?: pc_collection_add_devices(collection, error) ?: watch_for_32_bit(target, error);
 }
 
 void pc_target_look(struct pc_followed_target *target)
@@ -84,6 +133,7 @@ void pc_target_close(struct pc_followed_target *target)
 {
     if (target->watch)
         pc_family_watch_unfollow(target->watch, target->collection);
+    pc_family_watch_close(&target->system_watch);
     pc_cgroups_free(target->cgroups);
     pc_tasks_free(&target->tasks);
 }

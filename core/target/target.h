@@ -10,7 +10,9 @@
 struct pc_followed_target {
     struct pc_subject *command; /* what the command inherits, if that is the target */
     struct pc_collection *collection;
-    struct pc_family_watch *watch; /* of its command or tasks, or NULL */
+    struct pc_family_watch *watch;       /* of its command or tasks, or NULL */
+    struct pc_family_watch system_watch; /* which it is for other targets, if they need one */
+    bool misses_32_bit;                  /* some of the group's events do */
     struct pc_tasks tasks;
     struct pc_cgroups *cgroups;
 };
@@ -26,6 +28,8 @@ int pc_target_open(struct pc_followed_target *target, struct pc_collection *coll
                    struct pcollect_error *error);
 /* Before the readings of an interval are taken: brings the account of gaps up to date. */
 void pc_target_look(struct pc_followed_target *target);
+/* Makes a gap for the events that miss 32-bit programs, if it has had one since that time. */
+void pc_target_report_32_bit(struct pc_followed_target *target, uint64_t since_ns);
 /* After CPUs have come or gone. Those in `lost` have been offline. */
 void pc_target_follow_cpus(struct pc_followed_target *target, const struct pc_cpuset *lost);
 /* Whether it has events of its own on every CPU, which end when that goes offline. */

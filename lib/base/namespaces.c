@@ -11,17 +11,28 @@
 
 /* The kernel gives its first namespaces fixed inode numbers. */
 #define FIRST_PID_NAMESPACE 0xeffffffcu
+#define FIRST_CGROUP_NAMESPACE 0xeffffffbu
 #define FIRST_TIME_NAMESPACE 0xeffffffau
 
 enum { LARGEST_STATUS = 1 << 20 };
 
-bool pc_in_first_pid_namespace(void)
+static bool is_first(const char *link, ino_t first)
 {
     struct stat status;
-    if (stat("/proc/self/ns/pid", &status) == 0)
-        return status.st_ino == FIRST_PID_NAMESPACE;
-    /* A kernel without pid namespaces lacks the link. */
+    if (stat(link, &status) == 0)
+        return status.st_ino == first;
+    /* A kernel without such namespaces lacks the link. */
     return errno != ENOENT || access("/proc/self/ns", F_OK) == 0;
+}
+
+bool pc_in_first_pid_namespace(void)
+{
+    return is_first("/proc/self/ns/pid", FIRST_PID_NAMESPACE);
+}
+
+bool pc_in_first_cgroup_namespace(void)
+{
+    return is_first("/proc/self/ns/cgroup", FIRST_CGROUP_NAMESPACE);
 }
 
 bool pc_proc_is_ours(void)

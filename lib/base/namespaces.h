@@ -11,6 +11,9 @@
 /* Only there are our pids those in the fields of tracepoints. */
 bool pc_in_first_pid_namespace(void);
 
+/* Only there are the paths in /proc/PID/cgroup whole. */
+bool pc_in_first_cgroup_namespace(void);
+
 /* False if /proc is missing or was mounted in another pid namespace, where /proc/N is not the task
  * that we know as N. */
 bool pc_proc_is_ours(void);

@@ -143,6 +143,8 @@ static unsigned flags_of(const struct tracepoint *tracepoint)
         flags |= PCOLLECT_EVENT_KERNEL_ONLY;
     if (strstr(tracepoint->name, "syscalls:")) /* raw_syscalls too */
         flags |= PCOLLECT_EVENT_ADDS_ONE | PCOLLECT_EVENT_FIRES_ON_OUTPUT;
+    if (strcmp(tracepoint->system, "syscalls") == 0 && sizeof(void *) == 8)
+        flags |= PCOLLECT_EVENT_MISSES_32_BIT;
     return flags;
 }
 

@@ -86,7 +86,9 @@ enum pcollect_event_flag {
      * would cause more. An event with `config1_text` is always taken to be such. */
     PCOLLECT_EVENT_FIRES_ON_OUTPUT = 1 << 13,
     /* Since ABI 1.1. It exists only once the source's `set_up` has made it. */
-    PCOLLECT_EVENT_NEEDS_SET_UP = 1 << 14
+    PCOLLECT_EVENT_NEEDS_SET_UP = 1 << 14,
+    /* Since ABI 1.1. It never fires in a 32-bit program, so one in the target is a gap. */
+    PCOLLECT_EVENT_MISSES_32_BIT = 1 << 15
 };
 
 /* Since ABI 1.1. A command is counted by way of a cgroup for events with PCOLLECT_EVENT_NO_INHERIT.
