@@ -245,14 +245,14 @@ static const struct tap_feed *feed_with(struct pass *pass, uint64_t kernel_id)
     return pass->recent[0] = pc_map_get(&pass->hits->taps, &kernel_id, sizeof(kernel_id));
 }
 
-static void take_sample(struct pass *pass, const struct pc_sample_start *sample)
+static void take_sample(struct pass *pass, const struct pc_sample_start *sample, uint64_t time_ns)
 {
     const struct tap_feed *feed = feed_with(pass, sample->kernel_id);
     if (!feed)
         return;
     struct pc_hit_job *job = feed->job;
     struct pc_hit hit = {.tap = feed->tap,
-                         .time_ns = sample->time_ns,
+                         .time_ns = time_ns,
                          .pid = sample->pid,
                          .tid = sample->tid,
                          .actor.cpu = (int32_t)sample->cpu,
@@ -289,7 +289,7 @@ static void on_record(void *context, struct pc_ring *ring, const struct perf_eve
                       uint64_t time_ns)
 {
     if (record->type == PERF_RECORD_SAMPLE)
-        take_sample(context, (const struct pc_sample_start *)record);
+        take_sample(context, (const struct pc_sample_start *)record, time_ns);
     else
         take_other(((struct pass *)context)->hits, ring, record, time_ns);
 }

@@ -123,7 +123,8 @@ static void give_record(struct pc_ring_cursor *cursor, const struct pc_ring_read
         record = ring->rings->wrapped;
     }
     cursor->noticed_loss |= record->type == PERF_RECORD_LOST;
-    reader->record(reader->context, ring, record, cursor->time_ns);
+    reader->record(reader->context, ring, record,
+                   cursor->time_ns + (uint64_t)ring->rings->clock_offset_ns);
     cursor->tail += size;
     if (cursor->tail - ring->page->data_tail >= ring->size / 16)
         free_room(cursor);

@@ -16,7 +16,8 @@ void pc_ring_end(const struct pc_ring_cursor *cursor, bool noticed_loss);
 struct pc_ring_reader {
     void *context;
     /* The record lasts until the call returns, and is long enough to have PC_SAMPLE_ID_FIELDS.
-     * PERF_RECORD_LOST comes here too, at the place where records are missing. */
+     * PERF_RECORD_LOST comes here too, at the place where records are missing. `time_ns` is on our
+     * monotonic clock, which in a time namespace the record's own times are not. */
     void (*record)(void *context, struct pc_ring *ring, const struct perf_event_header *record,
                    uint64_t time_ns);
     /* After the records: this ring has lost some, or was so full that it may have. With `damaged`,

@@ -4,6 +4,7 @@
 #include "core/plan/placement.h"
 #include "lib/base/error.h"
 #include "lib/base/file.h"
+#include "lib/base/namespaces.h"
 
 #include <fcntl.h>
 #include <linux/capability.h>
@@ -146,6 +147,7 @@ void pc_rings_init_sized(struct pc_rings *rings, struct pc_context *engine, size
     *rings = (struct pc_rings){.engine = engine,
                                .size = power_of_two_from(size, page_size(), LARGEST_RING),
                                .check = {.run = check_filling, .context = rings}};
+    pc_monotonic_offset(&rings->clock_offset_ns);
     pc_loop_add_chore(&engine->loop, &rings->check);
 }
 

@@ -54,6 +54,7 @@ struct pc_rings {
     void (*filling)(void *context);
     void *context;
 
+    int64_t clock_offset_ns; /* of our time namespace */
     struct pc_chore check;
     PC_VECTOR(struct pc_ring_cursor) cursors;
     void *wrapped; /* room for a record that passes its ring's end */
