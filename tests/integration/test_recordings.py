@@ -269,6 +269,13 @@ SPECS = [("cpu-clock", None), ("task-clock", None), ("faults", None), ("minor-fa
          ("sched:sched_process_exec", 'filename ~ "*;#x*" && pid > 1')]
 
 
+def applied_to(spec):
+    """Further modifiers that hold for it, even where it is read at another event's samples."""
+    if "clock" in spec:
+        return []
+    return {WRITE: ["u", "H"], "sched:sched_process_exec": ["k", "H"]}.get(spec, ["u", "k", "H"])
+
+
 @st.composite
 def configs(draw):
     """Returns INI text. Every event has a name of its own, so that any can stand beside any."""
@@ -281,7 +288,7 @@ def configs(draw):
                 serial += 1
                 spec, filter_ = draw(st.sampled_from(SPECS))
                 term = draw(st.sampled_from(["", "", "period=50000", "freq=50"]))
-                letters = draw(st.sampled_from(["", "", "u", "k", "uk", "H", "G", "I"]))
+                letters = draw(st.sampled_from(["", "", "uk", "I", *applied_to(spec)]))
                 if "=" in spec:
                     spec = f"{spec}{',' * bool(term)}{term}/{letters}"
                 else:
