@@ -177,13 +177,17 @@ static bool take_sample(struct pass *pass, struct perf_event_header *record)
     if (event->period_word)
         weigh(pass->feed, &words[event->period_word]);
     words[SAMPLE_ID] = event->carried ? lasting_id(pass->ring, pass->feed) : event->id;
-    if (event->rewritten) {
+    if (event->rewritten || pass->feed->of_form) {
         struct pcollect_sample sample;
         if (pc_sample_decode(pass->live->capture, record, &sample) < 0 ||
             (sample.read && !fold_values(pass->ring, &sample))) {
             pass->unusable++;
             return false;
         }
+        /* Viewers find a tracepoint's format by the id in its data, and have only the first. */
+        uint16_t id = (uint16_t)event->attr.fields.config;
+        if (pass->feed->of_form && sample.raw_size >= sizeof id)
+            memcpy((void *)sample.raw, &id, sizeof id);
         trim_stack(record, &sample);
     }
     pass->samples++;

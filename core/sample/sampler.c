@@ -143,6 +143,7 @@ static int opened(struct pc_consumer *consumer, const struct pc_subject *subject
                                      &sampler->events[event->index], &feed);
         if (result == 0) {
             feed->on_task = subject->site.pid >= 0;
+            feed->of_form = instance->form;
             if (feed->base.read_format & PC_FEED_TIMES)
                 feed->sharing_time = sharing_time(sampler, subject, instance);
         } else {

@@ -46,6 +46,7 @@ struct pc_sampled_event {
 struct pc_sampler_feed {
     struct pc_feed base;
     bool on_task;
+    bool of_form; /* not of the event as it was planned */
     /* A task's descriptors all see the same time pass, but each runs only on its own CPU. This is
      * how many there are, or 0 if they leave CPUs out. It is 1 for a whole CPU or a cgroup. */
     size_t sharing_time;
