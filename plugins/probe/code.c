@@ -91,22 +91,25 @@ static int by_address(const void *left, const void *right)
                                     : (a->size > b->size) - (a->size < b->size);
 }
 
-static int add_stubs(struct pc_code *code)
+/* Linkage stubs, and with the name "", the functions that only the unwind tables still know. */
+static int add_unlisted(struct pc_code *code)
 {
     int result = 0;
 #if WITH_ANALYSIS
     struct pc_symbols table = {0};
     pc_elf_add_symbols(&code->file, SHT_DYNSYM, &table);
+    pc_elf_add_symbols(code->debug.elf ? &code->debug : &code->file, SHT_SYMTAB, &table);
     pc_symbols_sort(&table);
     pc_elf_add_plt(&code->file, &table);
+    pc_elf_add_unnamed(&code->file, &table);
     for (size_t i = 0; result == 0 && i < table.list.count; i++) {
-        const struct pc_symbol *stub = &table.list.items[i];
-        if (!pc_is_stub(table.names.data + stub->name))
+        const struct pc_symbol *entry = &table.list.items[i];
+        if (table.names.data[entry->name] && !pc_is_stub(table.names.data + entry->name))
             continue;
-        char *name = pc_symbol_readable_name(&table, stub);
+        char *name = pc_symbol_readable_name(&table, entry);
         struct pc_code_symbol symbol = {.name = name ? pc_arena_strdup(&code->arena, name) : NULL,
-                                        .address = stub->start,
-                                        .size = stub->size};
+                                        .address = entry->start,
+                                        .size = entry->size};
         result = symbol.name ? PC_PUSH(&code->symbols, symbol) : -ENOMEM;
         free(name);
     }
@@ -119,15 +122,15 @@ static int add_stubs(struct pc_code *code)
 }
 
 int pc_code_read_symbols(struct pc_code *code, const struct pc_probe_file *file, int fd,
-                         bool with_stubs)
+                         bool with_unlisted)
 {
     int result = read_table(code, &code->file, SHT_DYNSYM);
     if (result >= 0)
         result = read_table(code, &code->file, SHT_SYMTAB);
     if (result == 0 && (result = open_debug_file(code, file, fd)) > 0)
         result = read_table(code, &code->debug, SHT_SYMTAB);
-    if (result >= 0 && with_stubs)
-        result = add_stubs(code);
+    if (result >= 0 && with_unlisted)
+        result = add_unlisted(code);
     if (result < 0)
         return pc_fail_to_read(code->host, result, code->path);
     if (code->symbols.count)

@@ -34,9 +34,10 @@ static inline bool pc_is_stub(const char *name)
 /* Reads through a copy of `fd`. Call pc_code_close even after a failure, which has a message. */
 int pc_code_open(struct pc_code *code, const struct pcollect_host *host,
                  const struct pc_probe_file *file, int fd);
-/* From the file's own tables, or else its debug file's. */
+/* From the file's own tables, or else its debug file's. `with_unlisted` adds the code that
+ * `report` names and no table does. */
 int pc_code_read_symbols(struct pc_code *code, const struct pc_probe_file *file, int fd,
-                         bool with_stubs);
+                         bool with_unlisted);
 void pc_code_close(struct pc_code *code);
 
 /* False if no segment with all of `flags` has the address. */

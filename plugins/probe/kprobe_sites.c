@@ -159,6 +159,10 @@ int pc_find_kernel_sites(const struct pcollect_host *host, const struct pc_probe
                                                     : add_as_written(&search);
     if (result < 0 || !sites->list.count)
         return result ?: fail_unknown(&search);
+    enum pc_copy_kind kind;
+    pc_copy_stem(search.name ?: "", &kind);
+    if (kind == PC_COPY_COLD && spec->on_return)
+        return host->fail(host, -ENOENT, PC_NO_COLD_RETURN, search.name);
     sites->hooks_return = spec->on_return;
     if (!spec->on_return && (!search.name || (spec->function && spec->offset))) {
         sites->why_no_fields = "a function has its arguments only at its start";

@@ -243,7 +243,7 @@ static int try_return_instructions(struct pc_placing *placing)
         else
             result = place_on_direct_calls(placing, copy, true) ?: 1;
     }
-    return result > 0 && !placing->sites->list.count ? 0 : result;
+    return result;
 }
 
 static bool may_be_unwound(struct pc_placing *placing)
@@ -255,11 +255,18 @@ static bool may_be_unwound(struct pc_placing *placing)
         throws = pc_after(code->symbols.items[i].name, "__cxa_throw");
     for (size_t i = 0; throws && i < placing->copies.count; i++) {
         const struct pc_code_symbol *symbol = placing->copies.items[i].symbol;
-        if ((pc_is_mangled(symbol->name) || pc_is_stub(symbol->name)) &&
+        if ((pc_is_mangled(symbol->name) || pc_is_stub(symbol->name) || !*symbol->name) &&
             !(list(placing, symbol) > 0 && code->listing.items[0].flow == PC_FLOW_RETURN))
             return true;
     }
     return false;
+}
+
+static bool keeps_return_address(const struct pc_placing *placing)
+{
+    const char *name = placing->function + strspn(placing->function, "_");
+    return pc_is_among(name, strcspn(name, "@"), "setjmp sigsetjmp getcontext swapcontext vfork",
+                       ' ');
 }
 
 /* The kernel's own return probe swaps the return address on the stack. That breaks whatever walks
@@ -268,8 +275,15 @@ int pc_place_on_returns(struct pc_placing *placing)
 {
     const struct pcollect_host *host = placing->code->host;
     int result = try_return_instructions(placing);
+    if (result > 0 && !placing->sites->list.count)
+        return host->fail(host, -ENOENT, "'%s' never returns", placing->function);
     if (result != 0)
         return result < 0 ? result : 0;
+    if (keeps_return_address(placing))
+        return host->fail(host, -ENOENT,
+                          "'%s' keeps its return address for later, so a return probe there would "
+                          "crash the program",
+                          placing->function);
     if (placing->code->has_go || may_be_unwound(placing))
         return host->fail(host, -ENOENT,
                           "'%s' may end without a return instruction of its own, and the kernel's "

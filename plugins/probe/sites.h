@@ -61,6 +61,9 @@ enum pc_copy_kind {
     PC_COPY_COLD     /* its unlikely paths, which are jumped to and never called: .cold */
 };
 
+#define PC_NO_COLD_RETURN                                                                          \
+    "'%s' is jumped to and not called, so a return probe there would cause a crash"
+
 /* Returns the length of the name without the suffixes that compilers give to copies. */
 size_t pc_copy_stem(const char *name, enum pc_copy_kind *kind);
 

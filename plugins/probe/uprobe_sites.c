@@ -48,12 +48,12 @@ static int check_boundary(struct pc_code *code, uint64_t address)
                       address - last->address, last->address + last->length - address);
 }
 
+/* A Go program may have functions of C too, whose names have no package. */
 static bool is_go(const struct pc_code *code, const struct pc_code_symbol *symbol)
 {
     enum pc_copy_kind kind;
-    return code->has_go &&
-           (!symbol || memchr(symbol->name, '.', pc_copy_stem(symbol->name, &kind)) ||
-            pc_after(symbol->name, "main."));
+    return code->has_go && (memchr(symbol->name, '.', pc_copy_stem(symbol->name, &kind)) ||
+                            pc_after(symbol->name, "main."));
 }
 
 static int place_on_first_instructions(struct pc_placing *placing)
@@ -92,29 +92,32 @@ static int place_inside(struct pc_placing *placing, uint64_t address)
     return pc_place_at(placing, address) ?: check_boundary(placing->code, address);
 }
 
+static int refuse_cold_return(const struct pc_placing *placing, const struct pc_probe_spec *spec,
+                              const struct pc_code_symbol *symbol)
+{
+    enum pc_copy_kind kind;
+    pc_copy_stem(symbol->name, &kind);
+    if (kind != PC_COPY_COLD || placing->is_go || !spec->on_return)
+        return 0;
+    return placing->code->host->fail(placing->code->host, -ENOENT, PC_NO_COLD_RETURN, symbol->name);
+}
+
 static int place_on_address(struct pc_placing *placing, const struct pc_probe_spec *spec)
 {
     const struct pcollect_host *host = placing->code->host;
     const struct pc_code_symbol *symbol = pc_code_symbol_before(placing->code, spec->offset);
-    bool named = symbol && pc_symbol_holds(symbol, spec->offset);
-    placing->is_go = is_go(placing->code, named ? symbol : NULL);
-    if (named && symbol->address == spec->offset) {
-        placing->function = symbol->name;
-        return PC_PUSH(&placing->copies, (struct pc_copy){symbol, PC_COPY_SAME})
+    if (symbol && symbol->address == spec->offset) {
+        placing->is_go = is_go(placing->code, symbol);
+        placing->function = *symbol->name ? symbol->name : "the function there";
+        return refuse_cold_return(placing, spec, symbol)
+                   ?: PC_PUSH(&placing->copies, (struct pc_copy){symbol, PC_COPY_SAME})
                    ?: place_on_function(placing, spec);
     }
-    if (spec->on_return && (named || placing->is_go))
-        return host->fail(host, -ENOENT, "a return probe there would crash the program: %s",
-                          named ? "that is not the start of a function"
-                                : "Go moves its stacks, and the function's end is not known");
-    int result = place_inside(placing, spec->offset);
-    /* In a stripped file, the user's word is taken that a function starts there. */
-    if (result == 0 && !named) {
-        placing->sites->hooks_return = spec->on_return;
-        pc_give_fields(placing->sites, placing->code->file.header.e_machine,
-                       placing->is_go ? PC_CONVENTION_GO : PC_CONVENTION_C, spec->on_return);
-    }
-    return result;
+    if (spec->on_return)
+        return host->fail(host, -ENOENT,
+                          "that is not the start of a function that the file's symbols or unwind "
+                          "tables know, and elsewhere a return probe would crash the program");
+    return place_inside(placing, spec->offset);
 }
 
 /* An offset is one into the function itself. Its cold paths stay, for the sake of their returns. */
@@ -154,16 +157,9 @@ static int place_by_name(struct pc_placing *placing, const struct pc_probe_spec 
     if (!symbol)
         return host->fail_suggesting(host, -ENOENT, first, "%s has only pieces and copies of '%s'",
                                      code->path, spec->function);
-    enum pc_copy_kind kind;
-    pc_copy_stem(symbol->name, &kind);
     placing->is_go = is_go(code, symbol);
-    if (kind == PC_COPY_COLD && !placing->is_go && spec->on_return)
-        return host->fail(host, -ENOENT,
-                          "'%s' is jumped to and not called, so a return probe there would crash "
-                          "the program",
-                          spec->function);
     if (!spec->offset)
-        return place_on_function(placing, spec);
+        return refuse_cold_return(placing, spec, symbol) ?: place_on_function(placing, spec);
     if (placing->copies.count > 1)
         return host->fail(host, -ENOENT, "%s has several functions '%s': give the address of one",
                           code->path, spec->function);
@@ -196,7 +192,8 @@ int pc_find_file_sites(const struct pcollect_host *host, const struct pc_probe_s
         result = pc_usdt_find_sites(&code, spec->function, sites);
     else if (result == 0)
         result =
-            pc_code_read_symbols(&code, file, fd, pc_is_stub(spec->function ?: ""))
+            pc_code_read_symbols(&code, file, fd,
+                                 !spec->function || spec->offset || pc_is_stub(spec->function))
                 ?: (is_address(&code, spec, fd) ? place_on_address : place_by_name)(&placing, spec);
     if (pc_elf_error(&code.file))
         result = pc_fail_to_read(host, pc_elf_error(&code.file), file->path);

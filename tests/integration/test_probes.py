@@ -151,6 +151,8 @@ def test_stubs_and_stripped_code_go_by_the_names_that_report_prints(pcollect, ca
     rows = samples(pcollect, *events(*(f"uprobe:./calls:{name}" for name in names)), "--", calls,
                    "add", 9, "getppid", 4)
     assert Counter(row["symbol"] for row in rows) == names
+    rows = pcollect.stat("-e", f"uretprobe:./calls:0x{address}", "--", calls, "add", 9)
+    assert values(rows) == [9]
 
 
 def test_only_the_start_of_an_instruction_takes_a_probe(pcollect, calls):
@@ -188,6 +190,8 @@ def test_awkward_first_instructions_give_no_wrong_count(pcollect):
     ("uprobe:./calls:add/arg0=float/", "arg0 == 1", "one of: s8"),
     ("uprobe:./calls:add/retval=s32/", "arg0 == 1", "no field 'retval'"),
     ("uprobe:./calls:ad*", "arg0 == 1", "no glob"),
+    ("uretprobe:./calls:_start", "retval == 1", "never returns"),
+    ("uretprobe:libc:_setjmp", "retval == 1", "would crash"),
     ("usdt:./calls:sale", "arg0 == 1", "a file, a provider and a name"),
 ])
 def test_a_wrong_field_or_name_is_explained(pcollect, calls, spec, test, words):
@@ -213,15 +217,17 @@ def test_a_path_through_a_process_leads_to_its_own_file(pcollect, calls):
     assert values(rows) == [70, 70]
 
 
+def has_pinned(process, path):
+    try:
+        return any(fd.stat().st_ino == path.stat().st_ino
+                   for fd in Path(f"/proc/{process.pid}/fd").iterdir())
+    except FileNotFoundError:
+        return False
+
+
 def await_probe_on(pcollect, counter, path):
-    """Until pcollect has the file's new contents pinned, and has ended two intervals since."""
-    def is_pinned():
-        try:
-            return any(fd.stat().st_ino == path.stat().st_ino
-                       for fd in Path(f"/proc/{counter.pid}/fd").iterdir())
-        except FileNotFoundError:
-            return False
-    pcollect.wait_for(is_pinned)
+    """Until pcollect has the new file, and has ended two intervals since."""
+    pcollect.wait_for(lambda: has_pinned(counter, path))
     seen = len(pcollect.rows())
     pcollect.wait_for(lambda: len(pcollect.rows()) > seen + 2)
 
@@ -263,6 +269,32 @@ def test_a_commands_children_are_followed_to_the_new_file(pcollect, calls):
     call(calls, "add", "5000", "write", "go", cwd=pcollect.directory)
     counter.wait()
     assert pcollect.rows()[-1]["total"] == 123
+
+
+def test_perf_reads_the_samples_of_the_old_and_the_new_file(pcollect, perf, calls):
+    pcollect.write("both.ini", """
+[group hits]
+events = uprobe:./calls:add
+sample = yes
+[group clock]
+events = cpu-clock
+interval = 20ms
+[output samples]
+format = perf
+path = perf.data
+groups = hits
+[output counts]
+format = jsonl
+path = counts.jsonl
+groups = clock
+""")
+    recorder = pcollect.start("-c", "both.ini")
+    pcollect.wait_for(pcollect.rows)
+    call("sh", "-ec", "./calls add 1; cp calls new; mv new calls", cwd=pcollect.directory)
+    await_probe_on(pcollect, recorder, calls)
+    call(calls, "add", "2")
+    finish(pcollect, recorder)
+    assert [words[1] for words in perf.script("trace")] == ["arg0=0", "arg0=0", "arg0=1"]
 
 
 @pytest.mark.parametrize("replacement", ["calls", "/bin/true"])
