@@ -110,7 +110,8 @@ static int note_thread(void *context, const struct dirent *entry)
 static bool may_be_orphan(const struct census *census, const struct process *process)
 {
     const struct process *parent = find(census, process->parent);
-    return process->is_new && !process->may_adopt && parent && parent->may_adopt;
+    return process->is_new && process->pid != getpid() && !process->may_adopt && parent &&
+           parent->may_adopt;
 }
 
 static int list_threads(struct census *census)

@@ -25,6 +25,8 @@ static void on_cpus_changed(void *context, const struct pc_cpuset *lost, uint64_
         pc_target_follow_cpus(&engine->setup.groups[i]->target, lost);
         pc_group_add_watched_cpus(engine->setup.groups[i], &watched);
     }
+    pc_escape_check_follow_cpus(&engine->command.escape_check, &engine->context,
+                                &engine->command.cgroup);
     pc_hotplug_guard(&engine->hotplug, &watched, NULL);
 }
 

@@ -22,6 +22,18 @@ static int open_faults(struct pc_escape_check *check, const struct pc_site *site
     return site->enable_on_exec ? 0 : pc_perf_ioctl(fd, PERF_EVENT_IOC_ENABLE, 0);
 }
 
+static int open_on_cgroup(struct pc_escape_check *check, struct pc_context *context,
+                          const struct pc_command_cgroup *cgroup)
+{
+    int result = 0;
+    PC_EACH_CPU (cpu, &context->topology.online)
+        result =
+            result
+                ?: open_faults(check,
+                               &(struct pc_site){.pid = cgroup->fd, .cpu = cpu, .cgroup = true});
+    return result;
+}
+
 static int open_moves(struct pc_context *context, const struct pc_command_cgroup *cgroup,
                       const struct pc_site *inherited)
 {
@@ -52,24 +64,16 @@ int pc_escape_check_open(struct pc_escape_check *check, struct pc_context *conte
         return 0;
     check->moves = -1;
     int result = pc_topology_load(&context->topology) ?: open_faults(check, inherited);
-    PC_EACH_CPU (cpu, &context->topology.online)
-        result =
-            result
-                ?: open_faults(check,
-                               &(struct pc_site){.pid = cgroup->fd, .cpu = cpu, .cgroup = true});
+    result = result ?: open_on_cgroup(check, context, cgroup);
     if (result < 0)
         return pc_fail_system(error, result, "cannot watch the command's cgroup");
     check->moves = open_moves(context, cgroup, inherited);
     return 0;
 }
 
-struct tally {
-    uint64_t count, running_ns;
-};
-
-static struct tally sum_of(const int *fds, size_t count)
+static struct pc_escape_tally sum_of(const int *fds, size_t count)
 {
-    struct tally sum = {0};
+    struct pc_escape_tally sum = {0};
     for (size_t i = 0; i < count; i++) {
         union pc_single_read one;
         if (fds[i] >= 0 && pc_perf_read(fds[i], &one, sizeof(one)) == sizeof(one)) {
@@ -80,15 +84,29 @@ static struct tally sum_of(const int *fds, size_t count)
     return sum;
 }
 
+void pc_escape_check_follow_cpus(struct pc_escape_check *check, struct pc_context *context,
+                                 const struct pc_command_cgroup *cgroup)
+{
+    if (!check->fds.count)
+        return;
+    while (check->fds.count > 1)
+        pc_perf_close(check->fds.items[--check->fds.count]);
+    /* What cannot be opened makes the command seem to have left, which is a gap all the same. */
+    open_on_cgroup(check, context, cgroup);
+    check->before = sum_of(check->fds.items, 1);
+}
+
 /* The inherited event is read first, so that what happens meanwhile can only hide an escape. */
 bool pc_escape_check_has_escaped(struct pc_escape_check *check)
 {
     if (check->escaped || !check->fds.count)
         return check->escaped;
-    struct tally anywhere = sum_of(check->fds.items, 1);
-    struct tally inside = sum_of(check->fds.items + 1, check->fds.count - 1);
-    return check->escaped = sum_of(&check->moves, 1).count || anywhere.count > inside.count ||
-                            anywhere.running_ns > 2 * inside.running_ns + TIME_SLACK_NS;
+    struct pc_escape_tally anywhere = sum_of(check->fds.items, 1);
+    struct pc_escape_tally inside = sum_of(check->fds.items + 1, check->fds.count - 1);
+    return check->escaped = sum_of(&check->moves, 1).count ||
+                            anywhere.count > check->before.count + inside.count ||
+                            anywhere.running_ns >
+                                check->before.running_ns + 2 * inside.running_ns + TIME_SLACK_NS;
 }
 
 void pc_escape_check_close(struct pc_escape_check *check)

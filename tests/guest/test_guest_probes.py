@@ -119,6 +119,28 @@ def test_without_tracefs_probes_count_by_a_cgroup_and_say_who_leaves_it(guest):
     assert "dynamic_events" in done.stderr
 
 
+def test_a_cpu_that_returns_is_not_taken_for_a_task_that_left(guest):
+    guest.write("later", "until [ -e go ]; do sleep .1; done; taskset -c 1 /run/calls add 7")
+    job = start_counting(guest, "-e uprobe:/run/calls:add -- sh later", READ_ONLY)
+    guest.run("cd /sys/devices/system/cpu/cpu1; echo 0 >online; echo 1 >online")
+    seen = len(guest.rows())
+    guest.wait_for(lambda: len(guest.rows()) > seen + 3)
+    guest.write("go", "")
+    job.wait()
+    assert (guest.rows()[-1]["total"], guest.rows()[-1]["status"]) == (7, "ok")
+
+
+def test_a_running_process_is_followed_into_threads_children_and_cgroups(guest):
+    guest.run("mkfifo /run/go")
+    process = guest.start(f"exec /run/calls read /run/go add 1 {LEAVE} thread 20 child 300 "
+                          "getppid 9")
+    job = start_counting(guest, f"-p {process.pid} -e kprobe:sys_getppid,uretprobe:/run/calls:add")
+    guest.run("/run/calls add 5000 getppid 5000 write /run/go; rm /run/go")
+    job.wait()
+    assert [(row["total"], row["total_status"]) for row in guest.rows()[-2:]] == [
+        (9, "ok"), (321, "ok")]
+
+
 def test_no_cgroup_of_a_command_stays_behind(guest):
     left = "find /sys/fs/cgroup -name 'pcollect-*'"
     killed = start_counting(guest, "-e uprobe:/run/calls:add -- sleep 1000", READ_ONLY)
