@@ -4,6 +4,7 @@
 #include "core/plan/kinds.h"
 #include "core/plan/named_metrics.h"
 #include "lib/base/error.h"
+#include "lib/breakdown/statistics.h"
 #include "lib/metrics/binder.h"
 
 #include <stdlib.h>
@@ -92,6 +93,43 @@ static int mean_function(struct pc_plan *plan, enum pc_name_use use,
         &plan->arena, plan->per & PCOLLECT_PER_PMU ? 1 : (double)quantity->event_count, meaning);
 }
 
+/* 0 if it has no histogram. The item says so even of a quantity that this machine lacks. */
+static enum pc_statistic last_statistic(const struct pc_quantity *quantity)
+{
+    const struct pc_item *item = quantity->item;
+    if (item->alternative_count && pc_item_is_span(item))
+        return PC_STATISTIC_UNSTARTED;
+    return item->breakdown && item->breakdown->histogram.count ? PC_STATISTIC_P99 : 0;
+}
+
+/* For a name such as queries.p99. */
+static int mean_statistic(struct pc_plan *plan, const char *name, struct pc_expression *meaning,
+                          struct pcollect_error *error)
+{
+    const char *dot = strrchr(name, '.');
+    const struct pc_quantity *quantity =
+        dot ? pc_map_get(&plan->names, name, (size_t)(dot - name)) : NULL;
+    if (!quantity || pc_map_get_text(&plan->names, name))
+        return 0;
+    for (enum pc_statistic each = PC_STATISTIC_COUNT; each < PC_STATISTICS_END; each++) {
+        if (strcmp(dot + 1, pc_statistic_name(each)) != 0)
+            continue;
+        if (each > last_statistic(quantity))
+            return pc_fail(error, -EINVAL, "%.200s has no .%s, because it is not %s",
+                           quantity->planned.name, dot + 1,
+                           each > PC_STATISTIC_P99 ? "a span" : "a histogram or a span");
+        return pc_expression_of_facet(&plan->arena, quantity->index, each, meaning) < 0
+                   ? pc_no_memory(error)
+                   : 1;
+    }
+    if (!last_statistic(quantity))
+        return 0;
+    return pc_fail(error, -EINVAL,
+                   "%.200s has no .%.40s; a histogram has .count, .sum, .mean, .min, .max, .p50, "
+                   ".p90 and .p99",
+                   quantity->planned.name, dot + 1);
+}
+
 static int look_up(void *context, enum pc_name_use use, const char *name,
                    struct pc_expression *meaning, struct pcollect_error *error)
 {
@@ -101,7 +139,8 @@ static int look_up(void *context, enum pc_name_use use, const char *name,
     struct family *family = pc_map_get_text(&attempt->compilation->families, name);
     double value;
     if (use == PC_NAME_PLAIN)
-        return family ? mean_metric(attempt, family, strchr(name, '@') != NULL, meaning, error) : 0;
+        return family ? mean_metric(attempt, family, strchr(name, '@') != NULL, meaning, error)
+                      : mean_statistic(plan, name, meaning, error);
     if (use != PC_NAME_CONSTANT && use != PC_NAME_HAS_EVENT && !quantity)
         return 0;
     if (use != PC_NAME_CONSTANT)
@@ -204,6 +243,19 @@ static int add_named_families(struct compilation *compilation, size_t index, nam
     return family ? 0 : add_family(compilation, shared, alone, names);
 }
 
+static int add_statistics(struct pc_plan *plan, const struct pc_quantity *quantity,
+                          name_list *names)
+{
+    int result = 0;
+    for (enum pc_statistic each = PC_STATISTIC_COUNT;
+         result == 0 && each <= last_statistic(quantity); each++) {
+        const char *name =
+            pc_arena_printf(&plan->arena, "%s.%s", quantity->planned.name, pc_statistic_name(each));
+        result = name ? PC_PUSH(names, name) : -ENOMEM;
+    }
+    return result;
+}
+
 static int make_vocabulary(struct compilation *compilation, name_list *names)
 {
     struct pc_plan *plan = compilation->plan;
@@ -216,6 +268,8 @@ static int make_vocabulary(struct compilation *compilation, name_list *names)
                             (struct family){.settings = &settings->metrics[i]}, names);
     for (size_t i = 0; result == 0 && i < plan->metrics.count; i++)
         result = add_named_families(compilation, i, names);
+    for (size_t i = 0; result == 0 && i < plan->quantities.count; i++)
+        result = add_statistics(plan, plan->quantities.items[i], names);
     return result ?: pc_vocabulary_init(&compilation->vocabulary, names->items, names->count);
 }
 

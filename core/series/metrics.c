@@ -1,5 +1,6 @@
 /* Which rows show a metric, and its value there. */
 #include "core/series/internal.h"
+#include "lib/breakdown/statistics.h"
 
 #include <math.h>
 
@@ -49,6 +50,26 @@ static enum pcollect_status take_operand(struct pc_series_table *table, const st
     return PCOLLECT_STATUS_NOT_COUNTED;
 }
 
+struct statistics {
+    const struct pc_series_table *table;
+    const struct pc_row *row;
+    bool lacked_values;
+};
+
+static double take_statistic(void *context, size_t operand, unsigned statistic)
+{
+    struct statistics *statistics = context;
+    const struct pc_quantity_account *account = &statistics->table->accounts[operand];
+    const struct pc_series *series = statistics->row->series[operand];
+    if (statistic == PC_STATISTIC_UNFINISHED || statistic == PC_STATISTIC_UNSTARTED)
+        return (double)(statistic == PC_STATISTIC_UNFINISHED ? account->unfinished
+                                                             : account->unstarted);
+    bool shown = series && series->shown_in == statistics->table->layout;
+    double value = pc_histogram_statistic(shown ? series->detail.histogram : NULL, statistic);
+    statistics->lacked_values |= isnan(value);
+    return value;
+}
+
 /* An expression is no better than the worst of its operands. */
 static enum pcollect_status evaluate(struct pc_series_table *table, const struct pc_row *row,
                                      const struct pc_expression *expression, double seconds,
@@ -67,9 +88,12 @@ static enum pcollect_status evaluate(struct pc_series_table *table, const struct
     }
     if (!pcollect_status_has_value(worst))
         return worst;
-    double result = pc_expression_evaluate(expression, table->values, seconds);
+    struct statistics statistics = {table, row, false};
+    double result = pc_expression_evaluate_with(expression, table->values, seconds,
+                                                &(struct pc_facets){take_statistic, &statistics});
     if (!isfinite(result)) {
-        *reason = "it divides by zero";
+        *reason = statistics.lacked_values ? "its histogram has no values in this interval"
+                                           : "it divides by zero";
         return PCOLLECT_STATUS_NOT_COUNTED;
     }
     *value = result;

@@ -122,7 +122,8 @@ static int emit_name(struct compiler *compiler, enum pc_name_use use, const char
     const char *const *name = pc_map_get(&vocabulary->places, start, length);
     if (!name || use != PC_NAME_PLAIN)
         return unknown_name(compiler, use, start, length);
-    return emit(compiler, (struct pc_step){PC_OP_OPERAND, (uint32_t)(name - vocabulary->names), 1});
+    return emit(compiler,
+                (struct pc_step){PC_OP_OPERAND, (uint32_t)(name - vocabulary->names), .number = 1});
 }
 
 static bool ends_operand(char next)

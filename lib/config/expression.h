@@ -53,6 +53,9 @@ int pc_expression_of_number(struct pc_arena *arena, double number,
                             struct pc_expression *expression);
 int pc_expression_of_operand(struct pc_arena *arena, size_t operand, double factor,
                              struct pc_expression *expression);
+/* A facet, from 1, is another number that an operand has, such as a percentile. */
+int pc_expression_of_facet(struct pc_arena *arena, size_t operand, unsigned facet,
+                           struct pc_expression *expression);
 int pc_expression_scale(struct pc_arena *arena, struct pc_expression *expression, double factor);
 
 struct pc_replacement {
@@ -68,5 +71,14 @@ int pc_expression_replace(struct pc_arena *arena, struct pc_expression *expressi
 /* `values` is indexed by the operands. The result is not finite after a division by zero. */
 double pc_expression_evaluate(const struct pc_expression *expression, const double *values,
                               double seconds);
+
+struct pc_facets {
+    double (*value)(void *context, size_t operand, unsigned facet);
+    void *context;
+};
+
+/* The same, for an expression that may use facets. */
+double pc_expression_evaluate_with(const struct pc_expression *expression, const double *values,
+                                   double seconds, const struct pc_facets *facets);
 
 #endif

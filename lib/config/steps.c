@@ -53,7 +53,15 @@ int pc_expression_of_number(struct pc_arena *arena, double number, struct pc_exp
 int pc_expression_of_operand(struct pc_arena *arena, size_t operand, double factor,
                              struct pc_expression *expression)
 {
-    return pc_steps_keep(arena, &(struct pc_step){PC_OP_OPERAND, (uint32_t)operand, factor}, 1,
+    return pc_steps_keep(arena,
+                         &(struct pc_step){PC_OP_OPERAND, (uint32_t)operand, .number = factor}, 1,
+                         expression);
+}
+
+int pc_expression_of_facet(struct pc_arena *arena, size_t operand, unsigned facet,
+                           struct pc_expression *expression)
+{
+    return pc_steps_keep(arena, &(struct pc_step){PC_OP_OPERAND, (uint32_t)operand, 1, facet}, 1,
                          expression);
 }
 
@@ -131,8 +139,22 @@ double pc_steps_combine(enum pc_operation operation, double left, double right)
     }
 }
 
+static double operand_of(const struct pc_step *step, const double *values,
+                         const struct pc_facets *facets)
+{
+    if (!step->facet)
+        return values[step->operand];
+    return facets ? facets->value(facets->context, step->operand, step->facet) : NAN;
+}
+
 double pc_expression_evaluate(const struct pc_expression *expression, const double *values,
                               double seconds)
+{
+    return pc_expression_evaluate_with(expression, values, seconds, NULL);
+}
+
+double pc_expression_evaluate_with(const struct pc_expression *expression, const double *values,
+                                   double seconds, const struct pc_facets *facets)
 {
     double waiting[PC_DEEPEST_STACK], top = NAN;
     size_t count = 0;
@@ -140,9 +162,10 @@ double pc_expression_evaluate(const struct pc_expression *expression, const doub
         const struct pc_step *step = &expression->steps[i];
         if (step->operation < PC_OP_ADD) {
             waiting[count++] = top;
-            top = step->number * (step->operation == PC_OP_NUMBER    ? 1
-                                  : step->operation == PC_OP_OPERAND ? values[step->operand]
-                                                                     : seconds);
+            top = step->number * (step->operation == PC_OP_NUMBER ? 1
+                                  : step->operation == PC_OP_OPERAND
+                                      ? operand_of(step, values, facets)
+                                      : seconds);
         } else if (step->operation == PC_OP_CHOOSE && count > 1) {
             double condition = waiting[--count], if_true = waiting[--count];
             top = isnan(condition) ? NAN : condition != 0 ? if_true : top;

@@ -32,7 +32,8 @@ enum pc_operation {
 struct pc_step {
     enum pc_operation operation;
     uint32_t operand;
-    double number; /* or what the operand or the seconds are multiplied by */
+    double number;  /* or what the operand or the seconds are multiplied by */
+    unsigned facet; /* of the operand, or 0 for its value */
 };
 
 enum { PC_DEEPEST_STACK = 512 };
