@@ -41,6 +41,7 @@ static void append_json_event(struct pc_buffer *json, const struct pcollect_plan
         pc_buffer_printf(json, ",\"scale\":%.17g", event->scale);
     pc_append_member(json, "filter", event->filter);
     pc_append_member(json, "functions", event->functions);
+    pc_append_member(json, "span_event", event->span_event);
     pc_append_member(json, "aggregate", event->aggregate);
     pc_append_member(json, "aggregate_reason", event->aggregate_reason);
     pc_buffer_printf(json, ",\"kernel_group\":%d", event->kernel_group);
@@ -143,6 +144,7 @@ static void append_text_event(struct pc_buffer *line, const struct pcollect_plan
     }
     append_setting(line, "spec",
                    event->spec && strcmp(event->spec, event->name) != 0 ? event->spec : NULL);
+    append_setting(line, "event", event->span_event);
     append_setting(line, "unit", event->unit);
     append_setting(line, "filter", event->filter);
     append_setting(line, "functions", event->functions);

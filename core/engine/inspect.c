@@ -83,7 +83,9 @@ static int add_event(struct survey *survey, const struct pc_findings *findings,
         return -ENOMEM;
     const struct pc_breakdown *breakdown = event->quantity->breakdown;
     if (breakdown) {
-        entry->spec = event->alternative->text;
+        entry->span_event = breakdown->span ? event->source.name ?: event->alternative->text : NULL;
+        if (breakdown->span && !pc_is_latency_spec(entry->spec))
+            entry->spec = event->alternative->text;
         entry->filter = breakdown->taps[event->tap].filter;
         entry->aggregate = findings->quantities[event->quantity->index].way;
         entry->aggregate_reason = findings->quantities[event->quantity->index].why_not_kernel;

@@ -82,6 +82,7 @@ void pc_hit_records_shape(struct pc_hits *hits, const struct pc_event *event,
     attr->sample_type = attr->type == PERF_TYPE_TRACEPOINT ? PERF_SAMPLE_RAW : 0;
     attr->freq = attr->precise_ip = 0;
     attr->sample_period = 1;
+    attr->exclude_callchain_user = !!(event->source.flags & PCOLLECT_EVENT_NO_USER_STACK);
     /* Without it, a hit that adds many nanoseconds or bytes would give a record for each. */
     if (!(event->source.flags & PCOLLECT_EVENT_ADDS_ONE))
         attr->sample_type |= PERF_SAMPLE_PERIOD;
@@ -222,10 +223,8 @@ static void describe_task(struct pc_hits *hits, const struct tap_feed *feed, str
 {
     struct pc_identity *identity = &hits->identity;
     struct pc_task *task = pc_identity_task(identity, hit->pid, hit->tid);
-    if (task && hit->actor.cgroup) {
+    if (task)
         task->facts.cgroup = hit->actor.cgroup;
-        task->facts.maybe_moved = false;
-    }
     if (hits->plan->settings->target == PC_TARGET_CGROUPS)
         hit->in_target = pc_cgroup_index_find(&identity->cgroups, hit->actor.cgroup) != NULL;
     else if (feed->hears_everyone)

@@ -101,18 +101,24 @@ static bool identify(struct pc_results *results, pid_t tid, struct pc_actor *act
     if (!pc_identity_in_target(identity, task))
         return false;
     pc_hit_actor(hits, task, tid, actor);
-    if (!task || !pc_plan_tells_cgroups_apart(hits->plan))
-        return hits->plan->settings->target != PC_TARGET_CGROUPS;
-    if (!task->facts.cgroup || task->facts.maybe_moved)
-        task->facts.cgroup =
-            pc_hierarchy_cgroup_of(&identity->cgroups.hierarchy, tid) ?: task->facts.cgroup;
-    task->facts.maybe_moved = false;
-    actor->cgroup = task->facts.cgroup;
-    return hits->plan->settings->target != PC_TARGET_CGROUPS || covers(results, actor->cgroup);
+    return true;
+}
+
+static uint64_t cgroup_of(struct pc_results *results, pid_t tid)
+{
+    const struct pc_identity *identity = &job_of(results)->hits->identity;
+    const struct pc_task *task = pc_identity_known_task(identity, tid);
+    return pc_hierarchy_cgroup_of(&identity->cgroups.hierarchy, tid)
+               ?: task ? task->facts.cgroup
+                       : 0;
 }
 
 struct pc_results pc_hit_results(void)
 {
-    return (struct pc_results){
-        .find = find, .gap = report_gap, .ended = end_task, .identify = identify, .covers = covers};
+    return (struct pc_results){.find = find,
+                               .gap = report_gap,
+                               .ended = end_task,
+                               .identify = identify,
+                               .cgroup_of = cgroup_of,
+                               .covers = covers};
 }

@@ -2,6 +2,7 @@
 
 #include "lib/base/error.h"
 #include "lib/breakdown/compile.h"
+#include "lib/breakdown/keys.h"
 
 #include <limits.h>
 #include <stdio.h>
@@ -44,25 +45,6 @@ static int read_format(struct pc_plan *plan, const struct pcollect_event *source
                       : 0;
 }
 
-static int describe_quantity(struct pc_plan *plan, struct pc_quantity *quantity,
-                             struct pc_breakdown *breakdown)
-{
-    struct pcollect_quantity *planned = &quantity->planned;
-    const char **by = PC_NEW(&plan->arena, const char *, breakdown->key_count);
-    if (!by)
-        return -ENOMEM;
-    for (size_t i = 0; i < breakdown->key_count; i++)
-        by[i] = breakdown->keys[i].name;
-    planned->by = by;
-    planned->by_count = breakdown->key_count;
-    planned->flags |=
-        (breakdown->is_signed ? PCOLLECT_QUANTITY_SIGNED : 0) |
-        (breakdown->measure == PC_MEASURE_HISTOGRAM ? PCOLLECT_QUANTITY_HISTOGRAM : 0);
-    breakdown->name = planned->name;
-    quantity->breakdown = breakdown;
-    return 0;
-}
-
 static int compile(struct pc_plan *plan, struct pc_quantity *quantity,
                    struct pc_event *const *events, struct pcollect_error *error)
 {
@@ -88,9 +70,13 @@ static int compile(struct pc_plan *plan, struct pc_quantity *quantity,
     result = result
                  ?: pc_breakdown_compile(&plan->arena, recipe, ingredients, quantity->event_count,
                                          &breakdown, error);
-    if (result == 0 && describe_quantity(plan, quantity, breakdown) < 0)
-        return pc_no_memory(error);
-    return result;
+    if (result != 0)
+        return result;
+    breakdown->name = quantity->planned.name;
+    quantity->breakdown = breakdown;
+    return pc_breakdown_shape_quantity(&plan->arena, breakdown, &quantity->planned) < 0
+               ? pc_no_memory(error)
+               : 0;
 }
 
 /* A config that says where to add up hits also means those that are only counted. */

@@ -21,8 +21,6 @@ enum { PC_PER_TASK = PCOLLECT_PER_THREAD | PCOLLECT_PER_PROCESS | PCOLLECT_PER_C
 
 enum { PC_LARGEST_KERNEL_GROUP = 2045 }; /* a group's read must fit in 16 KB */
 
-enum { PC_DEFAULT_MAX_SERIES = 10000 };
-
 /* What users name. It has one series in each scope, to which all of its events add. */
 struct pc_quantity {
     struct pcollect_quantity planned; /* with a reason if its specs resolve to nothing here */

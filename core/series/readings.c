@@ -94,7 +94,9 @@ static void take_series(struct pc_series_table *table, struct pc_series *series,
     reading->total_count = pc_wide_clamp(detail->total, is_signed);
     reading->value = pc_wide_to_double(detail->count) * quantity->shown.scale;
     reading->total = pc_wide_to_double(detail->total) * quantity->shown.scale;
-    reading->raw = series->raw;
+    reading->raw = table->plan->quantities.items[series->quantity]->breakdown
+                       ? pc_wide_clamp(detail->count, false)
+                       : series->raw;
     reading->enabled_ns = series->enabled_ns;
     reading->running_ns = series->running_ns;
     series->count = (struct pcollect_wide){0};

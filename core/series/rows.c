@@ -538,6 +538,20 @@ static int continue_row(struct pc_series_table *table, const struct pc_row *old,
     return 0;
 }
 
+/* The field that is summed or goes into a histogram, or "". */
+static const char *measured_field(const struct pc_quantity *quantity)
+{
+    const struct pc_breakdown_settings *settings = quantity->item->breakdown;
+    if (!settings || settings->sum.count + settings->histogram.count == 0)
+        return "";
+    return (settings->sum.count ? &settings->sum : &settings->histogram)->names[0];
+}
+
+static bool measures_the_same(const struct pc_quantity *a, const struct pc_quantity *b)
+{
+    return strcmp(measured_field(a), measured_field(b)) == 0;
+}
+
 int pc_series_continue(struct pc_series_table *table, const struct pc_series_table *earlier)
 {
     size_t count = table->plan->quantities.count;
@@ -556,6 +570,8 @@ int pc_series_continue(struct pc_series_table *table, const struct pc_series_tab
         size_t index = (size_t)(old - earlier->findings->quantities);
         table->gaps[i] = earlier->gaps[index];
         if (old->shown.scale == shown->scale && old->shown.flags == shown->flags &&
+            measures_the_same(table->plan->quantities.items[i],
+                              earlier->plan->quantities.items[index]) &&
             table->plan->per == earlier->plan->per) {
             namesakes[i] = index + 1;
             table->accounts[i].total_status = earlier->accounts[index].total_status;

@@ -2,6 +2,8 @@
 
 #include "lib/breakdown/operand.h"
 
+#include <stdlib.h>
+
 #define TOO_SHORT "a record was too short for the fields of its tracepoint"
 #define END_MAY_BE_LOST "a span was open while records were lost, so its length is not known"
 #define TOO_DEEP "spans nested deeper than the limit of 16,384, and the outer ones were forgotten"
@@ -19,6 +21,9 @@ void pc_adder_free(struct pc_adder *adder)
     pc_cells_free(&adder->cells);
     pc_open_spans_free(&adder->spans);
     pc_buffer_free(&adder->packed);
+    for (size_t cpu = 0; cpu < adder->held.count; cpu++)
+        pc_buffer_free(&adder->held.items[cpu].keys);
+    free(adder->held.items);
 }
 
 static bool is_on_wanted_cpu(const struct pc_adder *adder, const struct pc_hit *hit)
@@ -45,16 +50,22 @@ static const char *add(struct pc_adder *adder, struct pc_results *results,
     return NULL;
 }
 
-/* Idle tasks share the id 0, and so do tasks outside pcollect's pid namespace. The raw data has the
- * id that the first namespace knows, which is 0 only for an idle task. */
+/* The running thread's id in the first pid namespace, which is 0 only for an idle task. */
+static uint32_t outer_id(const struct pc_hit *hit)
+{
+    uint32_t id = 0;
+    if (hit->raw_size >= COMMON_PID_OFFSET + sizeof(id))
+        memcpy(&id, (const char *)hit->raw + COMMON_PID_OFFSET, sizeof(id));
+    return id;
+}
+
+/* Idle tasks share the id 0, and so do tasks outside pcollect's pid namespace. */
 static uint64_t running_thread(const struct pc_hit *hit)
 {
-    uint32_t outer = 0;
     if (hit->tid > 0)
         return (uint64_t)hit->tid;
-    if (hit->raw_size >= COMMON_PID_OFFSET + sizeof(outer))
-        memcpy(&outer, (const char *)hit->raw + COMMON_PID_OFFSET, sizeof(outer));
-    return outer ? UINT64_C(1) << 32 | outer : UINT64_C(2) << 32 | (uint32_t)hit->actor.cpu;
+    return outer_id(hit) ? UINT64_C(1) << 32 | outer_id(hit)
+                         : UINT64_C(2) << 32 | (uint32_t)hit->actor.cpu;
 }
 
 /* Packs the match operands into adder->packed. */
@@ -102,6 +113,7 @@ static const char *start(struct pc_adder *adder, struct pc_span_stack *stack,
         return PC_NO_MEMORY_FOR_HITS;
     pushed->time_ns = hit->time_ns;
     pushed->frame = frame.number;
+    pushed->counts = rule->action != PC_ACTION_START_UNCOUNTED;
     pushed->owner = stack->claimed ? stack->claim : (struct pc_owner){hit->actor, hit->in_target};
     stack->claimed = false;
     if (keys->length)
@@ -134,6 +146,40 @@ static bool find_subject(const struct pc_adder *adder, struct pc_results *result
     return true;
 }
 
+/* Its keys are in adder->cells. */
+static const char *hold(struct pc_adder *adder, const struct pc_rule *rule,
+                        const struct pc_hit *hit, const struct pc_actor *actor,
+                        uint64_t duration_ns)
+{
+    const struct pc_cells *cells = &adder->cells;
+    struct pc_key_value thread;
+    while (adder->held.count <= (size_t)actor->cpu)
+        if (PC_PUSH(&adder->held, (struct pc_held_span){0}) < 0)
+            return PC_NO_MEMORY_FOR_HITS;
+    struct pc_held_span *held = &adder->held.items[actor->cpu];
+    pc_operand_read(&rule->match[0], hit, &thread);
+    held->keys.length = 0;
+    if (cells->key.length > cells->actor_size)
+        pc_buffer_append(&held->keys, cells->key.data + cells->actor_size,
+                         cells->key.length - cells->actor_size);
+    if (held->keys.failed || cells->key.failed)
+        return PC_NO_MEMORY_FOR_HITS;
+    *held = (struct pc_held_span){(pid_t)thread.number, *actor, duration_ns, held->keys};
+    return NULL;
+}
+
+static void release(struct pc_adder *adder, struct pc_results *results, struct pc_held_span *held,
+                    uint64_t cgroup)
+{
+    held->tid = 0;
+    held->actor.cgroup = cgroup;
+    if (adder->job->target == PC_JOB_CGROUPS && !results->covers(results, cgroup))
+        return;
+    pc_cells_begin(&adder->cells, &held->actor);
+    pc_buffer_append(&adder->cells.key, held->keys.data, held->keys.length);
+    pc_cells_add(&adder->cells, results, &held->actor, held->duration_ns);
+}
+
 static const char *finish(struct pc_adder *adder, struct pc_results *results,
                           const struct pc_rule *rule, const struct pc_hit *hit,
                           const struct pc_start *started)
@@ -141,7 +187,8 @@ static const char *finish(struct pc_adder *adder, struct pc_results *results,
     const struct pc_breakdown *breakdown = adder->job->breakdown;
     const char *earlier = started->keys;
     struct pc_actor actor;
-    if (!is_on_wanted_cpu(adder, hit) || !find_subject(adder, results, rule, hit, started, &actor))
+    if (!started->counts || !is_on_wanted_cpu(adder, hit) ||
+        !find_subject(adder, results, rule, hit, started, &actor))
         return NULL;
     if (started->time_ns <= adder->lost_until_ns)
         return END_MAY_BE_LOST;
@@ -157,8 +204,11 @@ static const char *finish(struct pc_adder *adder, struct pc_results *results,
             return TOO_SHORT;
         }
     }
-    pc_cells_add(&adder->cells, results, &actor,
-                 hit->time_ns > started->time_ns ? hit->time_ns - started->time_ns : 0);
+    uint64_t duration_ns = hit->time_ns > started->time_ns ? hit->time_ns - started->time_ns : 0;
+    if (adder->spans.span->subject == PC_SUBJECT_MATCHED &&
+        (adder->job->target == PC_JOB_CGROUPS || (adder->job->per & PCOLLECT_PER_CGROUP)))
+        return hold(adder, rule, hit, &actor, duration_ns);
+    pc_cells_add(&adder->cells, results, &actor, duration_ns);
     return NULL;
 }
 
@@ -245,6 +295,12 @@ static const char *apply(struct pc_adder *adder, struct pc_results *results,
 void pc_adder_hit(struct pc_adder *adder, struct pc_results *results, const struct pc_hit *hit)
 {
     const struct pc_tap *tap = &adder->job->breakdown->taps[hit->tap];
+    struct pc_held_span *held =
+        (size_t)hit->actor.cpu < adder->held.count ? &adder->held.items[hit->actor.cpu] : NULL;
+    if (held && held->tid) /* another thread is running only if records were lost */
+        release(adder, results, held,
+                (uint32_t)held->tid == outer_id(hit) ? hit->actor.cgroup
+                                                     : results->cgroup_of(results, held->tid));
     for (size_t i = 0; i < tap->rule_count; i++) {
         const char *missing = apply(adder, results, &tap->rules[i], hit);
         if (missing)
@@ -266,6 +322,10 @@ void pc_adder_hits_lost(struct pc_adder *adder, uint64_t until_ns)
 
 void pc_adder_collect(struct pc_adder *adder, struct pc_results *results, bool last)
 {
+    for (struct pc_held_span *held = adder->held.items;
+         held && held < adder->held.items + adder->held.count; held++)
+        if (held->tid)
+            release(adder, results, held, results->cgroup_of(results, held->tid));
     if (last)
         pc_open_spans_free(&adder->spans);
     results->unfinished += adder->spans.dropped;

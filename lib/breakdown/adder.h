@@ -2,15 +2,25 @@
 #ifndef LIB_BREAKDOWN_ADDER_H
 #define LIB_BREAKDOWN_ADDER_H
 
+#include "lib/base/vector.h"
 #include "lib/breakdown/cells.h"
 #include "lib/breakdown/open_spans.h"
+
+/* A finished span that waits to learn the cgroup of its thread. */
+struct pc_held_span {
+    pid_t tid; /* 0: there is none */
+    struct pc_actor actor;
+    uint64_t duration_ns;
+    struct pc_buffer keys; /* packed */
+};
 
 struct pc_adder {
     const struct pc_job *job;
     struct pc_cells cells;
     struct pc_open_spans spans;
     struct pc_buffer packed;
-    uint64_t lost_until_ns; /* a start that is older may have lost its end */
+    PC_VECTOR(struct pc_held_span) held; /* by CPU */
+    uint64_t lost_until_ns;              /* a start that is older may have lost its end */
 };
 
 void pc_adder_init(struct pc_adder *adder, const struct pc_job *job);

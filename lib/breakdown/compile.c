@@ -83,8 +83,8 @@ static int compile_step(const struct compilation *compilation, const struct draf
     return blame(compilation, result, compilation->recipe->match_origin);
 }
 
-/* Without frames, the return of a call that the filter left out would end the call around it. */
-static void compile_frames(const struct compilation *compilation, struct pc_span *span)
+/* A probe has frames only where they are the same at both ends. */
+static void compile_frames(const struct compilation *compilation)
 {
     bool all = true;
     EACH_DRAFT(draft, compilation)
@@ -92,7 +92,6 @@ static void compile_frames(const struct compilation *compilation, struct pc_span
     EACH_DRAFT(draft, compilation)
     if (all)
         find_operand(draft, "frame", &draft->rule->frame, NULL);
-    span->expects_strays |= compilation->recipe->parts[0].item.filter != NULL;
 }
 
 /* ---- Keys ---- */
@@ -259,6 +258,6 @@ int pc_breakdown_compile(struct pc_arena *arena, const struct pc_recipe *recipe,
     if (result == 0 && value->count)
         result = blame(&compilation, compile_value(&compilation, value->names[0]), value->origin);
     if (result == 0 && recipe->uses_frames)
-        compile_frames(&compilation, span);
+        compile_frames(&compilation);
     return result;
 }

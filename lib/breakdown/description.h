@@ -58,7 +58,8 @@ enum pc_action {
     /* Pushes a start. If the span does not nest, it first drops the one that is there. Its owner is
      * the task of the claim, which it uses up, or with no claim, the running task. */
     PC_ACTION_START,
-    PC_ACTION_START_IF_IDLE, /* the same, but only if the stack is empty */
+    PC_ACTION_START_IF_IDLE,   /* the same, but only if the stack is empty */
+    PC_ACTION_START_UNCOUNTED, /* the same as START, but its end adds nothing */
     /* Pops the newest start, and adds the nanoseconds since then, for this hit's CPU and the span's
      * subject. With an empty stack it adds nothing, and counts as unstarted. */
     PC_ACTION_END,
@@ -99,7 +100,9 @@ struct pc_tap {
 enum pc_span_subject {
     PC_SUBJECT_RUNNING, /* the task that is running at its end, as it is named then */
     PC_SUBJECT_OWNER,   /* the owner of its start, as it was named then */
-    PC_SUBJECT_MATCHED  /* the thread whose id is the first match operand */
+    /* The thread whose id is the first match operand, and which runs next on that CPU. No hit tells
+     * its cgroup before then, so that is the one in which it is next seen running. */
+    PC_SUBJECT_MATCHED
 };
 
 struct pc_span {

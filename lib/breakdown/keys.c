@@ -11,6 +11,23 @@
 
 enum { MINOR_BITS = 20 }; /* of the kernel's own dev_t */
 
+int pc_breakdown_shape_quantity(struct pc_arena *arena, const struct pc_breakdown *breakdown,
+                                struct pcollect_quantity *quantity)
+{
+    const char **by = PC_NEW(arena, const char *, breakdown->key_count);
+    if (!by)
+        return -ENOMEM;
+    for (size_t i = 0; i < breakdown->key_count; i++)
+        by[i] = breakdown->keys[i].name;
+    quantity->by = by;
+    quantity->by_count = breakdown->key_count;
+    if (breakdown->is_signed)
+        quantity->flags |= PCOLLECT_QUANTITY_SIGNED;
+    if (breakdown->measure == PC_MEASURE_HISTOGRAM)
+        quantity->flags |= PCOLLECT_QUANTITY_HISTOGRAM;
+    return 0;
+}
+
 static void append_device(struct pc_buffer *text, uint64_t device, int sysfs)
 {
     char path[64], target[PATH_MAX];

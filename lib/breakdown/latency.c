@@ -97,6 +97,13 @@ static void make_function(struct maker *maker, const char *kind, const char *fun
         pc_arena_printf(maker->arena, "%sretprobe:%.*s", kind, (int)length, function)};
     add_thread_span(maker, from, to);
     maker->recipe->span.nests = maker->recipe->uses_frames = true;
+    if (!maker->item->filter)
+        return;
+    /* Otherwise the return of a call that the filter left out would end the call around it. */
+    struct pc_item *others = add_part(maker, from[0], NULL);
+    maker->out_of_memory |=
+        !(others->filter = pc_arena_printf(maker->arena, "!(%s)", maker->item->filter));
+    add_step(maker, (struct pc_recipe_step){PC_ACTION_START_UNCOUNTED, .match = {"thread"}});
 }
 
 /* A task is also woken while it is still on a CPU, or on the queue after a preemption. So a wakeup

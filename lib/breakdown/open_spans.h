@@ -17,6 +17,7 @@ struct pc_start {
     struct pc_start *below;
     uint64_t time_ns, frame;
     struct pc_owner owner;
+    bool counts;
     size_t room; /* for keys */
     char keys[]; /* packed: those that come from the start */
 };

@@ -53,9 +53,11 @@ struct pc_results {
     void (*gap)(struct pc_results *results, const char *reason);
     /* A thread has ended, and with `whole_process` its process, so that their series can go. */
     void (*ended)(struct pc_results *results, const struct pc_actor *actor, bool whole_process);
-    /* For a way that is given the hits: describes a thread that is not running, as far as the job's
-     * `per` needs. False if it is not in the target. */
+    /* These two are for a way that is given the hits. The first describes a thread that is not
+     * running, but for its cgroup, and is false if that is outside a target of tasks. The second
+     * gives the cgroup that a thread is in just now, or 0 if it has gone. */
     bool (*identify)(struct pc_results *results, pid_t tid, struct pc_actor *actor);
+    uint64_t (*cgroup_of)(struct pc_results *results, pid_t tid);
     /* Whether a cgroup is in a target of cgroups. */
     bool (*covers)(struct pc_results *results, uint64_t cgroup);
     /* Ways add to these. Unfinished are the starts that were dropped, and in the last `collect`

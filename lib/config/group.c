@@ -224,7 +224,7 @@ static int compile_samples(struct pc_compiler *compiler, const struct pc_section
         pc_compile_positive(compiler, stack_size, PCOLLECT_OPTION_SIZE, &group->stack_size) < 0 ||
         pc_compile_positive(compiler, ring_size, PCOLLECT_OPTION_SIZE, &group->ring_size) < 0)
         return -EINVAL;
-    group->stack = (enum pc_stack)method;
+    group->stack = (enum pc_stack_method)method;
     const struct pc_value *for_sampling = method != PC_STACK_NONE ? stack
                                           : group->has_breakdowns ? NULL
                                                                   : ring_size;

@@ -145,6 +145,11 @@ static int compile_breakdown(struct pc_compiler *compiler, const struct pc_secti
     int result = pc_compile_breakdown(compiler, section, &settings);
     if (result < 0 || !(settings.by.count + settings.sum.count + settings.histogram.count))
         return result;
+    if (settings.histogram.count && item->scale != 0)
+        return pc_fail(
+            compiler->error, -EINVAL,
+            "%s: a histogram has the field's own values, so it takes a unit but no scale",
+            settings.histogram.origin);
     item->breakdown = pc_arena_copy(compiler->arena, &settings, sizeof(settings));
     return item->breakdown ? 0 : pc_no_memory(compiler->error);
 }

@@ -37,7 +37,8 @@ enum pc_naming {
     PC_NAMED_BY_CHOSEN_SPEC /* [event default] goes by whichever of its specs the machine has */
 };
 
-enum { PC_MOST_KEYS = 8, PC_MOST_MATCHES = 4, PC_HIGHEST_MAX_SERIES = 10000000 };
+enum { PC_MOST_KEYS = 8, PC_MOST_MATCHES = 4 };
+enum { PC_DEFAULT_MAX_SERIES = 10000, PC_HIGHEST_MAX_SERIES = 10000000 };
 
 /* The names of fields that one key gives; none if the key is not there. */
 struct pc_fields {
@@ -101,7 +102,7 @@ enum pc_target {
     PC_TARGET_CGROUPS
 };
 
-enum pc_stack { PC_STACK_NONE, PC_STACK_FP, PC_STACK_DWARF };
+enum pc_stack_method { PC_STACK_NONE, PC_STACK_FP, PC_STACK_DWARF };
 
 enum pc_aggregate { PC_AGGREGATE_AUTO, PC_AGGREGATE_KERNEL, PC_AGGREGATE_USER };
 
@@ -136,7 +137,7 @@ struct pc_group_settings {
 
     bool sampling;              /* it has frequency or period, or `sample = yes` */
     uint64_t frequency, period; /* at most one is not 0; with neither, the sampler chooses */
-    enum pc_stack stack;
+    enum pc_stack_method stack;
     uint64_t stack_size, ring_size; /* bytes; 0: the sampler chooses */
 };
 

@@ -295,10 +295,35 @@ static int list_tracepoint(struct walk *walk, const struct tracepoint *tracepoin
     return result ?: sink->emit(sink, &listing);
 }
 
+/* The core makes these of tracepoints, so each is listed where the rarest of its own is. */
+static int list_spans(struct walk *walk, struct pcollect_list_sink *sink)
+{
+    static const struct {
+        char spec[17], system[13], event[17], description[48];
+    } spans[] = {
+        {"latency:block", "block", "block_rq_requeue",
+         "how long each block device takes over a request"},
+        {"latency:runqueue", "sched", "sched_wakeup_new", "how long tasks wait for a CPU"},
+        {"latency:syscalls", "raw_syscalls", "sys_exit", "how long each system call takes"},
+    };
+    int result = 0;
+    for (size_t i = 0; result >= 0 && i < PC_COUNT(spans); i++) {
+        struct pcollect_listing listing = {sizeof(listing), spans[i].spec, "span", "ns",
+                                           .description = spans[i].description};
+        struct tracepoint tracepoint = {.system = spans[i].system, .event = spans[i].event};
+        struct pc_trace_format format;
+        if (sink->wants(sink, listing.spec) &&
+            read_format(walk, &tracepoint, &walk->arena, &format) == 0)
+            result = sink->emit(sink, &listing);
+    }
+    return result;
+}
+
 static int list(void *state, struct pcollect_list_sink *sink)
 {
     struct walk walk = {.host = ((struct state *)state)->host};
-    int result = walk_tracepoints(&walk, "*", "*", list_tracepoint, sink);
+    int result =
+        walk_tracepoints(&walk, "*", "*", list_tracepoint, sink) ?: list_spans(&walk, sink);
     free_walk(&walk);
     return result == -ENODEV ? 0 : result;
 }

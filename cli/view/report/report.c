@@ -2,6 +2,7 @@
 #include "cli/view/commands.h"
 #include "cli/view/describe/describe.h"
 #include "cli/view/export/export.h"
+#include "cli/view/report/breakdown.h"
 #include "cli/view/report/hottest.h"
 #include "cli/view/report/listing.h"
 #include "cli/view/report/progress.h"
@@ -12,6 +13,7 @@
 #include <unistd.h>
 
 struct report {
+    const struct pc_arguments *arguments;
     struct pc_request request;
     struct pcollect_reader *reader;
     struct pc_analysis analysis;
@@ -106,6 +108,20 @@ static int list_samples(struct report *report)
     return result;
 }
 
+static int break_down(struct report *report)
+{
+    struct pc_recorded_breakdown breakdown;
+    int result = pc_recorded_breakdown_init(&breakdown, &report->analysis, report->arguments, &report->error)
+                     ?: read_all(report)
+                     ?: pc_recorded_breakdown_finish(&breakdown, pcollect_reader_state(report->reader)->damage, &report->error)
+                     ?: open_sink(report);
+    if (result == 0)
+        pc_recorded_breakdown_print(&breakdown, report->request.input, report->request.json,
+                                    &report->sink);
+    pc_recorded_breakdown_free(&breakdown);
+    return result;
+}
+
 /* The format has one number a line, and different events must not be added up. */
 static void export_folded(struct report *report)
 {
@@ -174,7 +190,7 @@ static void say_shortcomings(const struct report *report)
         pc_say("%" PRIu64 " records came too late to be put in order", analysis->order.late);
     if (!any)
         pc_say(analysis->started ? "no sample matches" : "the recording has no samples");
-    else if (request->form != PC_FORM_SAMPLES && analysis->callers &&
+    else if (request->form != PC_FORM_SAMPLES && !analysis->without_frames && analysis->callers &&
              !pc_analysis_has_stacks(analysis))
         pc_say("the recording has no stacks; record with -g or --call-graph dwarf");
 }
@@ -189,6 +205,7 @@ static int analyse(struct report *report)
     pc_must_succeed(pc_analysis_describe(analysis, pcollect_reader_capture(report->reader)));
     int result = check_cpus_recorded(report)
                      ?: request->form == PC_FORM_SAMPLES ? list_samples(report)
+                    : request->form == PC_FORM_BREAKDOWN ? break_down(report)
                                                          : aggregate(report);
     if (result == 0)
         pc_sink_flush(&report->sink);
@@ -200,7 +217,7 @@ static int analyse(struct report *report)
 
 int pc_run_report(const struct pc_arguments *arguments)
 {
-    struct report report = {0};
+    struct report report = {.arguments = arguments};
     struct pcollect_options options = pc_engine_options(arguments);
     int result =
         pc_request_parse(&report.request, arguments, &report.error)

@@ -1,6 +1,7 @@
 #include "cli/view/report/request.h"
 
 #include "cli/view/commands.h"
+#include "cli/view/report/breakdown_flags.h"
 #include "cli/view/report/filter_flags.h"
 #include "lib/base/error.h"
 #include "lib/base/number.h"
@@ -32,6 +33,15 @@ static const struct pc_flag flags[] = {
     {.name = "time",
      .argument = "START,END",
      .help = "only this span, in seconds; +N counts from the first sample"},
+    {.name = "by",
+     .argument = "FIELDS",
+     .help = "count the hits of the -e before it, or of all, by these fields"},
+    {.name = "sum", .argument = "FIELD", .help = "likewise, add up this field"},
+    {.name = "histogram", .argument = "FIELD", .help = "likewise, a histogram of this field"},
+    {.name = "per", .argument = "KEYS", .help = "split those by cpu, thread, process or comm"},
+    {.name = "max-series",
+     .argument = "N",
+     .help = "past this many series, add the rest up as (other)"},
     {.name = "samples", .help = "list every sample in time order"},
     {.name = "no-stacks", .help = "leave the stacks out of that list"},
     {.name = "header", .help = "print when, where and how it was captured"},
@@ -106,6 +116,13 @@ static int choose_form(struct pc_request *request, const struct pc_arguments *ar
             return pc_fail(error, -EINVAL, "--%s cannot be written in that format", switches[form]);
         request->form = form;
     }
+    if (!pc_asks_for_breakdown(arguments))
+        return 0;
+    if (request->form != PC_FORM_HOTTEST || pc_argument(arguments, "callers"))
+        return pc_fail(error, -EINVAL,
+                       "--by, --sum, --histogram and --per give a report of their own, as a table "
+                       "or as jsonl");
+    request->form = PC_FORM_BREAKDOWN;
     return 0;
 }
 
@@ -127,6 +144,7 @@ static int check_flags_apply(const struct pc_request *request, const struct pc_a
                 {"tid", RESOLVED},
                 {"cpu", RESOLVED},
                 {"time", RESOLVED},
+                {"max-series", 1 << PC_FORM_BREAKDOWN},
                 {"weight", 1 << PC_FORM_FOLDED},
                 {"no-stacks", 1 << PC_FORM_SAMPLES}};
     for (size_t i = 0; i < PC_COUNT(uses); i++)

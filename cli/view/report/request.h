@@ -12,6 +12,7 @@ enum pc_form {
     PC_FORM_FOLDED,
     PC_FORM_HTML,
     PC_FORM_PPROF,
+    PC_FORM_BREAKDOWN,
     PC_FORM_HEADER, /* from here on no symbols are needed */
     PC_FORM_SUMMARY,
     PC_FORM_CONFIG

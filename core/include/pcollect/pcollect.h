@@ -183,7 +183,8 @@ struct pcollect_planned_event { /* grows */
     const char *reason;                 /* why it is not ok */
 
     /* The rest is there since 0.2.0. */
-    const char *aggregate; /* where a breakdown's hits are added up: "kernel" or "user"; or NULL */
+    const char *span_event; /* for a span, which of the events that it listens to; else NULL */
+    const char *aggregate;  /* where a breakdown's hits are added up: "kernel" or "user"; or NULL */
     const char *aggregate_reason; /* why `aggregate = auto` did not choose the kernel, or NULL */
 };
 

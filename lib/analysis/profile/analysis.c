@@ -83,7 +83,7 @@ static void take_sample(struct pc_analysis *analysis, const struct pcollect_samp
         struct pc_event_view *event = &analysis->events.items[share.event->index];
         if (!event->selected)
             continue;
-        if (!resolved &&
+        if (!resolved && !analysis->without_frames &&
             pc_resolve(&analysis->resolver, thread, sample, cpu_mode, analysis->callers) < 0)
             return;
         resolved = true;
