@@ -24,6 +24,7 @@ static void render(struct pcollect_counts counts)
     assert_non_null(pc_timeseries_catalog_update(&exposition->catalog, &counts));
     assert_int_equal(pc_exposition_render(exposition, NULL, &page), 0);
     assert_non_null(pc_buffer_string(&page));
+    pc_timeseries_catalog_served(&exposition->catalog);
 }
 
 static void expect(const char *text)
@@ -98,7 +99,9 @@ static void groups_share_one_family(void **state)
     const struct pcollect_reading reading = {&cycles, &cpus[0], .total_count = 1};
     struct pcollect_counts counts = made_counts(&reading, 1, 1);
     render(counts);
-    counts.group = &(struct pcollect_group){.name = "h"};
+    struct pcollect_group other = *counts.group;
+    other.name = "h";
+    counts.group = &other;
     render(counts);
     expect("pcollect_cycles_total{cpu=\"0\",group=\"g\"} 1\n"
            "pcollect_cycles_total{cpu=\"0\",group=\"h\"} 1\n");

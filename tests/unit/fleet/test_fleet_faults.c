@@ -43,8 +43,8 @@ static const char *option(const struct pcollect_host *host, const char *name)
 
 static uint64_t option_number(const struct pcollect_host *host, const char *name)
 {
-    (void)host, (void)name;
-    return 1000000;
+    (void)host;
+    return strcmp(name, "buckets") == 0 ? 1 : 1000000;
 }
 
 static void ignore_log(const struct pcollect_host *host, enum pcollect_log_level level,
@@ -118,15 +118,18 @@ static const struct pcollect_host host = {.log = ignore_log,
 /* Runs through a change of layout and a reload. Returns the first failure before closing. */
 static int run_output(const struct pcollect_output *output)
 {
-    const struct pcollect_quantity *quantities[] = {&cycles};
+    static const struct pcollect_quantity waits = {"waits", "ns", .scale = 1,
+                                                   .flags = PCOLLECT_QUANTITY_HISTOGRAM};
+    const struct pcollect_quantity *quantities[] = {&cycles, &waits};
     const struct pcollect_group *group =
-        &(struct pcollect_group){.name = "g", .quantities = quantities, .quantity_count = 1};
+        &(struct pcollect_group){.name = "g", .quantities = quantities, .quantity_count = 2};
     const struct pcollect_run run = {.groups = &group,
                                      .group_count = 1,
                                      .labels = &(struct pcollect_label){"rack", "\xff"},
                                      .label_count = 1};
     const struct pcollect_reading readings[] = {
         {&cycles, &cpus[0], .total_count = 1},
+        {&waits, .scope = &cpus[0]},
         {&cycles, &cpus[1], .status = PCOLLECT_STATUS_SCALED}};
     void *state = NULL, *next = NULL;
     int result = output->check(&host, &run) ?: output->open(&host, NULL, &state);
@@ -134,7 +137,7 @@ static int run_output(const struct pcollect_output *output)
         return result;
     result = output->configure(state, &run);
     for (size_t layout = 2; result == 0 && layout > 0; layout--) {
-        struct pcollect_counts counts = made_counts(readings, layout, layout);
+        struct pcollect_counts counts = made_counts(readings, layout + 1, layout);
         counts.time_ns = (9 - layout) * UINT64_C(1000000000);
         result = output->counts(state, &counts);
     }

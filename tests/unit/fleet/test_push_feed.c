@@ -46,7 +46,7 @@ static void a_series_that_stops_gets_one_stale_marker(void **state)
     expect(feed, 3, 2, "cpu0@3 ");
     readings[1].status = PCOLLECT_STATUS_OK;
     expect(feed, 4, 2, "cpu0@4 cpu1@4 ");
-    expect(feed, 5, 1, "stale:cpu1@5 cpu0@5 ");
+    expect(feed, 5, 1, "cpu0@5 stale:cpu1@5 ");
     pc_push_feed_free(feed);
 }
 
