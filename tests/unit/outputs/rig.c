@@ -117,6 +117,7 @@ int rig_tear_down(void **state)
     (void)state;
     rig_abandon();
     pc_loop_close(&rig.context.loop);
+    free(rig.context.writers.items);
     pc_buffer_free(&rig.log);
     pc_buffer_free(&rig.file);
     return nftw(rig.directory, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
