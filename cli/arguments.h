@@ -9,9 +9,9 @@
 /* The families of shared flags, as bits. The table is in cli/flags.c. */
 enum pc_flag_family {
     PC_FLAGS_CONFIG = 1 << 0,   /* -c, --plugin, --set, --print-config */
-    PC_FLAGS_EVENTS = 1 << 1,   /* -e, --filter, targets, -I, --duration */
+    PC_FLAGS_EVENTS = 1 << 1,   /* -e, --filter, targets, -I, -m, --duration */
     PC_FLAGS_COUNTING = 1 << 2, /* --per and its short forms */
-    PC_FLAGS_SAMPLING = 1 << 3, /* -F, --period, -g, -m */
+    PC_FLAGS_SAMPLING = 1 << 3, /* -F, --period, -g */
     PC_FLAGS_OUTPUT = 1 << 4    /* -o, --format, --append, --compress */
 };
 

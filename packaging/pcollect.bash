@@ -55,7 +55,7 @@ _pcollect() {
     case $previous in
     -e | --event) _pcollect_events "$program" "$word" ;;
     -M | --metrics) _pcollect_items "$word" < <("$program" list --names metrics 2>/dev/null) ;;
-    --per) _pcollect_words "$word" cpu core die package node pmu thread cgroup ;;
+    --per) _pcollect_words "$word" cpu core die package node pmu thread process comm cgroup ;;
     --aggregate) _pcollect_words "$word" auto kernel user ;;
     --call-graph) _pcollect_words "$word" fp dwarf ;;
     --compress) _pcollect_words "$word" zstd none ;;

@@ -82,8 +82,7 @@ struct pc_cost pc_collection_cost(const struct pc_collection *collection, size_t
         const struct pc_placed_group *placed = collection->placement.groups.items[i];
         size_t times = placed->planned->home == PC_HOME_CPUS ? 1 : subjects;
         if (placed->planned->home != PC_HOME_DEVICE)
-            cost.descriptors +=
-                times * descriptors_of(placed->planned) * pc_instances_of(placed);
+            cost.descriptors += times * descriptors_of(placed->planned) * pc_instances_of(placed);
         for (size_t j = 0; j < collection->forms.count; j++)
             if (is_placed_in(collection->forms.items[j], placed))
                 cost.descriptors += times * pc_instances_of(placed);
@@ -264,12 +263,13 @@ int pc_collection_add(struct pc_collection *collection, const struct pc_subject 
     return result;
 }
 
-int pc_collection_add_devices(struct pc_collection *collection, struct pcollect_error *error)
+int pc_collection_add_home(struct pc_collection *collection, enum pc_home home,
+                           struct pcollect_error *error)
 {
-    static const struct pc_subject devices = {.home = PC_HOME_DEVICE, .site = {.pid = -1}};
+    struct pc_subject model = {.home = home, .site = {.pid = -1}};
     for (size_t i = 0; i < collection->plan->kernel_groups.count; i++)
-        if (collection->plan->kernel_groups.items[i].home == PC_HOME_DEVICE)
-            return pc_collection_add(collection, &devices, NULL, error);
+        if (collection->plan->kernel_groups.items[i].home == home)
+            return pc_collection_add(collection, &model, NULL, error);
     return 0;
 }
 

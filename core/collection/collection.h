@@ -33,8 +33,9 @@ struct pc_cost pc_collection_cost(const struct pc_collection *collection, size_t
  * on it. -ESRCH if it has gone. `added` may be NULL. */
 int pc_collection_add(struct pc_collection *collection, const struct pc_subject *model,
                       struct pc_subject **added, struct pcollect_error *error);
-/* Adds the subject on which devices are opened, if the plan has any. */
-int pc_collection_add_devices(struct pc_collection *collection, struct pcollect_error *error);
+/* Adds the one subject of PC_HOME_DEVICE or PC_HOME_CPUS, if the plan opens anything there. */
+int pc_collection_add_home(struct pc_collection *collection, enum pc_home home,
+                           struct pcollect_error *error);
 void pc_collection_name(struct pc_collection *collection, const struct pc_subject *subject,
                         const char *comm);
 /* The consumer takes its last data first. */

@@ -140,7 +140,7 @@ void pc_collection_split(struct pc_collection *collection, const struct pc_place
         for (size_t j = subject->instances.count; j-- > 0;)
             if (subject->instances.items[j]->placed == placed)
                 pc_collection_drop_instance(collection, subject, j);
-        if (subject->home == PC_HOME_TARGET)
+        if (subject->home == placed->planned->home)
             reopen(collection, subject, since_ns,
                    "its kernel group got no counters, and was split");
     }

@@ -3,6 +3,7 @@
 #include "core/collection/collection.h"
 #include "core/hits/hits.h"
 #include "core/read/reads.h"
+#include "core/switches/switches.h"
 #include "lib/base/error.h"
 
 #include <stdlib.h>
@@ -10,6 +11,7 @@
 static const struct pc_method_kind *const method_kinds[PC_METHODS] = {
     [PC_METHOD_READS] = &pc_reads_method,
     [PC_METHOD_HITS] = &pc_hits_method,
+    [PC_METHOD_SWITCHES] = &pc_switches_method,
 };
 
 struct counting {

@@ -4,6 +4,7 @@
 #include "core/engine/engine.h"
 #include "core/open/trial.h"
 #include "core/sample/sampler.h"
+#include "core/switches/switches.h"
 #include "lib/base/error.h"
 
 #include <stdlib.h>
@@ -30,6 +31,7 @@ int pc_group_new(struct pc_group **made, struct pcollect_engine *engine,
         .needs = kind->needs,
         .interval_ns = interval_ns,
         .prober = engine->context.sysfs.live ? &pc_kernel_prober : NULL,
+        .try_switches = pc_switches_try,
     };
     return pc_plan_build(&group->plan, &group->findings, &request, error)
                ?: pc_collection_init(&group->collection, &group->findings, kind, &engine->sink,

@@ -1,15 +1,77 @@
 #include "core/identity/cgroup_index.h"
 
+#include "core/kernel/calls.h"
+#include "core/open/event.h"
+#include "core/open/refusal.h"
 #include "lib/base/error.h"
+#include "lib/base/file.h"
 
+#include <fcntl.h>
+#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
+#include <unistd.h>
+
+enum { ROOT_ID = 1 };
+
+enum state { STATE_UNKNOWN, STATE_PRESENT, STATE_MISSING };
+
+static int try_cgroup(void *context, char *directory, const char *path, ino_t inode)
+{
+    int folder = open(directory, O_RDONLY | O_CLOEXEC);
+    (void)context, (void)path, (void)inode;
+    if (folder < 0)
+        return STATE_UNKNOWN;
+    int fd = pc_open_idle(&(struct pc_site){folder, sched_getcpu(), .cgroup = true}, -1);
+    if (fd >= 0)
+        pc_perf_close(fd);
+    pc_close(&folder);
+    return fd >= 0 ? STATE_PRESENT : access(directory, F_OK) == 0 ? STATE_MISSING : STATE_UNKNOWN;
+}
+
+/* Until some controller has been enabled, v2 gives new cgroups no perf_event state. */
+static enum state state_of(const struct pc_hierarchy *hierarchy)
+{
+    static const char *const any[] = {"*"};
+    char path[PATH_MAX + 32], controllers[256];
+    snprintf(path, sizeof(path), "%s/cgroup.subtree_control", hierarchy->root);
+    if (hierarchy->v1 || pc_read_text(AT_FDCWD, path, controllers, sizeof(controllers)) > 0)
+        return STATE_PRESENT;
+    int result = pc_hierarchy_walk(
+        hierarchy, &(struct pc_cgroup_walk){.globs = any, .glob_count = 1, .match = try_cgroup});
+    return result < 0 ? STATE_UNKNOWN : (enum state)result;
+}
+
+int pc_cgroup_index_try(const struct pc_plan *plan, struct pcollect_error *error)
+{
+    struct pc_hierarchy hierarchy;
+    struct stat root;
+    if (pc_hierarchy_find(&hierarchy, error) < 0)
+        return error->code = -ENODEV;
+    if (stat(hierarchy.root, &root) < 0 || root.st_ino != ROOT_ID)
+        return pc_fail(error, -ENODEV,
+                       "%s is only a part of the cgroup hierarchy, as in a container, and the "
+                       "kernel reports paths from its root; mount the host's",
+                       hierarchy.root);
+    enum state state = state_of(&hierarchy);
+    if (state == STATE_MISSING || (state == STATE_UNKNOWN && plan->settings->cgroup_count))
+        return pc_fail(error, -ENODEV, PC_NO_CGROUP_STATE);
+    return 0;
+}
+
+bool pc_cgroup_index_is_sound(struct pc_cgroup_index *index)
+{
+    enum state state = index->proven ? STATE_PRESENT : state_of(&index->hierarchy);
+    index->proven = state == STATE_PRESENT;
+    return state != STATE_MISSING;
+}
 
 int pc_cgroup_index_init(struct pc_cgroup_index *index, const struct pc_plan *plan,
                          struct pcollect_error *error)
 {
-    *index = (struct pc_cgroup_index){.plan = plan, .population = -1};
+    *index = (struct pc_cgroup_index){
+        .plan = plan, .population = -1, .proven = plan->settings->cgroup_count};
     return pc_hierarchy_find(&index->hierarchy, error);
 }
 

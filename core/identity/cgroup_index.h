@@ -15,7 +15,6 @@ struct pc_cgroup {
     bool is_scope;        /* it has series of its own */
     bool fresh;           /* it has been added since the last sweep */
     unsigned sweeps_gone; /* how many have missed it */
-    uint64_t entered_ns;  /* for the user: when a task was last moved into it */
     size_t scope_count;
     /* With a cgroup target, the matches that it is or lies in: all with `per = cgroup`, and else
      * the outermost. With any other target, only itself. */
@@ -30,7 +29,14 @@ struct pc_cgroup_index {
     struct pc_map by_id;
     long long population; /* of the hierarchy at the last sweep, or -1 */
     bool changed;         /* since then */
+    bool proven;          /* the kernel is known to tell the cgroups apart */
 };
+
+/* 0 if the ids and paths in records will be those of the mounted hierarchy; else -ENODEV and why.
+ */
+int pc_cgroup_index_try(const struct pc_plan *plan, struct pcollect_error *error);
+/* False if cgroups have since turned up that records do not tell from the root. */
+bool pc_cgroup_index_is_sound(struct pc_cgroup_index *index);
 
 /* Call pc_cgroup_index_free even after a failure. */
 int pc_cgroup_index_init(struct pc_cgroup_index *index, const struct pc_plan *plan,

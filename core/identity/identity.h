@@ -23,9 +23,12 @@ enum pc_membership { PC_TASK_OUTSIDE, PC_TASK_AWAITS_EXEC, PC_TASK_INSIDE };
 
 struct pc_task_facts {
     enum pc_membership membership;
-    pid_t parent;        /* the thread that started it, or 0 */
-    uint64_t cgroup;     /* for the user to keep up: children start with their parent's */
-    bool maybe_moved;    /* likewise */
+    pid_t parent;                /* the thread that started it, or 0 */
+    uint64_t cgroup;             /* for the user to keep up: children start with their parent's */
+    bool maybe_moved;            /* likewise */
+    uint64_t seen_ns, moving_ns; /* the user's: since when it is known to be there, or leaving */
+    uint64_t born_in;         /* the user's: its parent's cgroup, if it was first seen in another */
+    bool first_slice_counted; /* the user's */
     uint64_t reused_in;  /* the interval, from 1, in which it got the number of a task that ended */
     uint64_t renamed_ns; /* or 0; the two below are from before that */
     char earlier_name[PC_COMM_SIZE];

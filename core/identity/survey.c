@@ -2,6 +2,7 @@
  * records were lost, and the removal of a cgroup. */
 #include "core/collection/gaps.h"
 #include "core/identity/identity.h"
+#include "core/open/refusal.h"
 #include "core/target/thread.h"
 #include "lib/base/clock.h"
 #include "lib/base/file.h"
@@ -68,6 +69,13 @@ static int add_named_tasks(struct pc_identity *identity)
         result = settings->target == PC_TARGET_THREADS ? add_thread(&survey, settings->ids[i])
                                                        : add_process(identity, survey.pid);
     }
+    /* After a reload, the children that they have started since the run began are subjects too. */
+    for (size_t i = 0; result == 0 && i < identity->collection->subjects.count; i++) {
+        pid_t tid = identity->collection->subjects.items[i]->site.pid;
+        if (settings->target == PC_TARGET_PROCESSES && tid > 0 &&
+            !pc_identity_known_task(identity, tid))
+            result = add_process(identity, pc_process_of(tid));
+    }
     return result;
 }
 
@@ -128,6 +136,7 @@ static void make_up_for_losses(struct pc_identity *identity)
     identity->lost_members |=
         identity->picks_tasks && identity->plan->settings->target != PC_TARGET_THREADS;
     check_living_tasks(identity);
+    identity->removals++;
     identity->stale = survey_machine(identity) < 0 || identity->blind;
 }
 
@@ -159,6 +168,9 @@ void pc_identity_end_interval(struct pc_identity *identity)
         pc_gap_report_everywhere(
             identity->collection, NULL, identity->interval_started_ns,
             "records were missed that may have told of new threads or children");
+    if (identity->cgroups.plan && !pc_cgroup_index_is_sound(&identity->cgroups))
+        pc_gap_report_everywhere(identity->collection, NULL, identity->interval_started_ns,
+                                 PC_NO_CGROUP_STATE);
     end_tasks(identity);
     if (identity->cgroups.plan)
         identity->removals +=

@@ -93,11 +93,7 @@ int pc_explain_refusal(const struct pc_opening *opening, const struct perf_event
                        "the limit of %llu file descriptors is used up; " RAISE_THE_LIMIT,
                        descriptor_limit());
     if (site->cgroup && (code == -ENOENT || code == -EBADF) && site_refuses(site, code))
-        return pc_fail(
-            error, -ENOLINK,
-            "the kernel has no perf_event state for the cgroup. On a fresh boot of cgroup "
-            "v2, enabling any controller gives it that: write +pids to the root's "
-            "cgroup.subtree_control");
+        return pc_fail(error, -ENOLINK, PC_NO_CGROUP_STATE);
     if (plugin->source.explain) {
         int verdict = plugin->source.explain(plugin->state, &event->source, code);
         if (pc_host_result(&plugin->host, verdict, error) < 0)

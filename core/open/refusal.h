@@ -4,6 +4,11 @@
 
 #include "core/open/event.h"
 
+#define PC_NO_CGROUP_STATE                                                                         \
+    "the kernel has no perf_event state for the cgroup. On a fresh boot of cgroup "                \
+    "v2, enabling any controller gives it that: write +pids to the root's "                        \
+    "cgroup.subtree_control"
+
 /* Returns one of pc_open_event's codes, or another if a resource ran out. */
 int pc_explain_refusal(const struct pc_opening *opening, const struct perf_event_attr *tried,
                        int code, struct pcollect_error *error);

@@ -48,7 +48,7 @@ static void choose_home(const struct pc_plan *plan, struct pc_kernel_group *kern
     if (!kernel_group->events[0]->source.attr) {
         kernel_group->home = PC_HOME_DEVICE;
         kernel_group->per_cpu = kernel_group->pmu_cpus != NULL;
-    } else if (hears_everyone(plan, breakdown)) {
+    } else if (kernel_group->method == PC_METHOD_SWITCHES || hears_everyone(plan, breakdown)) {
         kernel_group->home = PC_HOME_CPUS;
         kernel_group->per_cpu = true;
     } else if ((kernel_group->flags & PCOLLECT_EVENT_NO_INHERIT) &&

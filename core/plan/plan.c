@@ -1,5 +1,6 @@
 #include "core/plan/plan.h"
 
+#include "core/plan/attribution.h"
 #include "core/plan/breakdowns.h"
 #include "core/plan/homes.h"
 #include "core/plan/kernel_groups.h"
@@ -23,7 +24,8 @@ static const char *obstacle(const struct pc_plan *plan, const struct pc_event *e
         target != PC_TARGET_SYSTEM)
         return "it counts an uncore unit that many CPUs share, which cannot tell one task or "
                "cgroup from another; measure the whole system with -a (target = system)";
-    if ((flags & PCOLLECT_EVENT_NO_INHERIT) && target == PC_TARGET_PROCESSES)
+    if ((flags & PCOLLECT_EVENT_NO_INHERIT) && target == PC_TARGET_PROCESSES &&
+        plan->attribution != PC_METHOD_SWITCHES)
         return "the kernel cannot hand it on intact to the threads and children that a process "
                "starts, so the count would be wrong; watch the process's cgroup (-G) or single "
                "threads (-t)";
@@ -90,13 +92,23 @@ int pc_plan_build(struct pc_plan *plan, struct pc_findings *findings,
     if (pc_findings_init(findings, plan) < 0)
         return pc_no_memory(error);
     result =
-        refuse_misfits(findings, error) ?: pc_plan_check_modifiers(findings, error) ?: pc_plan_kernel_groups(plan, findings, prober, error);
+        pc_plan_attribution(plan, findings, request, error) ?: refuse_misfits(findings, error) ?: pc_plan_check_modifiers(findings, error) ?: pc_plan_kernel_groups(plan, findings, prober, error);
+    pc_plan_attribute_kernel_groups(plan);
     for (size_t i = 0; i < plan->kernel_groups.count; i++)
         plan->methods |= 1u << plan->kernel_groups.items[i].method;
     plan->max_series = settings->max_series
                            ?: has_open_ended_keys(plan) ? PC_DEFAULT_MAX_SERIES
                                                         : SIZE_MAX;
     return result ?: pc_plan_homes(plan, findings, prober, error);
+}
+
+bool pc_plan_needs_subjects(const struct pc_plan *plan)
+{
+    for (size_t i = 0; i < plan->kernel_groups.count; i++)
+        if (plan->kernel_groups.items[i].home != PC_HOME_CPUS &&
+            plan->kernel_groups.items[i].home != PC_HOME_DEVICE)
+            return true;
+    return (plan->methods & ~(1u << PC_METHOD_READS)) != 1u << PC_METHOD_SWITCHES;
 }
 
 void pc_plan_free(struct pc_plan *plan)

@@ -70,8 +70,9 @@ enum pc_home {
 
 /* How the counts of a kernel group get into series, in a group that gives readings. */
 enum pc_method {
-    PC_METHOD_READS, /* its counters are read at the end of each interval */
-    PC_METHOD_HITS,  /* each hit is added up by its fields, in the kernel or from the rings */
+    PC_METHOD_READS,    /* its counters are read at the end of each interval */
+    PC_METHOD_HITS,     /* each hit is added up by its fields, in the kernel or from the rings */
+    PC_METHOD_SWITCHES, /* they are read at each switch, and credited to the task that leaves */
     PC_METHODS
 };
 
@@ -139,11 +140,12 @@ struct pc_plan {
     struct pc_registry *registry;
     const struct pc_group_settings *settings;
     struct pc_needs needs;
-    uint64_t interval_ns; /* the settings', or else the one that its outputs want */
-    unsigned per;         /* the keys of its scopes */
-    size_t max_series;    /* that are found as the run goes */
-    unsigned methods;     /* a bit for each that it uses */
-    bool has_parts;       /* some quantity has */
+    uint64_t interval_ns;       /* the settings', or else the one that its outputs want */
+    unsigned per;               /* the keys of its scopes */
+    size_t max_series;          /* that are found as the run goes */
+    unsigned methods;           /* a bit for each that it uses */
+    bool has_parts;             /* some quantity has */
+    enum pc_method attribution; /* the one that counts plain events for its target and `per` */
     PC_VECTOR(struct pc_quantity *) quantities;
     PC_VECTOR(struct pc_event *) events;
     PC_VECTOR(struct pc_kernel_group) kernel_groups;
@@ -174,6 +176,8 @@ struct pc_plan_request {
     struct pc_needs needs;
     uint64_t interval_ns;
     const struct pc_prober *prober; /* or NULL */
+    /* Whether PC_METHOD_SWITCHES can serve the group, and if not, why. NULL: it cannot. */
+    int (*try_switches)(const struct pc_plan *plan, struct pcollect_error *error);
 };
 
 /* Starts the findings too, with the events that are refused already. Free both, even after a
@@ -199,6 +203,9 @@ static inline bool pc_plan_follows_tasks(const struct pc_plan *plan)
     return plan->settings->target != PC_TARGET_SYSTEM &&
            plan->settings->target != PC_TARGET_CGROUPS;
 }
+
+/* False if all of it is counted on whole CPUs, so that nothing is opened on a task or cgroup. */
+bool pc_plan_needs_subjects(const struct pc_plan *plan);
 
 static inline bool pc_plan_tells_cgroups_apart(const struct pc_plan *plan)
 {

@@ -18,14 +18,6 @@ struct span {
     uint64_t enabled_ns, running_ns;
 };
 
-uint64_t pc_scale(uint64_t value, uint64_t enabled_ns, uint64_t running_ns)
-{
-    if (running_ns >= enabled_ns || running_ns == 0)
-        return value;
-    long double scaled = (long double)value * enabled_ns / running_ns + 0.5L;
-    return scaled < 0x1p64L ? (uint64_t)scaled : UINT64_MAX;
-}
-
 /* How far a running time has moved. It can seem to dip while a child exits. */
 static uint64_t advance(uint64_t *last, uint64_t now)
 {

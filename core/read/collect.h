@@ -4,9 +4,6 @@
 
 #include "core/read/state.h"
 
-/* `value` over `running_ns`, extended to `enabled_ns`. */
-uint64_t pc_scale(uint64_t value, uint64_t enabled_ns, uint64_t running_ns);
-
 /* Adds what has been counted since the last call. Allocates nothing. */
 void pc_collect_instance(struct pc_reads *reads, const struct pc_subject *subject,
                          struct pc_instance *instance);

@@ -88,8 +88,16 @@ bool pc_rings_kernel_knows(const struct pc_rings *rings, const struct perf_event
 /* Leads the descriptor into the ring. 0 or a negative errno. */
 int pc_ring_add_feed(struct pc_ring *ring, struct pc_feed *feed, int fd, uint64_t read_format);
 void pc_ring_remove_feed(struct pc_ring *ring, struct pc_feed *feed);
-/* Both give NULL if there is none. */
+/* These give NULL if there is none. */
 struct pc_feed *pc_rings_feed(const struct pc_rings *rings, uint64_t kernel_id);
+/* The same for each record of a ring, which mostly has few feeds. */
+static inline struct pc_feed *pc_ring_feed(const struct pc_ring *ring, uint64_t kernel_id)
+{
+    for (size_t i = 0; i < ring->feeds.count && i < 4; i++)
+        if (ring->feeds.items[i]->kernel_id == kernel_id)
+            return ring->feeds.items[i];
+    return pc_rings_feed(ring->rings, kernel_id);
+}
 struct pc_feed *pc_ring_feed_of(const struct pc_ring *ring, int fd);
 
 /* How many records it has lost since the last call. Always 0 without `counts_losses`, where only

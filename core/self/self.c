@@ -59,7 +59,7 @@ static int open_thread(struct pcollect_self *self, struct pcollect_error *error)
         return result;
     pc_counting_use_registers(self->collection.consumer);
     result = pc_collection_add(&self->collection, &thread, NULL, error)
-                 ?: pc_collection_add_devices(&self->collection, error);
+                 ?: pc_collection_add_home(&self->collection, PC_HOME_DEVICE, error);
     return result ?: pc_findings_check_not_empty(&self->findings, error);
 }
 

@@ -35,6 +35,15 @@ static inline void pc_mark(struct pc_marks *marks, unsigned seen, const char *re
     marks->reason = marks->reason ?: reason;
 }
 
+/* `value` over `running_ns`, extended to `enabled_ns`. */
+static inline uint64_t pc_scale(uint64_t value, uint64_t enabled_ns, uint64_t running_ns)
+{
+    if (running_ns >= enabled_ns || running_ns == 0)
+        return value;
+    long double scaled = (long double)value * enabled_ns / running_ns + 0.5L;
+    return scaled < 0x1p64L ? (uint64_t)scaled : UINT64_MAX;
+}
+
 struct pc_series_histograms {
     struct pc_histogram current; /* methods add to this one */
     struct pc_histogram delivered, total;

@@ -67,6 +67,41 @@ int pc_cgroups_count(const struct pc_plan *plan, size_t *count, struct pcollect_
     return result < 0 ? pc_fail_system(error, result, "cannot read %s", hierarchy.root) : 0;
 }
 
+static int stop_at_match(void *context, char *directory, const char *path, ino_t inode)
+{
+    (void)context, (void)directory, (void)path, (void)inode;
+    return 1;
+}
+
+int pc_cgroups_warn_of_none(const struct pc_plan *plan, struct pcollect_error *error)
+{
+    struct pc_hierarchy hierarchy;
+    struct pc_cgroup_walk walk = walk_for(plan, NULL);
+    walk.match = stop_at_match;
+    int result = pc_hierarchy_find(&hierarchy, error);
+    if (result == 0 && pc_hierarchy_walk(&hierarchy, &walk) == 0)
+        pc_log(plan->context, PCOLLECT_LOG_WARNING,
+               "group %s: nothing in %s matches %s yet; each cgroup is counted once it appears",
+               plan->settings->name, hierarchy.root, plan->settings->target_text);
+    return result;
+}
+
+bool pc_cgroups_exclude(const struct pc_plan *plan, pid_t tid)
+{
+    char path[32];
+    struct pc_buffer lines = {0};
+    struct pc_hierarchy hierarchy;
+    struct pc_cgroup_walk walk = walk_for(plan, NULL);
+    walk.match = stop_at_match;
+    snprintf(path, sizeof(path), "/proc/%d/cgroup", tid);
+    bool outside =
+        pc_hierarchy_find(&hierarchy, NULL) == 0 &&
+        pc_read_file(AT_FDCWD, path, &lines, PC_LARGEST_CGROUP_LIST) == 0 &&
+        pc_hierarchy_follow(&hierarchy, &walk, pc_cgroup_path_among(lines.data, hierarchy.v1)) == 0;
+    pc_buffer_free(&lines);
+    return outside;
+}
+
 /* Only v2 can vouch that nothing has run in a cgroup yet. */
 static bool may_have_run(const char *directory)
 {
@@ -221,11 +256,7 @@ int pc_cgroups_follow(struct pc_cgroups **made, struct pc_collection *collection
         return result;
     if (scan(cgroups) < 0)
         return pc_fail(error, cgroups->error.code, "%s", cgroups->error.message);
-    if (cgroups->known.count == 0)
-        pc_log(plan->context, PCOLLECT_LOG_WARNING,
-               "group %s: nothing in %s matches %s yet; each cgroup is counted once it appears",
-               plan->settings->name, cgroups->hierarchy.root, plan->settings->target_text);
-    return 0;
+    return cgroups->known.count ? 0 : pc_cgroups_warn_of_none(plan, error);
 }
 
 void pc_cgroups_free(struct pc_cgroups *cgroups)

@@ -1,5 +1,6 @@
 #include "core/target/compat.h"
 
+#include "core/target/cgroups.h"
 #include "lib/base/clock.h"
 #include "lib/base/file.h"
 #include "lib/base/namespaces.h"
@@ -14,7 +15,6 @@
 #include <unistd.h>
 
 enum { START_OF_CODE_FIELD = 26 }; /* of /proc/PID/stat, from 1; the stack is two further on */
-enum { LARGEST_CGROUP_LIST = 1 << 20 };
 
 struct pc_compat_process {
     pid_t pid;
@@ -165,19 +165,8 @@ void pc_compat_take(struct pc_compat *compat, const struct pc_family *family,
 /* Only a path that is known to be elsewhere counts as outside. */
 static void place(struct pc_compat_process *process, const struct pc_collection *collection)
 {
-    char path[32];
-    struct pc_buffer cgroups = {0};
-    snprintf(path, sizeof(path), "/proc/%d/cgroup", process->pid);
-    process->outside = false;
-    if (pc_in_first_cgroup_namespace() && pc_proc_is_ours() &&
-        pc_read_file(AT_FDCWD, path, &cgroups, LARGEST_CGROUP_LIST) == 0) {
-        process->outside = true;
-        for (size_t i = 0; i < collection->subjects.count; i++) {
-            const char *cgroup = collection->subjects.items[i]->cgroup;
-            process->outside &= !cgroup || !strstr(cgroups.data, cgroup);
-        }
-    }
-    pc_buffer_free(&cgroups);
+    process->outside = pc_in_first_cgroup_namespace() && pc_proc_is_ours() &&
+                       pc_cgroups_exclude(collection->plan, process->pid);
 }
 
 /* An orphan may stay a zombie for a long time. Its pidfd is readable from then on. */

@@ -11,7 +11,7 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
-enum { DEEPEST_CGROUP = 64, LARGEST_CGROUP_LIST = 1 << 20 };
+enum { DEEPEST_CGROUP = 64 };
 
 int pc_hierarchy_find(struct pc_hierarchy *hierarchy, struct pcollect_error *error)
 {
@@ -214,7 +214,7 @@ ino_t pc_hierarchy_cgroup_of(const struct pc_hierarchy *hierarchy, pid_t tid)
     struct pc_buffer lines = {0};
     struct stat status = {0};
     snprintf(path, sizeof(path), "/proc/%d/cgroup", tid);
-    if (pc_read_file(AT_FDCWD, path, &lines, LARGEST_CGROUP_LIST) == 0) {
+    if (pc_read_file(AT_FDCWD, path, &lines, PC_LARGEST_CGROUP_LIST) == 0) {
         snprintf(path, sizeof(path), "%s%s", hierarchy->root,
                  pc_cgroup_path_among(lines.data, hierarchy->v1));
         stat(path, &status);

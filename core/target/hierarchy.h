@@ -7,6 +7,8 @@
 #include <limits.h>
 #include <sys/types.h>
 
+enum { PC_LARGEST_CGROUP_LIST = 1 << 20 }; /* of /proc/PID/cgroup */
+
 struct pc_hierarchy {
     char root[PATH_MAX];
     bool v1;

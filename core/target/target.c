@@ -19,7 +19,7 @@ int pc_target_count_subjects(const struct pc_collection *collection, size_t *cou
         return 0;
     }
     if (settings->target == PC_TARGET_CGROUPS)
-        return pc_cgroups_count(plan, count, error);
+        return pc_plan_needs_subjects(plan) ? pc_cgroups_count(plan, count, error) : 0;
     return settings->id_count ? pc_tasks_count(plan, count, error) : 0;
 }
 
@@ -35,6 +35,8 @@ static int add_subjects(struct pc_followed_target *target, struct pc_collection 
     case PC_TARGET_SYSTEM:
         return pc_collection_add(collection, &system, NULL, error);
     case PC_TARGET_CGROUPS:
+        if (!pc_plan_needs_subjects(collection->plan))
+            return pc_cgroups_warn_of_none(collection->plan, error);
         return pc_cgroups_follow(&target->cgroups, collection, error)
                    ?: pc_try_unopened_events(collection->findings, PC_HOME_TARGET, error);
     default:
@@ -42,15 +44,6 @@ static int add_subjects(struct pc_followed_target *target, struct pc_collection 
         return pc_tasks_attach(&target->tasks, collection, predecessor ? &predecessor->tasks : NULL,
                                error);
     }
-}
-
-static int add_whole_cpus(struct pc_collection *collection, struct pcollect_error *error)
-{
-    static const struct pc_subject cpus = {.home = PC_HOME_CPUS, .site = {.pid = -1}};
-    for (size_t i = 0; i < collection->plan->kernel_groups.count; i++)
-        if (collection->plan->kernel_groups.items[i].home == PC_HOME_CPUS)
-            return pc_collection_add(collection, &cpus, NULL, error);
-    return 0;
 }
 
 static bool misses_32_bit(const struct pc_collection *collection, const struct pc_event *event)
@@ -107,9 +100,11 @@ int pc_target_open(struct pc_followed_target *target, struct pc_collection *coll
 {
     target->collection = collection;
     struct pc_tracer_hold hold = pc_tracer_hold_for_cgroups(collection->findings);
-    int result = add_subjects(target, collection, command, predecessor, error);
+    /* Whole CPUs come first, so that they hear of all that the target starts meanwhile. */
+    int result = pc_collection_add_home(collection, PC_HOME_CPUS, error)
+                     ?: add_subjects(target, collection, command, predecessor, error);
     pc_tracer_release(hold);
-    return result ?: add_whole_cpus(collection, error) ?: pc_collection_add_devices(collection, error) ?: watch_for_32_bit(target, error);
+    return result ?: pc_collection_add_home(collection, PC_HOME_DEVICE, error) ?: watch_for_32_bit(target, error);
 }
 
 void pc_target_look(struct pc_followed_target *target)

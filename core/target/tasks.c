@@ -111,6 +111,24 @@ static int start_family(struct pc_family *family, const struct pc_group_settings
     return pc_family_inherit(family, &earlier->family);
 }
 
+/* Where nothing is opened on threads, a subject only says who is in the target. */
+static int add_whole(struct pc_collection *collection, pid_t id, struct pcollect_error *error)
+{
+    struct pc_subject model = {.site.pid = id};
+    return pc_task_is_gone(id) ? -ESRCH : pc_collection_add(collection, &model, NULL, error);
+}
+
+static int add_whole_family(struct pc_collection *collection, const struct pc_family *family,
+                            struct pcollect_error *error)
+{
+    for (size_t i = 0; i < family->members.count; i++) {
+        int result = add_whole(collection, family->members.items[i]->pid, error);
+        if (result < 0 && result != -ESRCH)
+            return result;
+    }
+    return 0;
+}
+
 int pc_tasks_attach(struct pc_tasks *tasks, struct pc_collection *collection,
                     struct pc_tasks *predecessor, struct pcollect_error *error)
 {
@@ -128,16 +146,20 @@ int pc_tasks_attach(struct pc_tasks *tasks, struct pc_collection *collection,
     if (earlier && start_family(&tasks->watch.family, settings, earlier) < 0)
         return pc_no_memory(error);
     bool with_children = processes && earlier && earlier->context;
-    if (with_children && pc_attach_family(collection, &tasks->watch, error) < 0)
+    bool needs_threads = pc_plan_needs_subjects(collection->plan);
+    if (with_children &&
+        (needs_threads ? pc_attach_family(collection, &tasks->watch, error)
+                       : add_whole_family(collection, &tasks->watch.family, error)) < 0)
         return error->code;
     for (size_t i = 0; i < settings->id_count; i++) {
         /* A thread's id also names its process, which must not be counted twice. */
         pid_t id = processes ? pc_process_of(settings->ids[i]) : settings->ids[i];
         if (is_watched(tasks, id))
             continue;
-        int result = with_children ? 0
-                     : processes   ? pc_attach_process(collection, id, error)
-                                   : pc_attach_thread(collection, id, error);
+        int result = with_children    ? 0
+                     : !needs_threads ? add_whole(collection, id, error)
+                     : processes      ? pc_attach_process(collection, id, error)
+                                      : pc_attach_thread(collection, id, error);
         if (result == -ESRCH)
             return pc_fail(error, result, "%s: task %d has ended", settings->target_origin, id);
         if (result < 0 || (result = watch(tasks, id, processes, error)) < 0)

@@ -150,7 +150,7 @@ static int compile_per(struct pc_compiler *compiler, const struct pc_value *valu
                        struct pc_group_settings *group)
 {
     /* In the order of enum pcollect_per, then the other word for package. */
-    static const char keys[] = "cpu core die package node pmu thread cgroup socket";
+    static const char keys[] = "cpu core die package node pmu thread cgroup process comm socket";
     struct pc_words words;
     if (!value)
         return 0;
@@ -160,19 +160,9 @@ static int compile_per(struct pc_compiler *compiler, const struct pc_value *valu
         uint64_t index = 0;
         word.text = words.items[i];
         result = pc_compile_number(compiler, &word, PCOLLECT_OPTION_CHOICE, keys, &index);
-        group->per |= 1u << index > PCOLLECT_PER_CGROUP ? PCOLLECT_PER_PACKAGE : 1u << index;
+        group->per |= 1u << index > PCOLLECT_PER_COMM ? PCOLLECT_PER_PACKAGE : 1u << index;
     }
-    if (result < 0)
-        return result;
-    if ((group->per & PCOLLECT_PER_THREAD) && !group->id_count)
-        return pc_fail(compiler->error, -EINVAL,
-                       "%s: counting per thread needs a pid or tid target (-p or -t), not %.200s",
-                       value->origin, group->target_text);
-    if ((group->per & PCOLLECT_PER_CGROUP) && !group->cgroup_count)
-        return pc_fail(compiler->error, -EINVAL,
-                       "%s: counting per cgroup needs a cgroup target (-G), not %.200s",
-                       value->origin, group->target_text);
-    return 0;
+    return result;
 }
 
 static int compile_rate(struct pc_compiler *compiler, const struct pc_section *section,
@@ -213,6 +203,13 @@ static int compile_rate(struct pc_compiler *compiler, const struct pc_section *s
     return 0;
 }
 
+static bool counts_through_rings(const struct pc_group_settings *group)
+{
+    return group->has_breakdowns || group->cgroup_count ||
+           (group->per &
+            (PCOLLECT_PER_THREAD | PCOLLECT_PER_PROCESS | PCOLLECT_PER_COMM | PCOLLECT_PER_CGROUP));
+}
+
 static int compile_samples(struct pc_compiler *compiler, const struct pc_section *section,
                            struct pc_group_settings *group)
 {
@@ -225,9 +222,9 @@ static int compile_samples(struct pc_compiler *compiler, const struct pc_section
         pc_compile_positive(compiler, ring_size, PCOLLECT_OPTION_SIZE, &group->ring_size) < 0)
         return -EINVAL;
     group->stack = (enum pc_stack_method)method;
-    const struct pc_value *for_sampling = method != PC_STACK_NONE ? stack
-                                          : group->has_breakdowns ? NULL
-                                                                  : ring_size;
+    const struct pc_value *for_sampling = method != PC_STACK_NONE       ? stack
+                                          : counts_through_rings(group) ? NULL
+                                                                        : ring_size;
     if (for_sampling && !group->sampling)
         return pc_fail(
             compiler->error, -EINVAL,

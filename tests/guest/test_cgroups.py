@@ -96,12 +96,10 @@ def test_a_cgroup_made_and_removed_100_times_loses_and_leaks_nothing(x86):
     # Only the shell's own commands and busybox, which start far sooner under emulation.
     cycle = f"""
         /boot/{tree.make("job")}
-        {collector.until_descriptors(descriptors + 4)}
         echo $$ >{tree.folder}/job/cgroup.procs
         printf 1; printf 2; printf 3
         echo $$ >{V2}/cgroup.procs
         /boot/{tree.remove("job")}
-        {collector.until_descriptors(descriptors)}
     """
     collector.after(f"for i in $(seq 20); do {cycle} done")
     memory = resident_kilobytes(collector)

@@ -239,8 +239,6 @@ TEST(faults_name_the_line_and_the_cause)
         {GROUP "target = pid:1,x", "an id is a number"},
         {GROUP "target = pid:4294967297", "an id is a number"},
         {GROUP "per = cpu, cores", "config:3: bad per 'cores'"},
-        {GROUP "per = thread", "needs a pid or tid target"},
-        {GROUP "per = cgroup", "needs a cgroup target"},
         {GROUP "cpus = 3-1", "a list such as"},
         {GROUP "cpus = 8192", "8191"},
         {GROUP "optional = yse", "did you mean 'yes'?"},
