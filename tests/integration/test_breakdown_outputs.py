@@ -91,3 +91,25 @@ def test_top_ranks_a_breakdown_and_shows_its_percentiles(fleet):
                                 "count").stdout
     assert re.search(r"History\n.* fd=104 .*/s .* p50 104  p99 104  max 104 .*\n"
                      r"(.* fd=10[23] .*\n){2} \.\.\. and 2 more\n", screen), screen
+
+
+def test_a_process_that_ended_between_two_scrapes_is_served_once(fleet):
+    gate = fleet.directory / "gate"
+    call("mkfifo", gate)
+    shell = fleet.start(["sh", "-c", 'read go <"$0"; "$@"; read go <"$0"', gate, *WRITER])
+    agent = fleet.agent(
+        f"[collect]\ninterval = 20ms\n[event writes]\nspec = {WRITE}\nfilter = fd >= 100\n"
+        f"[group io]\nevents = writes\nper = process\ntarget = pid:{shell.pid}\n"
+        "[output log]\npath = counts.jsonl\n"
+        "[output scrape]\nformat = prometheus\nlisten = {port}\n")
+    gate.write_text("\n")
+
+    def has_left_the_rows():
+        rows = fleet.pcollect.rows()
+        times = [row["time"] for row in rows if row["total"] == 103]
+        return times and times[-1] < rows[-1]["time"] - 0.1
+
+    wait_for(has_left_the_rows)
+    assert agent.scrape().sum("pcollect_writes_total") == 103
+    wait_for(lambda: not agent.scrape().sum("pcollect_writes_total"))
+    agent.stop()
