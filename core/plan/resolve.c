@@ -161,6 +161,7 @@ static int claim_candidate(struct pc_plan *plan, struct candidate *candidate,
         return result;
     parsed->spec.filter = candidate->item->filter;
     parsed->spec.functions = candidate->item->functions;
+    parsed->spec.target = plan->settings->target_text;
     return pc_claim_spec(plan->registry, &plan->arena, parsed, &candidate->claim, error)
                ?: pc_modifiers_merge(&parsed->modifiers, candidate->item->modifiers,
                                      candidate->leads_braces, error);

@@ -44,7 +44,8 @@ static int choose_group(struct pcollect_self *self, const struct pcollect_config
     if (!self->context.sysfs.live)
         return pc_fail(error, -EINVAL, "events cannot be opened with another machine's sysfs tree");
     self->group.target = PC_TARGET_THREADS;
-    return 0;
+    self->group.target_text = pc_arena_printf(&self->settings.arena, "tid:%d", gettid());
+    return self->group.target_text ? 0 : pc_no_memory(error);
 }
 
 static int open_thread(struct pcollect_self *self, struct pcollect_error *error)

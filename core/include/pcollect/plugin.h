@@ -56,6 +56,9 @@ struct pcollect_spec { /* grows */
     size_t term_count;
     const char *filter;    /* or NULL */
     const char *functions; /* or NULL */
+    /* Since ABI 1.1. The group's, as in pcollect_group, for a device that reads something about it.
+     * NULL if another plugin asks. */
+    const char *target;
 };
 
 enum pcollect_event_flag {
@@ -155,7 +158,7 @@ struct pcollect_list_sink { /* grows */
  */
 struct pcollect_metric { /* grows */
     size_t size;
-    const char *name;        /* letters, digits and _ - . */
+    const char *name;        /* letters, digits and _ - . % */
     const char *expression;  /* NULL if there is a reason */
     const char *unit;        /* or NULL */
     const char *description; /* or NULL */
