@@ -174,6 +174,35 @@ static int try_listing(struct trial *trial)
     return pass_step(trial, "%zu listed, and each resolves", trial->specs.count);
 }
 
+struct metric_tally {
+    struct trial *trial;
+    size_t listed, computable;
+};
+
+static int tally_metric(void *context, const char *plugin, const struct pcollect_metric *metric)
+{
+    struct metric_tally *tally = context;
+    bool own = strcmp(plugin, tally->trial->plugin->name) == 0;
+    tally->listed += own;
+    tally->computable += own && !metric->reason;
+    return 0;
+}
+
+static int try_metrics(struct trial *trial)
+{
+    struct metric_tally tally = {.trial = trial};
+    struct pcollect_engine *engine;
+    begin_step(trial, "metrics");
+    int result = new_engine(trial, &engine, NULL);
+    if (result >= 0)
+        result = pcollect_engine_list_metrics(engine, NULL, tally_metric, &tally, trial->error);
+    pcollect_engine_free(engine);
+    if (result < 0 || !tally.listed)
+        return result;
+    return pass_step(trial, "%zu listed, and %zu can be computed here; see 'pcollect list metrics'",
+                     tally.listed, tally.computable);
+}
+
 static int try_counting(struct trial *trial)
 {
     int result = 0;
@@ -220,7 +249,7 @@ static int try_plugin(struct trial *trial)
               plugin->abi >> 16, plugin->abi & 0xffff);
     int result = try_options(trial);
     if (result == 0 && plugin->source)
-        result = try_foreign_specs(trial) ?: try_listing(trial);
+        result = try_foreign_specs(trial) ?: try_listing(trial) ?: try_metrics(trial);
     if (result == 0 && plugin->source && live)
         result = try_counting(trial);
     if (result == 0 && plugin->output)

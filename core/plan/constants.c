@@ -178,9 +178,9 @@ static int read_slots(void *context, const char *pmu)
 
 static void find_tsc_rate(struct pc_context *context, double *value)
 {
-    if (!context->sysfs.live)
-        read_number(&context->sysfs, PC_TSC_RATE_FILE, value);
-    else if (context->tsc_rate || (context->tsc_rate = pc_tsc_rate()))
+    read_number(&context->sysfs, PC_TSC_RATE_FILE, value);
+    if (isnan(*value) && context->sysfs.live &&
+        (context->tsc_rate || (context->tsc_rate = pc_tsc_rate())))
         *value = (double)context->tsc_rate;
 }
 

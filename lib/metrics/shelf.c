@@ -12,13 +12,13 @@ enum { LONGEST_NAME = 200 };
 
 static bool is_name(const char *text)
 {
-    return text && *text && strlen(text) <= LONGEST_NAME && !text[pc_word_length(text, "-.")];
+    return text && *text && strlen(text) <= LONGEST_NAME && !text[pc_word_length(text, "-.%")];
 }
 
 static const char *fault_in(const struct pc_shelf *shelf, const struct pcollect_metric *metric)
 {
     if (!is_name(metric->name) || (metric->pmu && !is_name(metric->pmu)))
-        return "no size, or a name or pmu that is not 1 to 200 letters, digits and _ - .";
+        return "no size, or a name or pmu that is not 1 to 200 letters, digits and _ - . %";
     if (!metric->expression && !metric->reason)
         return "neither an expression nor a reason";
     if (!isfinite(metric->scale) || metric->scale < 0)

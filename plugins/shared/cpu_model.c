@@ -14,11 +14,9 @@ bool pc_read_midr(struct pc_pmus *pmus, const char *core, char id[PC_LONGEST_CPU
 int pc_read_cpu_model(struct pc_pmus *pmus, char id[PC_LONGEST_CPU_ID])
 {
     const struct pcollect_host *host = pmus->host;
-    if (pc_read_midr(pmus, "cpu", id))
+    if (pc_read_midr(pmus, "cpu", id) ||
+        host->read_file(host, PC_CPU_ID_FILE, id, PC_LONGEST_CPU_ID) > 0)
         return 0;
-    if (host->live)
-        return pc_cpu_id(id);
-    if (host->read_file(host, PC_CPU_ID_FILE, id, PC_LONGEST_CPU_ID) < 0)
-        *id = '\0';
-    return 0;
+    *id = '\0';
+    return host->live ? pc_cpu_id(id) : 0;
 }

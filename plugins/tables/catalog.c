@@ -32,18 +32,9 @@ static void collect_names(struct pc_event_table *table, const char *key)
     }
 }
 
-int pc_event_catalog_add(struct pc_event_catalog *catalog, const char *path, const char *core,
-                         bool standard)
+static int read_table(const struct pcollect_host *host, struct pc_event_table *table)
 {
-    const struct pcollect_host *host = catalog->pmus.host;
-    if (catalog->tables.count == MOST_TABLES)
-        return host->fail(host, -EINVAL, "%s: there are more than %d tables", path, MOST_TABLES);
-    struct pc_event_table *table = PC_NEW(&catalog->pmus.arena, struct pc_event_table, 1);
-    if (!table || !(table->path = pc_arena_strdup(&catalog->pmus.arena, path)) ||
-        PC_PUSH(&catalog->tables, table) < 0)
-        return -ENOMEM;
-    table->core = core;
-    table->standard = standard;
+    const char *path = table->path;
     int result = pc_read_file(AT_FDCWD, path, &table->text, LARGEST_TABLE);
     if (result == -EFBIG)
         return host->fail(host, -EINVAL, "%s is larger than the limit of %d MiB", path,
@@ -54,6 +45,23 @@ int pc_event_catalog_add(struct pc_event_catalog *catalog, const char *path, con
         return host->fail(host, -EINVAL, "%s holds NUL bytes: save it as UTF-8", path);
     if (!strpbrk(table->text.data, "[{"))
         return host->fail(host, -EINVAL, "%s is empty, or holds no JSON table", path);
+    return 0;
+}
+
+int pc_event_catalog_add(struct pc_event_catalog *catalog, struct pc_event_table model)
+{
+    const struct pcollect_host *host = catalog->pmus.host;
+    struct pc_arena *arena = &catalog->pmus.arena;
+    if (catalog->tables.count == MOST_TABLES)
+        return host->fail(host, -EINVAL, "%s: there are more than %d tables", model.path,
+                          MOST_TABLES);
+    struct pc_event_table *table = pc_arena_copy(arena, &model, sizeof(model));
+    if (!table || !(table->path = pc_arena_strdup(arena, model.path)) ||
+        !(table->cpu = pc_arena_strdup(arena, model.cpu)) || PC_PUSH(&catalog->tables, table) < 0)
+        return -ENOMEM;
+    int result = table->kind < PC_TABLE_METRICS ? read_table(host, table) : 0;
+    if (result < 0 || table->kind >= PC_TABLE_METRICS)
+        return result;
     pc_buffer_char(&table->names, '\n');
     collect_names(table, "\"EventName\"");
     collect_names(table, "\"ArchStdEvent\"");
@@ -73,6 +81,7 @@ void pc_event_catalog_free(struct pc_event_catalog *catalog)
     }
     free(catalog->tables.items);
     free(catalog->distinct.items);
+    free(catalog->metrics.items);
     pc_map_free(&catalog->events);
     pc_map_free(&catalog->standard_events);
     pc_pmus_free(&catalog->pmus);
@@ -111,32 +120,39 @@ static int link_standard(struct pc_event_catalog *catalog, struct pc_table_event
     return 0;
 }
 
-static int add_event(struct pc_event_catalog *catalog, const struct pc_event_table *table,
+static int add_entry(struct pc_event_catalog *catalog, const struct pc_event_table *table,
                      const cJSON *fields)
 {
     const char *standard = text_of(fields, "ArchStdEvent");
-    const char *name = text_of(fields, "EventName") ?: standard;
-    if (table->standard && !name)
-        name = text_of(fields, "MetricName");
-    /* Metrics share these files. Some old names cannot be written in a spec. */
-    if (!name || !*name || strpbrk(name, ":=/,{} ") ||
-        (!table->standard && text_of(fields, "MetricExpr")))
+    const char *name = text_of(fields, "EventName") ?: standard ?: text_of(fields, "MetricName");
+    bool defines = table->kind == PC_TABLE_STANDARD;
+    if (!name || !*name)
         return 0;
     struct pc_table_event *event = PC_NEW(&catalog->pmus.arena, struct pc_table_event, 1);
     if (!event || !(event->name = pc_table_lower(&catalog->pmus.arena, name)))
         return -ENOMEM;
     event->fields = fields;
     event->table = table;
-    struct pc_map *index = table->standard ? &catalog->standard_events : &catalog->events;
-    int result = standard && !table->standard ? link_standard(catalog, event, standard) : 0;
-    if (result < 0 || text_of(event->standard_fields, "MetricExpr"))
+    struct pc_map *index = defines ? &catalog->standard_events : &catalog->events;
+    int result = standard && !defines ? link_standard(catalog, event, standard) : 0;
+    if (result < 0)
         return result;
+    if (!defines && (pc_table_item(event, "MetricExpr") || pc_table_item(event, "Formula"))) {
+        /* A few entries are both: an event, and a formula over it. */
+        result = PC_PUSH(&catalog->metrics, event);
+        if (result < 0 || !text_of(fields, "EventCode") ||
+            !strstr(pc_table_field(event, "MetricExpr"), name))
+            return result;
+    }
+    /* Some old names cannot be written in a spec. */
+    if (strpbrk(name, ":=/,{} ") || (!defines && !standard && !text_of(fields, "EventName")))
+        return 0;
     struct pc_table_event *first = pc_map_get_text(index, event->name);
     event->last = event;
     if (!first)
         return pc_map_put_text(index, event->name, event)
-                   ?: table->standard ? 0
-                                      : PC_PUSH(&catalog->distinct, event);
+                   ?: defines ? 0
+                              : PC_PUSH(&catalog->distinct, event);
     first->last->namesake = event;
     first->last = event;
     return 0;
@@ -159,22 +175,24 @@ static int parse_table(struct pc_event_catalog *catalog, struct pc_event_table *
     pc_buffer_free(&table->text);
     pc_buffer_free(&table->names);
     /* Intel wraps the array in an object. */
-    const cJSON *events = cJSON_GetObjectItemCaseSensitive(table->root, "Events") ?: table->root;
+    const cJSON *events = cJSON_GetObjectItemCaseSensitive(table->root, "Events") ?: cJSON_GetObjectItemCaseSensitive(table->root, "Metrics") ?: table->root;
+    if (table->kind == PC_TABLE_RETIRE_LATENCIES)
+        catalog->retire_latencies = cJSON_GetObjectItemCaseSensitive(table->root, "Data");
     int result = 0;
     for (const cJSON *fields = events->child; fields && result == 0; fields = fields->next)
-        result = add_event(catalog, table, fields);
+        result = add_entry(catalog, table, fields);
     return result;
 }
 
 /* Parses the tables of one kind that have `line` among their names. */
-static int parse_tables(struct pc_event_catalog *catalog, bool standard, const char *line)
+static int parse_tables(struct pc_event_catalog *catalog, enum pc_table_kind kind, const char *line)
 {
     int result = 0;
     for (size_t i = 0; result == 0 && i < catalog->tables.count; i++) {
         struct pc_event_table *table = catalog->tables.items[i];
-        if (table->standard == standard && !table->root && strstr(table->names.data, line))
-            result =
-                (standard ? 0 : parse_tables(catalog, true, "")) ?: parse_table(catalog, table);
+        if (table->kind == kind && !table->root && strstr(table->names.data, line))
+            result = (kind == PC_TABLE_STANDARD ? 0 : parse_tables(catalog, PC_TABLE_STANDARD, ""))
+                         ?: parse_table(catalog, table);
     }
     return result;
 }
@@ -186,12 +204,33 @@ int pc_event_catalog_find(struct pc_event_catalog *catalog, const char *name,
     if (!line)
         return -ENOMEM;
     lower(line);
-    int result = parse_tables(catalog, false, line);
+    int result = parse_tables(catalog, PC_TABLE_EVENTS, line);
     *event = pc_map_get(&catalog->events, line + 1, strlen(name));
     return result;
 }
 
 int pc_event_catalog_parse_all(struct pc_event_catalog *catalog)
 {
-    return parse_tables(catalog, false, "");
+    return parse_tables(catalog, PC_TABLE_EVENTS, "");
+}
+
+/* An ArchStdEvent may be a metric too, and then its file need not say so. */
+static bool may_have_metrics(const struct pc_event_table *table)
+{
+    return table->kind >= PC_TABLE_METRICS ||
+           (table->kind == PC_TABLE_EVENTS && (strstr(table->text.data, "\"MetricName\"") ||
+                                               strstr(table->text.data, "\"ArchStdEvent\"")));
+}
+
+int pc_event_catalog_parse_metrics(struct pc_event_catalog *catalog)
+{
+    int result = parse_tables(catalog, PC_TABLE_STANDARD, "");
+    for (size_t i = 0; result == 0 && i < catalog->tables.count; i++) {
+        struct pc_event_table *table = catalog->tables.items[i];
+        if (table->root || !may_have_metrics(table))
+            continue;
+        result = table->text.length ? 0 : read_table(catalog->pmus.host, table);
+        result = result ?: parse_table(catalog, table);
+    }
+    return result;
 }

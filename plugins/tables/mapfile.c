@@ -48,11 +48,12 @@ static bool is_midr(const char *text, uint64_t *midr)
     return strlen(text) == strlen("0x00000000410fd0c0") && pc_parse_u64(text, midr) == 0;
 }
 
-static bool model_matches(struct pc_pmus *pmus, const char *model, const char *id)
+bool pc_tables_model_matches(struct pc_pmus *pmus, const char *model, const char *id)
 {
     uint64_t first, midr;
     if (is_midr(id, &midr)) /* an Arm row holds from its revision on */
-        return is_midr(model, &first) && !((first ^ midr) & ~MIDR_VERSION) && midr >= first;
+        return pc_parse_u64(model, &first) == 0 && !((first ^ midr) & ~MIDR_VERSION) &&
+               midr >= first;
     size_t vendor = pc_word_length(model, "");
     if (vendor && model[vendor] == '-' && strncmp(model, id, vendor) != 0)
         return false;
@@ -75,7 +76,7 @@ static int select_json(const struct dirent *entry)
     return is_json(entry->d_name);
 }
 
-static int add_directory(struct chooser *chooser, const char *directory, bool standard)
+static int add_directory(struct chooser *chooser, const char *directory, enum pc_table_kind kind)
 {
     struct dirent **entries;
     int count = scandir(directory, &entries, select_json, versionsort), result = 0;
@@ -84,7 +85,10 @@ static int add_directory(struct chooser *chooser, const char *directory, bool st
     for (int i = 0; i < count; i++) {
         char path[PATH_MAX + NAME_MAX + 2];
         snprintf(path, sizeof(path), "%s/%s", directory, entries[i]->d_name);
-        result = result ?: pc_event_catalog_add(chooser->catalog, path, chooser->core, standard);
+        result = result
+                     ?: pc_event_catalog_add(chooser->catalog,
+                                             (struct pc_event_table){path, chooser->id,
+                                                                     chooser->core, .kind = kind});
         free(entries[i]);
     }
     free(entries);
@@ -106,7 +110,7 @@ static int add_system_tables(void *context, const struct dirent *entry)
         snprintf(path, sizeof(path), "%s/%s", above->directory, entry->d_name) >= PATH_MAX)
         return 0;
     if (strcmp(entry->d_name, "sys") == 0)
-        return add_directory(above->chooser, path, false);
+        return add_directory(above->chooser, path, PC_TABLE_EVENTS);
     if (above->depth == SYSTEM_TABLE_DEPTH)
         return 0;
     struct descent below = {above->chooser, path, above->depth + 1};
@@ -117,12 +121,12 @@ static int add_system_tables(void *context, const struct dirent *entry)
 /* A row of Linux's layout, which names a folder. */
 static int add_model(struct chooser *chooser, const char *directory, const char *model)
 {
-    int result = add_directory(chooser, model, false);
+    int result = add_directory(chooser, model, PC_TABLE_EVENTS);
     if (result < 0 || chooser->has_shared_tables)
         return result;
     chooser->has_shared_tables = true;
     struct descent top = {chooser, directory, 0};
-    return add_directory(chooser, directory, true)
+    return add_directory(chooser, directory, PC_TABLE_STANDARD)
                ?: pc_list_directory(AT_FDCWD, directory, add_system_tables, &top);
 }
 
@@ -130,12 +134,16 @@ static int add_model(struct chooser *chooser, const char *directory, const char 
 static int add_file(struct chooser *chooser, const char *path, char *const row[COLUMNS])
 {
     const char *kind = row[KIND], *role = row[ROLE], *core = chooser->core;
-    if (strcmp(kind, "hybridcore") == 0) {
+    struct pc_event_table table = {path, chooser->id, .kind = PC_TABLE_EVENTS};
+    if (strcmp(kind, "metrics") == 0 || strcmp(kind, "retire latency") == 0)
+        table.kind = *kind == 'm' ? PC_TABLE_METRICS : PC_TABLE_RETIRE_LATENCIES;
+    if (strcmp(kind, "hybridcore") == 0 || (table.kind == PC_TABLE_METRICS && *role)) {
         core = strcmp(role, "Core") == 0   ? "cpu_core"
                : strcmp(role, "Atom") == 0 ? "cpu_atom"
                                            : "cpu_lowpower";
     }
-    return pc_event_catalog_add(chooser->catalog, path, core, false);
+    table.core = core;
+    return pc_event_catalog_add(chooser->catalog, table);
 }
 
 /* A spreadsheet may save the file with quotes, or with another separator. No field has either. */
@@ -153,7 +161,8 @@ static char *take_field(char **line)
 
 static bool is_kind_of_table(const char *kind)
 {
-    return pc_is_among(kind, strlen(kind), "core,hybridcore,uncore,uncore experimental", ',');
+    return pc_is_among(kind, strlen(kind),
+                       "core,hybridcore,uncore,uncore experimental,metrics,retire latency", ',');
 }
 
 static int read_rows(struct chooser *chooser, const char *directory, char *text)
@@ -168,7 +177,7 @@ static int read_rows(struct chooser *chooser, const char *directory, char *text)
         if (row[MODEL][0] == '#' || !row[FILE_NAME][0] || !is_kind_of_table(row[KIND]))
             continue;
         rows++;
-        if (!model_matches(&chooser->catalog->pmus, row[MODEL], chooser->id))
+        if (!pc_tables_model_matches(&chooser->catalog->pmus, row[MODEL], chooser->id))
             continue;
         chooser->listed = true;
         snprintf(path, sizeof(path), "%s/%s", directory,
@@ -253,5 +262,6 @@ int pc_tables_choose(struct pc_event_catalog *catalog, const char *directory,
     if (!chooser.core)
         result = read_id(pmus, chooser.id) ?: choose_for_id(&chooser, directory, unlisted);
     chooser.core = NULL;
-    return result < 0 || chooser.has_mapfile ? result : add_directory(&chooser, directory, false);
+    return result < 0 || chooser.has_mapfile ? result
+                                             : add_directory(&chooser, directory, PC_TABLE_EVENTS);
 }

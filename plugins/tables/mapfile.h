@@ -14,4 +14,7 @@ int pc_tables_choose(struct pc_event_catalog *catalog, const char *directory,
  * `pmus`, like a failed lookup. */
 bool pc_tables_match(struct pc_pmus *pmus, const char *expression, const char *text);
 
+/* Whether a CPU's id is of the model that a mapfile's row, or a formula, names. */
+bool pc_tables_model_matches(struct pc_pmus *pmus, const char *model, const char *id);
+
 #endif

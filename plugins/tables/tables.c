@@ -1,8 +1,10 @@
-/* Vendors' event names, from JSON tables in the layout of Intel's perfmon or Linux's pmu-events. */
+/* Vendors' event names and metrics, from JSON tables in the layout of Intel's perfmon or Linux's
+ * pmu-events. */
 #include "lib/base/number.h"
 #include "plugins/shared/generic.h"
 #include "plugins/shared/pmu_spec.h"
 #include "plugins/tables/mapfile.h"
+#include "plugins/tables/metrics.h"
 #include "plugins/tables/translate.h"
 
 #include <stdlib.h>
@@ -53,13 +55,14 @@ struct claim {
     struct pc_map counted; /* PMUs: a name that the tables repeat must not count twice */
 };
 
-/* Applies a ScaleUnit such as "64Bytes". */
+/* Applies a ScaleUnit such as "64Bytes", unless it is that of a formula. */
 static int emit_scaled(struct pcollect_event_sink *scaler, const struct pcollect_event *event)
 {
     const struct claim *claim = (struct claim *)scaler;
     struct pcollect_event scaled = *event;
     const char *text = pc_table_field(claim->event, "ScaleUnit");
-    if (*text && pc_parse_double(text, &scaled.scale, &scaled.unit) == -ENOMEM)
+    if (*text && !pc_table_item(claim->event, "MetricExpr") &&
+        pc_parse_double(text, &scaled.scale, &scaled.unit) == -ENOMEM)
         return -ENOMEM;
     return claim->sink->emit(claim->sink, &scaled);
 }
@@ -208,6 +211,18 @@ static int list(void *state, struct pcollect_list_sink *sink)
     return pc_pmus_result(&catalog->pmus, result);
 }
 
+static int metrics(void *state, struct pcollect_metric_sink *sink)
+{
+    struct tables *tables = state;
+    struct pc_event_catalog *catalog = &tables->catalog;
+    const char *directory = catalog->pmus.host->option(catalog->pmus.host, "directory");
+    int result = directory ? choose(tables, directory) ?: pc_offer_table_metrics(catalog, sink) : 0;
+    if (result == 0 && tables->unlisted[0])
+        catalog->pmus.host->log(catalog->pmus.host, PCOLLECT_LOG_WARNING,
+                                "%s has no table for this CPU (%s)", directory, tables->unlisted);
+    return pc_pmus_result(&catalog->pmus, result);
+}
+
 static const struct pcollect_option options[] = {
     {.name = "directory",
      .type = PCOLLECT_OPTION_TEXT,
@@ -225,6 +240,7 @@ static const struct pcollect_source source = {
     .destroy = destroy,
     .resolve = resolve,
     .list = list,
+    .metrics = metrics,
     .explain = pc_explain_pmu_event,
 };
 
@@ -232,7 +248,7 @@ static const struct pcollect_plugin plugin = {
     .abi = PCOLLECT_ABI,
     .size = sizeof(plugin),
     .name = "tables",
-    .description = "vendors' event names, from JSON tables",
+    .description = "vendors' event names and metrics, from JSON tables",
     .options = options,
     .source = &source,
 };

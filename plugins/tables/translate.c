@@ -27,7 +27,8 @@ static const char plain_fields[][2][12] = {
     {"RdWrMask", "rdwrmask"}, {"ThreadMask", "threadmask"},
 };
 
-/* Intel's tables give no usable code for these events of its fixed counters. */
+/* Intel's tables give no usable code for these events of its fixed counters, and not all say
+ * which counter an event is on. */
 static const struct {
     char name[32];
     uint8_t code, umask;
@@ -140,8 +141,11 @@ static void add_selector(struct translation *translation)
     const char *counter = pc_table_field(event, "Counter");
     uint64_t code = number_of(translation, "EventCode");
     uint64_t umask = number_of(translation, "UMask");
-    /* The extension covers the same bits as these two masks. */
-    if (!number_of(translation, "PortMask") && !number_of(translation, "FCMask"))
+    /* The extension covers the same bits as these two masks. Linux's tables have it in the umask.
+     */
+    if (number_of(translation, "PortMask") || number_of(translation, "FCMask"))
+        umask &= 0xff;
+    else
         umask |= number_of(translation, "UMaskExt") << 8;
     if (is_free_running(event))
         find_free_running(translation, &code, &umask);
@@ -150,8 +154,7 @@ static void add_selector(struct translation *translation)
         umask = 0;
     }
     for (size_t i = 0; i < PC_COUNT(fixed_events); i++) {
-        if (pc_spells(counter, strcspn(counter, " "), "fixed") &&
-            strcmp(event->name, fixed_events[i].name) == 0) {
+        if (strcmp(event->name, fixed_events[i].name) == 0) {
             code = fixed_events[i].code;
             umask = fixed_events[i].umask;
         }

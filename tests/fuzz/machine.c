@@ -30,6 +30,14 @@ static int take_listing(void *context, const char *plugin, const struct pcollect
     return 0;
 }
 
+static int take_metric(void *context, const char *plugin, const struct pcollect_metric *metric)
+{
+    (void)context;
+    REQUIRE(strlen(plugin) > 0 && strlen(metric->name) > 0 &&
+            (metric->expression || metric->reason));
+    return 0;
+}
+
 static void take_fact(void *context, const char *name, const char *value)
 {
     (void)context;
@@ -50,6 +58,7 @@ static void plan(const struct pcollect_config *config, const char *pattern)
     }
     if (pattern) {
         pcollect_engine_list(engine, pattern, false, take_listing, NULL, NULL);
+        pcollect_engine_list_metrics(engine, pattern, take_metric, NULL, NULL);
         pcollect_engine_describe(engine, take_fact, NULL, NULL);
     }
     REQUIRE(pcollect_engine_check(engine, &planned, &error) == 0 || error.message[0]);
@@ -66,6 +75,9 @@ static void configure_and_plan(struct pc_arena *arena, const char *input)
                                   NULL) == 0);
     if (strstr(input, "\n@tables/"))
         REQUIRE(pcollect_config_set(config, "plugin tables", "directory", tables, NULL, NULL) == 0);
+    if (part_of(arena, input, "metrics"))
+        pcollect_config_set(config, "group g", "metrics", part_of(arena, input, "metrics"), NULL,
+                            NULL);
     if (pcollect_config_add_events(config, "g", events, part_of(arena, input, "filter"),
                                    part_of(arena, input, "functions"), NULL) == 0)
         plan(config, part_of(arena, input, "list"));

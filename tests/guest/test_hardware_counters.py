@@ -73,6 +73,18 @@ def test_the_operands_of_a_metric_share_a_kernel_group(guest):
     assert (rows[12]["metric"], rows[12]["value"]) == ("ratio", 1)
 
 
+@pytest.mark.parametrize("others", [0, 12])
+def test_the_named_metric_ipc_is_exact_even_when_it_takes_turns(guest, others):
+    crowd = f"-e {events(others)}" if others else ""
+    rows = {row.get("event") or row["metric"]: row
+            for row in guest.stat(f"{crowd} -M ipc -- ./spin {TURNS}")}
+    assert rows["instructions"]["running_ns"] == rows["cycles"]["running_ns"]
+    assert rows["ipc"]["status"] == ("scaled" if others else "ok")
+    # Each instruction takes 16 cycles here. A scaled count is rounded to a whole number.
+    assert rows["cycles"]["raw"] == 16 * rows["instructions"]["raw"]
+    assert rows["ipc"]["value"] == (pytest.approx(1 / 16, rel=1 / TURNS) if others else 1 / 16)
+
+
 @pytest.mark.parametrize("command", ["stat", "check"])
 @pytest.mark.parametrize("count", [7, 9])
 def test_a_brace_group_that_is_too_large_is_an_error(guest, command, count):

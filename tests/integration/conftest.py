@@ -17,6 +17,15 @@ def fleet(pcollect):
         yield Fleet(pcollect, stack)
 
 
+@pytest.fixture
+def fake(pcollect, build, machine):
+    """fake("amd-zen4", {PATH: TEXT}) runs on that fixture, with those files changed."""
+    from metrics_support import Fake
+    from sources_support import changed
+    return lambda name, files=None: Fake(
+        pcollect, build, changed(pcollect, machine(name), files) if files else machine(name))
+
+
 class Perf:
     """Runs in a mount namespace of its own, because it mounts tracefs where there is none."""
 

@@ -104,6 +104,20 @@ def test_list_has_the_names_that_resolve(pcollect, xeon):
     assert {e["spec"] for e in plan(pcollect, xeon, *TABLES, "-e", ",".join(names))} == set(names)
 
 
+@pytest.mark.parametrize("entry, expected", [
+    # Older tables do not say that these are on fixed counters.
+    (event("INST_RETIRED.ANY", "0x00", UMask="0x1"), ("cpu", 0xc0)),
+    (event("CPU_CLK_UNHALTED.THREAD", "0x00", UMask="0x2"), ("cpu", 0x3c)),
+    # Linux's tables repeat the two masks in the upper bits of the umask.
+    (event("UNC_IIO.READ", "0x83", Unit="IIO", UMask="0x7002004", PortMask="0x02", FCMask="0x07"),
+     ("uncore_iio_0", 0x7002000000483)),
+])
+def test_what_linuxs_copies_of_intels_tables_do_differently(pcollect, machine, entry, expected):
+    write_tables(pcollect, {"all.json": [entry]})
+    events = plan(pcollect, machine("intel-xeon-6"), *TABLES, "-e", entry["EventName"])
+    assert configs(events) == [expected]
+
+
 def test_each_kind_of_core_has_its_own_code(pcollect, machine, perfmon):
     events = plan(pcollect, machine("intel-hybrid"), *TABLES,
                   "--set", "plugin tables.cpu=GenuineIntel-6-97-2", "-e", "both.kinds")

@@ -83,9 +83,11 @@ static bool make_column(struct pc_timeseries_table *table, struct column *column
         pcollect_quantity_is_integer(quantity) && column->unit.multiplier == column->unit.divisor;
     bool counter = quantity->kind == PCOLLECT_KIND_COUNTER;
     bool histogram = quantity->flags & PCOLLECT_QUANTITY_HISTOGRAM;
+    const char *description = quantity->description ?: "";
     const char *what = histogram ? "Distribution" : counter ? "Total" : "Latest value";
-    const char *help = pc_arena_printf(arena, "%s of %s%s%s.", what, quantity->name,
-                                       column->unit.name[0] ? ", in " : "", column->unit.name);
+    const char *help = pc_arena_printf(arena, "%s of %s%s%s.%s%s", what, quantity->name,
+                                       column->unit.name[0] ? ", in " : "", column->unit.name,
+                                       *description ? " " : "", description);
     pc_timeseries_add_family(table, &column->family, pc_timeseries_name(arena, quantity), help,
                              counter);
     return !histogram || (column->family.bounds = pc_bounds_new(table, quantity, column->unit));

@@ -83,6 +83,11 @@ bool pc_values_arrange(const struct pc_block *block, bool first);
 void pc_values_put_heading(const struct pc_block *block);
 void pc_values_put(const struct pc_block *block);
 
+/* ---- tree.c: top-down metrics ---- */
+
+void pc_tree_put_heading(const struct pc_block *block);
+void pc_tree_put(const struct pc_block *block);
+
 /* ---- histograms.c ---- */
 
 /* A heading, and a line of figures for each series. */

@@ -133,10 +133,17 @@ static bool is_histogram(const struct pc_table_column *column)
     return column->quantity->flags & PCOLLECT_QUANTITY_HISTOGRAM;
 }
 
+/* One that has no value is better told with the others that have none. */
+static bool is_in_tree(const struct pc_table_column *column)
+{
+    return column->quantity->parent && !column->quantity->reason;
+}
+
 static bool belongs_in(const struct pc_table_section *section, const struct pc_table_column *column)
 {
     const struct pcollect_scope *own = column->scope, *theirs = section->columns->scope;
-    if (section->histogram || is_histogram(column) || own->by_count != theirs->by_count)
+    if (section->histogram || is_histogram(column) || own->by_count != theirs->by_count ||
+        section->tree != is_in_tree(column))
         return false;
     for (size_t i = 0; i < own->by_count; i++)
         if (strcmp(own->by[i].name, theirs->by[i].name) != 0)
@@ -155,6 +162,7 @@ static int add_column(struct pc_kept_text *kept, struct pc_table_section **link,
     *(section->columns ? &section->last_column->next : &section->columns) = column;
     section->last_column = column;
     section->histogram = section->grid = is_histogram(column);
+    section->tree = is_in_tree(column);
     section->ranked = pc_is_by_subject(group) || column->scope->by_count;
     if (column->quantity->flags & PCOLLECT_QUANTITY_MATCHED)
         section->has_matches = true;
@@ -215,9 +223,12 @@ int pc_table_lay_out(struct pc_kept_text *kept, const struct pcollect_counts *co
         section->cell_count = 0;
     }
     deal_cells(counts, columns);
-    for (struct pc_table_section *section = first; section; section = section->next)
+    for (struct pc_table_section *section = first; section; section = section->next) {
         if (lay_out_rows(kept, section) < 0)
             return -ENOMEM;
+        if (section->tree)
+            pc_tree_lay_out(section);
+    }
     kept->index = first;
     return pc_buffer_string(&kept->text) ? 0 : -ENOMEM;
 }

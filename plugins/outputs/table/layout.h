@@ -17,7 +17,9 @@ struct pc_table_column {
     size_t value_width, caveat_width; /* in a grid; they only grow */
     /* NULL if it will never have a value, which a note says once instead of in every row. */
     struct pc_table_section *section;
-    struct pc_table_column *next; /* in the section */
+    struct pc_table_column *next;         /* in the section */
+    const struct pc_table_column *parent; /* in a tree, or NULL */
+    size_t indent;
 };
 
 struct pc_table_cell {
@@ -34,7 +36,7 @@ struct pc_table_row {
     bool is_zero;
 };
 
-/* One histogram, or all other quantities that are split by the same fields. */
+/* One histogram, the top-down tree, or all other quantities that are split by the same fields. */
 struct pc_table_section {
     struct pc_table_column *columns, *last_column;
     struct pc_table_cell *cells;
@@ -42,12 +44,15 @@ struct pc_table_section {
     size_t cell_count, row_count;
     struct pc_text_span scope_heading;
     size_t name_width, unit_width, value_width; /* in a list */
-    bool histogram, ranked, has_matches, grid;
+    bool histogram, tree, ranked, has_matches, grid;
     struct pc_table_section *next;
 };
 
 /* Makes kept->index the first section, or NULL if there is nothing to show. 0 or -ENOMEM. */
 int pc_table_lay_out(struct pc_kept_text *kept, const struct pcollect_counts *counts);
+
+/* Links the columns of a tree. */
+void pc_tree_lay_out(struct pc_table_section *section);
 
 void pc_table_pad(struct pc_buffer *text, size_t used, size_t width);
 

@@ -84,20 +84,24 @@ static void put_section(struct table *table, struct pc_block *block, bool first,
     struct pc_table_section *section = block->section;
     for (size_t i = 0; i < section->cell_count; i++)
         section->cells[i].reading = &block->counts->readings[section->cells[i].index];
-    bool changed = !section->histogram && pc_values_arrange(block, first);
+    bool changed = !section->histogram && !section->tree && pc_values_arrange(block, first);
     block->fold = pc_table_rank(section, block->counts);
     if (changed || needs_heading(table, block)) {
         if (!block->timed || table->lines.count)
             pc_block_blank(block);
         if (titled)
             put_title(table, block);
-        if (!section->histogram)
+        if (section->tree)
+            pc_tree_put_heading(block);
+        else if (!section->histogram)
             pc_values_put_heading(block);
         table->headed = section;
         table->lines.count = 0;
     }
     if (section->histogram)
         pc_histograms_put(block);
+    else if (section->tree)
+        pc_tree_put(block);
     else
         pc_values_put(block);
     if (block->fold.left_out)
