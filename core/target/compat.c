@@ -4,6 +4,7 @@
 #include "lib/base/clock.h"
 #include "lib/base/file.h"
 #include "lib/base/namespaces.h"
+#include "lib/base/process_bits.h"
 #include "lib/recording/tasks.h"
 
 #include <errno.h>
@@ -13,8 +14,6 @@
 #include <stdlib.h>
 #include <sys/syscall.h>
 #include <unistd.h>
-
-enum { START_OF_CODE_FIELD = 26 }; /* of /proc/PID/stat, from 1; the stack is two further on */
 
 struct pc_compat_process {
     pid_t pid;
@@ -68,52 +67,15 @@ void pc_compat_free(struct pc_compat *compat)
 
 struct scan {
     struct pc_compat *compat;
-    pid_t pid;
     size_t hidden;
 };
 
-/* Returns 1 once the process is dealt with: a thread that has ended shows no addresses. The stack
- * tells, as reading the program's file could mean waiting for a disk. */
-static int examine(struct scan *scan, const char *path)
-{
-    char stat[1024];
-    int length = pc_read_text(AT_FDCWD, path, stat, sizeof(stat));
-    if (length < 0) {
-        scan->hidden += length != -ENOENT && length != -ESRCH;
-        return 0;
-    }
-    char *at = strrchr(stat, ')');
-    bool ended = at && strncmp(at, ") Z", 3) == 0;
-    for (int field = 2; at && field < START_OF_CODE_FIELD; field++)
-        at = strchr(at + 1, ' ');
-    if (!at || ended)
-        return 0;
-    uint64_t start_of_code = strtoull(at, &at, 10);
-    strtoull(at, &at, 10);
-    uint64_t stack = strtoull(at, NULL, 10);
-    scan->hidden += start_of_code == 1; /* as the kernel shows it to who may not look */
-    if (stack && stack <= UINT32_MAX)
-        add(scan->compat, scan->pid);
-    return 1;
-}
-
-static int examine_thread(void *context, const struct dirent *entry)
-{
-    struct scan *scan = context;
-    char path[sizeof(entry->d_name) + 32];
-    snprintf(path, sizeof(path), "/proc/%d/task/%s/stat", scan->pid, entry->d_name);
-    return examine(scan, path);
-}
-
 static void examine_process(struct scan *scan, pid_t pid)
 {
-    char path[32];
-    scan->pid = pid;
-    snprintf(path, sizeof(path), "/proc/%d/stat", pid);
-    if (examine(scan, path))
-        return;
-    snprintf(path, sizeof(path), "/proc/%d/task", pid);
-    pc_list_directory(AT_FDCWD, path, examine_thread, scan);
+    enum pc_process_bits bits = pc_process_bits(pid);
+    scan->hidden += bits == PC_PROCESS_HIDDEN;
+    if (bits == PC_PROCESS_32_BIT)
+        add(scan->compat, pid);
 }
 
 static int examine_entry(void *scan, const struct dirent *entry)
@@ -126,7 +88,7 @@ static int examine_entry(void *scan, const struct dirent *entry)
 
 size_t pc_compat_scan(struct pc_compat *compat, const struct pc_family *family)
 {
-    struct scan scan = {compat, 0, 0};
+    struct scan scan = {compat, 0};
     compat->stale = false;
     if (!pc_proc_is_ours())
         return family ? family->members.count : 1;
