@@ -172,9 +172,8 @@ static void started(struct pc_consumer *method)
     struct pcollect_error error;
     hits->interval_started_ns = pc_clock_ns(CLOCK_MONOTONIC);
     /* No instance has asked for it if the kernel adds up all the hits. */
-    int result = hits->follows_tasks && pc_plan_tells_cgroups_apart(hits->plan)
-                     ? pc_identity_watch_cpus(&hits->identity, &error)
-                     : 0;
+    int result =
+        hits->follows_tasks && hits->on_cpus ? pc_identity_watch_cpus(&hits->identity, &error) : 0;
     if (result == 0 && hits->follows_tasks && (result = pc_identity_start(&hits->identity)) < 0)
         pc_fail_system(&error, result, "cannot list the tasks and cgroups that are there");
     EACH_WORKING_JOB(job, hits)
@@ -204,6 +203,7 @@ static void end_interval(struct pc_consumer *method)
     }
     if (hits->follows_tasks)
         pc_identity_end_interval(&hits->identity);
+    pc_hit_records_forget_ended(hits);
     hits->interval_started_ns = pc_clock_ns(CLOCK_MONOTONIC);
 }
 

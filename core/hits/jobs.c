@@ -44,6 +44,15 @@ static const char *obstacle_to_rings(const struct pc_hit_job *job)
     return NULL;
 }
 
+static const char *obstacle_to_kernel(const struct pc_hit_job *job)
+{
+    struct pc_hierarchy hierarchy;
+    if (pc_plan_tells_cgroups_apart(job->hits->plan) && pc_hierarchy_find(&hierarchy, NULL) == 0 &&
+        hierarchy.v1)
+        return "perf events follow cgroup v1 here, and BPF programs know only v2";
+    return NULL;
+}
+
 static int try_way(struct pc_hit_job *job, const char *name, struct pcollect_error *error)
 {
     struct pc_plugin *plugin;
@@ -56,8 +65,9 @@ static int try_way(struct pc_hit_job *job, const char *name, struct pcollect_err
     if (strcmp(way->version, pcollect_version()) != 0)
         return pc_fail(error, -ENOTSUP, "the plugin ways/%s.so is from pcollect %s", name,
                        way->version);
-    if (way->hit && obstacle_to_rings(job))
-        return pc_fail(error, -ENOTSUP, "%s", obstacle_to_rings(job));
+    const char *obstacle = way->hit ? obstacle_to_rings(job) : obstacle_to_kernel(job);
+    if (obstacle)
+        return pc_fail(error, -ENOTSUP, "%s", obstacle);
     result = pc_host_result(&plugin->host, way->create(&plugin->host.table, &job->job, &job->state),
                             error);
     if (result < 0)
@@ -65,6 +75,7 @@ static int try_way(struct pc_hit_job *job, const char *name, struct pcollect_err
     job->plugin = plugin;
     job->way = way;
     job->from_rings = way->hit != NULL;
+    job->borrows_names = !way->hit && job->job.per & (PCOLLECT_PER_THREAD | PCOLLECT_PER_PROCESS);
     job->hits->collection->findings->quantities[job->quantity->index].way = name;
     return 0;
 }

@@ -32,29 +32,46 @@ static bool is_tap(const struct pc_hits *hits, const struct pc_feed *feed)
     return pc_map_get(&hits->taps, &feed->kernel_id, sizeof(feed->kernel_id));
 }
 
-static void on_filling(void *hits)
+void pc_hit_records_forget_ended(struct pc_hits *hits)
 {
+    if (hits->identity.keeps_ended)
+        pc_identity_forget_ended(&hits->identity);
+}
+
+/* The kernel's hits are taken too, while the tasks that they are of still have names. */
+static void on_filling(void *context)
+{
+    struct pc_hits *hits = context;
     pc_hit_records_drain(hits);
+    for (struct pc_hit_job *job = hits->jobs.items; job < hits->jobs.items + hits->jobs.count;
+         job++)
+        if (job->borrows_names)
+            job->way->collect(job->state, &job->results, false);
+    pc_hit_records_forget_ended(hits);
 }
 
 void pc_hit_records_init(struct pc_hits *hits)
 {
     const struct pc_plan *plan = hits->plan;
-    bool any = false, spans = false;
+    bool any = false, spans = false, lends_names = false, reads_names = false;
     hits->follows_tasks = hits->on_cpus = pc_plan_tells_cgroups_apart(plan);
     for (const struct pc_hit_job *job = hits->jobs.items; job < hits->jobs.items + hits->jobs.count;
          job++) {
         const struct pc_span *span = job->job.breakdown->span;
+        lends_names |= job->borrows_names;
         if (!job->from_rings)
             continue;
         any = true;
         spans |= span != NULL;
+        reads_names |= job->needs_names;
         hits->follows_tasks |=
             job->needs_names || (plan->per & PC_PER_TASK) ||
             (span && (span->within_thread || (span->hears_everyone && pc_plan_needs_owners(plan))));
         hits->on_cpus |= !pc_plan_follows_tasks(plan) ||
                          pc_plan_group_of(plan, job->first_event)->home != PC_HOME_TARGET;
     }
+    hits->follows_tasks |= lends_names;
+    hits->on_cpus |= lends_names;
     if (!any && !hits->follows_tasks)
         return;
     pc_rings_init(&hits->rings, plan, any ? 0 : CGROUP_RECORD_RATE);
@@ -63,6 +80,8 @@ void pc_hit_records_init(struct pc_hits *hits)
     hits->rings.context = hits;
     if (hits->follows_tasks)
         pc_identity_init(&hits->identity, hits->collection, hits->table, &hits->rings);
+    hits->identity.needs_names |= reads_names;
+    hits->identity.keeps_ended = lends_names;
 }
 
 void pc_hit_records_free(struct pc_hits *hits)

@@ -46,12 +46,31 @@ static bool find_series(const struct pc_hit_job *job, const struct pc_origin *or
     return true;
 }
 
+/* A way that listens by itself knows only a task's ids, and its name where that is a key. It may be
+ * ahead of the records that tell of new tasks. */
+static struct pc_actor name_actor(struct pc_hits *hits, const struct pc_actor *heard)
+{
+    struct pc_actor actor = {.cpu = heard->cpu, .cgroup = heard->cgroup};
+    if (heard->tid > 0 && !pc_identity_known_task(&hits->identity, heard->tid))
+        pc_hit_records_drain(hits);
+    pc_hit_actor(hits, pc_identity_task(&hits->identity, heard->pid, heard->tid), heard->tid,
+                 &actor);
+    if (hits->plan->per & PCOLLECT_PER_COMM)
+        memcpy(actor.comm, heard->comm, sizeof(actor.comm));
+    return actor;
+}
+
 static bool find(struct pc_results *results, const struct pc_actor *actor,
                  const struct pc_key_value *values, struct pc_cell *cell)
 {
     const struct pc_hit_job *job = job_of(results);
     struct pc_hits *hits = job->hits;
     unsigned per = hits->plan->per;
+    struct pc_actor named;
+    if (job->borrows_names) {
+        named = name_actor(hits, actor);
+        actor = &named;
+    }
     const struct pc_cgroup *cgroup =
         per & PCOLLECT_PER_CGROUP ? find_cgroup(job, actor->cgroup) : NULL;
     size_t more = cgroup ? cgroup->scope_count - 1 : 0;
@@ -79,13 +98,6 @@ static bool find(struct pc_results *results, const struct pc_actor *actor,
     cell->more = hits->more_cells.items;
     cell->more_count = more;
     return found;
-}
-
-static void end_task(struct pc_results *results, const struct pc_actor *actor, bool whole_process)
-{
-    struct pc_series_table *table = job_of(results)->hits->table;
-    pc_series_end(table, &(struct pc_origin){.thread = actor->tid,
-                                             .process = whole_process ? actor->pid : 0});
 }
 
 static bool identify(struct pc_results *results, pid_t tid, struct pc_actor *actor)
@@ -117,7 +129,6 @@ struct pc_results pc_hit_results(void)
 {
     return (struct pc_results){.find = find,
                                .gap = report_gap,
-                               .ended = end_task,
                                .identify = identify,
                                .cgroup_of = cgroup_of,
                                .covers = covers};

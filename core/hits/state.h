@@ -15,8 +15,9 @@ struct pc_hit_job {
     struct pc_plugin *plugin; /* NULL while it has no way */
     const struct pcollect_way *way;
     void *state;
-    bool from_rings;                /* its way is given the hits */
-    bool needs_names;               /* an operand is the running task's name */
+    bool from_rings;    /* its way is given the hits */
+    bool needs_names;   /* an operand is the running task's name */
+    bool borrows_names; /* it listens by itself, and has series of threads or processes */
     uint64_t unfinished, unstarted; /* in earlier intervals */
 };
 
@@ -67,6 +68,8 @@ int pc_hit_records_add_feed(struct pc_hits *hits, struct pc_instance *instance,
                             struct pcollect_error *error);
 void pc_hit_records_remove_feed(struct pc_hits *hits, struct pc_instance *instance);
 void pc_hit_records_drain(struct pc_hits *hits);
+/* Once every way has given its results: lets go of tasks that ended a while ago. */
+void pc_hit_records_forget_ended(struct pc_hits *hits);
 /* Fills in all of an actor but its CPU and cgroup. */
 void pc_hit_actor(struct pc_hits *hits, struct pc_task *task, pid_t tid, struct pc_actor *actor);
 

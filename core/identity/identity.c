@@ -28,6 +28,7 @@ void pc_identity_init(struct pc_identity *identity, struct pc_collection *collec
 {
     *identity = (struct pc_identity){
         .collection = collection, .plan = collection->plan, .table = table, .rings = rings};
+    identity->needs_names = identity->plan->per & PC_PER_TASK;
     pc_task_tree_init(&identity->tasks, NULL);
     identity->tasks.thread_size = sizeof(struct pc_task);
 }
@@ -94,7 +95,9 @@ void pc_identity_end_task(struct pc_identity *identity, struct pc_task *task, ui
 static struct pc_task *take_end(struct pc_identity *identity, const struct birth_or_end *end,
                                 uint64_t time_ns)
 {
-    pc_task_tree_forget_ended(&identity->tasks, time_ns);
+    identity->latest_end_ns = time_ns;
+    if (!identity->keeps_ended)
+        pc_identity_forget_ended(identity);
     struct pc_task *task = pc_identity_known_task(identity, end->tid);
     if (task && !task->thread.ended)
         pc_identity_end_task(identity, task, time_ns);

@@ -60,7 +60,9 @@ struct pc_identity {
     bool stale;        /* trackers' records have been lost in this interval */
     bool lost_members; /* and with them, for good, the knowledge of who is in the target */
     bool blind;        /* some CPU has no tracker */
-    uint64_t interval_started_ns;
+    bool needs_names;  /* so those of the tasks that are there at the start are read then */
+    bool keeps_ended;  /* tasks that have ended stay known until pc_identity_forget_ended */
+    uint64_t latest_end_ns, interval_started_ns;
     struct pc_map ended; /* the threads and processes that have ended in this interval */
     PC_VECTOR(pid_t) ended_list;
     struct pc_arena ended_arena;
@@ -99,6 +101,12 @@ void pc_identity_end_interval(struct pc_identity *identity);
  * of interest, and else NULL. */
 struct pc_task *pc_identity_take(struct pc_identity *identity,
                                  const struct perf_event_header *record, uint64_t time_ns);
+
+/* All but the latest, which may still have hits. */
+static inline void pc_identity_forget_ended(struct pc_identity *identity)
+{
+    pc_task_tree_forget_ended(&identity->tasks, identity->latest_end_ns);
+}
 
 /* NULL for a thread that has no number, that cannot be in a target of tasks, or without memory. */
 struct pc_task *pc_identity_task(struct pc_identity *identity, pid_t pid, pid_t tid);

@@ -93,7 +93,7 @@ static int survey_machine(struct pc_identity *identity)
 {
     int result = identity->cgroups.plan ? pc_cgroup_index_walk(&identity->cgroups) : 0;
     if (result < 0 || pc_plan_follows_tasks(identity->plan) || !identity->has_proc ||
-        !(identity->plan->per & PC_PER_TASK))
+        !identity->needs_names)
         return result;
     return pc_list_directory(AT_FDCWD, "/proc", add_listed_process, identity);
 }

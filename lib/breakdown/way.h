@@ -23,7 +23,7 @@ struct pc_actor {
     int32_t pid, tid; /* as pcollect's own pid namespace numbers them */
     int32_t cpu;
     uint64_t cgroup;              /* the kernel's id */
-    char comm[PC_TASK_NAME_SIZE]; /* padded with NULs; with thread or process too */
+    char comm[PC_TASK_NAME_SIZE]; /* padded with NULs; unless it is a key, only from the rings */
 };
 
 /* What an operand gave. */
@@ -51,8 +51,6 @@ struct pc_results {
                  const struct pc_key_value *keys, struct pc_cell *cell);
     /* Hits have been missed since the last `collect`. The reason is copied. */
     void (*gap)(struct pc_results *results, const char *reason);
-    /* A thread has ended, and with `whole_process` its process, so that their series can go. */
-    void (*ended)(struct pc_results *results, const struct pc_actor *actor, bool whole_process);
     /* These two are for a way that is given the hits. The first describes a thread that is not
      * running, but for its cgroup, and is false if that is outside a target of tasks. The second
      * gives the cgroup that a thread is in just now, or 0 if it has gone. */
