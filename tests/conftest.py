@@ -10,6 +10,8 @@ import pytest
 from harness.machines import setting
 from waiting import wait_for
 
+pytest.register_assert_rewrite("both_ways")
+
 SOURCE = Path(__file__).resolve().parent.parent
 
 
