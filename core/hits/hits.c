@@ -194,7 +194,7 @@ static void collect(struct pc_hit_job *job, bool last)
 static void end_interval(struct pc_consumer *method)
 {
     struct pc_hits *hits = hits_of(method);
-    pc_hit_records_drain(hits);
+    pc_hit_losses_settle(hits);
     mark_lasting_gaps(hits);
     EACH_WORKING_JOB(job, hits)
     {

@@ -8,29 +8,12 @@
 
 #include <stdlib.h>
 
-#define RING_WAS_FULL                                                                              \
-    "hits were lost, because a ring was full; raise ring_size, or filter the event"
-
-/* An instance's consumer_state while it is open. */
-struct tap_feed {
-    struct pc_feed feed; /* first, so that it leads back here */
-    struct pc_hit_job *job;
-    size_t tap;
-    uint64_t sample_type;
-    bool hears_everyone; /* so the target has to be picked out */
-};
-
 struct pass {
     struct pc_hits *hits;
-    const struct tap_feed *recent[2]; /* a span's two ends take turns */
+    struct pc_tap_feed *recent[2]; /* a span's two ends take turns */
 };
 
 enum { CGROUP_RECORD_RATE = 1 }; /* in bytes a second: as good as none */
-
-static bool is_tap(const struct pc_hits *hits, const struct pc_feed *feed)
-{
-    return pc_map_get(&hits->taps, &feed->kernel_id, sizeof(feed->kernel_id));
-}
 
 void pc_hit_records_forget_ended(struct pc_hits *hits)
 {
@@ -141,14 +124,14 @@ int pc_hit_records_add_feed(struct pc_hits *hits, struct pc_instance *instance,
     if (result < 0)
         return result;
     struct pc_ring *ring = pc_rings_on(&hits->rings, instance->cpu);
-    struct tap_feed *feed = malloc(sizeof(*feed));
+    struct pc_tap_feed *feed = malloc(sizeof(*feed));
     if (!feed)
         return pc_no_memory(error);
     pc_hit_records_shape(hits, event, &attr.fields);
-    *feed = (struct tap_feed){.job = hits->job_of[event->quantity->index],
-                              .tap = event->tap,
-                              .sample_type = attr.fields.sample_type,
-                              .hears_everyone = instance->kernel_group->home == PC_HOME_CPUS};
+    *feed = (struct pc_tap_feed){.job = hits->job_of[event->quantity->index],
+                                 .tap = event->tap,
+                                 .sample_type = attr.fields.sample_type,
+                                 .hears_everyone = instance->kernel_group->home == PC_HOME_CPUS};
     result = pc_ring_add_feed(ring, &feed->feed, instance->leader, attr.fields.read_format);
     if (result == 0 &&
         (result = pc_map_put(&hits->taps, &feed->feed.kernel_id, sizeof(uint64_t), feed)) < 0)
@@ -161,42 +144,9 @@ int pc_hit_records_add_feed(struct pc_hits *hits, struct pc_instance *instance,
     return pc_fail_system(error, result, "cannot lead an event's hits into a ring");
 }
 
-/* ---- Losses ---- */
-
-static void lose_hits(struct pc_hit_job *job, uint64_t until_ns, const char *reason)
-{
-    if (!job->from_rings || !job->way)
-        return;
-    job->results.gap(&job->results, reason);
-    job->way->hits_lost(job->state, until_ns);
-}
-
-/* With `for_all`, it is not known whose records they were. */
-static void check_losses(struct pc_hits *hits, struct pc_ring *ring, uint64_t until_ns,
-                         bool for_all)
-{
-    for (size_t i = 0; i < ring->feeds.count; i++) {
-        struct pc_feed *feed = ring->feeds.items[i];
-        uint64_t lost = is_tap(hits, feed) ? pc_feed_new_losses(ring, feed) : 0;
-        hits->plan->context->health.lost_samples += lost;
-        if (lost)
-            lose_hits(((struct tap_feed *)feed)->job, until_ns, RING_WAS_FULL);
-    }
-    for (size_t i = 0; for_all && i < hits->jobs.count; i++)
-        lose_hits(&hits->jobs.items[i], until_ns, RING_WAS_FULL);
-}
-
-static void on_crowded(void *context, struct pc_ring *ring, bool damaged)
-{
-    struct pc_hits *hits = ((struct pass *)context)->hits;
-    check_losses(hits, ring, pc_clock_ns(CLOCK_MONOTONIC), damaged || !hits->rings.counts_losses);
-    if (hits->follows_tasks)
-        pc_identity_check_losses(&hits->identity, ring, damaged);
-}
-
 void pc_hit_records_remove_feed(struct pc_hits *hits, struct pc_instance *instance)
 {
-    struct tap_feed *feed = instance->consumer_state;
+    struct pc_tap_feed *feed = instance->consumer_state;
     pc_map_remove(&hits->taps, &feed->feed.kernel_id, sizeof(uint64_t));
     pc_ring_remove_feed(pc_rings_on(&hits->rings, instance->cpu), &feed->feed);
     free(feed);
@@ -220,6 +170,8 @@ static bool decode(const struct pc_sample_start *sample, uint64_t sample_type, s
 {
     const uint64_t *word = sample->rest + !!(sample_type & PERF_SAMPLE_PERIOD);
     const uint64_t *end = (const uint64_t *)sample + sample->header.size / sizeof(*word);
+    if (word > end)
+        return false;
     if (sample_type & PERF_SAMPLE_CGROUP)
         hit->actor.cgroup = *--end;
     if (sample_type & PERF_SAMPLE_RAW) {
@@ -238,7 +190,7 @@ static bool decode(const struct pc_sample_start *sample, uint64_t sample_type, s
     return true;
 }
 
-static void describe_task(struct pc_hits *hits, const struct tap_feed *feed, struct pc_hit *hit)
+static void describe_task(struct pc_hits *hits, const struct pc_tap_feed *feed, struct pc_hit *hit)
 {
     struct pc_identity *identity = &hits->identity;
     struct pc_task *task = pc_identity_task(identity, hit->pid, hit->tid);
@@ -254,7 +206,7 @@ static void describe_task(struct pc_hits *hits, const struct tap_feed *feed, str
         hit->comm = pc_identity_name(identity, task, hit->tid);
 }
 
-static const struct tap_feed *feed_with(struct pass *pass, uint64_t kernel_id)
+static struct pc_tap_feed *feed_with(struct pass *pass, uint64_t kernel_id)
 {
     for (size_t i = 0; i < PC_COUNT(pass->recent); i++)
         if (pass->recent[i] && pass->recent[i]->feed.kernel_id == kernel_id)
@@ -265,7 +217,7 @@ static const struct tap_feed *feed_with(struct pass *pass, uint64_t kernel_id)
 
 static void take_sample(struct pass *pass, const struct pc_sample_start *sample, uint64_t time_ns)
 {
-    const struct tap_feed *feed = feed_with(pass, sample->kernel_id);
+    struct pc_tap_feed *feed = feed_with(pass, sample->kernel_id);
     if (!feed)
         return;
     struct pc_hit_job *job = feed->job;
@@ -276,9 +228,12 @@ static void take_sample(struct pass *pass, const struct pc_sample_start *sample,
                          .actor.cpu = (int32_t)sample->cpu,
                          .in_target = true};
     if (!decode(sample, feed->sample_type, &hit)) {
-        lose_hits(job, hit.time_ns, "a record of a hit was damaged");
+        pc_hit_job_lose(job, hit.time_ns, "a record of a hit was damaged");
         return;
     }
+    uint64_t weight = feed->sample_type & PERF_SAMPLE_PERIOD ? sample->rest[0] : 1;
+    feed->accounted += weight;
+    feed->since_read += time_ns > feed->read_ns ? weight : 0;
     if (pass->hits->follows_tasks)
         describe_task(pass->hits, feed, &hit);
     job->way->hit(job->state, &job->results, &hit);
@@ -291,13 +246,13 @@ static void take_other(struct pc_hits *hits, struct pc_ring *ring,
     const struct pc_task *task =
         hits->follows_tasks ? pc_identity_take(&hits->identity, record, time_ns) : NULL;
     if (record->type == PERF_RECORD_LOST)
-        check_losses(hits, ring, time_ns, !hits->rings.counts_losses);
+        pc_hit_losses_check_ring(hits, ring, time_ns, !hits->rings.counts_losses);
     bool is_birth_or_end =
         task && (record->type == PERF_RECORD_FORK || record->type == PERF_RECORD_EXIT);
     for (struct pc_hit_job *job = hits->jobs.items; job < hits->jobs.items + hits->jobs.count;
          job++) {
         if (record->type == PERF_RECORD_THROTTLE)
-            lose_hits(job, time_ns, "the kernel throttled an event that fired too often");
+            pc_hit_job_lose(job, time_ns, "the kernel throttled an event that fired too often");
         else if (is_birth_or_end && job->from_rings && job->way)
             job->way->thread_gone(job->state, task->thread.tid);
     }
@@ -310,6 +265,15 @@ static void on_record(void *context, struct pc_ring *ring, const struct perf_eve
         take_sample(context, (const struct pc_sample_start *)record, time_ns);
     else
         take_other(((struct pass *)context)->hits, ring, record, time_ns);
+}
+
+static void on_crowded(void *context, struct pc_ring *ring, bool damaged)
+{
+    struct pc_hits *hits = ((struct pass *)context)->hits;
+    pc_hit_losses_check_ring(hits, ring, pc_clock_ns(CLOCK_MONOTONIC),
+                             damaged || !hits->rings.counts_losses);
+    if (hits->follows_tasks)
+        pc_identity_check_losses(&hits->identity, ring, damaged);
 }
 
 void pc_hit_records_drain(struct pc_hits *hits)

@@ -21,6 +21,20 @@ struct pc_hit_job {
     uint64_t unfinished, unstarted; /* in earlier intervals */
 };
 
+/* An instance's consumer_state while it is open. */
+struct pc_tap_feed {
+    struct pc_feed feed; /* first, so that it leads back here */
+    struct pc_hit_job *job;
+    size_t tap;
+    uint64_t sample_type;
+    bool hears_everyone; /* so the target has to be picked out */
+    /* To hold the records against the event's own count. */
+    uint64_t accounted;  /* what its records, its losses and earlier gaps stand for */
+    uint64_t read_ns;    /* just after the count was read */
+    uint64_t since_read; /* of `accounted`, what came later than that */
+    bool fell_short;
+};
+
 struct pc_hits {
     struct pc_consumer consumer; /* first, so that it leads back here */
     struct pc_collection *collection;
@@ -53,6 +67,16 @@ void pc_hit_jobs_destroy(struct pc_hits *hits);
 /* ---- results.c ---- */
 
 struct pc_results pc_hit_results(void);
+
+/* ---- losses.c ---- */
+
+/* Reports a gap, and tells the way that spans which were open until then cannot be trusted. */
+void pc_hit_job_lose(struct pc_hit_job *job, uint64_t until_ns, const char *reason);
+/* After a ring may have been full. With `for_all`, it is not known whose records were lost. */
+void pc_hit_losses_check_ring(struct pc_hits *hits, struct pc_ring *ring, uint64_t until_ns,
+                              bool for_all);
+/* Drains the rings, and reports the hits that events have counted but given no record of. */
+void pc_hit_losses_settle(struct pc_hits *hits);
 
 /* ---- records.c ---- */
 
