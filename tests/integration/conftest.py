@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-pytest.register_assert_rewrite("fleet_support", "recording_support")
+pytest.register_assert_rewrite("breakdown_support", "fleet_support", "recording_support")
 
 
 @pytest.fixture

@@ -13,7 +13,7 @@ PACKAGE_INFIXES = {"6.1": "", "6.12": "-6.12"}
 MODULE_SOURCES = Path(__file__).resolve().parent.parent / "module"
 # In load order. Each kernel has some of them built in.
 MODULES = ["virtio_ring", "virtio", "virtio_pci_legacy_dev", "virtio_pci_modern_dev", "virtio_pci",
-           "virtio_console", "netfs", "fscache", "9pnet", "9pnet_virtio", "9p"]
+           "virtio_console", "netfs", "fscache", "9pnet", "9pnet_virtio", "9p", "loop"]
 XZ_MAGIC = b"\xfd7zXZ"
 
 
