@@ -2,6 +2,7 @@
 
 #include "core/count/counting.h"
 #include "core/engine/engine.h"
+#include "core/hits/hits.h"
 #include "core/open/trial.h"
 #include "core/sample/sampler.h"
 #include "core/switches/switches.h"
@@ -32,6 +33,7 @@ int pc_group_new(struct pc_group **made, struct pcollect_engine *engine,
         .interval_ns = interval_ns,
         .prober = engine->context.sysfs.live ? &pc_kernel_prober : NULL,
         .try_switches = pc_switches_try,
+        .suits_kernel = engine->context.sysfs.live ? pc_hits_suit_kernel : NULL,
     };
     return pc_plan_build(&group->plan, &group->findings, &request, error)
                ?: pc_collection_init(&group->collection, &group->findings, kind, &engine->sink,

@@ -1,4 +1,5 @@
 /* A job for each breakdown, and the choice of its way. */
+#include "core/hits/hits.h"
 #include "core/hits/state.h"
 #include "core/plan/breakdowns.h"
 #include "lib/base/error.h"
@@ -7,71 +8,100 @@
 
 #include <stdlib.h>
 
-static void init_job(struct pc_hits *hits, struct pc_hit_job *job,
-                     const struct pc_event *first_event)
+static struct pc_job describe_job(const struct pc_plan *plan, const struct pc_breakdown *breakdown,
+                                  size_t job_count)
 {
-    const struct pc_plan *plan = hits->plan;
     const struct pc_group_settings *settings = plan->settings;
-    const struct pc_breakdown *breakdown = first_event->quantity->breakdown;
-    *job = (struct pc_hit_job){.results = pc_hit_results(),
-                               .hits = hits,
-                               .quantity = first_event->quantity,
-                               .first_event = first_event};
-    job->job = (struct pc_job){
+    return (struct pc_job){
         .breakdown = breakdown,
         .target = pc_plan_follows_tasks(plan)            ? PC_JOB_TASKS
                   : settings->target == PC_TARGET_SYSTEM ? PC_JOB_SYSTEM
                                                          : PC_JOB_CGROUPS,
         .per = plan->per,
-        .cpus = settings->packages ? &hits->wanted_cpus : settings->cpus,
-        .results = &job->results,
+        .cpus = settings->cpus,
         .from_exec = settings->target == PC_TARGET_COMMAND,
         .insists = settings->aggregate != PC_AGGREGATE_AUTO,
-        .job_count = hits->jobs.count,
+        .job_count = job_count,
     };
+}
+
+static void init_job(struct pc_hits *hits, struct pc_hit_job *job,
+                     const struct pc_event *first_event)
+{
+    const struct pc_breakdown *breakdown = first_event->quantity->breakdown;
+    *job = (struct pc_hit_job){.results = pc_hit_results(),
+                               .job = describe_job(hits->plan, breakdown, hits->jobs.count),
+                               .hits = hits,
+                               .quantity = first_event->quantity,
+                               .first_event = first_event};
+    job->job.results = &job->results;
+    if (hits->plan->settings->packages)
+        job->job.cpus = &hits->wanted_cpus;
     for (size_t i = 0; i < breakdown->tap_count; i++)
         job->needs_names |= pc_tap_reads(&breakdown->taps[i], PC_OPERAND_COMM);
 }
 
 /* Why the hits of the rings cannot give this job's results, or NULL. */
-static const char *obstacle_to_rings(const struct pc_hit_job *job)
+static const char *obstacle_to_rings(const struct pc_plan *plan, const struct pc_job *job)
 {
-    const struct pc_span *span = job->job.breakdown->span;
-    if (span && span->subject == PC_SUBJECT_MATCHED && pc_plan_needs_owners(job->hits->plan) &&
+    const struct pc_span *span = job->breakdown->span;
+    if (span && span->subject == PC_SUBJECT_MATCHED && pc_plan_needs_owners(plan) &&
         !pc_in_first_pid_namespace())
         return "its tracepoints name threads by their ids outside this pid namespace; it can "
                "measure the whole system (-a), with no `per` of tasks or cgroups";
     return NULL;
 }
 
-static const char *obstacle_to_kernel(const struct pc_hit_job *job)
+static const char *obstacle_to_kernel(const struct pc_plan *plan)
 {
     struct pc_hierarchy hierarchy;
-    if (pc_plan_tells_cgroups_apart(job->hits->plan) && pc_hierarchy_find(&hierarchy, NULL) == 0 &&
+    if (pc_plan_tells_cgroups_apart(plan) && pc_hierarchy_find(&hierarchy, NULL) == 0 &&
         hierarchy.v1)
         return "perf events follow cgroup v1 here, and BPF programs know only v2";
     return NULL;
 }
 
-static int try_way(struct pc_hit_job *job, const char *name, struct pcollect_error *error)
+static int create_state(const struct pc_plan *plan, const struct pc_job *job, const char *name,
+                        struct pc_plugin **plugin, void **state, struct pcollect_error *error)
 {
-    struct pc_plugin *plugin;
-    int result = pc_registry_find_way(job->hits->plan->registry, name, &plugin, error);
+    int result = pc_registry_find_way(plan->registry, name, plugin, error);
     if (result == -ENOENT)
         return pc_fail(error, -ENOTSUP, "the plugin ways/%s.so is not installed", name);
     if (result < 0)
         return result;
-    const struct pcollect_way *way = plugin->descriptor.way;
+    const struct pcollect_way *way = (*plugin)->descriptor.way;
     if (strcmp(way->version, pcollect_version()) != 0)
         return pc_fail(error, -ENOTSUP, "the plugin ways/%s.so is from pcollect %s", name,
                        way->version);
-    const char *obstacle = way->hit ? obstacle_to_rings(job) : obstacle_to_kernel(job);
+    const char *obstacle = way->hit ? obstacle_to_rings(plan, job) : obstacle_to_kernel(plan);
     if (obstacle)
         return pc_fail(error, -ENOTSUP, "%s", obstacle);
-    result = pc_host_result(&plugin->host, way->create(&plugin->host.table, &job->job, &job->state),
-                            error);
+    return pc_host_result(&(*plugin)->host, way->create(&(*plugin)->host.table, job, state), error);
+}
+
+bool pc_hits_suit_kernel(const struct pc_plan *plan, const struct pc_breakdown *breakdown,
+                         size_t count)
+{
+    struct pc_job job = describe_job(plan, breakdown, count);
+    struct pcollect_error error;
+    struct pc_plugin *plugin;
+    void *state = NULL;
+    job.is_trial = true;
+    /* A config that sizes the rings means them to be used. */
+    if (plan->settings->ring_size ||
+        create_state(plan, &job, "kernel", &plugin, &state, &error) < 0)
+        return false;
+    plugin->descriptor.way->destroy(state);
+    return true;
+}
+
+static int try_way(struct pc_hit_job *job, const char *name, struct pcollect_error *error)
+{
+    struct pc_plugin *plugin;
+    int result = create_state(job->hits->plan, &job->job, name, &plugin, &job->state, error);
     if (result < 0)
         return result;
+    const struct pcollect_way *way = plugin->descriptor.way;
     job->plugin = plugin;
     job->way = way;
     job->from_rings = way->hit != NULL;

@@ -7,7 +7,7 @@
 #include <limits.h>
 #include <stdio.h>
 
-enum { LARGEST_FORMAT = 1 << 20 };
+enum { LARGEST_FORMAT = 1 << 20, MOST_COUNTS_IN_KERNEL = 8 };
 
 bool pc_plan_needs_owners(const struct pc_plan *plan)
 {
@@ -88,7 +88,7 @@ static bool is_added_up(const struct pc_plan *plan, const struct pc_quantity *qu
             (first->source.flags & PCOLLECT_EVENT_ADDS_ONE));
 }
 
-int pc_plan_breakdowns(struct pc_plan *plan, struct pcollect_error *error)
+static int compile_wanted(struct pc_plan *plan, struct pcollect_error *error)
 {
     const struct pc_group_settings *settings = plan->settings;
     bool any = settings->has_breakdowns;
@@ -110,4 +110,62 @@ int pc_plan_breakdowns(struct pc_plan *plan, struct pcollect_error *error)
                : pc_fail(error, -EINVAL,
                          "%s: 'aggregate' is for a group with by, sum, histogram or a span",
                          settings->aggregate_origin);
+}
+
+static bool is_plain_tracepoint(const struct pc_event *event)
+{
+    return (event->source.flags & PCOLLECT_EVENT_ADDS_ONE) && !event->source.probe &&
+           event->quantity->event_count == 1 && !event->quantity->item->brace;
+}
+
+/*
+ * Counts by process or name are otherwise taken at context switches, which makes each switch on the
+ * machine about a microsecond slower. The kernel's way spares that only if it takes all of them.
+ * Its tables and programs are for one event each, so many events are left to the switches.
+ */
+static bool gains_from_kernel(const struct pc_plan *plan)
+{
+    size_t counts = 0;
+    if (!plan->needs.gives_readings || plan->settings->aggregate != PC_AGGREGATE_AUTO ||
+        !(plan->per & (PCOLLECT_PER_PROCESS | PCOLLECT_PER_COMM)))
+        return false;
+    for (size_t i = 0; i < plan->events.count; i++) {
+        const struct pc_event *event = plan->events.items[i];
+        if (!event->quantity->breakdown &&
+            (!is_plain_tracepoint(event) || ++counts > MOST_COUNTS_IN_KERNEL))
+            return false;
+    }
+    return true;
+}
+
+static int move_counts_to_kernel(struct pc_plan *plan, const struct pc_plan_request *request,
+                                 struct pcollect_error *error)
+{
+    struct pc_quantity *moved[MOST_COUNTS_IN_KERNEL];
+    size_t count = 0;
+    bool suits = true;
+    for (size_t i = 0; suits && i < plan->events.count; i++) {
+        struct pc_quantity *quantity =
+            plan->quantities.items[plan->events.items[i]->quantity->index];
+        if (quantity->breakdown)
+            continue;
+        int result = compile(plan, quantity, &plan->events.items[i], error);
+        if (result == -ENOMEM)
+            return result;
+        moved[count++] = quantity;
+        suits =
+            result == 0 && request->suits_kernel(plan, quantity->breakdown, plan->quantities.count);
+    }
+    while (!suits && count)
+        moved[--count]->breakdown = NULL;
+    return 0;
+}
+
+int pc_plan_breakdowns(struct pc_plan *plan, const struct pc_plan_request *request,
+                       struct pcollect_error *error)
+{
+    int result = compile_wanted(plan, error);
+    return result == 0 && request->suits_kernel && gains_from_kernel(plan)
+               ? move_counts_to_kernel(plan, request, error)
+               : result;
 }

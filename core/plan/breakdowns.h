@@ -8,6 +8,7 @@
 bool pc_plan_needs_owners(const struct pc_plan *plan);
 
 /* Once the quantities have their events and their names. */
-int pc_plan_breakdowns(struct pc_plan *plan, struct pcollect_error *error);
+int pc_plan_breakdowns(struct pc_plan *plan, const struct pc_plan_request *request,
+                       struct pcollect_error *error);
 
 #endif

@@ -86,7 +86,7 @@ int pc_plan_build(struct pc_plan *plan, struct pc_findings *findings,
         .interval_ns = request->interval_ns,
         .per = settings->per | (within_package ? PCOLLECT_PER_PACKAGE : 0),
     };
-    int result = check_proc(plan, error) ?: pc_check_wanted_cpus(plan, error) ?: pc_plan_resolve(plan, prober, error) ?: pc_plan_breakdowns(plan, error);
+    int result = check_proc(plan, error) ?: pc_check_wanted_cpus(plan, error) ?: pc_plan_resolve(plan, prober, error) ?: pc_plan_breakdowns(plan, request, error);
     if (result < 0 || (result = pc_plan_metrics(plan, prober, error)) < 0)
         return result;
     if (pc_findings_init(findings, plan) < 0)

@@ -178,6 +178,9 @@ struct pc_plan_request {
     const struct pc_prober *prober; /* or NULL */
     /* Whether PC_METHOD_SWITCHES can serve the group, and if not, why. NULL: it cannot. */
     int (*try_switches)(const struct pc_plan *plan, struct pcollect_error *error);
+    /* Whether the kernel can add it up, as one of `count` in the group. NULL: it cannot. */
+    bool (*suits_kernel)(const struct pc_plan *plan, const struct pc_breakdown *breakdown,
+                         size_t count);
 };
 
 /* Starts the findings too, with the events that are refused already. Free both, even after a

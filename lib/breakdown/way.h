@@ -74,7 +74,8 @@ struct pc_job {
     struct pc_results *results;   /* to be used from the engine's thread only */
     bool from_exec;               /* the target is the command */
     bool insists;                 /* the config asks for this way by name */
-    size_t job_count;             /* in the group */
+    bool is_trial;    /* it will only be destroyed, so nothing that is slow to close is opened */
+    size_t job_count; /* in the group */
 };
 
 /* One part of a target. */

@@ -8,7 +8,10 @@ import harness
 from cgroup_tree import CgroupTree
 from collector import Collector, sums, total
 
-CALLS = "-e syscalls:sys_enter_getppid"
+GETPPID = "-e syscalls:sys_enter_getppid"
+# With no ring_size, the kernel would add this event up by process or name, and no switch be read.
+CALLS = f"--ring-size 1M {GETPPID}"
+either_way = pytest.mark.parametrize("calls", [CALLS, GETPPID], ids=["switches", "kernel"])
 
 
 @pytest.fixture
@@ -27,18 +30,20 @@ def exact(rows, *keys):
 
 
 @pytest.mark.parametrize("target", ["-a", ""], ids=["system", "command"])
-def test_counts_are_parted_at_each_rename_and_exec(each_x86, actor, target):
+@either_way
+def test_counts_are_parted_at_each_rename_and_exec(each_x86, actor, target, calls):
     each_x86.run(f"ln -s {actor} second")
     steps = "work 1 name first work 20 child name kid work 300 ';' threads 2 4000 " \
             "thread exec ./second work 500 ';' join"
-    rows = each_x86.stat(f"{target} --per comm {CALLS} -- {actor} {steps}")
+    rows = each_x86.stat(f"{target} --per comm {calls} -- {actor} {steps}")
     assert exact(rows, "comm") == {"actor": 1, "first": 8020, "kid": 300, "second": 500}
 
 
 @pytest.mark.parametrize("target", ["-a", "-I 50"], ids=["system", "command"])
-def test_each_brief_process_and_thread_has_its_own_series(each_x86, actor, target):
+@either_way
+def test_each_brief_process_and_thread_has_its_own_series(each_x86, actor, target, calls):
     steps = "children 20 7 threads 10 100 work 3"
-    rows = each_x86.stat(f"{target} --per process,thread {CALLS} -- {actor} {steps}")
+    rows = each_x86.stat(f"{target} --per process,thread {calls} -- {actor} {steps}")
     counts = exact(rows, "process", "thread")
     assert sorted((pid == tid, count) for (pid, tid), count in counts.items()) == [
         (False, 100)] * 10 + [(True, 3)] + [(True, 7)] * 20
@@ -71,7 +76,7 @@ def test_a_task_that_never_switches_is_in_each_interval(x86, actor):
 
 
 def test_lost_records_are_a_gap_and_the_sum_stays_exact(x86, actor):
-    collector = Collector(x86, f"-a --per comm --ring-size 4K {CALLS}")
+    collector = Collector(x86, f"-a --per comm --ring-size 4K {GETPPID}")
     collector.unnoticed(f"{actor} cpu 1 yield 200 work 1000")
     rows = collector.stop()
     assert sums(rows, "comm").get("(unknown)", 0) >= 1000 and total(rows) == 1001  # and sh's

@@ -220,6 +220,18 @@ def test_what_the_kernel_cannot_do_is_named(pcollect, flags, reason):
     assert reason in pcollect.run("stat", *IN_KERNEL, *flags, "--", "true", status=1).stderr
 
 
+@pytest.mark.parametrize("more, in_kernel", [
+    ([], True), (["-e", "task-clock"], False), (["--ring-size", "1M"], False),
+    (["-e", "syscalls:sys_enter_chdir", "--filter", 'filename == "/"'], False)])
+def test_counts_by_name_are_added_up_in_the_kernel_if_that_spares_the_switches(pcollect, scripted,
+                                                                               more, in_kernel):
+    flags = "--per", "comm", "-e", SEEK, *more, "--", *scripted("name a", "seeks 900 12 1")
+    shown = pcollect.run("check", *flags).stdout
+    assert re.findall(r"aggregate: (\w+)", shown) == ["kernel"] * in_kernel
+    assert [(row["comm"], row["value"]) for row in pcollect.stat(*flags)
+            if row["event"] == SEEK and row["value"]] == [("a", 12)]
+
+
 def test_it_takes_cap_bpf_and_without_that_auto_takes_user_space(pcollect, scripted, shell):
     program, script = scripted("seeks 900 12 1")
     run = ("unshare -m sh -ec 'mountpoint -q /sys/kernel/tracing || mount -t tracefs none "

@@ -50,7 +50,7 @@ static int create(const struct pcollect_host *host, const struct pc_job *job, vo
                                     .job = job,
                                     .breakdown = job->breakdown,
                                     .span = job->breakdown->span,
-                                    .objects.host = host,
+                                    .objects = {.host = host, .only_loads = job->is_trial},
                                     .note_launcher = -1,
                                     .add_held = -1,
                                     .follow_forks = -1};

@@ -187,6 +187,8 @@ int pc_load_program(struct pc_objects *objects, struct pc_code *code, bool raw)
 
 int pc_attach_raw(struct pc_objects *objects, int program, const char *event)
 {
+    if (objects->only_loads)
+        return 0;
     ZEROED_ATTR(attr);
     attr.raw_tracepoint.name = (uintptr_t)event;
     attr.raw_tracepoint.prog_fd = (uint32_t)program;
@@ -202,6 +204,8 @@ int pc_attach_raw(struct pc_objects *objects, int program, const char *event)
 /* A program belongs to the tracepoint, and runs for all tasks whoever the event is opened on. */
 int pc_open_tracepoint(struct pc_objects *objects, uint64_t id)
 {
+    if (objects->only_loads)
+        return 0;
     struct perf_event_attr attr = {
         .type = PERF_TYPE_TRACEPOINT, .size = sizeof(attr), .config = id, .disabled = 1};
     int event = (int)syscall(SYS_perf_event_open, &attr, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
@@ -212,7 +216,7 @@ int pc_open_tracepoint(struct pc_objects *objects, uint64_t id)
 
 int pc_attach_to_event(struct pc_objects *objects, int program, int event)
 {
-    if (ioctl(event, PERF_EVENT_IOC_SET_BPF, program) == 0)
+    if (objects->only_loads || ioctl(event, PERF_EVENT_IOC_SET_BPF, program) == 0)
         return 0;
     if (errno == E2BIG)
         return objects->host->fail(objects->host, -ENOTSUP,

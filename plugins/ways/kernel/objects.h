@@ -20,6 +20,7 @@ struct pc_region {
 
 struct pc_objects {
     const struct pcollect_host *host;
+    bool only_loads; /* no tracepoint is opened, and no program attached */
     PC_VECTOR(int) attachments, programs, maps;
     PC_VECTOR(struct pc_region) mappings;
 };
