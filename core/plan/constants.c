@@ -1,10 +1,10 @@
 #include "core/plan/constants.h"
 
 #include "core/plan/placement.h"
-#include "lib/base/ascii.h"
 #include "lib/base/error.h"
 #include "lib/base/number.h"
 #include "lib/base/tsc.h"
+#include "lib/config/constants.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -151,13 +151,14 @@ static int is_core_wide(const struct pc_plan *plan, struct pc_extent extent, dou
 }
 
 /* A file that is missing, or holds 0, leaves the value as it is. */
-static void read_number(struct pc_sysfs *sysfs, const char *path, double *value)
+static int read_number(struct pc_sysfs *sysfs, const char *path, double *value)
 {
     char text[32];
     uint64_t number;
-    if (pc_sysfs_read_text(sysfs, path, text, sizeof(text)) > 0 &&
-        pc_parse_u64(text, &number) == 0 && number)
+    int result = pc_sysfs_read_text(sysfs, path, text, sizeof(text));
+    if (result > 0 && pc_parse_u64(text, &number) == 0 && number)
         *value = (double)number;
+    return result < 0 && result != -ENOENT ? result : 0;
 }
 
 struct slot_search {
@@ -171,67 +172,49 @@ static int read_slots(void *context, const char *pmu)
     const struct slot_search *search = context;
     char path[LONGEST_PATH];
     snprintf(path, sizeof(path), PC_PMU_DIRECTORY "/%s/caps/slots", pmu);
-    if (!search->pmu || strcmp(search->pmu, pmu) == 0)
-        read_number(search->sysfs, path, search->value);
-    return 0;
+    bool wanted = !search->pmu || strcmp(search->pmu, pmu) == 0;
+    return wanted ? read_number(search->sysfs, path, search->value) : 0;
 }
 
-static void find_tsc_rate(struct pc_context *context, double *value)
+static int find_tsc_rate(struct pc_context *context, double *value)
 {
-    read_number(&context->sysfs, PC_TSC_RATE_FILE, value);
+    int result = read_number(&context->sysfs, PC_TSC_RATE_FILE, value);
     if (isnan(*value) && context->sysfs.live &&
         (context->tsc_rate || (context->tsc_rate = pc_tsc_rate())))
         *value = (double)context->tsc_rate;
+    return result;
 }
 
-static bool has_persistent_memory(struct pc_sysfs *sysfs)
+/* Only root may read the table, but anyone can tell that it is there. */
+static int has_persistent_memory(struct pc_sysfs *sysfs, double *value)
 {
     int fd = pc_sysfs_open(sysfs, "firmware/acpi/tables/NFIT");
     if (fd >= 0)
         close(fd);
-    return fd >= 0 || fd == -EACCES;
+    *value = fd != -ENOENT;
+    return fd >= 0 || fd == -ENOENT || fd == -EACCES ? 0 : fd;
 }
 
-enum constant {
-    CPUS_ONLINE,
-    CORE_COUNT,
-    DIE_COUNT,
-    PACKAGE_COUNT,
-    CPUS_PRESENT,
-    SMT_ON,
-    CORE_WIDE,
-    SLOTS,
-    TSC_RATE,
-    HAS_PMEM,
-    CONSTANTS
-};
-
-static const char names[CONSTANTS][16] = {
-    "num_cpus_online", "num_cores", "num_dies", "num_packages",    "num_cpus",
-    "smt_on",          "core_wide", "slots",    "system_tsc_freq", "has_pmem"};
-
-static int work_out(const struct pc_plan *plan, enum constant constant, struct pc_extent extent,
+static int work_out(const struct pc_plan *plan, enum pc_constant constant, struct pc_extent extent,
                     double *value)
 {
     static const unsigned units[] = {PCOLLECT_PER_CPU, CORES, DIES, PCOLLECT_PER_PACKAGE};
     struct pc_sysfs *sysfs = &plan->context->sysfs;
     *value = NAN;
     switch (constant) {
-    case CPUS_PRESENT:
+    case PC_CONSTANT_CPUS_PRESENT:
         return count_present(plan, value);
-    case SMT_ON:
+    case PC_CONSTANT_SMT_ON:
         return has_siblings(plan, extent, value);
-    case CORE_WIDE:
+    case PC_CONSTANT_CORE_WIDE:
         return is_core_wide(plan, extent, value);
-    case SLOTS:
+    case PC_CONSTANT_SLOTS:
         return pc_sysfs_list(sysfs, PC_PMU_DIRECTORY, read_slots,
                              &(struct slot_search){sysfs, extent.pmu, value});
-    case TSC_RATE:
-        find_tsc_rate(plan->context, value);
-        return 0;
-    case HAS_PMEM:
-        *value = has_persistent_memory(sysfs);
-        return 0;
+    case PC_CONSTANT_TSC_RATE:
+        return find_tsc_rate(plan->context, value);
+    case PC_CONSTANT_HAS_PMEM:
+        return has_persistent_memory(sysfs, value);
     default:
         return count_units(plan, extent, units[constant], value);
     }
@@ -241,21 +224,17 @@ int pc_plan_constant(const struct pc_plan *plan, const char *name, struct pc_ext
                      double *value, struct pcollect_error *error)
 {
     struct pc_suggestion suggestion = {.typed = name};
-    size_t constant = 0;
-    while (constant < CONSTANTS && !pc_same_word(name, names[constant]))
-        constant++;
-    if (constant == CONSTANTS) {
-        for (size_t i = 0; i < CONSTANTS; i++)
-            pc_suggest(&suggestion, names[i]);
+    enum pc_constant constant = pc_find_constant(&suggestion);
+    if (constant == PC_CONSTANTS)
         return pc_fail(error, -EINVAL, "there is no constant #%.200s%s", name,
                        pc_suggestion_hint(&suggestion));
-    }
     int result = work_out(plan, constant, extent, value);
     if (result < 0)
         return pc_fail_topology(result, error);
     if (!isnan(*value))
         return 0;
-    return pc_fail(error, -ENODEV, "#%s %s", names[constant],
-                   constant < CPUS_PRESENT ? "is not the same in all of the group's scopes"
-                                           : "is not known for this machine");
+    return pc_fail(error, -ENODEV, "#%s %s", name,
+                   constant < PC_CONSTANT_CPUS_PRESENT
+                       ? "is not the same in all of the group's scopes"
+                       : "is not known for this machine");
 }

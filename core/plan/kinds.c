@@ -72,7 +72,7 @@ int pc_plan_split_by_kind(struct pc_plan *plan, const struct pc_quantity *given)
     model.whole = whole;
     whole->first_part = plan->quantities.count;
     plan->has_parts = true;
-    for (size_t i = 0; i < plan->events.count; i++) {
+    for (size_t i = whole->first_event; i < whole->end_event; i++) {
         struct pc_event *event = plan->events.items[i];
         if (event->quantity != whole)
             continue;
@@ -81,6 +81,8 @@ int pc_plan_split_by_kind(struct pc_plan *plan, const struct pc_quantity *given)
         if (!part)
             return -ENOMEM;
         part->event_count = 1;
+        part->first_event = i;
+        part->end_event = i + 1;
         event->quantity = part;
         whole->part_count++;
     }
@@ -100,7 +102,7 @@ static bool find_cpus(const struct pc_plan *plan, const struct pc_quantity *quan
 {
     bool any = false;
     *cpus = (struct pc_cpuset){{0}};
-    for (size_t i = 0; i < plan->events.count; i++) {
+    for (size_t i = quantity->first_event; i < quantity->end_event; i++) {
         const struct pc_event *event = plan->events.items[i];
         if (adds_to(event, quantity) && is_of_cpus(event)) {
             pc_cpuset_unite(cpus, event->pmu_cpus ?: wanted);
@@ -165,7 +167,7 @@ static int find_share(struct pc_plan *plan, const struct pc_quantity *quantity,
                       const struct pc_event *kind, const struct pc_quantity **share)
 {
     *share = quantity;
-    for (size_t i = 0; i < plan->events.count; i++) {
+    for (size_t i = quantity->first_event; i < quantity->end_event; i++) {
         const struct pc_event *event = plan->events.items[i];
         if (!adds_to(event, quantity) || !is_of_cpus(event))
             continue;
@@ -199,12 +201,12 @@ static int narrow_expression(struct pc_plan *plan, const struct pc_event *kind,
     return result;
 }
 
-/* An event on that kind of core, or on any if `pmu` is NULL. Or NULL. */
+/* An event on that kind of core, or NULL. */
 static const struct pc_event *find_kind(const struct pc_plan *plan, const char *pmu)
 {
     for (size_t i = 0; i < plan->events.count; i++) {
         const struct pc_event *event = plan->events.items[i];
-        if (pc_event_has_kind(event) && (!pmu || strcmp(event->source.pmu, pmu) == 0))
+        if (pc_event_has_kind(event) && strcmp(event->source.pmu, pmu) == 0)
             return event;
     }
     return NULL;
@@ -235,7 +237,7 @@ int pc_plan_add_metric(struct pc_plan *plan, struct pc_metric metric, struct pco
     size_t before = plan->metrics.count;
     /* These keys give each kind of core rows of its own. */
     bool parted = plan->per & (PCOLLECT_PER_CPU | PCOLLECT_PER_CORE | PCOLLECT_PER_PMU);
-    int result = !parted && !metric.pmu && find_kind(plan, NULL)
+    int result = !parted && !metric.pmu && plan->has_kinds
                      ? find_mixture(plan, &metric.expression, &left)
                      : 0;
     if (result < 0)

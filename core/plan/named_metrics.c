@@ -127,7 +127,9 @@ static int add_formula(void *context, const struct pc_plugin *plugin,
     if (pc_map_get_text(&naming->names, first->full_name))
         return 0;
     const struct pc_bound_metric *bound = pc_bind_metric(&naming->binder, first);
-    if (!bound || describe(plan, bound->formula, &metric) < 0 ||
+    if (!bound)
+        return pc_binder_failure(&naming->binder, error);
+    if (describe(plan, bound->formula, &metric) < 0 ||
         pc_map_put_text(&naming->names, first->full_name, naming) < 0)
         return pc_no_memory(error);
     metric.origin = naming->origin;
@@ -146,7 +148,9 @@ static int add_formula(void *context, const struct pc_plugin *plugin,
     else
         result = pc_expression_scale(&plan->arena, &metric.expression, bound->formula->metric.scale)
                      ?: pc_bind_threshold(&naming->binder, bound->formula, &metric.threshold);
-    return result < 0 || PC_PUSH(&plan->metrics, metric) < 0 ? pc_no_memory(error) : 0;
+    return result < 0 || PC_PUSH(&plan->metrics, metric) < 0
+               ? pc_binder_failure(&naming->binder, error)
+               : 0;
 }
 
 static int add_name(struct naming *naming, const struct pc_entry *name,
@@ -220,7 +224,7 @@ static int list_formula(void *context, const struct pc_plugin *plugin,
         return 0;
     const struct pc_bound_metric *bound = pc_bind_metric(&lister->naming.binder, first);
     if (!bound)
-        return pc_no_memory(error);
+        return pc_binder_failure(&lister->naming.binder, error);
     struct pcollect_metric metric = bound->formula->metric;
     metric.reason = bound->reason;
     return lister->visit(lister->context, plugin->descriptor.name, &metric) != 0;

@@ -32,6 +32,7 @@ struct pc_quantity {
     size_t event_count;             /* several on a hybrid CPU or a family of boxes */
     const struct pc_recipe *recipe; /* of a span, else NULL */
     const struct pc_breakdown *breakdown; /* NULL unless its hits are added up one by one */
+    size_t first_event, end_event; /* its events, and maybe others, are between these indexes */
     /* If a metric needs each kind of core apart, the events add to *parts*, and the whole is the
      * sum of those. They are quantities too, and come after it. */
     const struct pc_quantity *whole;
@@ -144,6 +145,7 @@ struct pc_plan {
     unsigned per;               /* the keys of its scopes */
     size_t max_series;          /* that are found as the run goes */
     unsigned methods;           /* a bit for each that it uses */
+    bool has_kinds;             /* some event may count on only one kind of core */
     bool has_parts;             /* some quantity has */
     enum pc_method attribution; /* the one that counts plain events for its target and `per` */
     PC_VECTOR(struct pc_quantity *) quantities;

@@ -50,6 +50,7 @@ static struct pc_quantity *add_quantity(struct pc_plan *plan, const struct candi
     quantity->item = candidate->item;
     quantity->chosen = candidate->alternative;
     quantity->index = plan->quantities.count - 1;
+    quantity->first_event = quantity->end_event = plan->events.count;
     return quantity;
 }
 
@@ -110,6 +111,7 @@ static int fill_event(struct pc_plan *plan, const struct candidate *candidate,
             return -ENOMEM;
         pc_cpuset_parse(cpus, source->cpus);
         event->pmu_cpus = cpus;
+        plan->has_kinds |= !(source->flags & PCOLLECT_EVENT_SHARED_UNIT);
     }
     if (!source->attr)
         return 0;
@@ -137,6 +139,7 @@ static int add_events(struct pc_plan *plan, const struct candidate *candidate,
         struct pc_quantity *quantity = !event ? NULL : span ?: quantity_for(plan, candidate, source, &named);
         if (quantity) {
             quantity->event_count++;
+            quantity->end_event = plan->events.count + 1;
             event->quantity = quantity;
             event->index = plan->events.count;
             result = fill_event(plan, candidate, source, event) ?: PC_PUSH(&plan->events, event);
@@ -515,6 +518,7 @@ struct pc_quantity *pc_plan_add_quantity(struct pc_plan *plan, const struct pc_q
         return NULL;
     quantity->whole = model->whole;
     quantity->event_count = count;
+    quantity->end_event += count;
     for (size_t i = 0; i < count; i++) {
         struct pc_event *event = pc_arena_copy(&plan->arena, &events[i], sizeof(*event));
         if (!event || PC_PUSH(&plan->events, event) < 0)

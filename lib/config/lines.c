@@ -21,7 +21,10 @@ static int advance(struct pc_ini_lines *lines)
                            "a NUL byte: this is not a text file, or is saved as UTF-16; save it "
                            "as UTF-8");
         lines->next = !*end ? end : end + 1 + (end[0] == '\r' && end[1] == '\n');
-        int result = pc_ini_clean_line(start, (size_t)(end - start), &lines->clean, lines->error);
+        int result =
+            pc_ini_clean_line(start, (size_t)(end - start),
+                              lines->key_flags & PC_KEY_EXPRESSION ? &lines->prepared : NULL,
+                              &lines->clean, lines->error);
         if (result < 0)
             return result;
         if (lines->clean.length)

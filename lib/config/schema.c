@@ -48,7 +48,7 @@ static const struct key {
     {PC_SECTION_SPAN, "to", LIST | PC_KEY_SPECS},
     {PC_SECTION_SPAN, "match", LIST},
     {PC_SECTION_SPAN, "by", LIST},
-    {PC_SECTION_METRIC, "expr", PC_KEY_WRAPS},
+    {PC_SECTION_METRIC, "expr", PC_KEY_WRAPS | PC_KEY_EXPRESSION},
     {PC_SECTION_METRIC, "group", 0},
     {PC_SECTION_METRIC, "unit", 0},
     {PC_SECTION_OUTPUT, "format", 0},

@@ -20,12 +20,13 @@ enum pc_section_kind {
 };
 
 enum pc_key_flag {
-    PC_KEY_WRAPS = 1 << 0,   /* its value can go on over several lines */
-    PC_KEY_LIST = 1 << 1,    /* those lines stay apart, so that each item's line is known */
-    PC_KEY_REPEATS = 1 << 2, /* giving it again adds to it */
-    PC_KEY_SPECS = 1 << 3,   /* it holds event specs */
-    PC_KEY_PATHS = 1 << 4,   /* it holds paths, relative to the config file */
-    PC_KEY_KNOWN = 1 << 5
+    PC_KEY_WRAPS = 1 << 0,      /* its value can go on over several lines */
+    PC_KEY_LIST = 1 << 1,       /* those lines stay apart, so that each item's line is known */
+    PC_KEY_REPEATS = 1 << 2,    /* giving it again adds to it */
+    PC_KEY_SPECS = 1 << 3,      /* it holds event specs */
+    PC_KEY_PATHS = 1 << 4,      /* it holds paths, relative to the config file */
+    PC_KEY_EXPRESSION = 1 << 5, /* a "#" in it may start a constant */
+    PC_KEY_KNOWN = 1 << 6
 };
 
 const char *pc_section_kind_name(enum pc_section_kind kind);

@@ -2,6 +2,7 @@
 
 #include "lib/base/ascii.h"
 #include "lib/base/error.h"
+#include "lib/config/constants.h"
 
 #include <stdio.h>
 
@@ -37,8 +38,42 @@ static bool starts_comment(const char *text, char previous)
     return (*text == ';' || *text == '#') && pc_is_space(previous);
 }
 
-int pc_ini_clean_line(const char *line, size_t length, struct pc_buffer *clean,
-                      struct pcollect_error *error)
+static bool awaits_operand(const char *text, size_t length)
+{
+    size_t end = pc_trimmed_length(text, length), start = end;
+    while (start && pc_is_word(text[start - 1]))
+        start--;
+    if (start == end)
+        return end && strchr("+-*/(,<>=:", text[end - 1]);
+    return pc_spells(text + start, end - start, "if") ||
+           pc_spells(text + start, end - start, "else") ||
+           pc_spells(text + start, end - start, "and") ||
+           pc_spells(text + start, end - start, "or");
+}
+
+/* Where an expression needs an operand, #num_cores is that and not a comment. So is a misspelling
+ * of it, which then gets its own message. `before` is the line so far. */
+static bool starts_constant(const char *text, const char *before, size_t length,
+                            const struct pc_buffer *expression)
+{
+    char name[PC_LONGEST_SUGGESTION];
+    struct pc_suggestion suggestion = {.typed = name};
+    size_t indent = 0;
+    while (indent < length && pc_is_space(before[indent]))
+        indent++;
+    bool is_expression =
+        (expression && indent) ||
+        (length - indent > strlen("expr") && pc_spells(before + indent, strlen("expr"), "expr"));
+    if (*text != '#' || !is_expression ||
+        !(indent < length ? awaits_operand(before, length)
+                          : awaits_operand(expression->data, expression->length)))
+        return false;
+    snprintf(name, sizeof(name), "%.*s", (int)pc_word_length(text + 1, ""), text + 1);
+    return *name && (pc_find_constant(&suggestion) != PC_CONSTANTS || *suggestion.best);
+}
+
+int pc_ini_clean_line(const char *line, size_t length, const struct pc_buffer *expression,
+                      struct pc_buffer *clean, struct pcollect_error *error)
 {
     const char *end = line + length;
     bool unclosed[2] = {false, false}; /* so that no quote is searched for twice in vain */
@@ -46,7 +81,10 @@ int pc_ini_clean_line(const char *line, size_t length, struct pc_buffer *clean,
     char *out = pc_buffer_reserve(clean, length), previous = ' ';
     if (!out)
         return pc_no_memory(error);
-    for (; line < end && !starts_comment(line, previous); previous = out[-1]) {
+    for (; line < end; previous = out[-1]) {
+        if (starts_comment(line, previous) &&
+            !starts_constant(line, clean->data, (size_t)(out - clean->data), expression))
+            break;
         if ((unsigned char)*line < 0x80 && !pc_is_quote(*line)) {
             *out++ = *line++;
             continue;

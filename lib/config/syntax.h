@@ -5,9 +5,10 @@
 #include "lib/base/buffer.h"
 #include "lib/config/model.h"
 
-/* Replaces `clean` with the line, without its comment and the white space at its end. */
-int pc_ini_clean_line(const char *line, size_t length, struct pc_buffer *clean,
-                      struct pcollect_error *error);
+/* Replaces `clean` with the line, without its comment and the white space at its end.
+ * `expression` is the one that the line may continue, or NULL. */
+int pc_ini_clean_line(const char *line, size_t length, const struct pc_buffer *expression,
+                      struct pc_buffer *clean, struct pcollect_error *error);
 
 /* The length of the key if the line is "key = value" or "key: value", else 0. */
 size_t pc_ini_key_length(const char *line);

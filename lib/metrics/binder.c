@@ -27,6 +27,22 @@ static struct pc_need *need_for(struct pc_binder *binder, const char *spec, cons
     return need && pc_map_put_text(&binder->needs_by_key, key, need) == 0 ? need : NULL;
 }
 
+/* Such a failure travels up as -ENOMEM does, which nothing takes for a reason. */
+static bool ends_binding(struct pc_binder *binder, int code, const char *message)
+{
+    if (code == -ENOENT || code == -ENODEV || code == -EACCES || code == -EINVAL)
+        return false;
+    pc_fail(&binder->failure, code, "%s", message);
+    return true;
+}
+
+int pc_binder_failure(const struct pc_binder *binder, struct pcollect_error *error)
+{
+    return binder->failure.code
+               ? pc_fail(error, binder->failure.code, "%s", binder->failure.message)
+               : pc_no_memory(error);
+}
+
 /* Asks the machine for it, once. Gives 0 or -ENOMEM. */
 static int ask_for(struct pc_binder *binder, struct pc_need *need)
 {
@@ -37,7 +53,7 @@ static int ask_for(struct pc_binder *binder, struct pc_need *need)
     if ((need->code = binder->resolve(binder->context, need, &error)) == 0)
         return 0;
     need->reason = pc_arena_printf(binder->arena, "%s: %s", need->spec, error.message);
-    return need->reason && need->code != -ENOMEM ? 0 : -ENOMEM;
+    return need->reason && !ends_binding(binder, need->code, need->reason) ? 0 : -ENOMEM;
 }
 
 /* What cannot be had may be in a branch that is never taken. So it does not fail the formula yet,
@@ -48,7 +64,7 @@ static int stand_in(struct pc_binder *binder, int code, const char *reason,
     struct pc_need refused = {
         .asked = true, .code = code, .reason = pc_arena_strdup(binder->arena, reason)};
     const struct pc_need *need = refused.reason ? add_need(binder, refused) : NULL;
-    if (!need || code == -ENOMEM)
+    if (!need || ends_binding(binder, code, reason))
         return -ENOMEM;
     return pc_expression_of_operand(binder->arena, pc_operand_of(need, false), 1, meaning);
 }

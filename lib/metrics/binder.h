@@ -38,8 +38,8 @@ struct pc_bound_metric {
     bool finished;
 };
 
-/* Set the first four fields, and zero the rest. The two functions fail with -ENOMEM, or with
- * another code and the reason. */
+/* Set the first four fields, and zero the rest. The two functions fail as a plugin's `resolve`
+ * does: any code but those four is no fact about the machine, and ends the binding. */
 struct pc_binder {
     struct pc_arena *arena;
     int (*resolve)(void *context, struct pc_need *need, struct pcollect_error *error);
@@ -51,6 +51,7 @@ struct pc_binder {
     struct pc_map needs_by_key, bound;
     unsigned depth;
     size_t copied_steps;
+    struct pcollect_error failure; /* that ended it, unless that was a lack of memory */
 };
 
 static inline struct pc_need *pc_need_of(const struct pc_binder *binder, size_t operand)
@@ -60,12 +61,15 @@ static inline struct pc_need *pc_need_of(const struct pc_binder *binder, size_t 
 
 void pc_binder_free(struct pc_binder *binder);
 
-/* Takes the first of a metric's formulas. NULL if memory ran out. */
+/* Why one of the two functions below has failed. Returns the code. */
+int pc_binder_failure(const struct pc_binder *binder, struct pcollect_error *error);
+
+/* Takes the first of a metric's formulas. NULL on failure. */
 const struct pc_bound_metric *pc_bind_metric(struct pc_binder *binder,
                                              const struct pc_formula *first);
 
-/* Leaves the expression with no steps if there is no threshold that can be computed. Gives 0 or
- * -ENOMEM. */
+/* Leaves the expression with no steps if there is no threshold that can be computed. Negative on
+ * failure. */
 int pc_bind_threshold(struct pc_binder *binder, const struct pc_formula *formula,
                       struct pc_expression *threshold);
 

@@ -62,8 +62,7 @@ void *pc_pmus_alloc(struct pc_pmus *pmus, size_t count, size_t size)
     return checked(pmus, pc_arena_alloc(&pmus->arena, count ?: 1, size));
 }
 
-/* Keeps the failure of a read, unless it only says that nothing is there. */
-static void note_failure(struct pc_pmus *pmus, int result, const char *path)
+void pc_pmus_note_failure(struct pc_pmus *pmus, int result, const char *path)
 {
     if (result >= 0 || result == -ENOENT || result == -ENOTDIR || result == -EISDIR ||
         result == -ENAMETOOLONG)
@@ -96,7 +95,7 @@ const char *pc_pmu_file(struct pc_pmus *pmus, const char *pmu, const char *forma
         return NULL;
     char text[LONGEST_FILE];
     int result = pmus->host->read_file(pmus->host, path, text, sizeof(text));
-    note_failure(pmus, result, path);
+    pc_pmus_note_failure(pmus, result, path);
     if (result >= 0)
         file->text = checked(pmus, pc_arena_strdup(&pmus->arena, text));
     return file->text;
@@ -109,7 +108,7 @@ static struct pc_names directory_at(struct pc_pmus *pmus, const char *path)
         return *names;
     if (!(names = remember(pmus, &pmus->directories, path, sizeof(*names))))
         return (struct pc_names){0};
-    note_failure(pmus, pc_read_names(pmus->host, path, &pmus->arena, names), path);
+    pc_pmus_note_failure(pmus, pc_read_names(pmus->host, path, &pmus->arena, names), path);
     return *names;
 }
 

@@ -32,6 +32,8 @@ void pc_pmus_free(struct pc_pmus *pmus);
 
 /* `result`, unless a lookup has failed. */
 int pc_pmus_result(const struct pc_pmus *pmus, int result);
+/* Keeps the failure of a read, unless it only says that nothing is there. */
+void pc_pmus_note_failure(struct pc_pmus *pmus, int result, const char *path);
 void *pc_pmus_alloc(struct pc_pmus *pmus, size_t count, size_t size);
 
 struct pc_names pc_pmus_all(struct pc_pmus *pmus);

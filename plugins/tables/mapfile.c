@@ -48,6 +48,23 @@ static bool is_midr(const char *text, uint64_t *midr)
     return strlen(text) == strlen("0x00000000410fd0c0") && pc_parse_u64(text, midr) == 0;
 }
 
+/* Compiling an expression takes longer than reading a table, and most x86 rows are plainly for
+ * other CPUs: they start with another vendor, family or model, or list models without this one. */
+static bool is_for_another_cpu(const char *model, const char *id)
+{
+    size_t literal = pc_word_length(model, "-");
+    const char *rest = model + literal, *family = strchr(id, '-');
+    const char *number = family ? strchr(family + 1, '-') : NULL;
+    char own[PC_LONGEST_CPU_ID];
+    if (!number || !strchr("([", *rest) || strcspn(rest, "|") < strcspn(rest, "("))
+        return false;
+    if (strncasecmp(model, id, literal) != 0)
+        return true;
+    snprintf(own, sizeof(own), "%.*s", (int)strcspn(number + 1, "-"), number + 1);
+    return literal == (size_t)(number + 1 - id) && *rest == '(' &&
+           strcmp(rest + 1 + pc_word_length(rest + 1, "|"), ")") == 0 && !strcasestr(rest, own);
+}
+
 bool pc_tables_model_matches(struct pc_pmus *pmus, const char *model, const char *id)
 {
     uint64_t first, midr;
@@ -55,7 +72,8 @@ bool pc_tables_model_matches(struct pc_pmus *pmus, const char *model, const char
         return pc_parse_u64(model, &first) == 0 && !((first ^ midr) & ~MIDR_VERSION) &&
                midr >= first;
     size_t vendor = pc_word_length(model, "");
-    if (vendor && model[vendor] == '-' && strncmp(model, id, vendor) != 0)
+    if ((vendor && model[vendor] == '-' && strncmp(model, id, vendor) != 0) ||
+        is_for_another_cpu(model, id))
         return false;
     if (pc_tables_match(pmus, model, id))
         return true;

@@ -288,6 +288,29 @@ def test_constants_are_the_machines(fake):
     assert list(values.values()) == [8, 7, 4, 2, 2, 1, 1, 0, "unsupported"]
 
 
+def test_a_constant_in_a_file_is_no_comment(fake, pcollect):
+    pcollect.write("a.ini", """[group]
+        events = cs
+        target = system
+        [metric a]
+        expr = #num_cores * 10 + #num_packages #num_dies would do as well
+        [metric b]
+        expr = 100 * # a comment
+        # another
+            #num_cores + #any
+            (1 if #smt_on and #Core_Wide else 2)
+        #num_cores is a comment here
+        [output]
+        path = counts.jsonl
+    """)
+    printed = pcollect.write("b.ini", pcollect.run("-c", "a.ini", "--print-config").stdout)
+    for config in "a.ini", printed:
+        fake("intel-server").run("-c", config)
+        assert [row["value"] for row in pcollect.rows()[-2:]] == [42, 401]
+    pcollect.write("c.ini", "[group]\nevents = cs\n[metric a]\nexpr = cs / #num_pakages\n")
+    assert "did you mean 'num_packages'?" in pcollect.run("check", "-c", "c.ini", status=2).stderr
+
+
 @pytest.mark.skipif(os.uname().machine != "x86_64", reason="needs a time-stamp counter")
 @pytest.mark.root
 def test_the_rate_of_the_time_stamp_counter_is_measured(pcollect):

@@ -15,7 +15,7 @@
 #include <cmocka.h>
 
 const struct pcollect_plugin *raw_entry(void), *sysfs_pmu_entry(void), *uncore_entry(void),
-    *tracepoint_entry(void), *ftrace_entry(void);
+    *tracepoint_entry(void), *ftrace_entry(void), *metrics_entry(void);
 
 static char root[] = "/tmp/pcollect-sources-XXXXXX";
 static long calls_left = -1;
@@ -49,6 +49,9 @@ static const char config_text[] = "[group g]\n"
                                   "optional = yes\n"
                                   "events = cycles, r1a8, cpu_atom/mem-loads,ldlat=9/, msr:tsc,\n"
                                   "  c6-residency, imc_free_running/data_read/, sched:*, f, t\n"
+                                  "metrics = ipc, topdown, read_bandwidth\n"
+                                  "[metric a]\nexpr = b + retiring * cycles / #num_cores\n"
+                                  "[metric b]\nexpr = slots@cpu_core / instructions\n"
                                   "[event t]\nspec = sched:wake\nfilter = pid == 1\n"
                                   "[event f]\nspec = ftrace:function\nfunctions = vfs_* !vfs_b\n";
 
@@ -92,8 +95,13 @@ static int note_listing(void *text, const char *plugin, const struct pcollect_li
 
 static int plan_and_list(const struct pcollect_config *config, struct pc_buffer *text)
 {
-    const struct pcollect_plugin *plugins[] = {
-        raw_entry(), sysfs_pmu_entry(), uncore_entry(), tracepoint_entry(), ftrace_entry(), NULL};
+    const struct pcollect_plugin *plugins[] = {raw_entry(),
+                                               sysfs_pmu_entry(),
+                                               uncore_entry(),
+                                               tracepoint_entry(),
+                                               ftrace_entry(),
+                                               metrics_entry(),
+                                               NULL};
     char nowhere[sizeof(root) + sizeof("/none")];
     snprintf(nowhere, sizeof(nowhere), "%s/none", root);
     struct pcollect_options options = {.size = sizeof(options),
@@ -111,6 +119,9 @@ static int plan_and_list(const struct pcollect_config *config, struct pc_buffer 
         NOTE(text, "%s %s %llx %llx %g %zu\n", event->name, event->pmu, event->attr->config,
              event->attr->config1, event->scale, event->cpu_count);
     }
+    for (size_t i = 0; result == 0 && i < plan->metric_count; i++)
+        NOTE(text, "%s %d %zu\n", plan->metrics[i]->name, plan->metrics[i]->status,
+             plan->metrics[i]->event_count);
     pcollect_engine_free(engine);
     return result;
 }
