@@ -46,14 +46,18 @@ static void append_line(struct pc_buffer *line, const char *name,
 /* For completion: the metric's name and those of its sets, each on a line. */
 static void append_names(struct pc_buffer *text, const struct pcollect_metric *metric)
 {
-    size_t start = text->length;
+    size_t start = text->length, kept = start;
     pc_escape_terminal(text, metric->name);
-    pc_buffer_text(text, *metric->sets ? " " : "");
+    pc_buffer_char(text, ' ');
     pc_escape_terminal(text, metric->sets);
-    pc_buffer_char(text, '\n');
-    for (size_t i = start; i < text->length; i++)
-        if (text->data[i] == ' ')
-            text->data[i] = '\n';
+    pc_buffer_char(text, ' ');
+    for (size_t i = start; i < text->length; i++) {
+        if (text->data[i] != ' ')
+            text->data[kept++] = text->data[i];
+        else if (kept > start && text->data[kept - 1] != '\n')
+            text->data[kept++] = '\n';
+    }
+    text->length = kept;
 }
 
 static int add_metric(void *context, const char *plugin, const struct pcollect_metric *metric)

@@ -367,6 +367,7 @@ def test_list_has_what_can_be_computed_and_then_why_not(pcollect, machine):
         pcollect.run(*flags, "--json", "frequency").stdout)] == [("average_frequency", False),
                                                                  ("busy_frequency", True)]
     assert pcollect.run(*flags, "--names", "ipc").stdout == "ipc\n"
+    assert pcollect.run(*flags, "--names", "package_*").stdout == "package_power\npower\n"
 
 
 # ---- A plugin's ----
