@@ -92,7 +92,7 @@ static const char *needless(const struct pc_plan *plan, const struct pc_event *e
 int pc_plan_check_modifiers(struct pc_findings *findings, struct pcollect_error *error)
 {
     const struct pc_plan *plan = findings->plan;
-    const struct pc_item *warned_of = NULL;
+    const struct pc_item none = {0}, *warned_of = &none;
     int result = 0;
     for (size_t i = 0; result == 0 && i < plan->events.count; i++) {
         const struct pc_event *event = plan->events.items[i];
@@ -108,6 +108,12 @@ int pc_plan_check_modifiers(struct pc_findings *findings, struct pcollect_error 
             pc_log(plan->context, PCOLLECT_LOG_WARNING,
                    "%s: %s is counted and not sampled, so its %s has no effect", item->origin,
                    event->quantity->planned.name, extra);
+            warned_of = item;
+        } else if (!plan->needs.gives_readings && item != warned_of &&
+                   (item->unit || item->scale != 0)) {
+            pc_log(plan->context, PCOLLECT_LOG_WARNING,
+                   "%s: %s is sampled and not counted, so its unit and scale have no effect",
+                   item->origin, event->quantity->planned.name);
             warned_of = item;
         }
     }

@@ -13,5 +13,5 @@ def test_no_number_is_wrong_and_ok(each_x86, build, seed, record_property):
     # Programs are probed and made setuid, which takes a filesystem of the guest's own.
     each_x86.run(f"here=$PWD; work=$(mktemp -d); cp * $work; cd $work\n"
                  f"trap 'rm -f actor privileged; cp * $here; rm -r $work' EXIT\n"
-                 f"{scenario.script(build / 'tests/actor')}")
+                 f"{scenario.script(build / 'tests/random_workload')}")
     record_property("outcome", judge(scenario, each_x86.directory))

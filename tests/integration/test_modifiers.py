@@ -54,3 +54,10 @@ def test_keys_for_counting_are_errors_in_a_group_that_samples(pcollect):
     pcollect.write("c.ini", "[group g]\nevents = cpu-clock\nfrequency = 99\nper = cpu\n")
     assert "c.ini:4: 'per' is for" in pcollect.run("check", "-c", "c.ini", status=2).stderr
     assert "-I is for" in pcollect.run("record", "-I", 100, "--", "true", status=2).stderr
+
+
+@pytest.mark.parametrize("rest", ["frequency=99\n[event e]\nspec=cpu-clock:u\nunit=ns",
+                                  "[event e]\nspec=faults\n[output o]\npath=o.prom\ntimeout=1s"])
+def test_a_key_that_does_not_apply_is_named(pcollect, rest):
+    pcollect.write("c.ini", f"[group g]\nevents=e\n{rest}\n")
+    assert "no effect" in pcollect.run("-c", "c.ini", "--", "true").stderr

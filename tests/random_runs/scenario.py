@@ -38,7 +38,8 @@ class Scenario:
     def choose_events(self):
         """Each event, with the values of `whence` that it hears and what each call adds to it."""
         condition = self.pick(*FILTERS)
-        self.sections = {"calls": f"spec=syscalls:sys_enter_lseek\nfilter=fd == {self.fd}{condition}"}
+        self.sections = {
+            "calls": f"spec=syscalls:sys_enter_lseek\nfilter=fd == {self.fd}{condition}"}
         self.hears, self.weight, self.by = {"calls": FILTERS[condition]}, {}, set()
         if not self.sampling and self.maybe(0.3):
             self.sections["calls"] += "\nby=whence"
@@ -144,7 +145,8 @@ class Scenario:
             steps = "write go 1 await done"
         return "\n".join([
             *lines,
-            f"sh -c 'echo $$ >collector; exec \"$@\"' sh pcollect -c 0.ini -- ./actor {steps} 2>log",
+            "sh -c 'echo $$ >collector; exec \"$@\"' sh "
+            f"pcollect -c 0.ini -- ./actor {steps} 2>log",
             "echo $? >status; touch go over; wait",
             "[ ! -e out.data ] || pcollect report --summary --json out.data >summary.json", ""])
 

@@ -25,7 +25,7 @@ static const struct pcollect_option options[] = {
     {"listen", PCOLLECT_OPTION_TEXT, NULL,
      "serve /metrics on PORT (loopback), HOST:PORT or [IPV6]:PORT", NULL},
     {"path", PCOLLECT_OPTION_TEXT, NULL, "a textfile, replaced atomically", NULL},
-    {"timeout", PCOLLECT_OPTION_DURATION, "2min", "disconnect a client that is idle this long",
+    {"timeout", PCOLLECT_OPTION_DURATION, NULL, "disconnect a client that is idle this long (2min)",
      NULL},
     PC_BUCKETS_OPTION,
     {0}};
@@ -35,6 +35,8 @@ static int check(const struct pcollect_host *host, const struct pcollect_run *ru
     bool listens = host->option(host, "listen"), writes = host->option(host, "path");
     if (!listens && !writes)
         return host->fail(host, -EINVAL, "format prometheus needs listen = PORT or path = FILE");
+    if (!listens && host->option(host, "timeout"))
+        host->log(host, PCOLLECT_LOG_WARNING, "without listen, timeout has no effect");
     int result = pc_timeseries_check(host, run);
     if (result == 0 && listens)
         result = pc_listener_check(host);

@@ -272,7 +272,9 @@ static void on_timer(void *context)
 static int start_daemon(struct pc_server *server)
 {
     const struct pcollect_host *host = server->host;
-    uint64_t seconds = (host->option_number(host, "timeout") + PC_SECOND - 1) / PC_SECOND;
+    uint64_t timeout_ns =
+        host->option(host, "timeout") ? host->option_number(host, "timeout") : 120 * PC_SECOND;
+    uint64_t seconds = (timeout_ns + PC_SECOND - 1) / PC_SECOND;
     struct MHD_OptionItem options[] = {
         {MHD_OPTION_CONNECTION_LIMIT, PC_COUNT(server->clients), NULL},
         {MHD_OPTION_CONNECTION_MEMORY_LIMIT, CLIENT_MEMORY, NULL},

@@ -80,8 +80,9 @@ static void make_calls(long fd, long whence, long count)
     prctl(PR_GET_NAME, comm);
     read_text("/proc/self/cgroup", cgroups, sizeof(cgroups));
     const char *cgroup = strstr(cgroups, "0::") ?: "0::/";
-    int length = snprintf(line, sizeof(line), "%.6f %.6f %d %d %s %d %.*s %ld %ld\n", start, end, getpid(), gettid(),
-                          comm, sched_getcpu(), (int)strcspn(cgroup + 3, "\n"), cgroup + 3, whence, count);
+    int length = snprintf(line, sizeof(line), "%.6f %.6f %d %d %s %d %.*s %ld %ld\n", start, end,
+                          getpid(), gettid(), comm, sched_getcpu(), (int)strcspn(cgroup + 3, "\n"),
+                          cgroup + 3, whence, count);
     check(write(TRUTH, line, (size_t)length) == length, "truth");
 }
 
@@ -132,7 +133,8 @@ static void join(struct block *block)
     while (block->thread_count)
         pthread_join(block->threads[--block->thread_count], NULL);
     while (block->child_count)
-        check(waitpid(block->children[--block->child_count], &status, 0) > 0 && status == 0, "child");
+        check(waitpid(block->children[--block->child_count], &status, 0) > 0 && status == 0,
+              "child");
 }
 
 static void *act(void *steps);
