@@ -186,7 +186,7 @@ enum pcollect_answer { PCOLLECT_NOT_MINE = 0, PCOLLECT_CLAIMED = 1 };
 
 /* Since ABI 1.1. The core's side of an event that has been set up. Call it only from `follow`,
  * `look` or a `ready` function. */
-struct pcollect_follower {
+struct pcollect_follower { /* grows */
     size_t size;
     /* Hits may have gone uncounted since the last `look`: that becomes a gap, with this reason. */
     void (*missed)(struct pcollect_follower *follower, const char *reason);

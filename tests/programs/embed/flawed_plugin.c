@@ -56,7 +56,8 @@ const struct pcollect_plugin *pcollect_plugin_entry(void)
         options[0].type = PCOLLECT_OPTION_CHOICE;
     source = (struct pcollect_source){
         .size = sizeof(source), .resolve = has("no-resolve") ? NULL : resolve, .list = list};
-    plugin = (struct pcollect_plugin){.abi = PCOLLECT_ABI + (has("abi") << 16) + has("later-minor"),
+    plugin = (struct pcollect_plugin){.abi = has("abi") ? PCOLLECT_ABI_OF(2, 0)
+                                                        : PCOLLECT_ABI + has("later-minor"),
                                       .size = has("size") ? 0 : sizeof(plugin),
                                       .name = has("no-name") ? NULL : "flawed",
                                       .options = options,
