@@ -1,6 +1,7 @@
 #include "core/count/counting.h"
 
 #include "core/collection/collection.h"
+#include "core/exits/exits.h"
 #include "core/hits/hits.h"
 #include "core/read/reads.h"
 #include "core/switches/switches.h"
@@ -12,6 +13,7 @@ static const struct pc_method_kind *const method_kinds[PC_METHODS] = {
     [PC_METHOD_READS] = &pc_reads_method,
     [PC_METHOD_HITS] = &pc_hits_method,
     [PC_METHOD_SWITCHES] = &pc_switches_method,
+    [PC_METHOD_EXITS] = &pc_exits_method,
 };
 
 struct counting {

@@ -86,6 +86,16 @@ static void note_ends(struct pc_identity *identity, const struct pc_task *task)
         note_end(identity, -task->thread.process->pid);
 }
 
+void pc_identity_recall_end(struct pc_identity *identity, pid_t thread, pid_t process)
+{
+    const struct pc_process *known =
+        pc_map_get(&identity->tasks.processes, &process, sizeof(process));
+    if (thread)
+        note_end(identity, thread);
+    if (process && !(known && known->living))
+        note_end(identity, -process);
+}
+
 void pc_identity_end_task(struct pc_identity *identity, struct pc_task *task, uint64_t time_ns)
 {
     pc_task_tree_end(&identity->tasks, &task->thread, time_ns);

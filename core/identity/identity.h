@@ -44,6 +44,7 @@ struct pc_task {
 struct pc_tracker {
     struct pc_feed feed;
     struct pc_ring *ring;
+    pid_t task; /* as in its site */
 };
 
 struct pc_identity {
@@ -54,8 +55,9 @@ struct pc_identity {
     struct pc_task_tree tasks;
     struct pc_cgroup_index cgroups;
     PC_VECTOR(struct pc_tracker *) trackers;
-    bool on_cpus;     /* the trackers hear every task, and not just the target's */
-    bool picks_tasks; /* so the target's have to be told from the others */
+    struct pc_cpuset present_cpus; /* empty unless the trackers are on tasks */
+    bool on_cpus;                  /* the trackers hear every task, and not just the target's */
+    bool picks_tasks;              /* so the target's have to be told from the others */
     bool started, in_first_namespace, has_proc;
     bool stale;        /* trackers' records have been lost in this interval */
     bool lost_members; /* and with them, for good, the knowledge of who is in the target */
@@ -78,9 +80,10 @@ void pc_identity_free(struct pc_identity *identity);
 
 /* A tracker on each online CPU, unless that has been done. */
 int pc_identity_watch_cpus(struct pc_identity *identity, struct pcollect_error *error);
-/* A tracker on the site's task for each online CPU. -ESRCH if it has gone. */
+/* A tracker on the site's task for each CPU. -ESRCH if it has gone. */
 int pc_identity_watch_task(struct pc_identity *identity, struct pc_site site,
                            struct pcollect_error *error);
+void pc_identity_unwatch_task(struct pc_identity *identity, pid_t task);
 /* After CPUs have come or gone, and after a drain. */
 void pc_identity_follow_cpus(struct pc_identity *identity);
 /* From the reader's `crowded`. */
@@ -131,6 +134,9 @@ void pc_identity_describe(struct pc_identity *identity, struct pc_task *task, pi
 
 /* The thread's own name, whatever `per` has. It lasts and is padded likewise. */
 const char *pc_identity_name(struct pc_identity *identity, struct pc_task *task, pid_t tid);
+
+/* For the keys of a task that has ended, when its series have been added to since. */
+void pc_identity_recall_end(struct pc_identity *identity, pid_t thread, pid_t process);
 
 /* For survey.c. Ends a thread as its exit record would. */
 void pc_identity_end_task(struct pc_identity *identity, struct pc_task *task, uint64_t time_ns);

@@ -134,7 +134,8 @@ static void make_up_for_losses(struct pc_identity *identity)
                              "records of new tasks, names or cgroups were missed, because a ring "
                              "was full or a CPU came online");
     identity->lost_members |=
-        identity->picks_tasks && identity->plan->settings->target != PC_TARGET_THREADS;
+        (identity->picks_tasks || pc_plan_uses(identity->plan, PC_METHOD_EXITS)) &&
+        identity->plan->settings->target != PC_TARGET_THREADS;
     check_living_tasks(identity);
     identity->removals++;
     identity->stale = survey_machine(identity) < 0 || identity->blind;

@@ -14,6 +14,7 @@ static int open_tracker(struct pc_identity *identity, const struct pc_site *site
     int result = tracker ? PC_RESERVE(&identity->trackers, identity->trackers.count + 1) : -ENOMEM;
     int fd = result ?: pc_open_at(&attr, site, -1);
     if (fd >= 0) {
+        tracker->task = site->pid;
         tracker->ring = pc_rings_on(identity->rings, site->cpu);
         result = pc_ring_add_feed(tracker->ring, &tracker->feed, fd, attr.read_format);
     }
@@ -30,10 +31,16 @@ static int open_tracker(struct pc_identity *identity, const struct pc_site *site
 static int open_trackers(struct pc_identity *identity, struct pc_site site,
                          struct pcollect_error *error)
 {
-    int result = pc_rings_open(identity->rings, -1, error);
-    if (result < 0)
-        return result;
-    PC_EACH_CPU (cpu, &identity->plan->context->topology.online) {
+    struct pc_topology *topology = &identity->plan->context->topology;
+    struct pc_cpuset cpus = topology->online;
+    /* Children cannot be given a tracker later, for a CPU that comes online. */
+    if (site.pid >= 0 && !identity->trackers.count)
+        pc_topology_read_cpus(topology, "devices/system/cpu/present", &identity->present_cpus);
+    pc_cpuset_unite(&cpus, &identity->present_cpus);
+    PC_EACH_CPU (cpu, &cpus) {
+        int result = pc_rings_open(identity->rings, cpu, error);
+        if (result < 0)
+            return result;
         site.cpu = cpu;
         result = open_tracker(identity, &site);
         if (result < 0 && result != -ENODEV) /* that CPU has just gone */
@@ -60,6 +67,27 @@ int pc_identity_watch_task(struct pc_identity *identity, struct pc_site site,
     return open_trackers(identity, site, error);
 }
 
+static void close_tracker(struct pc_identity *identity, size_t index)
+{
+    struct pc_tracker *tracker = identity->trackers.items[index];
+    identity->trackers.items[index] = identity->trackers.items[--identity->trackers.count];
+    pc_ring_remove_feed(tracker->ring, &tracker->feed);
+    pc_perf_close(tracker->feed.fd);
+    free(tracker);
+}
+
+/* A task's trackers are mostly the last. */
+void pc_identity_unwatch_task(struct pc_identity *identity, pid_t task)
+{
+    size_t left = pc_cpuset_count(&identity->present_cpus) ?: SIZE_MAX;
+    for (size_t i = identity->trackers.count; left && i-- > 0;) {
+        if (identity->trackers.items[i]->task != task)
+            continue;
+        close_tracker(identity, i);
+        left--;
+    }
+}
+
 /* The tracker of a CPU that has been away stays dead, and cannot be told from a live one. The new
  * ones are opened first, so that the other CPUs miss nothing; a record that comes twice is
  * harmless.
@@ -76,13 +104,8 @@ void pc_identity_follow_cpus(struct pc_identity *identity)
         identity->blind = true;
         return;
     }
-    for (size_t i = old; i-- > 0;) {
-        struct pc_tracker *tracker = identity->trackers.items[i];
-        identity->trackers.items[i] = identity->trackers.items[--identity->trackers.count];
-        pc_ring_remove_feed(tracker->ring, &tracker->feed);
-        pc_perf_close(tracker->feed.fd);
-        free(tracker);
-    }
+    for (size_t i = old; i-- > 0;)
+        close_tracker(identity, i);
 }
 
 void pc_identity_check_losses(struct pc_identity *identity, const struct pc_ring *ring,

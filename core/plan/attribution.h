@@ -11,4 +11,7 @@ int pc_plan_attribution(struct pc_plan *plan, struct pc_findings *findings,
 /* Gives that method to the kernel groups that would otherwise be read. */
 void pc_plan_attribute_kernel_groups(struct pc_plan *plan);
 
+/* Linux 5.13 to 6.18 write no record of an inherited event's count when its task ends. */
+bool pc_kernel_reports_exits(void);
+
 #endif

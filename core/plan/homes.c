@@ -56,7 +56,11 @@ static void choose_home(const struct pc_plan *plan, struct pc_kernel_group *kern
         kernel_group->home = PC_HOME_COMMAND_CGROUP;
         kernel_group->per_cpu = true;
     } else {
-        kernel_group->per_cpu = breakdown || !pc_plan_follows_tasks(plan) || splits_by_place(plan);
+        /* An inherited event can write its records only if it is bound to a CPU. */
+        bool reports_exits =
+            kernel_group->method == PC_METHOD_EXITS && plan->settings->target != PC_TARGET_THREADS;
+        kernel_group->per_cpu =
+            breakdown || reports_exits || !pc_plan_follows_tasks(plan) || splits_by_place(plan);
     }
 }
 

@@ -74,6 +74,7 @@ enum pc_method {
     PC_METHOD_READS,    /* its counters are read at the end of each interval */
     PC_METHOD_HITS,     /* each hit is added up by its fields, in the kernel or from the rings */
     PC_METHOD_SWITCHES, /* they are read at each switch, and credited to the task that leaves */
+    PC_METHOD_EXITS,    /* they are inherited, and each task's count is reported as it ends */
     PC_METHODS
 };
 

@@ -111,6 +111,11 @@ static inline ssize_t read_group(int fd, struct pc_group_read *read, size_t memb
     return length == -ECHILD ? read_again(fd, read, size) : length;
 }
 
+ssize_t pc_read_kernel_group(int leader, struct pc_group_read *read, size_t members)
+{
+    return read_group(leader, read, members);
+}
+
 /* When a CPU goes offline its groups fall apart, and the leader answers only for itself. */
 static int read_dissolved(struct pc_instance *instance, struct pc_group_read *read)
 {

@@ -4,6 +4,9 @@
 
 #include "core/read/state.h"
 
+/* Reads through its leader, and tries again while a task that forks or exits makes that fail. */
+ssize_t pc_read_kernel_group(int leader, struct pc_group_read *read, size_t members);
+
 /* Adds what has been counted since the last call. Allocates nothing. */
 void pc_collect_instance(struct pc_reads *reads, const struct pc_subject *subject,
                          struct pc_instance *instance);

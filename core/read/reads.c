@@ -210,12 +210,11 @@ static void closing(struct pc_consumer *consumer, struct pc_instance *instance)
 static void subject_named(struct pc_consumer *consumer, const struct pc_subject *subject,
                           const char *comm)
 {
-    (void)consumer;
     for (size_t i = 0; i < subject->instances.count; i++) {
         const struct pc_instance *instance = subject->instances.items[i];
         const struct pc_counted *counted = instance->consumer_state;
         for (size_t j = 0; pc_is_read(instance) && j < instance->kernel_group->count; j++)
-            snprintf(counted->members[j].row->comm, PC_COMM_SIZE, "%s", comm);
+            pc_row_rename(reads_of(consumer)->table, counted->members[j].row, comm);
     }
 }
 

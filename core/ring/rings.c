@@ -1,6 +1,7 @@
 #include "core/ring/rings.h"
 
 #include "core/kernel/calls.h"
+#include "core/open/event.h"
 #include "core/plan/placement.h"
 #include "lib/base/error.h"
 #include "lib/base/file.h"
@@ -273,4 +274,32 @@ int pc_rings_open(struct pc_rings *rings, int cpu, struct pcollect_error *error)
     if (rings->plan && rings->size < wanted)
         report_shrinking(rings);
     return 0;
+}
+
+int pc_ring_open_alone(struct pc_ring *ring, struct pc_rings *rings, int fd, pid_t task, int cpu,
+                       size_t size)
+{
+    struct perf_event_mmap_page *page;
+    size = power_of_two_from(size, page_size(), LARGEST_RING);
+    int owner = pc_open_idle(&(struct pc_site){.pid = task, .cpu = cpu}, -1);
+    int result = owner < 0 ? owner : pc_perf_map(owner, page_size() + size, &page);
+    if (result < 0) {
+        if (owner >= 0)
+            pc_perf_close(owner);
+        return result;
+    }
+    *ring =
+        (struct pc_ring){rings, cpu, owner, page, (const char *)page + page_size(), .size = size};
+    if ((result = pc_perf_ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, (unsigned long)owner)) < 0)
+        pc_ring_close_alone(ring);
+    return result;
+}
+
+void pc_ring_close_alone(struct pc_ring *ring)
+{
+    if (!ring->page)
+        return;
+    pc_perf_unmap(ring->page, page_size() + ring->size);
+    pc_perf_close(ring->fd);
+    ring->page = NULL;
 }

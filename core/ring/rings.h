@@ -77,6 +77,12 @@ static inline struct pc_ring *pc_rings_on(const struct pc_rings *rings, int cpu)
     return (size_t)cpu < rings->by_cpu.count ? rings->by_cpu.items[cpu] : NULL;
 }
 
+/* A ring for one descriptor on a task, which is not among `rings` and wakes no one. Returns 0 or a
+ * negative errno. Closing accepts a zeroed ring. */
+int pc_ring_open_alone(struct pc_ring *ring, struct pc_rings *rings, int fd, pid_t task, int cpu,
+                       size_t size);
+void pc_ring_close_alone(struct pc_ring *ring);
+
 /* Adds what all descriptors that write into the rings must agree on: the clock, and
  * PC_SAMPLE_ID_FIELDS in every record. Sets a read_format with which losses can be counted. */
 void pc_rings_shape(struct pc_rings *rings, struct perf_event_attr *attr);

@@ -265,6 +265,14 @@ void pc_series_release(struct pc_series_table *table, struct pc_row *row)
         table->has_unheld_rows = true;
 }
 
+void pc_row_rename(struct pc_series_table *table, struct pc_row *row, const char *comm)
+{
+    if (row->scope.comm != row->comm || strncmp(row->comm, comm, sizeof(row->comm) - 1) == 0)
+        return;
+    snprintf(row->comm, sizeof(row->comm), "%s", comm);
+    table->layout = 0;
+}
+
 /* ---- Series that are found ---- */
 
 /* The keys by which a scope's thread, process and cgroup are in table->ended. */
@@ -403,11 +411,8 @@ struct pc_series *pc_series_find(struct pc_series_table *table, const struct pc_
     }
     if (table->ended.count)
         cancel_end(table, &scope);
-    if (origin->comm && row->scope.comm == row->comm &&
-        strncmp(row->comm, origin->comm, sizeof(row->comm) - 1) != 0) {
-        snprintf(row->comm, sizeof(row->comm), "%s", origin->comm);
-        table->layout = 0;
-    }
+    if (origin->comm)
+        pc_row_rename(table, row, origin->comm);
     if (found_row)
         *found_row = row;
     return series;

@@ -65,9 +65,21 @@ struct pc_series {
     struct pcollect_detail detail;
 };
 
+/* For a series that raw counts have been added to: makes up for the time without a counter. */
+static inline void pc_series_scale(struct pc_series *series)
+{
+    if (series->running_ns >= series->enabled_ns)
+        return;
+    series->count = pc_wide(pc_scale(series->raw, series->enabled_ns, series->running_ns), false);
+    if (series->marks.seen & PC_SEEN_COUNT)
+        series->marks.seen |= PC_SEEN_SCALING;
+    else
+        pc_mark(&series->marks, PC_SEEN_NOTHING, "it got no hardware counter");
+}
+
 struct pc_row {
     struct pcollect_scope scope;
-    char comm[PC_COMM_SIZE]; /* the latest name of its thread or process: methods may write it */
+    char comm[PC_COMM_SIZE]; /* the latest name of its thread or process */
     struct pc_arena arena;   /* holds the row itself */
     const char *key;
     size_t key_length;
@@ -144,6 +156,8 @@ int pc_series_row(struct pc_series_table *table, const struct pc_origin *origin,
 struct pc_series *pc_series_hold(struct pc_series_table *table, struct pc_row *row,
                                  const struct pc_quantity *quantity);
 void pc_series_release(struct pc_series_table *table, struct pc_row *row);
+/* Does nothing unless it is the row of a thread or process, and `comm` is not one of its keys. */
+void pc_row_rename(struct pc_series_table *table, struct pc_row *row, const char *comm);
 
 /* The series that the group's `per` keys and the quantity's `by` fields put an origin in, or past
  * max_series, the quantity's (other). The origin's comm becomes the name of a thread's or process's

@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-enum { MOST_CELL_BYTES = 16 << 20 };
+enum { MOST_CELL_BYTES = 16 << 20, SMALLEST_SHARE = 32 };
 
 struct pc_owner_cell {
     struct pc_owner_key key;
@@ -201,11 +201,10 @@ void pc_owner_cells_scale(struct pc_switches *switches)
 {
     for (size_t i = 0; i < switches->unscaled.count; i++) {
         struct pc_series *series = switches->unscaled.items[i];
-        if (series->marks.seen & PC_SEEN_COUNT)
-            series->count =
-                pc_wide(pc_scale(series->raw, series->enabled_ns, series->running_ns), false);
-        else
-            pc_mark(&series->marks, PC_SEEN_NOTHING, "it got no hardware counter");
+        pc_series_scale(series);
+        if (series->running_ns < series->enabled_ns / SMALLEST_SHARE)
+            pc_mark(&series->marks, PC_SEEN_GAP,
+                    "events take turns, and too little of its time had a counter for an estimate");
     }
     switches->unscaled.count = 0;
 }

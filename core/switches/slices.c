@@ -107,11 +107,17 @@ static void credit_time_only(struct pc_switches *switches, struct pc_lane *lane,
     lane->since_ns = until_ns;
 }
 
+static int64_t time_without_counters(const struct pc_lane *lane)
+{
+    return (int64_t)(lane->last->enabled_ns - lane->last->running_ns);
+}
+
 /* `switches_due` is how many the lane has counted since its last sample, if none was lost. */
 static void end_slice(struct pc_switches *switches, struct pc_lane *lane,
                       const struct pc_group_read *now, uint64_t time_ns, uint64_t switches_due)
 {
     struct pc_cpu_lanes *cpu = lane->cpu;
+    int64_t without_counters_ns = time_without_counters(lane);
     if (lane->lost) {
         pc_lane_give_up(switches, lane, now, LOST);
     } else if (switches_in(lane, now) > switches_in(lane, lane->last) + switches_due) {
@@ -128,6 +134,7 @@ static void end_slice(struct pc_switches *switches, struct pc_lane *lane,
             mark_doubts(switches, lane);
     }
     lane->since_ns = time_ns;
+    switches->multiplexed |= lane->hardware && time_without_counters(lane) > without_counters_ns;
 }
 
 /* Once it is certain that the latest cut has no more samples to come. */

@@ -108,6 +108,8 @@ struct pc_switches {
     PC_VECTOR(struct pc_cpu_lanes *) cpus; /* by number; NULL where there has been no lane */
     const struct pc_subject *subject;
     bool by_cgroup, started, settled_for_pause, has_idle_rows;
+    bool multiplexed; /* some lane has been without counters since the timer last fired */
+    struct pc_timer timer;
     uint64_t interval_started_ns;
     const char **next_gaps; /* by quantity: the reason of one that reaches into the next interval */
 

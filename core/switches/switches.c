@@ -7,6 +7,8 @@
 
 #include <stdlib.h>
 
+#define LONGEST_SLICE_NS (25 * PC_MILLISECOND)
+
 /* Some 40,000 switches in a second. */
 enum { USUAL_BYTE_RATE = 4 << 20 };
 
@@ -15,10 +17,34 @@ static struct pc_switches *switches_of(const struct pc_consumer *consumer)
     return (struct pc_switches *)consumer;
 }
 
-static void on_filling(void *switches)
+/* A slice is of no use if its lane was without counters at either end. So while events take turns,
+ * long slices are cut into pieces, of which only the first and the last can be lost. */
+static void cut_soon(struct pc_switches *switches)
 {
-    if (((struct pc_switches *)switches)->started)
+    uint64_t now_ns = pc_clock_ns(CLOCK_MONOTONIC);
+    /* The kernel's turns are regular. Cuts that were too could fall in step with them. */
+    uint64_t wait_ns = LONGEST_SLICE_NS - pc_hash(&now_ns, sizeof(now_ns)) % (LONGEST_SLICE_NS / 2);
+    if (!switches->timer.due_ns)
+        pc_loop_set_timer(&switches->plan->context->loop, &switches->timer, now_ns + wait_ns);
+}
+
+static void on_timer(void *context, uint64_t now_ns)
+{
+    struct pc_switches *switches = context;
+    (void)now_ns;
+    switches->multiplexed = false;
+    pc_switches_settle(switches);
+    if (switches->multiplexed)
+        cut_soon(switches);
+}
+
+static void on_filling(void *context)
+{
+    struct pc_switches *switches = context;
+    if (switches->started)
         pc_switches_drain(switches);
+    if (switches->multiplexed)
+        cut_soon(switches);
 }
 
 static int create(struct pc_consumer **made, struct pc_collection *collection,
@@ -33,6 +59,7 @@ static int create(struct pc_consumer **made, struct pc_collection *collection,
         .collection = collection,
         .plan = plan,
         .table = table,
+        .timer = {.fire = on_timer, .context = switches},
         .by_cgroup = pc_plan_tells_cgroups_apart(plan),
     };
     *made = &switches->consumer;
@@ -50,6 +77,7 @@ static int create(struct pc_consumer **made, struct pc_collection *collection,
 static void destroy(struct pc_consumer *consumer)
 {
     struct pc_switches *switches = switches_of(consumer);
+    pc_loop_set_timer(&switches->plan->context->loop, &switches->timer, 0);
     pc_lanes_free(switches);
     pc_identity_free(&switches->identity);
     pc_rings_free(&switches->rings);
@@ -138,6 +166,8 @@ static int switching(struct pc_consumer *consumer, struct pc_instance *instance,
         return 0;
     if (on) {
         switches->settled_for_pause = false;
+        if (lane->hardware)
+            cut_soon(switches);
         return (switches->started ? 0 : start(switches)) ?: pc_lane_turn_on(switches, lane);
     }
     if (!switches->settled_for_pause)
@@ -250,6 +280,8 @@ static void end_interval(struct pc_consumer *consumer)
     if (!switches->started)
         return;
     pc_switches_settle(switches);
+    if (switches->multiplexed)
+        cut_soon(switches);
     pc_owner_cells_scale(switches);
     mark_quantities(switches);
     show_idle_cgroups(switches);

@@ -1,7 +1,7 @@
 #include "core/target/cgroups.h"
 
 #include "core/collection/gaps.h"
-#include "core/target/hierarchy.h"
+#include "core/target/cgroup_changes.h"
 #include "lib/base/clock.h"
 #include "lib/base/error.h"
 #include "lib/base/file.h"
@@ -27,7 +27,8 @@ struct known {
 struct pc_cgroups {
     struct pc_collection *collection;
     struct pc_hierarchy hierarchy;
-    int inotify;
+    struct pc_cgroup_changes changes;
+    size_t new_match; /* the length of the latest directory of the walk if it is one, or 0 */
     PC_VECTOR(int) watches, old_watches; /* of this scan, and of the one before */
     PC_VECTOR(struct known *) known;
     struct pc_map by_inode;
@@ -116,6 +117,7 @@ static int take_match(void *context, char *directory, const char *path, ino_t in
     struct pc_cgroups *cgroups = context;
     struct pc_collection *collection = cgroups->collection;
     struct known *known = pc_map_get(&cgroups->by_inode, &inode, sizeof(inode));
+    cgroups->new_match = known ? 0 : strlen(directory);
     if (!known) {
         if (!(known = calloc(1, sizeof(*known))) || PC_PUSH(&cgroups->known, known) < 0) {
             free(known);
@@ -134,6 +136,8 @@ static int take_match(void *context, char *directory, const char *path, ino_t in
     if (result == 0 && collection->running && may_have_run(directory))
         pc_gap_report(collection, known->subject, NULL, cgroups->scanned_ns,
                       "tasks ran in a new cgroup before pcollect had found it");
+    if (result == 0 && pc_cgroup_changes_found(&cgroups->changes, path) < 0)
+        return -ENOMEM;
     if (result < 0 && result != -ESRCH)
         return result;
     cgroups->error.code = 0; /* an optional event, or a CPU that is leaving, may have set it */
@@ -143,12 +147,18 @@ static int take_match(void *context, char *directory, const char *path, ino_t in
 static int watch_directory(void *context, const char *directory)
 {
     struct pc_cgroups *cgroups = context;
-    int watch = inotify_add_watch(cgroups->inotify, directory,
-                                  IN_CREATE | IN_DELETE | IN_MOVE | IN_ONLYDIR);
-    if (watch < 0 && errno == ENOSPC)
+    bool is_new, is_new_match = cgroups->new_match == strlen(directory);
+    int watch = pc_cgroup_changes_watch(&cgroups->changes, directory, &is_new);
+    cgroups->new_match = 0;
+    if (watch == -ENOSPC)
         return pc_fail(&cgroups->error, -ENOSPC,
                        "too many cgroups to follow; raise the sysctl fs.inotify.max_user_watches");
-    return watch < 0 ? -errno : PC_PUSH(&cgroups->watches, watch);
+    if (watch < 0 || !is_new || is_new_match)
+        return watch < 0 ? watch : PC_PUSH(&cgroups->watches, watch);
+    /* Nothing tells of what came and went in it before it was watched. */
+    cgroups->changes.missed |= cgroups->collection->running && may_have_run(directory);
+    return pc_cgroup_changes_found(&cgroups->changes, directory + strlen(cgroups->hierarchy.root))
+               ?: PC_PUSH(&cgroups->watches, watch);
 }
 
 static int compare_watches(const void *a, const void *b)
@@ -165,7 +175,7 @@ static void drop_unused_watches(struct pc_cgroups *cgroups)
     for (size_t i = 0; i < cgroups->old_watches.count; i++) {
         const int *watch = &cgroups->old_watches.items[i];
         if (!now->count || !bsearch(watch, now->items, now->count, sizeof(int), compare_watches))
-            inotify_rm_watch(cgroups->inotify, *watch);
+            inotify_rm_watch(cgroups->changes.inotify, *watch);
     }
 }
 
@@ -190,6 +200,14 @@ static void drop_missing(struct pc_cgroups *cgroups)
     }
 }
 
+static void report_missed(struct pc_cgroups *cgroups)
+{
+    if (cgroups->changes.missed && cgroups->collection->running)
+        pc_gap_report_everywhere(cgroups->collection, NULL, cgroups->scanned_ns,
+                                 "a cgroup may have come and gone before pcollect had found it");
+    cgroups->changes.missed = false;
+}
+
 static int scan(struct pc_cgroups *cgroups)
 {
     struct pc_cgroup_walk walk = walk_for(cgroups->collection->plan, cgroups);
@@ -201,8 +219,10 @@ static int scan(struct pc_cgroups *cgroups)
     cgroups->watches.count = 0;
     cgroups->scan++;
     cgroups->error.code = 0;
+    pc_cgroup_changes_take(&cgroups->changes);
     uint64_t began_ns = pc_clock_ns(CLOCK_MONOTONIC);
     int result = pc_hierarchy_walk(&cgroups->hierarchy, &walk);
+    report_missed(cgroups);
     cgroups->scanned_ns = began_ns;
     if (result == 0)
         drop_unused_watches(cgroups);
@@ -229,9 +249,10 @@ static void rescan(void *context, uint64_t now_ns)
 static void on_change(void *context, uint32_t events)
 {
     struct pc_cgroups *cgroups = context;
-    char changes[8192];
     (void)events;
-    if (read(cgroups->inotify, changes, sizeof(changes)) > 0)
+    bool changed = pc_cgroup_changes_take(&cgroups->changes);
+    report_missed(cgroups);
+    if (changed)
         pc_loop_set_timer(&cgroups->collection->plan->context->loop, &cgroups->rescan,
                           cgroups->rested_ns);
 }
@@ -246,10 +267,13 @@ int pc_cgroups_follow(struct pc_cgroups **made, struct pc_collection *collection
     cgroups->collection = collection;
     cgroups->rescan = (struct pc_timer){.fire = rescan, .context = cgroups};
     cgroups->rested_ns = 1;
-    cgroups->inotify = inotify_init1(IN_CLOEXEC | IN_NONBLOCK);
-    int result = cgroups->inotify < 0 ? -errno
-                                      : pc_loop_watch(&plan->context->loop, cgroups->inotify,
-                                                      EPOLLIN, on_change, cgroups);
+    cgroups->changes =
+        (struct pc_cgroup_changes){inotify_init1(IN_CLOEXEC | IN_NONBLOCK), &cgroups->hierarchy,
+                                   .globs = walk_for(plan, NULL)};
+    int result = cgroups->changes.inotify < 0
+                     ? -errno
+                     : pc_loop_watch(&plan->context->loop, cgroups->changes.inotify, EPOLLIN,
+                                     on_change, cgroups);
     if (result < 0)
         return pc_fail_system(error, result, "cannot follow cgroups with inotify");
     if ((result = pc_hierarchy_find(&cgroups->hierarchy, error)) < 0)
@@ -259,14 +283,20 @@ int pc_cgroups_follow(struct pc_cgroups **made, struct pc_collection *collection
     return cgroups->known.count ? 0 : pc_cgroups_warn_of_none(plan, error);
 }
 
+void pc_cgroups_catch_up(struct pc_cgroups *cgroups)
+{
+    if (cgroups && (pc_cgroup_changes_take(&cgroups->changes) || cgroups->rescan.due_ns))
+        rescan(cgroups, pc_clock_ns(CLOCK_MONOTONIC));
+}
+
 void pc_cgroups_free(struct pc_cgroups *cgroups)
 {
     if (!cgroups)
         return;
     struct pc_loop *loop = &cgroups->collection->plan->context->loop;
     pc_loop_set_timer(loop, &cgroups->rescan, 0);
-    pc_loop_unwatch(loop, cgroups->inotify);
-    pc_close(&cgroups->inotify);
+    pc_loop_unwatch(loop, cgroups->changes.inotify);
+    pc_cgroup_changes_free(&cgroups->changes);
     for (size_t i = 0; i < cgroups->known.count; i++)
         free(cgroups->known.items[i]);
     free(cgroups->known.items);

@@ -15,6 +15,8 @@ bool pc_cgroups_exclude(const struct pc_plan *plan, pid_t tid);
 /* Call pc_cgroups_free even after a failure. It accepts NULL. */
 int pc_cgroups_follow(struct pc_cgroups **made, struct pc_collection *collection,
                       struct pcollect_error *error);
+/* Deals now with the changes that it has not yet. Accepts NULL. */
+void pc_cgroups_catch_up(struct pc_cgroups *cgroups);
 void pc_cgroups_free(struct pc_cgroups *cgroups);
 
 #endif

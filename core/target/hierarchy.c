@@ -138,7 +138,8 @@ static int visit_level(struct level *level, ino_t inode)
     if (result != 0 || !deeper)
         return result;
     if (level->way_on)
-        return visit_next_on_way(level);
+        return (walk->enter ? walk->enter(walk->context, directory) : 0)
+                   ?: visit_next_on_way(level);
     if (level->depth == DEEPEST_CGROUP)
         return 0;
     if (walk->enter)

@@ -109,6 +109,9 @@ int pc_target_open(struct pc_followed_target *target, struct pc_collection *coll
 
 void pc_target_look(struct pc_followed_target *target)
 {
+    pc_cgroups_catch_up(target->cgroups);
+    if (target->tasks.context)
+        pc_tasks_refresh_names(target->collection);
     if (target->watch)
         pc_family_watch_drain(target->watch);
 }

@@ -170,6 +170,19 @@ int pc_tasks_attach(struct pc_tasks *tasks, struct pc_collection *collection,
     return 0;
 }
 
+void pc_tasks_refresh_names(struct pc_collection *collection)
+{
+    const struct pc_plan *plan = collection->plan;
+    char name[PC_COMM_SIZE];
+    if (has_processes(plan) || !(plan->per & PCOLLECT_PER_THREAD))
+        return;
+    for (size_t i = 0; i < collection->subjects.count; i++) {
+        const struct pc_subject *subject = collection->subjects.items[i];
+        if (subject->site.pid > 0 && pc_thread_name(-1, subject->site.pid, name))
+            pc_collection_name(collection, subject, name);
+    }
+}
+
 void pc_tasks_free(struct pc_tasks *tasks)
 {
     while (tasks->alive.count)

@@ -23,6 +23,8 @@ int pc_tasks_count(const struct pc_plan *plan, size_t *count, struct pcollect_er
  * Call pc_tasks_free even after a failure, or on a zeroed struct. */
 int pc_tasks_attach(struct pc_tasks *tasks, struct pc_collection *collection,
                     struct pc_tasks *predecessor, struct pcollect_error *error);
+/* For single threads that are each read into a series of their own. */
+void pc_tasks_refresh_names(struct pc_collection *collection);
 void pc_tasks_free(struct pc_tasks *tasks);
 
 #endif

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 import harness
-from cgroup_tree import CgroupTree
+from cgroup_tree import V2, CgroupTree
 from collector import Collector, sums, total
 
 GETPPID = "-e syscalls:sys_enter_getppid"
@@ -150,6 +150,36 @@ def test_a_task_that_is_moved_in_its_sleep_is_exact_and_a_running_one_partial(x8
     assert running["status"] == "partial" and "moved" in running["reason"]
 
 
+def test_a_sampled_cgroup_that_comes_and_goes_unseen_is_a_gap(x86, actor):
+    tree = CgroupTree(x86, "a/job", "seen/job")
+    record = x86.start(f"exec pcollect record -G '{tree.name}/*/job' {CALLS} -o s.jsonl")
+    x86.run(f"{actor} await s.jsonl; {tree.make('a/other')}; {tree.remove('a/other', 'seen/job')}")
+    x86.run(f"{tree.inside('a/job', f'{actor} work 1')}")
+    assert x86.wait_for(lambda: x86.rows("s.jsonl")) and not gaps(x86)
+    x86.run(f"kill -STOP {record.pid}; {tree.make('b/job')}; "
+            f"{actor} enter {tree.folder}/b/job work 5; {tree.remove('b/job', 'b')}; "
+            f"kill -INT {record.pid}; kill -CONT {record.pid}")
+    record.wait()
+    assert "come and gone" in str(gaps(x86))
+
+
+def gaps(guest):
+    return [row for row in guest.rows("s.jsonl") if "gap" in row]
+
+
+def test_in_a_cgroup_namespace_one_that_comes_and_goes_unseen_is_a_gap(x86, actor):
+    """The kernel's records have the host's paths there, so each cgroup has events of its own."""
+    tree = CgroupTree(x86, "a")
+    x86.write("script", f"""
+        umount {V2}; mount -t cgroup2 none {V2}
+        echo 'kill -STOP $PPID; mkdir {V2}/b; rmdir {V2}/b; kill -CONT $PPID' >brief
+        pcollect stat -G '*' {CALLS} -o seen.jsonl -- {actor} enter {V2}/a work 7
+        pcollect stat -G '*' {CALLS} -o unseen.jsonl -- sh brief""")
+    x86.run(tree.inside("", "unshare -Cm sh -e script"))
+    assert exact(x86.rows("seen.jsonl"), "cgroup") == {"/a": 7}
+    assert {row["status"] for row in x86.rows("unseen.jsonl")} == {"partial"}
+
+
 @pytest.fixture
 def spinning(shared_guest):
     guest = shared_guest(harness.arm64, "6.12", shift=4)
@@ -174,9 +204,23 @@ def test_each_of_50_brief_processes_gets_its_own_instructions(spinning, target):
 @pytest.mark.arm64
 def test_events_that_take_turns_are_scaled_for_each_process(spinning):
     events = ",".join(f"armv8_pmuv3/event=8,name=i{number}/u" for number in range(12))
-    spinning.write("script", "cp spin small; cp spin large; ./small 30000000; ./large 90000000")
+    spinning.write("script", "cp spin small; cp spin large; ./small 200000000; ./large 400000000")
     rows = spinning.stat(f"-a --per comm -e {events} -- sh script")
-    for name, turns in ("small", 30_000_000), ("large", 90_000_000):
+    for name, turns in ("small", 200_000_000), ("large", 400_000_000):
         own = [row for row in rows if row["comm"] == name]
         assert [row["status"] for row in own] == ["scaled"] * 12
-        assert total(own) / 12 == pytest.approx(2 * turns, rel=0.05)
+        assert [row["value"] for row in own] == [pytest.approx(2 * turns, rel=0.05)] * 12
+
+
+@pytest.mark.arm64
+def test_without_privileges_no_process_is_given_another_s_instructions(spinning):
+    """This kernel does not report a task's count as it ends, so its first moments are unknown."""
+    guest = spinning
+    guest.write("script", "for i in 1 2 3; do ./spin ${i}0000000; done")
+    guest.run("echo 2 >/proc/sys/kernel/perf_event_paranoid; chmod 777 .")
+    rows = guest.stat("--per process -e instructions -- sh script", user=1000)
+    spins = [row for row in rows if row["comm"] == "spin"]
+    assert {row["status"] for row in spins} == {"partial"} and "CAP_PERFMON" in spins[0]["reason"]
+    assert all(0.9 * truth < row["value"] < 1.01 * truth
+               for row, truth in zip(spins, [2e7, 4e7, 6e7], strict=True))
+    assert total(rows) == pytest.approx(12e7, rel=0.01)
