@@ -32,10 +32,11 @@ class Collector:
         self.job = guest.start(f"exec pcollect stat --format jsonl -o {name} {arguments}")
         self.process = f"/proc/{self.job.pid}"
         # The kernel wakes it before the change that it announces returns. So once it is back in
-        # epoll with no timer set, other than for its intervals, it has dealt with every change.
+        # epoll with no timer due soon, but for its intervals, it has dealt with every change.
         self.waiting = (f"{{ read -r at <{self.process}/wchan || :; "
                         '[ "${at#*ep*oll}" != "$at" ]; }')
-        timers = f"grep -qE '^(it_value|ticks):.*[1-9]' {self.process}/fdinfo/*"
+        soon = r"^(it_value: .([1-9][0-9]?,|0, [1-9])|ticks:.*[1-9])"
+        timers = f"grep -qE '{soon}' {self.process}/fdinfo/*"
         self.settle = self.until(self.waiting if "-I" in arguments.split() else
                                  f"{self.waiting} && ! {timers} && {self.waiting}")
         self.after(":")

@@ -45,6 +45,8 @@ def judge_counts(scenario, directory, event):
     rows = [row for row in map(json.loads, lines) if row["event"] == event]
     series, truths = collections.defaultdict(list), collections.defaultdict(list)
     for row in rows:
+        if row.get("comm") == "(unknown)" and row["status"] != "ok":
+            continue  # what it holds is missing from the others, which must say so
         series[tuple({**row, **row.get("by", {})}.get(key) for key in keys)].append(row)
     for step in counted_steps(scenario, directory, event):
         truths[tuple(getattr(step, key) for key in keys)].append(step)
