@@ -7,7 +7,7 @@
 #include "lib/recording/notes.h"
 #include "lib/recording/record.h"
 #include "lib/recording/record_build.h"
-#include "plugins/outputs/perf/describe.h"
+#include "lib/recording/writer/describe.h"
 #include "plugins/outputs/perf/standing.h"
 #include "plugins/outputs/perf/zstd.h"
 

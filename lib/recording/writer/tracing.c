@@ -1,7 +1,7 @@
 /* Tracepoint formats, in the container that perf shares with trace-cmd (its version 6). */
 #include "lib/base/file.h"
 #include "lib/recording/record_build.h"
-#include "plugins/outputs/perf/describe.h"
+#include "lib/recording/writer/describe.h"
 
 #include <unistd.h>
 

@@ -3,7 +3,7 @@
 #include "lib/base/cpuset.h"
 #include "lib/base/url.h"
 #include "lib/recording/record_build.h"
-#include "plugins/outputs/perf/describe.h"
+#include "lib/recording/writer/describe.h"
 
 #include <stdio.h>
 #include <stdlib.h>

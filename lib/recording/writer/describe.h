@@ -1,6 +1,6 @@
 /* The records by which a recording describes itself. Each function appends to `out`. */
-#ifndef PLUGINS_OUTPUTS_PERF_DESCRIBE_H
-#define PLUGINS_OUTPUTS_PERF_DESCRIBE_H
+#ifndef LIB_RECORDING_WRITER_DESCRIBE_H
+#define LIB_RECORDING_WRITER_DESCRIBE_H
 
 #include "lib/base/buffer.h"
 #include "lib/recording/perfdata.h"

@@ -1,5 +1,5 @@
 /* The events of a recording, and the order of all that describes it. */
-#include "plugins/outputs/perf/describe.h"
+#include "lib/recording/writer/describe.h"
 
 #include "lib/recording/record_build.h"
 
