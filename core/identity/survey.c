@@ -12,7 +12,10 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
+
+enum { LINKS_OF_ONE_THREAD = 3 };
 
 struct survey {
     struct pc_identity *identity;
@@ -45,7 +48,11 @@ static int add_listed_thread(void *survey, const struct dirent *entry)
 static int add_process(struct pc_identity *identity, pid_t pid)
 {
     char path[32];
+    struct stat folder;
     snprintf(path, sizeof(path), "/proc/%d/task", pid);
+    /* Most have one thread, which the folder's links tell at a third of the cost of a listing. */
+    if (stat(path, &folder) == 0 && folder.st_nlink == LINKS_OF_ONE_THREAD)
+        return add_thread(&(struct survey){identity, pid, -1}, pid);
     struct survey survey = {identity, pid, open(path, O_PATH | O_CLOEXEC)};
     int result = survey.threads < 0
                      ? -errno
