@@ -10,7 +10,7 @@ import os
 import platform
 import random
 from collections import Counter, defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Callable
 
 WAYS = "kernel", "user"
@@ -215,22 +215,27 @@ def random_event(chance, workload, name, guard):
         2**64 - 1 if summed == "args[1]" else 2**63 - 1)
 
 
-def thread_span(name, guard):
-    """It nests, has strays of both kinds, and keys from both ends."""
+def span(name, guard, by_fields):
+    """It nests, and has strays of both kinds and keys from both ends. It matches the thread, or
+    else two fields, and then counts for the task as that was at the start."""
     section = "".join(f"[event {name}_{end}]\nspec = syscalls:sys_enter_lseek\n"
                       f"filter = {guard}fd >= 900 && whence == {whence}\n"
                       for end, whence in (("from", OPEN), ("to", CLOSE)))
     section += f"[span {name}]\nfrom = {name}_from\nto = {name}_to\nby = from.offset, to.fd\n"
+    section += "match = common_pid, fd\n" * by_fields
 
     def expect(hits):
         stacks, spans = defaultdict(list), []
         for hit in hits:
-            stack = stacks[hit.task]
+            fd = hit.values.get("fd", 0) % 2**32
+            stack = stacks[(hit.values["thread"], fd) if by_fields else hit.task]
             if hit.values.get("whence") == OPEN:
                 stack.append(hit)
             elif hit.values.get("whence") == CLOSE and stack:
-                spans.append((hit, {"from.offset": signed(stack.pop().values["offset"]),
-                                    "to.fd": hit.values["fd"] % 2**32}, None))
+                start = stack.pop()
+                owner = replace(start, values={**start.values, "cpu": hit.values["cpu"]})
+                spans.append((owner if by_fields else hit,
+                              {"from.offset": signed(start.values["offset"]), "to.fd": fd}, None))
         return spans
 
     return Breakdown(name, section, "span", expect)
@@ -294,7 +299,8 @@ def compare(machine, shell, build, target, seed, cpus, cgroups=None, launcher=""
     workload = Workload(chance, mark, cpus, [f"{cgroups.folder}/{place}" for place in places], go)
     guard = f'comm ~ "{mark}*" && ' * (target == "system")
     breakdowns = [*(random_event(chance, workload, f"e{i}", guard) for i in range(6)),
-                  thread_span("nested", guard)]
+                  span("nested", guard, False)]
+    breakdowns += [span("matched", guard, True)] * (target != "cgroup")
     per = per or chance.sample(["cpu", "process", "thread", "comm"], chance.randint(0, 3))
     per += ["cgroup"] * (target == "cgroup" and seed % 2)
     wanted = cpus if chance.random() < 0.7 else cpus[-1:]
@@ -324,12 +330,15 @@ def compare(machine, shell, build, target, seed, cpus, cgroups=None, launcher=""
     ids = {task: (int(pid), int(tid)) for task, pid, tid in
            map(str.split, (machine.directory / "ids").read_text().splitlines())}
 
+    for hit in workload.hits:
+        hit.values["process"], hit.values["thread"] = ids[hit.task]
+
     def match_of(hit):
         return hit.cgroup.removeprefix(cgroups.folder + "/").split("/")[0]
 
     def scope_of(hit):
-        known = {**hit.values, "process": ids[hit.task][0], "thread": ids[hit.task][1]}
-        return tuple(cgroups.label(match_of(hit)) if key == "cgroup" else known[key] for key in per)
+        return tuple(cgroups.label(match_of(hit)) if key == "cgroup" else hit.values[key]
+                     for key in per)
 
     hits = [hit for hit in workload.hits if (target != "tid" or hit.task == "main")
             and (target != "cgroup" or match_of(hit) != "out")]

@@ -165,6 +165,14 @@ static int resolve(void *state, const struct pcollect_spec *spec, struct pcollec
 }
 
 /* The core may keep these two when the version has gone. */
+/* A system call's arguments lie behind a pointer, and a probe in a module may move. */
+static bool has_fields_in_registers(const struct pc_probe *probe)
+{
+    const struct pc_probe_sites *sites = &probe->newest->sites;
+    const char *first = sites->types[0] ? sites->list.items[0].fetches[0] : NULL;
+    return probe->spec.kind == PC_KPROBE && !*probe->module && (!first || *first == '%');
+}
+
 static int describe_tracepoint(struct pc_probe *probe, struct pcollect_event *event)
 {
     const char *name = probe->newest->name;
@@ -173,6 +181,7 @@ static int describe_tracepoint(struct pc_probe *probe, struct pcollect_event *ev
     snprintf(path, sizeof(path), PC_TRACE_EVENTS "/" PC_PROBE_SYSTEM "/%s/format", name);
     int result = pc_read_whole(probe->probes->host, path, &format, LARGEST_FORMAT);
     if (result == 0) {
+        event->flags |= has_fields_in_registers(probe) ? PCOLLECT_EVENT_FIELDS_IN_REGISTERS : 0;
         event->format = pc_arena_strdup(&probe->arena, format.data);
         event->tracepoint = pc_arena_printf(&probe->arena, PC_PROBE_SYSTEM ":%s", name);
         event->attr =

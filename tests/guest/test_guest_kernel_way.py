@@ -1,5 +1,6 @@
 """Adding up hits in the kernel, on older kernels, in cgroups and beside 32-bit programs."""
 
+import re
 import subprocess
 
 import both_ways
@@ -52,3 +53,29 @@ def test_the_calls_of_32_bit_programs_have_their_own_names(each_x86, source):
                          f"'common_pid == {pid} && id == 1' -- sh -c 'echo >/run/in; "
                          f"while [ -e /proc/{pid}/exe ]; do sleep 0.01; done'")
     assert [(row["by"]["syscall"], row["value"]) for row in rows] == [("exit", 1)]
+
+
+def test_a_kprobe_has_its_fields_from_the_registers(each_x86):
+    """The third argument of vfs_write is the size. Linux 6.1 would not tell of skipped hits."""
+    copies = "dd if=/dev/zero of=/dev/null status=none"
+    flags = ("-e kprobe:vfs_write/arg2=u8/ --filter 'arg2 != 9' --sum arg2 "
+             "-e kretprobe:vfs_write --by retval -e latency:kprobe:vfs_write --filter 'arg2 < 99' "
+             f"--by arg2 -- sh -c '{copies} bs=259 count=40; {copies} bs=9 count=7'")
+    is_old = each_x86.run("uname -r").stdout.startswith("6.1.")
+    shown = each_x86.run(f"pcollect check {flags}").stdout
+    assert set(re.findall(r"aggregate: (\w+)", shown)) == {"user" if is_old else "kernel"}
+    for way in "auto", "user":
+        rows = each_x86.stat(f"--aggregate {way} {flags}")
+        assert [(row.get("by"), row["value"], row["status"]) for row in rows if row["value"]] == [
+            (None, 40 * 3, "ok"), ({"arg2": 9}, 7, "ok"), ({"retval": 9}, 7, "ok"),
+            ({"retval": 259}, 40, "ok")]
+
+
+def test_arm64_has_its_own_registers_and_returns_from_exec(arm64):
+    rows = arm64.stat("--aggregate kernel -e kprobe:vfs_write --by arg2 -e kretprobe:vfs_write "
+                      "--sum retval -e latency:syscalls -- "
+                      "sh -c 'dd if=/dev/zero of=/dev/null bs=259 count=40 status=none; true'")
+    assert {row["status"] for row in rows} == {"ok"}
+    values = {(row["event"], *row.get("by", {}).values()): row["value"] for row in rows}
+    assert values.items() >= {("kprobe:vfs_write", 259): 40, ("kretprobe:vfs_write",): 259 * 40,
+                              ("latency:syscalls", "write"): 40}.items()

@@ -109,6 +109,16 @@ def test_every_switch_of_a_task_ends_in_one_wait(pcollect, scripted):
     assert len(counts) == 4 and len(set(counts)) == 1 and counts[0] >= 100
 
 
+def test_threads_that_start_during_the_attach_are_in_the_target(pcollect, build):
+    with subprocess.Popen([build / "tests/thread_churn", "0", "100"], stdin=subprocess.PIPE,
+                          stdout=subprocess.PIPE) as process:
+        process.stdout.readline()
+        (row,) = pcollect.stat(*IN_KERNEL, "-p", process.pid, "-e", "syscalls:sys_enter_getppid",
+                               "--by", "comm", "--", "sh", "-c", "echo; head -1 >calls",
+                               stdin=process.stdout, stdout=process.stdin, capture_output=False)
+    assert (row["value"], row["status"]) == (int((pcollect.directory / "calls").read_text()), "ok")
+
+
 # ---- Intervals and limits ----
 
 def test_intervals_neither_lose_nor_double_a_hit(pcollect, scripted):

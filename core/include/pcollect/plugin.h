@@ -91,7 +91,10 @@ enum pcollect_event_flag {
     /* Since ABI 1.1. It exists only once the source's `set_up` has made it. */
     PCOLLECT_EVENT_NEEDS_SET_UP = 1 << 14,
     /* Since ABI 1.1. It never fires in a 32-bit program, so one in the target is a gap. */
-    PCOLLECT_EVENT_MISSES_32_BIT = 1 << 15
+    PCOLLECT_EVENT_MISSES_32_BIT = 1 << 15,
+    /* Since ABI 1.1. A kprobe that never gets another form, and whose arg0 to arg5 and retval are
+     * the registers of a C function. So a BPF program can stand in for its records. */
+    PCOLLECT_EVENT_FIELDS_IN_REGISTERS = 1 << 16
 };
 
 /* Since ABI 1.1. A command is counted by way of a cgroup for events with PCOLLECT_EVENT_NO_INHERIT.

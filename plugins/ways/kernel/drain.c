@@ -177,17 +177,20 @@ static void doubt_open_starts(struct pc_kernel_job *state)
                      __ATOMIC_RELAXED);
 }
 
+uint64_t pc_count_all_skipped_runs(const struct pc_kernel_job *state)
+{
+    uint64_t count = 0;
+    for (size_t i = 0; i < state->objects.programs.count; i++)
+        count += pc_count_skipped_runs(state->objects.programs.items[i]);
+    return count;
+}
+
 static void report_losses(struct pc_kernel_job *state)
 {
-    uint64_t skipped_runs = 0;
-    for (size_t i = 0; i < state->objects.programs.count; i++) {
-        int program = state->objects.programs.items[i];
-        uint64_t skipped = pc_count_skipped_runs(program);
-        skipped_runs += skipped;
-        if (skipped && program == state->follow_forks)
-            report_gap(state, "the kernel skipped the BPF program that follows new tasks, so one "
-                              "may be missing" TRY_USER);
-    }
+    uint64_t skipped_runs = pc_count_all_skipped_runs(state);
+    if (skipped_runs && state->follow_forks >= 0 && pc_count_skipped_runs(state->follow_forks))
+        report_gap(state, "the kernel skipped the BPF program that follows new tasks, so one may "
+                          "be missing" TRY_USER);
     if (skipped_runs != state->skipped_runs) {
         report_gap(state, reasons[PC_LOSS_SKIPPED]);
         doubt_open_starts(state);

@@ -141,10 +141,12 @@ static void emit_comparison(struct pc_program *program, const struct pc_comparis
 {
     const struct pc_trace_field *field =
         pc_trace_format_find(program->tap->format, comparison->field);
+    bool is_text = field ? field->kind == PC_FIELD_TEXT
+                         : is_one_of(comparison->field, "comm COMM common_comm");
     if (strcmp(comparison->suffix, ".function") == 0 ||
         (!comparison->quote && pc_after(comparison->value, "CPUS{")))
         PC_REFUSE_PROGRAM(program, "its filter names a function or a set of CPUs");
-    else if (comparison->quote)
+    else if (comparison->quote || is_text)
         emit_text_test(program, comparison, field, outcomes);
     else
         emit_number_test(program, comparison, field, outcomes);
@@ -178,15 +180,17 @@ static void emit_steps(struct pc_program *program, const struct pc_filter_step *
 }
 
 /* The tracepoint's plugin has checked the filter against the fields, and its wording for the kernel
- * is the event's data. Following that wording gives the hits that a perf event would get. */
+ * is the event's data. Following that wording gives the hits that a perf event would get. A probe's
+ * data is its own, but tests of its numbers are never reworded. */
 void pc_emit_filter(struct pc_program *program)
 {
     if (!program->tap->filter || program->failure)
         return;
     struct pc_arena arena = {0};
     struct pc_filter filter;
-    program->failure =
-        pc_filter_parse(program->state->host, &arena, program->tap->event->data, &filter);
+    const char *text =
+        program->tap->event->probe ? program->tap->filter : program->tap->event->data;
+    program->failure = pc_filter_parse(program->state->host, &arena, text, &filter);
     if (program->failure == 0) {
         struct outcomes outcomes = {pc_new_label(&program->code), program->done};
         emit_steps(program, &filter.steps[filter.count - 1], outcomes);

@@ -77,6 +77,8 @@ static int turn(void *made, bool on)
 {
     struct pc_kernel_job *state = made;
     pc_cells_note_wanted_cpus(state);
+    if (on && !state->control->on) /* what was skipped while it was off is no gap */
+        state->skipped_runs = pc_count_all_skipped_runs(state);
     if (__atomic_exchange_n(&state->control->on, on, __ATOMIC_SEQ_CST) && !on)
         pc_drop_starts(state);
     return 0;

@@ -31,7 +31,7 @@ static int attach_to_record(struct pc_kernel_job *state, const char *name, emit_
                  ?: pc_trace_format_parse(&arena, text.data, &format);
     if (fd == 0) {
         struct pc_program program;
-        pc_program_begin(&program, state, false);
+        pc_program_begin(&program, state, PC_RECORD);
         pc_emit_remember_ids(&program);
         emit(&program, &format);
         fd = pc_program_load(&program);
@@ -46,7 +46,7 @@ static int attach_to_record(struct pc_kernel_job *state, const char *name, emit_
 
 static void begin_raw(struct pc_program *program, struct pc_kernel_job *state)
 {
-    pc_program_begin(program, state, true);
+    pc_program_begin(program, state, PC_RAW);
     pc_emit_remember_ids(program);
     pc_emit_find_cpu(program);
 }
@@ -210,7 +210,7 @@ static int attach_exit(struct pc_kernel_job *state)
 static int attach_last_switch(struct pc_kernel_job *state)
 {
     struct pc_program program;
-    pc_program_begin(&program, state, true);
+    pc_program_begin(&program, state, PC_RAW);
     pc_emit_unless_last_switch(&program, program.done);
     pc_emit_find_cpu(&program);
     pc_emit_ids(&program);

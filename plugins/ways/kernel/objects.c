@@ -119,13 +119,19 @@ int pc_make_region(struct pc_objects *objects, size_t size, struct pc_region *re
     return result;
 }
 
-bool pc_take_from_map(int map, void *key, void *value)
+bool pc_next_in_map(int map, const void *key, void *next)
 {
     ZEROED_ATTR(attr);
     attr.map_fd = (uint32_t)map;
-    attr.next_key = (uintptr_t)key;
-    if (bpf(BPF_MAP_GET_NEXT_KEY, &attr) < 0)
-        return false;
+    attr.key = (uintptr_t)key;
+    attr.next_key = (uintptr_t)next;
+    return bpf(BPF_MAP_GET_NEXT_KEY, &attr) == 0;
+}
+
+bool pc_take_from_map(int map, const void *key, void *value)
+{
+    ZEROED_ATTR(attr);
+    attr.map_fd = (uint32_t)map;
     attr.key = (uintptr_t)key;
     attr.value = (uintptr_t)value;
     return bpf(BPF_MAP_LOOKUP_AND_DELETE_ELEM, &attr) == 0;
@@ -162,7 +168,7 @@ static int explain_refusal(struct pc_objects *objects, union bpf_attr *attr, int
     return code;
 }
 
-int pc_load_program(struct pc_objects *objects, struct pc_code *code, bool raw)
+int pc_load_program(struct pc_objects *objects, struct pc_code *code, enum bpf_prog_type type)
 {
     int result = pc_code_finish(code);
     if (result == -E2BIG)
@@ -171,7 +177,7 @@ int pc_load_program(struct pc_objects *objects, struct pc_code *code, bool raw)
     if (result < 0)
         return result;
     ZEROED_ATTR(attr);
-    attr.prog_type = raw ? BPF_PROG_TYPE_RAW_TRACEPOINT : BPF_PROG_TYPE_TRACEPOINT;
+    attr.prog_type = type;
     attr.insns = (uintptr_t)code->instructions.items;
     attr.insn_cnt = (uint32_t)code->instructions.count;
     attr.license = (uintptr_t) ""; /* so the kernel keeps its GPL-only helpers from it */

@@ -34,11 +34,12 @@ int pc_make_map(struct pc_objects *objects, enum bpf_map_type type, size_t key_s
                 size_t value_size, size_t capacity);
 int pc_share_map(struct pc_objects *objects, int map, size_t offset, size_t size, int protection,
                  void **memory);
-/* Takes any one entry out of a hash map. False if there is none. */
-bool pc_take_from_map(int map, void *key, void *value);
+/* The key after `key` in a hash map, or with NULL its first. False if there is none. */
+bool pc_next_in_map(int map, const void *key, void *next);
+bool pc_take_from_map(int map, const void *key, void *value);
 
-/* Returns the program's descriptor. A raw one gets a tracepoint's arguments, not its record. */
-int pc_load_program(struct pc_objects *objects, struct pc_code *code, bool raw);
+/* Returns the program's descriptor. */
+int pc_load_program(struct pc_objects *objects, struct pc_code *code, enum bpf_prog_type type);
 int pc_attach_raw(struct pc_objects *objects, int program, const char *event);
 /* Returns a perf event that counts nothing, for pc_attach_to_event. */
 int pc_open_tracepoint(struct pc_objects *objects, uint64_t id);

@@ -19,8 +19,33 @@ static int argument_of(const struct pc_tap *tap, const struct pc_trace_field *fi
     return -1;
 }
 
+/* The word of the kernel's struct pt_regs that a probe's field is a copy of, or -1. */
+static int register_of(const struct pc_trace_field *field)
+{
+    static const char names[][7] = {"arg0", "arg1", "arg2", "arg3", "arg4", "arg5", "retval"};
+#if defined(__x86_64__)
+    static const int words[] = {14, 13, 12, 11, 9, 8, 10};
+#elif defined(__aarch64__)
+    static const int words[] = {0, 1, 2, 3, 4, 5, 0};
+#else
+    static const int words[] = {-1, -1, -1, -1, -1, -1, -1};
+#endif
+    for (size_t i = 0; field->kind == PC_FIELD_NUMBER && i < PC_COUNT(names); i++)
+        if (strcmp(field->name, names[i]) == 0)
+            return words[i];
+    return -1;
+}
+
 bool pc_can_read(struct pc_program *program, const struct pc_trace_field *field)
 {
+    if (program->form == PC_REGISTERS) {
+        if (register_of(field) < 0)
+            PC_REFUSE_PROGRAM(
+                program,
+                "'%s' is no number in a register, and a BPF program gets nothing else of a probe",
+                field->name);
+        return register_of(field) >= 0;
+    }
     if (field->place != PC_FIELD_FIXED || !field->size)
         PC_REFUSE_PROGRAM(program,
                           "'%s' has no fixed length, and only a GPL-licensed program can read such "
@@ -31,7 +56,7 @@ bool pc_can_read(struct pc_program *program, const struct pc_trace_field *field)
     else if (field->kind == PC_FIELD_NUMBER && field->offset % field->size)
         PC_REFUSE_PROGRAM(program, "'%s' is not aligned, so a BPF program cannot read it",
                           field->name);
-    else if (program->raw && argument_of(program->tap, field) < 0)
+    else if (program->form == PC_RAW && argument_of(program->tap, field) < 0)
         program->needs_record = true;
     else
         return true;
@@ -43,11 +68,13 @@ void pc_emit_field(struct pc_program *program, const struct pc_trace_field *fiel
     struct pc_code *code = &program->code;
     if (!pc_can_read(program, field))
         return;
-    if (program->raw)
+    if (program->form == PC_RAW)
         pc_load(code, R0, HIT, argument_of(program->tap, field) * PC_WORD);
+    else if (program->form == PC_REGISTERS)
+        pc_load(code, R0, HIT, register_of(field) * PC_WORD);
     else
         pc_load_sized(code, field->size, R0, HIT, (int)field->offset);
-    if (program->raw || field->is_signed)
+    if (program->form != PC_RECORD || field->is_signed)
         pc_narrow(code, R0, field->size, field->is_signed);
 }
 

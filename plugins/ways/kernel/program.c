@@ -5,9 +5,10 @@
 
 enum { WAKE_AT_PART = 8 }; /* of the ring's size */
 
-void pc_program_begin(struct pc_program *program, struct pc_kernel_job *state, bool raw)
+void pc_program_begin(struct pc_program *program, struct pc_kernel_job *state,
+                      enum pc_hit_form form)
 {
-    *program = (struct pc_program){.state = state, .raw = raw};
+    *program = (struct pc_program){.state = state, .form = form};
     program->done = pc_new_label(&program->code);
     pc_do_with(&program->code, BPF_MOV, HIT, R1);
 }
@@ -18,8 +19,9 @@ int pc_program_load(struct pc_program *program)
     pc_place(&program->code, program->done);
     pc_set(&program->code, R0, 1);
     pc_return(&program->code);
-    int result =
-        program->failure ?: pc_load_program(&program->state->objects, &program->code, program->raw);
+    int result = program->failure
+                     ?: pc_load_program(&program->state->objects, &program->code,
+                                        (enum bpf_prog_type)program->form);
     pc_code_free(&program->code);
     return result;
 }

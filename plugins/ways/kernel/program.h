@@ -7,7 +7,7 @@
 
 #include <errno.h>
 
-#define HIT R6   /* the tracepoint's record, or its arguments */
+#define HIT R6   /* what the kernel gives the program */
 #define CPU R7   /* this CPU's struct pc_cpu, after pc_emit_find_cpu */
 #define START R8 /* a span's struct pc_start */
 #define VALUE R9 /* what pc_emit_add adds */
@@ -27,18 +27,26 @@ enum {
     PC_AT_KEY = PC_AT_MATCH - PC_LARGEST_KEY /* with room for a struct pc_totals before it */
 };
 
+/* What HIT points to. */
+enum pc_hit_form {
+    PC_RECORD = BPF_PROG_TYPE_TRACEPOINT,  /* as the tracepoint's format describes it */
+    PC_RAW = BPF_PROG_TYPE_RAW_TRACEPOINT, /* the tracepoint's arguments, a word each */
+    PC_REGISTERS = BPF_PROG_TYPE_KPROBE
+};
+
 struct pc_program {
     struct pc_code code;
     struct pc_kernel_job *state;
     const struct pc_tap *tap; /* or NULL */
-    bool raw;                 /* HIT has the tracepoint's arguments */
-    bool needs_record;        /* it is raw, but has asked for a field that is no argument */
+    enum pc_hit_form form;
+    bool needs_record; /* it is raw, but has asked for a field that is no argument */
     bool remembers_ids;
     int failure; /* the first; what is emitted after that is of no use */
     pc_label done;
 };
 
-void pc_program_begin(struct pc_program *program, struct pc_kernel_job *state, bool raw);
+void pc_program_begin(struct pc_program *program, struct pc_kernel_job *state,
+                      enum pc_hit_form form);
 /* Ends it at `done`, and frees it. Returns the descriptor of the loaded program, or the failure. */
 int pc_program_load(struct pc_program *program);
 /* The same, and attaches it to a raw tracepoint. Returns 0 or the failure. */

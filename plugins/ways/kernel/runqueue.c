@@ -65,7 +65,7 @@ static void emit_start_waiting(struct pc_code *code)
 static int attach_wakeup(struct pc_kernel_job *state, const char *event, bool only_if_idle)
 {
     struct pc_program program;
-    pc_program_begin(&program, state, true);
+    pc_program_begin(&program, state, PC_RAW);
     pc_emit_leave_if_off(&program);
     emit_find_task(&program, WOKEN_TASK, true, program.done);
     if (only_if_idle) {
@@ -122,7 +122,7 @@ static void emit_next_task(struct pc_program *program)
 static int attach_switch(struct pc_kernel_job *state)
 {
     struct pc_program program;
-    pc_program_begin(&program, state, true);
+    pc_program_begin(&program, state, PC_RAW);
     pc_emit_find_cpu(&program);
     pc_emit_add_held_wait(&program);
     pc_emit_leave_if_off(&program);
@@ -136,7 +136,7 @@ static int attach_switch(struct pc_kernel_job *state)
 static int load_add_held(struct pc_kernel_job *state)
 {
     struct pc_program program;
-    pc_program_begin(&program, state, true);
+    pc_program_begin(&program, state, PC_RAW);
     pc_emit_find_cpu(&program);
     pc_emit_add_held_wait(&program);
     state->add_held = pc_program_load(&program);

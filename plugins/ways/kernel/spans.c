@@ -106,6 +106,10 @@ static void emit_start(struct pc_program *program, const struct pc_rule *rule, p
         pc_call(code, BPF_FUNC_get_current_cgroup_id);
         pc_store(code, START, PC_START_KEY + key->start_cgroup, R0);
     }
+    if (rule->action == PC_ACTION_START_UNCOUNTED) {
+        pc_store_number(code, START, OF_START(time_ns), PC_UNCOUNTED);
+        return;
+    }
     if (state->span->subject == PC_SUBJECT_OWNER)
         pc_emit_actor(program, START, PC_START_KEY, unlock);
     pc_emit_keys(program, rule, START, PC_START_KEY, unlock);
@@ -147,6 +151,7 @@ static void emit_unless_trusted(struct pc_program *program, pc_label untrusted)
     struct pc_code *code = &program->code;
     pc_label trusted = pc_new_label(code), lost = pc_new_label(code);
     pc_load(code, R0, START, OF_START(time_ns));
+    pc_jump_if(code, R0, BPF_JEQ, PC_UNCOUNTED, untrusted);
     if (program->state->span->nests) {
         pc_jump_if(code, R0, BPF_JEQ, 0, lost);
         pc_emit_set_control(program, R1);
@@ -207,6 +212,8 @@ void pc_emit_span_rule(struct pc_program *program, const struct pc_rule *rule)
 {
     struct pc_code *code = &program->code;
     pc_label unlock = pc_new_label(code), finished = pc_new_label(code);
+    if (rule->frame.source != PC_OPERAND_NONE)
+        PC_REFUSE_PROGRAM(program, "only user space pairs calls and returns by their stack frames");
     emit_match(program, rule, finished);
     pc_emit_lock_match(program, finished);
     if (rule->action == PC_ACTION_END) {
@@ -214,10 +221,8 @@ void pc_emit_span_rule(struct pc_program *program, const struct pc_rule *rule)
     } else if (rule->action == PC_ACTION_CANCEL) {
         pc_emit_find_start(program, false, unlock);
         pc_emit_pop(program);
-    } else if (rule->action == PC_ACTION_START || rule->action == PC_ACTION_START_IF_IDLE) {
-        emit_start(program, rule, unlock);
     } else {
-        PC_REFUSE_PROGRAM(program, "only user space follows the calls that a filter leaves out");
+        emit_start(program, rule, unlock);
     }
     pc_place(code, unlock);
     pc_emit_unlock_match(program);

@@ -89,14 +89,18 @@ void pc_starts_clear(struct pc_kernel_job *state,
             visit(state, start);
         *start = (struct pc_start){0};
     }
-    uint64_t match[PC_LARGEST_MATCH / PC_WORD + 1] = {0};
+    uint64_t match[PC_LARGEST_MATCH / PC_WORD + 1], next[PC_COUNT(match)] = {0};
     struct {
         struct pc_start start;
         char key[PC_LARGEST_KEY];
     } value;
-    while (pc_take_from_map(starts->map, match, &value))
-        if (visit && value.start.depth && !match[starts->match_size / PC_WORD])
+    for (bool more = pc_next_in_map(starts->map, NULL, next); more;) {
+        memcpy(match, next, sizeof(match));
+        more = pc_next_in_map(starts->map, match, next);
+        if (pc_take_from_map(starts->map, match, &value) && visit && value.start.depth &&
+            !match[starts->match_size / PC_WORD])
             visit(state, &value.start);
+    }
     state->control->lost_starts = 0;
 }
 

@@ -8,12 +8,12 @@
 struct pc_start {
     uint64_t slot_owner; /* the match, in a slot; 0 in the map */
     uint64_t depth;      /* the open starts of that match, with this one; may be 0 */
-    uint64_t time_ns;    /* 0 if it was lost */
+    uint64_t time_ns;    /* 0 if it was lost, or PC_UNCOUNTED */
 };
 
 #define OF_START(member) ((int)offsetof(struct pc_start, member))
 
-enum { PC_START_KEY = sizeof(struct pc_start) };
+enum { PC_START_KEY = sizeof(struct pc_start), PC_UNCOUNTED = 1 };
 
 int pc_starts_make(struct pc_kernel_job *state);
 /* While the job is off: forgets all starts, and visits those that were open unless `visit` is NULL.

@@ -15,14 +15,33 @@ static bool is_one_of(const char *name, const char *names)
     return pc_is_among(name, strlen(name), names, ' ');
 }
 
+/* Before Linux 6.7, the kernel does not count the runs that it skips. */
+static bool counts_skipped_runs(void)
+{
+    struct utsname system;
+    char *rest;
+    uname(&system);
+    long major = strtol(system.release, &rest, 10);
+    return major > 6 || (major == 6 && strtol(rest + 1, NULL, 10) >= 7);
+}
+
+static bool is_on_registers(const struct pc_tap *tap)
+{
+    return tap->event->flags & PCOLLECT_EVENT_FIELDS_IN_REGISTERS;
+}
+
 static int check_tap(struct pc_kernel_job *state, const struct pc_tap *tap)
 {
     const char *name = tap->event->tracepoint;
+    if (is_on_registers(tap))
+        return counts_skipped_runs() ? 0
+                                     : PC_REFUSE(state, "before Linux 6.7, nothing tells when the "
+                                                        "kernel skips a kprobe's BPF program");
     if (!name || tap->event->probe || pc_after(name, "ftrace:") ||
         pc_trace_format_find(tap->format, "__probe_ip") ||
         pc_trace_format_find(tap->format, "__probe_func"))
-        return PC_REFUSE(state,
-                         "it is a probe, whose fields the kernel does not give to BPF programs");
+        return PC_REFUSE(state, "of probes, BPF programs can stand in only for kprobes on the "
+                                "kernel's own functions, system calls aside");
     if (state->job->target == PC_JOB_SYSTEM || pc_is_runqueue(state))
         return 0;
     bool on_tasks = state->job->target == PC_JOB_TASKS;
@@ -83,7 +102,7 @@ static void emit_tap(struct pc_program *program)
 /* The tracepoints of single system calls are made up by the tracer, from raw_syscalls. */
 static bool has_raw_form(const struct pc_tap *tap)
 {
-    return !pc_after(tap->event->tracepoint, "syscalls:");
+    return !pc_after(tap->event->tracepoint, "syscalls:") && !is_on_registers(tap);
 }
 
 /* Only programs of one kind run in a set order. */
@@ -95,16 +114,7 @@ static bool shares_tracepoint(const struct pc_breakdown *breakdown, const struct
     return false;
 }
 
-/* ---- Before Linux 6.7, the kernel does not count the runs that it skips ---- */
-
-static bool counts_skipped_runs(void)
-{
-    struct utsname system;
-    char *rest;
-    uname(&system);
-    long major = strtol(system.release, &rest, 10);
-    return major > 6 || (major == 6 && strtol(rest + 1, NULL, 10) >= 7);
-}
+/* ---- Where the kernel does not count the runs that it skips ---- */
 
 /* R0 becomes the tap's count of runs on this CPU. Returns where that is kept. */
 static int emit_runs(struct pc_program *program, size_t index)
@@ -120,7 +130,7 @@ static int emit_runs(struct pc_program *program, size_t index)
 static int add_witness(struct pc_kernel_job *state, size_t index)
 {
     struct pc_program program;
-    pc_program_begin(&program, state, true);
+    pc_program_begin(&program, state, PC_RAW);
     pc_label skipped = pc_new_label(&program.code);
     int offset = emit_runs(&program, index);
     pc_jump_if(&program.code, R0, BPF_JEQ, 0, skipped);
@@ -135,12 +145,12 @@ static int add_witness(struct pc_kernel_job *state, size_t index)
 
 /* ---- Attaching ---- */
 
-static int attach_to_record(struct pc_kernel_job *state, size_t index)
+static int attach_to_event(struct pc_kernel_job *state, size_t index)
 {
     const struct pc_tap *tap = &state->breakdown->taps[index];
     bool witnessed = has_raw_form(tap) && !counts_skipped_runs();
     struct pc_program program;
-    pc_program_begin(&program, state, false);
+    pc_program_begin(&program, state, is_on_registers(tap) ? PC_REGISTERS : PC_RECORD);
     program.tap = tap;
     if (witnessed) {
         int offset = emit_runs(&program, index);
@@ -149,7 +159,7 @@ static int attach_to_record(struct pc_kernel_job *state, size_t index)
     }
     emit_tap(&program);
     int fd = pc_program_load(&program);
-    int event = fd < 0 ? fd : pc_open_tracepoint(&state->objects, tap->format->id);
+    int event = fd < 0 ? fd : pc_open_tracepoint(&state->objects, tap->event->attr->config);
     if (event < 0)
         return event;
     return (witnessed ? add_witness(state, index) : 0)
@@ -162,15 +172,15 @@ static int attach_tap(struct pc_kernel_job *state, size_t index)
 {
     const struct pc_tap *tap = &state->breakdown->taps[index];
     if (!has_raw_form(tap) || shares_tracepoint(state->breakdown, tap))
-        return attach_to_record(state, index);
+        return attach_to_event(state, index);
     struct pc_program program;
-    pc_program_begin(&program, state, true);
+    pc_program_begin(&program, state, PC_RAW);
     program.tap = tap;
     emit_tap(&program);
     if (program.failure || !program.needs_record)
         return pc_program_attach(&program, tap->format->name);
     pc_code_free(&program.code);
-    return attach_to_record(state, index);
+    return attach_to_event(state, index);
 }
 
 /* Programs run in the order in which they were attached, and the later tap is to be first. */

@@ -11,7 +11,19 @@
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
-enum { MOST_IDS = 1 << 22, SET_SIZE = MOST_IDS / 8, MINOR_BITS = 20, TASK_DEAD = 0x80 };
+enum {
+    MOST_IDS = 1 << 22,
+    SET_SIZE = MOST_IDS / 8,
+    MINOR_BITS = 20,
+    TASK_DEAD = 0x80,
+    MOST_LISTINGS = 16
+};
+
+static bool has(const struct pc_region *set, uint32_t id)
+{
+    const uint64_t *word = (const uint64_t *)set->memory + id % MOST_IDS / 64;
+    return __atomic_load_n(word, __ATOMIC_SEQ_CST) >> id % 64 & 1;
+}
 
 static void mark(const struct pc_region *set, uint32_t id, bool in_set)
 {
@@ -182,7 +194,7 @@ static int enter_namespace(struct pc_kernel_job *state, bool names_tasks)
 static int load_note_launcher(struct pc_kernel_job *state)
 {
     struct pc_program program;
-    pc_program_begin(&program, state, true);
+    pc_program_begin(&program, state, PC_RAW);
     pc_emit_ids(&program);
     pc_do_with(&program.code, BPF_MOV, R2, R0);
     pc_do(&program.code, BPF_RSH, R2, 32);
@@ -216,6 +228,42 @@ int pc_tasks_make(struct pc_kernel_job *state)
     return result;
 }
 
+/* False if it is watched already. */
+static bool watch_thread(struct pc_kernel_job *state, pid_t tid)
+{
+    if (has(&state->tasks.watched, (uint32_t)tid))
+        return false;
+    if (state->tasks.narrow.memory)
+        note_if_narrow(state, tid);
+    mark(&state->tasks.watched, (uint32_t)tid, true);
+    return true;
+}
+
+struct listing {
+    struct pc_kernel_job *state;
+    bool found_new;
+};
+
+static int watch_listed(void *context, const struct dirent *entry)
+{
+    struct listing *listing = context;
+    listing->found_new |= watch_thread(listing->state, (pid_t)strtol(entry->d_name, NULL, 10));
+    return 0;
+}
+
+/* The process may have started threads since the core listed it, and those may start more until
+ * they are watched. A thread that is exiting looks new each time, hence the limit. */
+static void watch_other_threads(struct pc_kernel_job *state, pid_t tid)
+{
+    char path[32];
+    struct listing listing = {state, true};
+    snprintf(path, sizeof(path), "/proc/%d/task", tid);
+    for (int i = 0; listing.found_new && i < MOST_LISTINGS; i++) {
+        listing.found_new = false;
+        pc_list_directory(AT_FDCWD, path, watch_listed, &listing);
+    }
+}
+
 int pc_tasks_watch(struct pc_kernel_job *state, const struct pc_job_subject *subject)
 {
     if (state->job->target != PC_JOB_TASKS)
@@ -223,9 +271,8 @@ int pc_tasks_watch(struct pc_kernel_job *state, const struct pc_job_subject *sub
     state->control->inherits = subject->inherit || subject->from_exec;
     if (!subject->from_exec) {
         pid_t tid = subject->tid ?: gettid();
-        if (state->tasks.narrow.memory)
-            note_if_narrow(state, tid);
-        mark(&state->tasks.watched, (uint32_t)tid, true);
+        if (watch_thread(state, tid) && subject->inherit)
+            watch_other_threads(state, tid);
         return 0;
     }
     uint32_t own_thread;
