@@ -53,5 +53,10 @@ if(TARGET pcollect_dependency_DWARF AND TARGET pcollect_dependency_IBERTY)
   add_library(pcollect_analysis STATIC EXCLUDE_FROM_ALL ${analysis_sources})
   target_link_libraries(
     pcollect_analysis PUBLIC pcollect_analysis_elf pcollect_recording pcollect_dependency_DWARF
-                             pcollect_dependency_IBERTY -pthread)
+                             pcollect_dependency_IBERTY -pthread ${CMAKE_DL_LIBS})
+  pcollect_dependency(ZSTD "recordings" MODULES libzstd)
+  if(TARGET pcollect_dependency_ZSTD)
+    target_link_libraries(pcollect_analysis PUBLIC pcollect_dependency_ZSTD)
+    target_compile_definitions(pcollect_analysis PRIVATE PC_HAVE_ZSTD)
+  endif()
 endif()

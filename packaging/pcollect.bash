@@ -59,7 +59,7 @@ _pcollect() {
     --aggregate) _pcollect_words "$word" auto kernel user ;;
     --call-graph) _pcollect_words "$word" fp dwarf ;;
     --compress) _pcollect_words "$word" zstd none ;;
-    --sort) _pcollect_words "$word" comm dso sym cpu ;;
+    --sort) _pcollect_words "$word" comm dso sym line cpu ;;
     --format)
         if [[ $subcommand == report ]]; then
             _pcollect_words "$word" jsonl folded html pprof

@@ -14,6 +14,9 @@ pytest.register_assert_rewrite("both_ways")
 
 SOURCE = Path(__file__).resolve().parent.parent
 
+# Reports would otherwise ask the servers of whoever runs the tests.
+os.environ.pop("DEBUGINFOD_URLS", None)
+
 
 class Pcollect:
     """Runs the command in a scratch directory."""

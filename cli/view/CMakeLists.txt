@@ -1,30 +1,16 @@
 # pcollect-view has `report` and `top`. pcollect runs it, and so never loads its libraries.
-pcollect_dependency(VIEW "report and top" MODULES zlib ncursesw libprotobuf-c)
+pcollect_dependency(VIEW "report and top" MODULES ncursesw)
 if(NOT TARGET pcollect_analysis OR NOT TARGET pcollect_dependency_VIEW)
   return()
 endif()
 
-find_program(PCOLLECT_PROTOC_C protoc-c)
-if(NOT PCOLLECT_PROTOC_C)
-  if(PCOLLECT_WITH STREQUAL "ON" OR PCOLLECT_WITH_VIEW STREQUAL "ON")
-    message(FATAL_ERROR "PCOLLECT_WITH_VIEW needs protoc-c")
-  endif()
-  message(STATUS "Building without report and top: no protoc-c")
-  return()
-endif()
-
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/export)
-add_custom_command(
-  OUTPUT pprof.pb-c.c pprof.pb-c.h
-  COMMAND ${PCOLLECT_PROTOC_C} --proto_path=${exports} --c_out=. pprof.proto
-  DEPENDS export/pprof.proto)
 set_source_files_properties(
   export/html.c PROPERTIES COMPILE_DEFINITIONS PAGE_DIRECTORY="${exports}" OBJECT_DEPENDS
                            "${exports}/page.html;${exports}/page.css;${exports}/page.js")
 
 file(GLOB sources CONFIGURE_DEPENDS */*.c)
-add_library(pcollect_viewer STATIC ${sources} pprof.pb-c.c)
-target_include_directories(pcollect_viewer SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+add_library(pcollect_viewer STATIC ${sources})
 target_link_libraries(pcollect_viewer PUBLIC pcollect_cli pcollect_analysis pcollect_dependency_VIEW)
 
 add_executable(pcollect_view main.c)

@@ -1,6 +1,7 @@
 /* The input is a file that names code, which any user can put in front of root's `top`: an ELF
  * file, a JIT's map or a kernel's symbol list. */
 #include "lib/analysis/symbols/kallsyms.h"
+#include "lib/analysis/symbols/site.h"
 #include "lib/analysis/symbols/unwind.h"
 #include "tests/fuzz/harness.h"
 
@@ -47,6 +48,13 @@ static void name_everything(struct pc_binaries *binaries, struct pc_binary *bina
         uint32_t frame = pc_binary_place(binaries, binary, middle).frame;
         REQUIRE(!strpbrk(binaries->frames.items[frame]->name, "\033\n"));
         unwind_from(binaries, binary, middle);
+        const struct pc_site *site =
+            pc_site_get(binaries, frame, middle, PC_DETAIL_INLINED | PC_DETAIL_LINES);
+        for (size_t level = 0; site && level < site->count; level++) {
+            const struct pc_frame *inner = binaries->frames.items[site->levels[level].at_line];
+            REQUIRE(!strpbrk(inner->name, "\033\n"));
+            REQUIRE(!inner->line || !strpbrk(inner->line->file->path, "\033\n"));
+        }
     }
 }
 

@@ -36,7 +36,7 @@ def test_pprof_reads_the_export(two_events):
                               cwd=two_events.directory, check=True, capture_output=True,
                               text=True).stdout
 
-    two_events.run("report", "-o", "out.pb.gz")
+    two_events.run("report", "--no-inline", "-o", "out.pb.gz")
     for index, event, period in ((0, "page-faults", 1), (3, "minor-faults/period=4/u", 4)):
         counts = samples_by(two_events, "symbol", "-e", event)
         text = pprof("-top", f"-sample_index={index}")

@@ -19,8 +19,13 @@ static void put_stack(const struct pc_analysis *analysis, const struct pc_stack 
         const struct pc_frame *frame = analysis->resolver.binaries.frames.items[stack->frames[i]];
         if (line->length)
             pc_buffer_char(line, ';');
+        size_t start = line->length;
         pc_buffer_append(line, frame->name, frame->length);
-        hide_separators(line, line->length - frame->length);
+        if (frame->line) {
+            pc_buffer_char(line, ' ');
+            pc_buffer_text(line, frame->line->text);
+        }
+        hide_separators(line, start);
     }
 }
 

@@ -60,11 +60,19 @@ static void put_json_keys(const struct pc_rows *rows, const struct pc_row_key *r
         pc_buffer_printf(out, ",\"%s\":", key == PC_KEY_SYM ? "symbol" : pc_key_name(key));
         if (key == PC_KEY_COMM)
             pc_escape_json(out, row->origin.comm);
+        else if (key == PC_KEY_LINE)
+            pc_escape_json(out, row->line ? row->line->text : row->frame->name);
         else if (key == PC_KEY_DSO || key == PC_KEY_SYM)
             pc_escape_json(out, key == PC_KEY_DSO ? row->binary->name : row->frame->name);
         else
             pc_buffer_i64(out, pc_origin_number(&row->origin, key));
     }
+    if (row->line) {
+        pc_buffer_text(out, ",\"file\":");
+        pc_escape_json(out, row->line->file->path);
+    }
+    if (row->frame && row->frame->inlined)
+        pc_buffer_text(out, ",\"inlined\":true");
 }
 
 static void print_json(const struct pc_analysis *analysis, const struct pc_rows *rows, size_t count,

@@ -43,27 +43,56 @@ static void put_fields(struct pc_listing *listing, const struct pcollect_sample 
             put_field(&listing->sink->text, &format->fields[i], &value);
 }
 
-static const struct pc_frame *frame_of(const struct pc_listing *listing, size_t index)
+static const struct pc_frame *frame_numbered(const struct pc_listing *listing, uint32_t id)
 {
-    const struct pc_resolver *resolver = &listing->analysis->resolver;
-    return resolver->binaries.frames.items[resolver->frames[index].place.frame];
+    return listing->analysis->resolver.binaries.frames.items[id];
 }
 
-static void put_frame(const struct pc_listing *listing, size_t index, char before)
+static size_t level_count(const struct pc_resolved_frame *resolved)
 {
-    const struct pc_resolved_frame *resolved = &listing->analysis->resolver.frames[index];
-    const struct pc_frame *frame = frame_of(listing, index);
+    return resolved->site ? resolved->site->count : 1;
+}
+
+/* The levels of an address are its inlined functions, from the innermost out, then its symbol. */
+static const struct pc_frame *frame_at(const struct pc_listing *listing,
+                                       const struct pc_resolved_frame *resolved, size_t level)
+{
+    return frame_numbered(listing, resolved->site ? resolved->site->levels[level].at_line
+                                                  : resolved->place.frame);
+}
+
+static void put_frame(const struct pc_listing *listing, const struct pc_resolved_frame *resolved,
+                      const struct pc_frame *frame, const struct pc_source_line *line, char before)
+{
     struct pc_buffer *out = &listing->sink->text;
-    size_t object = strlen(frame->binary->name);
-    char *at = start_writing(out, 2, frame->length + object + 16);
+    const char *object = frame->inlined ? "inlined" : frame->binary->name;
+    size_t object_length = strlen(object), line_length = line ? strlen(line->text) : 0;
+    char *at = start_writing(out, 2, frame->length + object_length + line_length + 16);
     *at++ = before;
     at = pc_format_hex(at, resolved->address);
     *at++ = ' ';
     at = mempcpy(at, frame->name, frame->length);
-    if (frame->named)
+    if (frame->named && !frame->inlined)
         at = pc_format_hex(mempcpy(at, "+0x", 3), resolved->place.offset);
-    at = mempcpy(mempcpy(mempcpy(at, " (", 2), frame->binary->name, object), ")\n", 2);
+    at = mempcpy(mempcpy(at, " (", 2), object, object_length);
+    *at++ = ')';
+    if (line) {
+        *at++ = ' ';
+        at = mempcpy(at, line->text, line_length);
+    }
+    *at++ = '\n';
     out->length = (size_t)(at - out->data);
+}
+
+static void put_stack(const struct pc_listing *listing)
+{
+    const struct pc_resolver *resolver = &listing->analysis->resolver;
+    for (size_t i = 0; i < resolver->depth; i++) {
+        for (size_t level = 0; level < level_count(&resolver->frames[i]); level++) {
+            const struct pc_frame *frame = frame_at(listing, &resolver->frames[i], level);
+            put_frame(listing, &resolver->frames[i], frame, frame->line, '\t');
+        }
+    }
 }
 
 static void put_heading(const struct pc_listing *listing, const struct pcollect_sample *sample,
@@ -103,13 +132,33 @@ void pc_list_as_text(void *context, const struct pcollect_sample *sample,
         put_fields(listing, sample);
     if (shows_stack(listing, sample)) {
         pc_buffer_char(&listing->sink->text, '\n');
-        for (size_t i = 0; i < listing->analysis->resolver.depth; i++)
-            put_frame(listing, i, '\t');
+        put_stack(listing);
         pc_buffer_char(&listing->sink->text, '\n');
     } else {
-        put_frame(listing, 0, ' ');
+        const struct pc_resolved_frame *leaf = listing->analysis->resolver.frames;
+        put_frame(listing, leaf, frame_numbered(listing, leaf->place.frame),
+                  frame_at(listing, leaf, 0)->line, ' ');
     }
     pc_sink_spill(listing->sink);
+}
+
+static void put_json_stack(const struct pc_listing *listing, const char *before, bool of_lines)
+{
+    const struct pc_resolver *resolver = &listing->analysis->resolver;
+    struct pc_buffer *out = &listing->sink->text;
+    for (size_t i = 0; i < resolver->depth; i++) {
+        for (size_t level = 0; level < level_count(&resolver->frames[i]); level++, before = ",") {
+            const struct pc_frame *frame = frame_at(listing, &resolver->frames[i], level);
+            pc_buffer_text(out, before);
+            if (!of_lines)
+                pc_escape_json_bytes(out, frame->name, frame->length);
+            else if (frame->line)
+                pc_escape_json(out, frame->line->text);
+            else
+                pc_buffer_text(out, "null");
+        }
+    }
+    pc_buffer_char(out, ']');
 }
 
 void pc_list_as_json(void *context, const struct pcollect_sample *sample,
@@ -121,17 +170,23 @@ void pc_list_as_json(void *context, const struct pcollect_sample *sample,
                         listing->analysis->tally.ledger.wall_shift);
     pc_buffer_text(out, ",\"comm\":");
     pc_escape_json(out, thread->comm);
+    const struct pc_resolved_frame *leaf = listing->analysis->resolver.frames;
+    const struct pc_frame *symbol = frame_numbered(listing, leaf->place.frame);
+    const struct pc_source_line *line = frame_at(listing, leaf, 0)->line;
     pc_buffer_text(out, ",\"symbol\":");
-    pc_escape_json(out, frame_of(listing, 0)->name);
+    pc_escape_json(out, symbol->name);
     pc_buffer_text(out, ",\"dso\":");
-    pc_escape_json(out, frame_of(listing, 0)->binary->name);
-    if (shows_stack(listing, sample)) {
-        for (size_t i = 0; i < listing->analysis->resolver.depth; i++) {
-            pc_buffer_text(out, i ? "," : ",\"stack\":[");
-            pc_escape_json_bytes(out, frame_of(listing, i)->name, frame_of(listing, i)->length);
-        }
-        pc_buffer_char(out, ']');
+    pc_escape_json(out, symbol->binary->name);
+    if (line) {
+        pc_buffer_text(out, ",\"line\":");
+        pc_escape_json(out, line->text);
+        pc_buffer_text(out, ",\"file\":");
+        pc_escape_json(out, line->file->path);
     }
+    if (shows_stack(listing, sample))
+        put_json_stack(listing, ",\"stack\":[", false);
+    if (shows_stack(listing, sample) && listing->with_lines)
+        put_json_stack(listing, ",\"lines\":[", true);
     pc_buffer_text(out, "}\n");
     pc_sink_spill(listing->sink);
 }

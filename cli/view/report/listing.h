@@ -11,6 +11,7 @@ struct pc_listing {
     /* Set these, and zero the rest. */
     const struct pc_analysis *analysis;
     struct pc_sink *sink;
+    bool with_lines; /* for each frame */
 
     PC_VECTOR(struct pc_trace_format) formats; /* by event */
     struct pc_arena arena;

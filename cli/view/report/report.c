@@ -6,6 +6,7 @@
 #include "cli/view/report/hottest.h"
 #include "cli/view/report/listing.h"
 #include "cli/view/report/progress.h"
+#include "lib/analysis/export/pprof.h"
 #include "lib/base/error.h"
 
 #include <inttypes.h>
@@ -100,7 +101,9 @@ static int read_all(struct report *report)
 
 static int list_samples(struct report *report)
 {
-    struct pc_listing listing = {.analysis = &report->analysis, .sink = &report->sink};
+    struct pc_listing listing = {.analysis = &report->analysis,
+                                 .sink = &report->sink,
+                                 .with_lines = report->request.with_lines};
     report->analysis.on_sample = report->request.json ? pc_list_as_json : pc_list_as_text;
     report->analysis.context = &listing;
     int result = open_sink(report) ?: read_all(report);
@@ -156,7 +159,7 @@ static int aggregate(struct report *report)
     else if (request->form == PC_FORM_FOLDED)
         export_folded(report);
     else if (request->form == PC_FORM_PPROF)
-        pc_export_pprof(analysis, &report->sink);
+        pc_must_succeed(pc_pprof_write(analysis, &analysis->profile, &report->sink.text));
     else
         pc_export_html(analysis, basename(request->input),
                        pcollect_reader_state(report->reader)->damage, &report->sink);
@@ -195,6 +198,20 @@ static void say_shortcomings(const struct report *report)
         pc_say("the recording has no stacks; record with -g or --call-graph dwarf");
 }
 
+/* Debug info is read only for a report that shows something of it. A table of symbols alone has
+ * the functions that the linker knows. */
+static void choose_details(const struct pc_request *request, struct pc_analysis *analysis)
+{
+    enum pc_form form = request->form;
+    bool by_line = request->sort.bits & PC_KEY_BIT(PC_KEY_LINE);
+    bool lines = by_line || request->with_lines || form == PC_FORM_PPROF ||
+                 (form == PC_FORM_SAMPLES && request->json);
+    bool inlined = !request->hide_inlined && (analysis->callers || by_line);
+    analysis->caller_lines = by_line || request->with_lines;
+    analysis->resolver.details = (lines ? PC_DETAIL_LINES : 0) | (inlined ? PC_DETAIL_INLINED : 0) |
+                                 (form == PC_FORM_PPROF ? PC_DETAIL_ADDRESSES : 0);
+}
+
 static int analyse(struct report *report)
 {
     struct pc_analysis *analysis = &report->analysis;
@@ -202,6 +219,7 @@ static int analyse(struct report *report)
     pc_must_succeed(pc_analysis_init(analysis, &request->sources, &request->filter));
     analysis->key_bits = request->sort.bits;
     analysis->callers = request->form == PC_FORM_HOTTEST ? request->graph : !request->hide_stacks;
+    choose_details(request, analysis);
     pc_must_succeed(pc_analysis_describe(analysis, pcollect_reader_capture(report->reader)));
     int result = check_cpus_recorded(report)
                      ?: request->form == PC_FORM_SAMPLES ? list_samples(report)
@@ -229,6 +247,7 @@ int pc_run_report(const struct pc_arguments *arguments)
         pc_say("the recording is incomplete: %s", pcollect_reader_state(report.reader)->damage);
     pcollect_reader_free(report.reader);
     pc_filter_free(&report.request.filter);
+    pc_debuginfod_free(&report.request.debuginfod);
     /* A reader such as `head` has seen all that it wants. */
     if (result >= 0 && closed == -EPIPE)
         return PC_EXIT_FAILURE;

@@ -17,7 +17,7 @@ static const struct pc_flag flags[] = {
     {.name = "sort",
      .letter = 's',
      .argument = "KEYS",
-     .help = "of comm, pid, tid, cpu, dso and sym; default comm,dso,sym"},
+     .help = "of comm, pid, tid, cpu, dso, sym and line; default comm,dso,sym"},
     {.name = "callers", .letter = 'g', .help = "add the paths that lead to each row"},
     {.name = "callees", .help = "rank by total, and add what each row calls"},
     {.name = "min-percent", .argument = "N", .help = "the least share in a graph; default 0.5"},
@@ -44,6 +44,8 @@ static const struct pc_flag flags[] = {
      .help = "past this many series, add the rest up as (other)"},
     {.name = "samples", .help = "list every sample in time order"},
     {.name = "no-stacks", .help = "leave the stacks out of that list"},
+    {.name = "no-inline", .help = "count inlined functions as the function that has their code"},
+    {.name = "lines", .help = "give each frame of a stack its source line"},
     {.name = "header", .help = "print when, where and how it was captured"},
     {.name = "summary", .help = "print each event's samples and losses"},
     {.name = "config", .help = "print an INI that collects the same again"},
@@ -145,6 +147,8 @@ static int check_flags_apply(const struct pc_request *request, const struct pc_a
                 {"cpu", RESOLVED},
                 {"time", RESOLVED},
                 {"max-series", 1 << PC_FORM_BREAKDOWN},
+                {"no-inline", RESOLVED},
+                {"lines", RESOLVED & ~(1 << PC_FORM_BREAKDOWN)},
                 {"weight", 1 << PC_FORM_FOLDED},
                 {"no-stacks", 1 << PC_FORM_SAMPLES}};
     for (size_t i = 0; i < PC_COUNT(uses); i++)
@@ -172,7 +176,10 @@ static int parse_table(struct pc_request *request, const struct pc_arguments *ar
     if (least && (pc_parse_double(least, &request->least_percent, &end) < 0 || end[*end == '%'] ||
                   request->least_percent < 0 || request->least_percent > 100))
         return pc_fail(error, -EINVAL, "--min-percent: '%s' is not between 0 and 100", least);
-    return pc_sort_keys_parse(&request->sort, pc_argument(arguments, "sort") ?: PC_USUAL_SORT,
+    return pc_sort_keys_parse(&request->sort,
+                              pc_argument(arguments, "sort")
+                                  ?: request->with_lines ? PC_USUAL_SORT ",line"
+                                                         : PC_USUAL_SORT,
                               error);
 }
 
@@ -206,10 +213,15 @@ int pc_request_parse(struct pc_request *request, const struct pc_arguments *argu
         .output = pc_argument(arguments, "output"),
         .by_weight = pc_argument(arguments, "weight"),
         .hide_stacks = pc_argument(arguments, "no-stacks"),
+        .hide_inlined = pc_argument(arguments, "no-inline"),
+        .with_lines = pc_argument(arguments, "lines"),
         .sources = {.symfs = pc_argument(arguments, "symfs"),
                     .kallsyms = pc_argument(arguments, "kallsyms"),
  .home = getenv("HOME"),
  .may_start_thread = true}};
+    const char *servers = getenv("DEBUGINFOD_URLS") ?: "";
+    if (servers[strspn(servers, " ")])
+        request->sources.debuginfod = &request->debuginfod;
     size_t inputs = arguments->operands[0] != NULL;
     for (size_t i = 0; i < arguments->given.count; i++)
         inputs += strcmp(arguments->given.items[i].flag->name, "input") == 0;

@@ -4,6 +4,7 @@
 
 #include "cli/arguments.h"
 #include "cli/view/text/rows.h"
+#include "lib/analysis/dwarf/debuginfod.h"
 #include "lib/analysis/profile/filter.h"
 
 enum pc_form {
@@ -22,6 +23,8 @@ struct pc_request {
     const char *input, *output;
     enum pc_form form;
     bool json, by_weight, hide_stacks;
+    bool hide_inlined, with_lines;
+    struct pc_debuginfod debuginfod;
     struct pc_sort_keys sort;
     enum pc_graph graph;
     double least_percent; /* of a branch in a graph */
@@ -30,7 +33,7 @@ struct pc_request {
     struct pc_symbol_sources sources;
 };
 
-/* Free the filter afterwards, even after a failure. */
+/* Free the filter and `debuginfod` afterwards, even after a failure. */
 int pc_request_parse(struct pc_request *request, const struct pc_arguments *arguments,
                      struct pcollect_error *error);
 

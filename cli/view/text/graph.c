@@ -87,7 +87,7 @@ static void print_branch(struct walk *walk, const char *joint, const struct bran
     else
         pc_put_spaces(walk->out, PC_PERCENT_WIDTH);
     pc_buffer_char(walk->out, ' ');
-    pc_buffer_text(walk->out, walk->rows->binaries->frames.items[branch->frame]->name);
+    pc_put_frame(walk->out, walk->rows->binaries->frames.items[branch->frame]);
     pc_buffer_char(walk->out, '\n');
 }
 
@@ -124,8 +124,9 @@ void pc_ranking_graph(const struct pc_rows *rows, struct pc_row *row, double lea
                         .least_weight = (double)rows->sums[0].weight * least_percent / 100,
                         .branch_of = PC_ALLOCATE(uint32_t, rows->binaries->frames.count),
                         .out = out};
-    /* A row that is not a symbol does not name the frame that its stacks stand at. */
-    for (size_t i = 0; !row->key.frame && i < row->cursors.count; i++)
+    /* A row that is neither a symbol nor a line does not name the frame that its stacks stand at.
+     */
+    for (size_t i = 0; !row->key.frame && !row->key.line && i < row->cursors.count; i++)
         row->cursors.items[i].position -= (uint32_t)walk.direction;
     pc_put_spaces(&walk.prefix, MARGIN);
     print_tree(&walk, row->cursors.items, row->cursors.count, 0);

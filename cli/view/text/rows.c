@@ -6,7 +6,8 @@
 static const struct {
     const char *name, *other_name;
 } key_names[PC_KEY_COUNT] = {{"comm", "command"}, {"pid", "process"}, {"tid", "thread"},
-                             {"cpu", "cpu"},      {"dso", "object"},  {"sym", "symbol"}};
+                             {"cpu", "cpu"},      {"dso", "object"},  {"sym", "symbol"},
+                             {"line", "srcline"}};
 
 const char *pc_key_name(enum pc_key key)
 {
@@ -24,7 +25,7 @@ int pc_sort_keys_parse(struct pc_sort_keys *sort, const char *text, struct pcoll
             key++;
         if (key == PC_KEY_COUNT)
             return pc_fail(error, -EINVAL,
-                           "--sort: '%.*s' is not one of comm, pid, tid, cpu, dso and sym",
+                           "--sort: '%.*s' is not one of comm, pid, tid, cpu, dso, sym and line",
                            (int)length, text);
         if (!(sort->bits & PC_KEY_BIT(key)))
             sort->keys[sort->count++] = key;
@@ -40,8 +41,11 @@ static struct pc_row *row_of(struct pc_rows *rows, const struct pc_origin *origi
     if (row && memcmp(&row->key.origin, origin, sizeof(*origin)) == 0)
         return row;
     const struct pc_frame *frame = rows->binaries->frames.items[id];
+    bool has_line_key = rows->sort.bits & PC_KEY_BIT(PC_KEY_LINE);
+    bool by_symbol = rows->sort.bits & PC_KEY_BIT(PC_KEY_SYM) || (has_line_key && !frame->line);
     struct pc_row_key key = {rows->sort.bits & PC_KEY_BIT(PC_KEY_DSO) ? frame->binary : NULL,
-                             rows->sort.bits & PC_KEY_BIT(PC_KEY_SYM) ? frame : NULL, *origin};
+                             by_symbol ? frame->function : NULL, has_line_key ? frame->line : NULL,
+                             *origin};
     row = pc_map_get(&rows->by_key, &key, sizeof(key));
     if (!row) {
         row = pc_must(
@@ -88,9 +92,16 @@ uint64_t pc_row_weight(const struct pc_rows *rows, const struct pc_row *row)
     return rows->graph == PC_GRAPH_CALLEES ? row->total : row->self[0].weight;
 }
 
+static int by_line(const struct pc_source_line *a, const struct pc_source_line *b)
+{
+    return a && b ? strcmp(a->file->path, b->file->path) ?: PC_COMPARE(a->number, b->number)
+                  : PC_COMPARE(!a, !b);
+}
+
 static int by_name(const struct pc_row_key *a, const struct pc_row_key *b)
 {
-    return (a->frame ? strcmp(a->frame->name, b->frame->name) : 0)
+    return by_line(a->line, b->line)
+               ?: (a->frame ? strcmp(a->frame->name, b->frame->name) ?: PC_COMPARE(a->frame->inlined, b->frame->inlined) : 0)
                ?: (a->binary ? strcmp(a->binary->name, b->binary->name) : 0)
                ?: memcmp(&a->origin, &b->origin, sizeof(a->origin));
 }

@@ -4,6 +4,7 @@
 
 #include "cli/view/text/memory.h"
 #include "lib/analysis/profile/profile.h"
+#include "lib/analysis/symbols/site.h"
 
 #include <pcollect/pcollect.h>
 
@@ -32,7 +33,8 @@ struct pc_cursor {
 struct pc_row {
     struct pc_row_key {
         const struct pc_binary *binary;
-        const struct pc_frame *frame;
+        const struct pc_frame *frame; /* also stands in for a line that is not known */
+        const struct pc_source_line *line;
         struct pc_origin origin;
     } key;
     uint64_t total; /* with a graph: the first event's weight in it and in all it calls */

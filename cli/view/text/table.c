@@ -6,23 +6,47 @@
 
 enum { GAP = 2, WIDEST_KEY = 40 };
 
-static const char *const titles[PC_KEY_COUNT] = {"Command", "PID",    "TID",
-                                                 "CPU",     "Object", "Symbol"};
+static const char *const titles[PC_KEY_COUNT] = {"Command", "PID",    "TID", "CPU",
+                                                 "Object",  "Symbol", "Line"};
 
 static size_t larger(size_t a, size_t b)
 {
     return a > b ? a : b;
 }
 
+void pc_put_line(struct pc_buffer *out, const struct pc_source_line *line)
+{
+    if (line->file->name_is_shared)
+        pc_buffer_append(out, line->file->path, (size_t)(line->file->name - line->file->path));
+    pc_buffer_text(out, line->text);
+}
+
+void pc_put_frame(struct pc_buffer *out, const struct pc_frame *frame)
+{
+    pc_buffer_append(out, frame->name, frame->length);
+    if (frame->inlined)
+        pc_buffer_text(out, " (inlined)");
+    if (frame->line) {
+        pc_buffer_char(out, ' ');
+        pc_put_line(out, frame->line);
+    }
+}
+
 static const char *key_text(struct pc_ranking *table, const struct pc_row *row, enum pc_key key)
 {
     const struct pc_origin *origin = &row->key.origin;
-    if (key == PC_KEY_SYM)
-        return row->key.frame->name;
+    table->cell.length = 0;
+    if (key == PC_KEY_LINE && row->key.line) {
+        pc_put_line(&table->cell, row->key.line);
+        return pc_must_string(&table->cell);
+    }
+    if (key == PC_KEY_SYM || key == PC_KEY_LINE) {
+        pc_put_frame(&table->cell, row->key.frame);
+        return pc_must_string(&table->cell);
+    }
     if (key == PC_KEY_DSO)
         return row->key.binary->name;
     int32_t number = pc_origin_number(origin, key);
-    table->cell.length = 0;
     if (key == PC_KEY_COMM)
         pc_escape_terminal(&table->cell, origin->comm);
     else if (number < 0)

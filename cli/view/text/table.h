@@ -14,6 +14,11 @@ struct pc_ranking {
     struct pc_buffer cell;
 };
 
+/* "file:line", with the file's directory if its name alone could be another file's. */
+void pc_put_line(struct pc_buffer *out, const struct pc_source_line *line);
+/* Its name, whether it is inlined, and its line if it has one. */
+void pc_put_frame(struct pc_buffer *out, const struct pc_frame *frame);
+
 /* Sizes the columns for the first `count` rows. */
 void pc_ranking_init(struct pc_ranking *table, const struct pc_analysis *analysis,
                      const struct pc_rows *rows, size_t count);

@@ -1,5 +1,6 @@
 #include "lib/analysis/profile/analysis.h"
 
+#include "lib/analysis/symbols/source.h"
 #include "lib/base/escape.h"
 #include "lib/recording/attr.h"
 
@@ -7,6 +8,8 @@
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
+
+enum { DEEPEST_WITH_INLINED = 2 * PC_DEEPEST_STACK };
 
 static int status(const struct pc_analysis *analysis)
 {
@@ -16,6 +19,28 @@ static int status(const struct pc_analysis *analysis)
 static bool allocated(struct pc_analysis *analysis, bool succeeded)
 {
     return pc_allocated(&analysis->resolver.binaries, succeeded);
+}
+
+/* Puts the resolver's frames into the stack. Returns the bits that any of them has. */
+static uint32_t take_frames(const struct pc_analysis *analysis, struct pc_stack *stack)
+{
+    const struct pc_resolver *resolver = &analysis->resolver;
+    uint32_t marks = 0, depth = 0;
+    for (size_t i = 0; i < resolver->depth; i++) {
+        const struct pc_site *site = resolver->frames[i].site;
+        if (!site || site->frame) {
+            marks |= stack->frames[depth++] = site ? site->frame : resolver->frames[i].place.frame;
+            continue;
+        }
+        /* Inlined frames give way to those that are still to come. */
+        size_t room = DEEPEST_WITH_INLINED - depth - (resolver->depth - i - 1);
+        for (size_t level = site->count > room ? site->count - room : 0; level < site->count;
+             level++, depth++)
+            stack->frames[depth] = !depth || analysis->caller_lines ? site->levels[level].at_line
+                                                                    : site->levels[level].function;
+    }
+    stack->depth = analysis->callers ? depth : 1;
+    return marks;
 }
 
 static void add_to_profile(struct pc_analysis *analysis, const struct pcollect_sample *sample,
@@ -30,12 +55,7 @@ static void add_to_profile(struct pc_analysis *analysis, const struct pcollect_s
     memcpy(origin.comm, thread->comm, sizeof(origin.comm));
     stack->origin = pc_origin_keep(&origin, analysis->key_bits);
     stack->amount = (struct pc_amount){1, share->period};
-    stack->depth = (uint32_t)analysis->resolver.depth;
-    uint32_t marks = 0;
-    for (size_t i = 0; i < stack->depth; i++) {
-        stack->frames[i] = analysis->resolver.frames[i].place.frame;
-        marks |= stack->frames[i];
-    }
+    uint32_t marks = take_frames(analysis, stack);
     struct pc_profile *profile = marks & PC_FRAME_PENDING ? &analysis->waiting : &analysis->profile;
     allocated(analysis, pc_profile_add(profile, stack) == 0);
 }
@@ -118,7 +138,7 @@ int pc_analysis_init(struct pc_analysis *analysis, const struct pc_symbol_source
     *analysis = (struct pc_analysis){
         .filter = filter,
         .order = {.deliver = take_record, .context = analysis},
-        .stack = calloc(1, sizeof(struct pc_stack) + PC_DEEPEST_STACK * sizeof(uint32_t)),
+        .stack = calloc(1, sizeof(struct pc_stack) + DEEPEST_WITH_INLINED * sizeof(uint32_t)),
     };
     pc_resolver_init(&analysis->resolver, sources);
     allocated(analysis, analysis->stack);
@@ -278,10 +298,29 @@ void pc_analysis_notices(const struct pc_analysis *analysis,
     pc_analysis_naming_notices(analysis, visit, context);
 }
 
+enum { MOST_BINARIES = 10 };
+
+static void tell_of_sources(const struct pc_resolver *resolver, const struct listener *listener)
+{
+    const struct pc_binaries *binaries = &resolver->binaries;
+    const struct pc_debuginfod *servers = binaries->sources.debuginfod;
+    size_t lacking = 0;
+    for (size_t i = 0; i < binaries->list.count; i++) {
+        const struct pc_binary *binary = binaries->list.items[i];
+        const char *problem = pc_binary_source_problem(binary);
+        if (problem && ++lacking <= MOST_BINARIES)
+            tell(listener, "lines or inlined frames of %s are missing: %s", binary->path, problem);
+    }
+    if (lacking > MOST_BINARIES)
+        tell(listener, "lines or inlined frames of %zu more files are missing",
+             lacking - MOST_BINARIES);
+    if (servers && servers->problem[0])
+        tell(listener, "files could not be fetched from debuginfod: %s", servers->problem);
+}
+
 void pc_analysis_naming_notices(const struct pc_analysis *analysis,
                                 void (*visit)(void *context, const char *text), void *context)
 {
-    enum { MOST_BINARIES = 10 };
     const struct listener listener = {visit, context};
     const struct pc_binaries *binaries = &analysis->resolver.binaries;
     size_t nameless = 0;
@@ -292,6 +331,7 @@ void pc_analysis_naming_notices(const struct pc_analysis *analysis,
     }
     if (nameless > MOST_BINARIES)
         tell(&listener, "no symbols for %zu more files", nameless - MOST_BINARIES);
+    tell_of_sources(&analysis->resolver, &listener);
     if (analysis->tally.lost_sideband)
         tell(&listener, "%" PRIu64 " records of maps and names were lost",
              analysis->tally.lost_sideband);

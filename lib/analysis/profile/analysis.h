@@ -28,6 +28,8 @@ struct pc_analysis {
     /* Set these after pc_analysis_init. */
     unsigned key_bits; /* the parts of an origin to keep */
     bool callers;
+    bool caller_lines; /* with the resolver's PC_DETAIL_LINES: not only the innermost frame has one
+                        */
     bool without_frames; /* `on_sample` has no use for them */
     /* Takes the place of the profile. The sample's frames are in the resolver. */
     void (*on_sample)(void *context, const struct pcollect_sample *sample,

@@ -1,5 +1,7 @@
 #include "lib/analysis/profile/profile.h"
 
+#include "lib/analysis/symbols/site.h"
+
 #include <errno.h>
 
 int pc_profile_add(struct pc_profile *profile, const struct pc_stack *stack)
@@ -28,6 +30,12 @@ void pc_profile_free(struct pc_profile *profile)
     *profile = (struct pc_profile){0};
 }
 
+static int by_name_and_line(const struct pc_frame *a, const struct pc_frame *b)
+{
+    return strcmp(a->name, b->name)
+               ?: strcmp(a->line ? a->line->text : "", b->line ? b->line->text : "");
+}
+
 static int by_names(const void *left, const void *right, void *context)
 {
     const struct pc_stack *a = *(struct pc_stack *const *)left;
@@ -37,7 +45,7 @@ static int by_names(const void *left, const void *right, void *context)
         PC_COMPARE(a->origin.event, b->origin.event) ?: strcmp(a->origin.comm, b->origin.comm);
     for (uint32_t i = 1; !order && i <= a->depth && i <= b->depth; i++) {
         uint32_t first = a->frames[a->depth - i], second = b->frames[b->depth - i];
-        order = first == second ? 0 : strcmp(frames[first]->name, frames[second]->name);
+        order = first == second ? 0 : by_name_and_line(frames[first], frames[second]);
     }
     return order ?: PC_COMPARE(a->depth, b->depth);
 }

@@ -12,6 +12,7 @@ enum pc_key {
     PC_KEY_CPU,
     PC_KEY_DSO,
     PC_KEY_SYM,
+    PC_KEY_LINE,
     PC_KEY_COUNT
 };
 

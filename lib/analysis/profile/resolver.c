@@ -1,5 +1,7 @@
 #include "lib/analysis/profile/resolver.h"
 
+#include "lib/analysis/symbols/source.h"
+
 enum { CACHE_BITS = 14, DEEPEST_UNWIND = 1024, TRACER_FRAMES = 6 };
 
 struct pc_cached_place {
@@ -7,6 +9,7 @@ struct pc_cached_place {
     uint64_t binary_address;
     struct pc_place place;
     uint32_t version; /* of the address space */
+    const struct pc_site *site;
 };
 
 static uint32_t bare_frame(struct pc_binaries *binaries, const char *name)
@@ -118,16 +121,33 @@ int pc_resolver_settle(struct pc_resolver *resolver)
     return pc_resolver_status(resolver);
 }
 
+static void fill_kernel(struct pc_resolver *resolver, const struct pc_mapping *mapping,
+                        struct pc_cached_place *entry)
+{
+    struct pc_kernel *kernel = &resolver->kernel;
+    bool needs_site = resolver->details & PC_DETAIL_ADDRESSES ||
+                      (resolver->details && !mapping && pc_kernel_has_source(kernel));
+    if (resolver->may_defer && !needs_site) {
+        entry->place.frame = defer(resolver, mapping, entry->address);
+        return;
+    }
+    entry->place = pc_kernel_place(kernel, mapping, entry->address);
+    if (needs_site)
+        entry->site = pc_site_get(&resolver->binaries, entry->place.frame,
+                                  entry->address + (!mapping && pc_kernel_has_source(kernel)
+                                                        ? kernel->image->source_shift
+                                                        : 0),
+                                  resolver->details);
+}
+
 static void fill(struct pc_resolver *resolver, const struct pc_space *space, uint64_t address,
                  struct pc_cached_place *entry)
 {
-    *entry = (struct pc_cached_place){address, 0, {resolver->unknown_frame, 0}, space->version};
+    *entry =
+        (struct pc_cached_place){address, 0, {resolver->unknown_frame, 0}, space->version, NULL};
     const struct pc_mapping *mapping = pc_space_find(space, address);
     if (space == resolver->kernel.space) {
-        if (resolver->may_defer)
-            entry->place.frame = defer(resolver, mapping, address);
-        else
-            entry->place = pc_kernel_place(&resolver->kernel, mapping, address);
+        fill_kernel(resolver, mapping, entry);
     } else if (mapping) {
         mapping->binary->holders[1] =
             (struct pc_holder){resolver->pid, mapping->start, mapping->end};
@@ -135,6 +155,9 @@ static void fill(struct pc_resolver *resolver, const struct pc_space *space, uin
         entry->binary_address =
             pc_binary_address(binary, address - mapping->start + mapping->offset);
         entry->place = pc_binary_place(&resolver->binaries, binary, entry->binary_address);
+        if (resolver->details)
+            entry->site = pc_site_get(&resolver->binaries, entry->place.frame,
+                                      entry->binary_address, resolver->details);
     }
 }
 
@@ -150,7 +173,8 @@ push(struct pc_resolver *resolver, const struct pc_space *space, uint64_t addres
     resolver->frames[resolver->depth++] =
         (struct pc_resolved_frame){address,
                                    {entry->place.frame, entry->place.offset + !exact},
-                                   space == resolver->kernel.space};
+                                   space == resolver->kernel.space,
+                                   entry->site};
     return entry;
 }
 
@@ -204,7 +228,7 @@ static void push_unwound(struct pc_resolver *resolver, const struct pc_space *sp
     resolver->cut_short += unwinder.ran_out;
     if (unwinder.ran_out && resolver->depth < PC_DEEPEST_STACK)
         resolver->frames[resolver->depth++] =
-            (struct pc_resolved_frame){0, {resolver->cut_frame, 0}, false};
+            (struct pc_resolved_frame){0, {resolver->cut_frame, 0}, false, NULL};
 }
 
 static void drop_callers(struct pc_resolver *resolver, size_t count)
@@ -257,7 +281,7 @@ int pc_resolve(struct pc_resolver *resolver, const struct pc_thread *thread,
     resolver->pid = thread->process->pid;
     if (cpu_mode == PERF_RECORD_MISC_GUEST_KERNEL || cpu_mode == PERF_RECORD_MISC_GUEST_USER) {
         resolver->frames[resolver->depth++] =
-            (struct pc_resolved_frame){address, {resolver->guest_frame, 0}, false};
+            (struct pc_resolved_frame){address, {resolver->guest_frame, 0}, false, NULL};
         return pc_resolver_status(resolver);
     }
     push(resolver, sample->kernel || traced ? resolver->kernel.space : user, address, true);

@@ -4,6 +4,7 @@
 #define LIB_ANALYSIS_PROFILE_RESOLVER_H
 
 #include "lib/analysis/symbols/kernel.h"
+#include "lib/analysis/symbols/site.h"
 #include "lib/analysis/symbols/unwind.h"
 #include "lib/recording/tasks.h"
 
@@ -24,9 +25,11 @@ struct pc_resolved_frame {
     uint64_t address;
     struct pc_place place;
     bool in_kernel;
+    const struct pc_site *site; /* NULL if the place says all that was asked for */
 };
 
 struct pc_resolver {
+    unsigned details; /* of enum pc_detail; set it before the first sample */
     struct pc_binaries binaries;
     struct pc_kernel kernel;
     struct pc_task_tree tasks; /* the maps of each process are a pc_space */

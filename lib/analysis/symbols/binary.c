@@ -1,5 +1,6 @@
 #include "lib/analysis/symbols/binary.h"
 
+#include "lib/analysis/dwarf/lookup.h"
 #include "lib/analysis/symbols/elf_table.h"
 #include "lib/analysis/symbols/jit.h"
 #include "lib/analysis/symbols/locate.h"
@@ -23,6 +24,11 @@ static void free_binary(struct pc_binary *binary)
     free(binary->segments.items);
     free(binary->symbol_frames);
     pc_map_free(&binary->frames);
+    pc_dwarf_close(binary->dwarf);
+    pc_map_free(&binary->sites);
+    pc_map_free(&binary->line_frames);
+    pc_map_free(&binary->inlined_frames);
+    pc_map_free(&binary->inlined_by_symbol);
     pc_unwind_tables_free(binary->unwind);
     pc_arena_free(&binary->arena);
     free(binary);
@@ -161,7 +167,7 @@ uint64_t pc_binary_address(const struct pc_binary *binary, uint64_t offset)
 }
 
 /* Id 0 is never given out, so that it can mean "no frame". */
-static bool give_id(struct pc_binaries *binaries, struct pc_frame *frame)
+bool pc_frame_give_id(struct pc_binaries *binaries, struct pc_frame *frame)
 {
     if (binaries->free_ids.count) {
         frame->id = binaries->free_ids.items[--binaries->free_ids.count];
@@ -174,24 +180,44 @@ static bool give_id(struct pc_binaries *binaries, struct pc_frame *frame)
     return PC_PUSH(&binaries->frames, frame) == 0;
 }
 
-uint32_t pc_binary_frame(struct pc_binaries *binaries, struct pc_binary *binary, const char *name,
-                         bool named)
+static uint32_t find_frame(struct pc_binaries *binaries, struct pc_binary *binary, const char *name,
+                           bool named, bool inlined)
 {
+    struct pc_map *known = inlined ? &binary->inlined_frames : &binary->frames;
     name = printable(binaries, name);
     if (!pc_allocated(binaries, name))
         return 0;
-    struct pc_frame *frame = pc_map_get_text(&binary->frames, name);
+    struct pc_frame *frame = pc_map_get_text(known, name);
     if (frame)
         return frame->id;
     frame = PC_NEW(&binary->arena, struct pc_frame, 1);
     if (frame)
-        *frame = (struct pc_frame){pc_arena_strdup(&binary->arena, name), binary, 0, strlen(name),
-                                   named};
-    if (frame && frame->name && give_id(binaries, frame) &&
-        pc_map_put_text(&binary->frames, frame->name, frame) == 0)
+        *frame = (struct pc_frame){pc_arena_strdup(&binary->arena, name),
+                                   binary,
+                                   0,
+                                   strlen(name),
+                                   named,
+                                   inlined,
+                                   frame,
+                                   NULL,
+                                   NULL};
+    if (frame && frame->name && pc_frame_give_id(binaries, frame) &&
+        pc_map_put_text(known, frame->name, frame) == 0)
         return frame->id;
     binaries->out_of_memory = true;
     return 0;
+}
+
+uint32_t pc_binary_frame(struct pc_binaries *binaries, struct pc_binary *binary, const char *name,
+                         bool named)
+{
+    return find_frame(binaries, binary, name, named, false);
+}
+
+uint32_t pc_binary_inlined_frame(struct pc_binaries *binaries, struct pc_binary *binary,
+                                 const char *name)
+{
+    return find_frame(binaries, binary, name, true, true);
 }
 
 uint32_t pc_binary_address_frame(struct pc_binaries *binaries, struct pc_binary *binary,
@@ -268,4 +294,8 @@ void pc_binaries_free(struct pc_binaries *binaries)
     free(binaries->free_ids.items);
     pc_map_free(&binaries->by_identity);
     pc_buffer_free(&binaries->scratch);
+    pc_map_free(&binaries->files_by_path);
+    pc_map_free(&binaries->files_by_name);
+    pc_map_free(&binaries->lines);
+    pc_arena_free(&binaries->source_arena);
 }

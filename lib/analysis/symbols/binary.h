@@ -55,15 +55,26 @@ struct pc_binary {
     struct pc_map frames;    /* by name */
     struct pc_unwind_tables *unwind;
     struct pc_arena arena;
+
+    /* For source.c and site.c. */
+    struct pc_dwarf *dwarf;
+    bool looked_for_dwarf;
+    uint64_t source_shift;
+    struct pc_map sites, line_frames, inlined_frames, inlined_by_symbol;
 };
 
-/* A function, or an address that none is known for. Overloads of one name are one frame. */
+/* A function, or an address that none is known for. Overloads of one name are one frame.
+ * A function has further frames for its lines and its sites, where those are asked for. */
 struct pc_frame {
     const char *name; /* demangled, and safe to print */
     struct pc_binary *binary;
     uint32_t id;     /* never 0 */
     uint32_t length; /* of the name */
     bool named;
+    bool inlined;
+    const struct pc_frame *function;   /* the frame of the whole function, which may be this one */
+    const struct pc_source_line *line; /* or NULL */
+    const struct pc_site *site;        /* or NULL */
 };
 
 struct pc_place {
@@ -79,6 +90,7 @@ struct pc_symbol_sources {
     struct timespec latest; /* a file changed after this is not the one that ran; 0: no bound */
     const char *home;       /* whose .debug has the copies that perf keeps; or NULL */
     bool may_start_thread;  /* to read the kernel's symbols in the background */
+    struct pc_debuginfod *debuginfod; /* NULL: nothing is fetched */
 };
 
 struct pc_binaries {
@@ -89,6 +101,8 @@ struct pc_binaries {
     PC_VECTOR(uint32_t) free_ids;
     uint64_t epoch;
     struct pc_buffer scratch;
+    struct pc_map files_by_path, files_by_name, lines; /* of source code, which binaries share */
+    struct pc_arena source_arena;
     /* Stays set. Functions here then may give NULL for a binary and 0 for a frame, and names may be
      * missing, so results must not be used. Everything can still be freed. */
     bool out_of_memory;
@@ -117,6 +131,10 @@ struct pc_place pc_binary_place(struct pc_binaries *binaries, struct pc_binary *
                                 uint64_t address);
 uint32_t pc_binary_frame(struct pc_binaries *binaries, struct pc_binary *binary, const char *name,
                          bool named);
+uint32_t pc_binary_inlined_frame(struct pc_binaries *binaries, struct pc_binary *binary,
+                                 const char *name);
+/* For a frame in its binary's arena. False without memory. */
+bool pc_frame_give_id(struct pc_binaries *binaries, struct pc_frame *frame);
 uint32_t pc_binary_address_frame(struct pc_binaries *binaries, struct pc_binary *binary,
                                  uint64_t address);
 

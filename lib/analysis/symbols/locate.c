@@ -1,5 +1,6 @@
 #include "lib/analysis/symbols/locate.h"
 
+#include "lib/analysis/dwarf/debuginfod.h"
 #include "lib/analysis/elf/debug_file.h"
 
 #include <errno.h>
@@ -95,7 +96,8 @@ bool pc_locate_binary(struct pc_binaries *binaries, struct pc_binary *binary, st
         result < 0 ? strerror(-result) : difference(sources, binary->identity, file);
     int found = pc_elf_keep_if(file, !problem) ?: locate_through_process(sources, binary, file)
         ?: pc_elf_open_by_id(file, root, PC_DEBUG_DIRECTORY, id->bytes, id->size, "")
-        ?: open_cached(sources, file, id, "/elf");
+        ?: open_cached(sources, file, id, "/elf")
+        ?: pc_debuginfod_open(sources->debuginfod, PC_FETCH_EXECUTABLE, id->bytes, id->size, file);
     if (!found)
         pc_binary_notice(binaries, binary, "%s", problem);
     return was_found(binaries, found);
@@ -112,7 +114,8 @@ bool pc_locate_debug_file(struct pc_binaries *binaries, const struct pc_binary *
     for (size_t i = 0; !found && i < PC_COUNT(roots); i++)
         found = pc_debug_file_by_id(roots[i], file, debug)
                     ?: pc_debug_file_by_link(roots[i], binary->path, file, debug);
-    return was_found(binaries, found ?: open_cached(sources, debug, &file->build_id, "/debug"));
+    return was_found(binaries, found ?: open_cached(sources, debug, &file->build_id, "/debug")
+        ?: pc_debuginfod_open(sources->debuginfod, PC_FETCH_DEBUG_INFO, file->whole_id, file->whole_id_size, debug));
 }
 
 bool pc_locate_vmlinux(struct pc_binaries *binaries, const struct pc_build_id *id,

@@ -1,6 +1,8 @@
-/* analysis_faults RECORDING KALLSYMS: fails each allocation of an analysis in turn, libelf's too.
- * Each must give -ENOMEM or the very same profile, and leak nothing. Prints the names in the
- * profile, and then how many gave -ENOMEM. */
+/* analysis_faults RECORDING KALLSYMS [SYMFS]: fails each allocation of an analysis in turn,
+ * libelf's too. Each must give -ENOMEM or the very same profile, and leak nothing. Prints the names
+ * in the profile, and then how many gave -ENOMEM. With SYMFS, the profile has lines and goes to
+ * pprof. */
+#include "lib/analysis/export/pprof.h"
 #include "lib/analysis/profile/analysis.h"
 #include "tests/programs/embed/allocator.h"
 
@@ -11,6 +13,8 @@
 #include <unistd.h>
 
 enum outcome { REFUSED = 40, UNHARMED, IN_LIBDW, NO_MORE_ALLOCATIONS, WRONG_PROFILE, LEAKED };
+
+static const char *symfs;
 
 /* The sum does not depend on the order of the stacks. */
 static uint64_t digest(const struct pc_analysis *analysis)
@@ -34,16 +38,22 @@ static int analyse(const struct pcollect_records *records, const char *kallsyms,
 {
     struct pc_analysis analysis;
     struct pc_filter filter = {0};
-    int result =
-        pc_analysis_init(&analysis, &(struct pc_symbol_sources){.kallsyms = kallsyms}, &filter);
+    int result = pc_analysis_init(
+        &analysis, &(struct pc_symbol_sources){.kallsyms = kallsyms, .symfs = symfs}, &filter);
     analysis.key_bits = PC_KEY_BIT(PC_KEY_COMM) | PC_KEY_BIT(PC_KEY_TID);
     analysis.callers = true;
+    analysis.resolver.details =
+        symfs ? PC_DETAIL_INLINED | PC_DETAIL_LINES | PC_DETAIL_ADDRESSES : 0;
     result = result ?: pc_analysis_describe(&analysis, records->capture);
     result = result ?: pc_analysis_feed(&analysis, records);
     analysis.resolver.may_defer = true; /* as if a thread were still reading the kernel's symbols */
     result = result ?: pc_analysis_flush(&analysis);
+    struct pc_buffer pprof = {0};
+    if (result == 0 && symfs)
+        result = pc_pprof_write(&analysis, &analysis.profile, &pprof);
     if (result == 0)
-        *sum = digest(&analysis);
+        *sum = digest(&analysis) + (pprof.length ? pc_hash(pprof.data, pprof.length) : 0);
+    pc_buffer_free(&pprof);
     for (size_t id = 1; names && id < analysis.resolver.binaries.frames.count; id++)
         fprintf(names, "%s\n", analysis.resolver.binaries.frames.items[id]->name);
     pc_analysis_free(&analysis);
@@ -104,7 +114,8 @@ int main(int argc, char **argv)
     struct pcollect_records records;
     struct pc_buffer all = {0};
     struct pcollect_options options = {.size = sizeof(options), .plugin_directory = PLUGINS};
-    if (argc != 3 || pcollect_reader_open(&reader, argv[1], &options, NULL) < 0)
+    symfs = argc > 3 ? argv[3] : NULL;
+    if (argc < 3 || pcollect_reader_open(&reader, argv[1], &options, NULL) < 0)
         return 2;
     while (pcollect_reader_next(reader, &records, NULL) > 0)
         pc_buffer_append(&all, records.data, records.size);

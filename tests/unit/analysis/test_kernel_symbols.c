@@ -134,14 +134,19 @@ __asm__(
     ".pushsection .text\n_text: .fill 16\n.type start_kernel, %function\nstart_kernel: .fill 16\n"
     ".size start_kernel, 16\n.popsection");
 
+static void make_vmlinux(char *root, char boot[64], char image[96])
+{
+    assert_non_null(mkdtemp(root));
+    snprintf(boot, 64, "%s/boot", root);
+    snprintf(image, 96, "%s/vmlinux-0.1-elsewhere", boot);
+    assert_int_equal(mkdir(boot, 0700) | symlink("/proc/self/exe", image), 0);
+}
+
 static void another_kernel_is_named_from_its_debug_file(void **state)
 {
     (void)state;
     char root[] = "/tmp/pcollect-test-XXXXXX", boot[64], image[96];
-    assert_non_null(mkdtemp(root));
-    snprintf(boot, sizeof(boot), "%s/boot", root);
-    snprintf(image, sizeof(image), "%s/vmlinux-0.1-elsewhere", boot);
-    assert_int_equal(mkdir(boot, 0700) | symlink("/proc/self/exe", image), 0);
+    make_vmlinux(root, boot, image);
     struct pc_elf self;
     assert_int_equal(pc_elf_open(&self, "%s", image), 0);
     for (uint8_t changed = 0; changed < 2; changed++) {
@@ -159,6 +164,43 @@ static void another_kernel_is_named_from_its_debug_file(void **state)
     assert_int_equal(unlink(image) | rmdir(boot) | rmdir(root), 0);
 }
 
+/* And this function for one of its kernel's. */
+__attribute__((noinline)) static uint64_t line_of_its_code(void)
+{
+    return __LINE__;
+}
+
+static void the_kernel_has_the_lines_of_its_debug_file(void **state)
+{
+    (void)state;
+    extern const char text_start[] __asm__("_text");
+    char root[] = "/tmp/pcollect-test-XXXXXX", boot[64], image[96];
+    struct pc_elf self;
+    GElf_Shdr header;
+    assert_int_equal(pc_elf_open(&self, "/proc/self/exe"), 0);
+    bool has_debug_info = pc_elf_section(&self, ".debug_info", &header);
+    pc_elf_close(&self);
+    make_vmlinux(root, boot, image);
+    struct fixture fixture;
+    start(&fixture, NULL);
+    fixture.resolver.details = PC_DETAIL_LINES;
+    fixture.resolver.binaries.sources.symfs = root;
+    fixture.resolver.kernel.build_id = self.build_id;
+    map(&fixture, "[kernel.kallsyms]_text", BASE);
+    expect(&fixture, BASE + ((uintptr_t)line_of_its_code - (uintptr_t)text_start), "[kernel]",
+           "line_of_its_code");
+    const struct pc_site *site = fixture.resolver.frames[0].site;
+    assert_int_equal(site != NULL, has_debug_info);
+    if (site) {
+        const struct pc_source_line *line =
+            fixture.resolver.binaries.frames.items[site->levels[0].at_line]->line;
+        assert_string_equal(line->file->name, "test_kernel_symbols.c");
+        assert_in_range(line->number, line_of_its_code() - 2, line_of_its_code() + 1);
+    }
+    end(&fixture);
+    assert_int_equal(unlink(image) | rmdir(boot) | rmdir(root), 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -167,6 +209,7 @@ int main(void)
         cmocka_unit_test(a_list_from_a_32_bit_machine_may_come_through_windows),
         cmocka_unit_test(another_boot_is_shifted_back),
         cmocka_unit_test(another_kernel_is_named_from_its_debug_file),
+        cmocka_unit_test(the_kernel_has_the_lines_of_its_debug_file),
         cmocka_unit_test(without_the_right_list_there_are_addresses_and_a_notice),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,0 +1,20 @@
+/* Where in its source a binary's code came from. */
+#ifndef LIB_ANALYSIS_SYMBOLS_SOURCE_H
+#define LIB_ANALYSIS_SYMBOLS_SOURCE_H
+
+#include "lib/analysis/dwarf/lookup.h"
+#include "lib/analysis/symbols/kernel.h"
+
+/* As pc_dwarf_lookup, for one of a loaded binary's own addresses. Its debug info is opened at the
+ * first call. Without memory it gives 0, and the binaries remember. */
+size_t pc_binary_source(struct pc_binaries *binaries, struct pc_binary *binary, uint64_t address,
+                        bool with_lines, const struct pc_source_level **levels);
+
+/* Whether there is a vmlinux with debug info for the recorded kernel. If so, the image's own
+ * addresses are the recorded ones plus its `source_shift`. */
+bool pc_kernel_has_source(struct pc_kernel *kernel);
+
+/* Why lines or inlined frames that the binary should have may be missing, or NULL. */
+const char *pc_binary_source_problem(const struct pc_binary *binary);
+
+#endif
