@@ -88,7 +88,12 @@ static void look(struct pc_hotplug *hotplug, uint64_t now_ns, bool announced)
     pc_cpuset_subtract(&arrived, &stayed);
     if (!announced && pc_cpuset_count(&lost) == 0 && pc_cpuset_count(&arrived) == 0)
         return;
-    hotplug->changed(hotplug->context, &lost, since_ns);
+    /* While a CPU starts, the kernel accepts events on it but never enables them. So any that are
+     * open on one that has just arrived are opened again. */
+    struct pc_cpuset away = lost;
+    pc_cpuset_unite(&away, &arrived);
+    topology->online = hotplug->online;
+    hotplug->changed(hotplug->context, &away, since_ns);
     log_cpus(hotplug, &lost, "went offline");
     log_cpus(hotplug, &arrived, "came online");
 }
