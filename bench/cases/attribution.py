@@ -1,8 +1,10 @@
 """Counting by process. What it costs is added to each context switch."""
 
+import os
+from functools import partial
 from typing import Iterator
 
-from bench.framework import PCOLLECT, Bench, Command, Usage, case, require
+from bench.framework import PCOLLECT, Bench, Usage, case, require
 from bench.table import SECONDS, Row, Times
 
 SWITCHES = 100_000
@@ -11,18 +13,27 @@ EVENTS = "task-clock,page-faults,context-switches,cpu-migrations"
 
 @case
 def by_process(bench: Bench) -> Iterator[Row]:
-    """perf cannot split the machine by process, so it counts the workload's own tasks."""
-    workload = [bench.program("ping_pong"), SWITCHES]
-    flags = ["-e", EVENTS, "-o", "out", "--", *workload]
-    ours: Command = [bench.pcollect, "stat", "--format", "csv", "--per", "process"]
+    """perf cannot split the machine by process, so it is attached to the workload's two."""
+    play = ["sh", "-c", "echo >go; cat done"]
+    flags = ["-e", EVENTS, "-o", "out", "--", *play]
+    for name in "go", "done":
+        os.mkfifo(bench.directory / name)
 
-    def note(name: str, usage: Usage) -> None:
+    def run(name: str) -> Usage:
+        with bench.background([bench.program("ping_pong"), SWITCHES]) as process:
+            assert process.stdout
+            pids = f"{process.pid},{process.stdout.readline().strip()}"
+            commands = bench.each_perf("stat", "-x,", "--per-thread", "-p", pids, *flags)
+            commands[PCOLLECT] = [bench.pcollect, "stat", "--format", "csv", "--per", "process",
+                                  "-a", *flags]
+            usage = bench.measure(commands.get(name, play))
         usage.more["workload"] = int(bench.read("stdout")) / 1e9
-        require(not name.startswith(PCOLLECT) or bench.read("out").count(",ping_pong,") == 8,
-                f"{name} did not tell the two processes apart")
+        require(name != PCOLLECT or bench.read("out").count(",ping_pong,") == 8,
+                "pcollect did not tell the two processes apart")
+        return usage
 
-    runs = bench.compare({"alone": workload, **bench.each_perf("stat", "-x,", *flags),
-                          PCOLLECT: [*ours, "-a", *flags]}, rounds=9, after=note)
+    runs = bench.compare({name: partial(run, name) for name in ("alone", *bench.perfs, PCOLLECT)},
+                         rounds=9)
     best = {name: min(usage.more["workload"] for usage in usages) / SWITCHES
             for name, usages in runs.usages.items()}
     alone = best.pop("alone")

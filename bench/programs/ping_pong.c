@@ -1,5 +1,6 @@
-/* ping_pong N: two processes on one CPU wake each other until they have switched N times. Prints
- * the CPU time that they took, in ns. */
+/* ping_pong N: prints its child's pid and waits for the FIFO `go`. Then the two wake each other on
+ * one CPU until they have switched N times, and it writes their CPU time in ns to the FIFO `done`.
+ */
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -31,10 +32,16 @@ int main(int argc, char **argv)
             return 1;
     if (child <= 0)
         return child < 0;
+    printf("%d\n", child);
+    fflush(stdout);
+    FILE *go = fopen("go", "r");
+    if (!go || fgetc(go) == EOF || fclose(go))
+        return 1;
     for (long i = 0; i < rounds; i++)
         if (write(there[1], &ball, 1) != 1 || read(back[0], &ball, 1) != 1)
             return 1;
     wait(NULL);
-    printf("%lld\n", cpu_ns(RUSAGE_SELF) + cpu_ns(RUSAGE_CHILDREN));
-    return 0;
+    FILE *done = fopen("done", "w");
+    return !done || fprintf(done, "%lld\n", cpu_ns(RUSAGE_SELF) + cpu_ns(RUSAGE_CHILDREN)) < 0 ||
+           fclose(done);
 }

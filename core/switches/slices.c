@@ -87,6 +87,7 @@ static void mark_doubts(struct pc_switches *switches, const struct pc_lane *lane
             newborn->facts.first_slice_counted = true;
         if (!cpu->doubt.reason || !lane->members[i].step)
             continue;
+        pc_mark_owner(switches, &cpu->owner, event, cpu->doubt.reason);
         pc_mark_owner(switches, &cpu->doubt.after, event, cpu->doubt.reason);
         if (cpu->doubt.before_is_known)
             pc_mark_owner(switches, &cpu->doubt.before, event, cpu->doubt.reason);
@@ -233,6 +234,8 @@ static void take_record(void *context, struct pc_ring *ring, const struct perf_e
         take_sample(switches, ring, (const void *)record);
         return;
     }
+    /* Times are only compared with those in samples, which no time namespace moves. */
+    time_ns -= (uint64_t)switches->rings.clock_offset_ns;
     struct pc_task *task = pc_identity_take(&switches->identity, record, time_ns);
     if (task)
         pc_owners_take_news(switches, lanes_of(switches, ring), record, task);

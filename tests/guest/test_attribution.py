@@ -91,6 +91,12 @@ def test_tasks_outside_a_pid_namespace_never_pass_for_others(x86, actor):
     assert exact(x86.rows(), "comm") == {"[idle/outside]": 30, "actor": 4}
 
 
+def test_a_rename_is_exact_in_a_time_namespace(x86, actor):
+    x86.run(f"unshare -fT --monotonic 1000 pcollect stat -a --per comm {CALLS} -o counts.jsonl -- "
+            f"{actor} work 3 name second work 40")
+    assert exact(x86.rows(), "comm") == {"actor": 3, "second": 40}
+
+
 def test_a_cpu_that_returns_is_counted_again(x86, actor):
     collector = Collector(x86, f"-a --per comm {CALLS}")
     online = "/sys/devices/system/cpu/cpu2/online"
