@@ -122,6 +122,7 @@ def test_a_cgroup_is_counted_across_hotplug(each_x86):
 def test_hotplug_in_the_middle_of_reads_breaks_and_leaks_nothing(each_x86):
     collector = Collector(each_x86, f"-a -I 50 {GROUPED} -e uncore:cycle")
     collector.wait_for_row()
+    collector.after(f"{offline(2)}; {online(2)}")  # the first message starts a writer of its own
     before = collector.descriptors()
     collector.after(f"for i in $(seq 4); do {offline(2, 3)}; {online(3, 2)}; done")
     collector.after(f"{writes(500, cpu=2)}; {writes(500, cpu=3)}; echo 1 >{TICK}")
