@@ -69,13 +69,30 @@ static void add_parts(const struct pc_series_table *table, const struct pc_row *
     }
 }
 
+static void show_numbers(const struct pcollect_quantity *quantity,
+                         const struct pcollect_detail *detail, struct pcollect_reading *reading)
+{
+    struct pcollect_wide count = detail->count, total = detail->total;
+    /* Nearly always both fit 63 bits, and need no thought of sign or width. */
+    if (!(count.high | total.high) && (count.low | total.low) <= INT64_MAX) {
+        reading->count = count.low;
+        reading->total_count = total.low;
+        reading->value = (double)(int64_t)count.low * quantity->scale;
+        reading->total = (double)(int64_t)total.low * quantity->scale;
+        return;
+    }
+    reading->count = pc_wide_clamp(count, quantity->flags & PCOLLECT_QUANTITY_SIGNED);
+    reading->total_count = pc_wide_clamp(total, quantity->flags & PCOLLECT_QUANTITY_SIGNED);
+    reading->value = pc_wide_to_double(count) * quantity->scale;
+    reading->total = pc_wide_to_double(total) * quantity->scale;
+}
+
 static void take_series(struct pc_series_table *table, struct pc_series *series,
                         struct pcollect_reading *reading)
 {
     const struct pc_quantity_findings *quantity = &table->findings->quantities[series->quantity];
     struct pc_quantity_account *account = &table->accounts[series->quantity];
     struct pcollect_detail *detail = &series->detail;
-    bool is_signed = quantity->shown.flags & PCOLLECT_QUANTITY_SIGNED;
     if (series->histograms)
         take_histogram(series);
     pc_mark(&series->marks, account->marks.seen, account->marks.reason);
@@ -90,10 +107,7 @@ static void take_series(struct pc_series_table *table, struct pc_series *series,
     detail->count = series->count;
     if (quantity->shown.kind == PCOLLECT_KIND_COUNTER)
         pc_wide_add(&detail->total, series->count);
-    reading->count = pc_wide_clamp(detail->count, is_signed);
-    reading->total_count = pc_wide_clamp(detail->total, is_signed);
-    reading->value = pc_wide_to_double(detail->count) * quantity->shown.scale;
-    reading->total = pc_wide_to_double(detail->total) * quantity->shown.scale;
+    show_numbers(&quantity->shown, detail, reading);
     reading->raw = table->plan->quantities.items[series->quantity]->breakdown
                        ? pc_wide_clamp(detail->count, false)
                        : series->raw;
