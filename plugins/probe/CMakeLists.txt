@@ -11,7 +11,7 @@ endif()
 pcollect_bundled_plugin(
   probe KIND on-demand
   SOURCES probe.c breakpoint.c dynamic_events.c fields.c file_watch.c find_file.c follow.c
-          kprobe_sites.c registers.c returns.c sites.c spec.c version.c ../tracepoint/fields.c
+          kprobe_sites.c registers.c returns.c sites.c spec.c version.c
           ${file_sources}
   LIBRARIES pcollect_sources_shared ${file_libraries})
 set_source_files_properties(

@@ -1,6 +1,6 @@
 #include "plugins/probe/fields.h"
 
-#include "plugins/tracepoint/fields.h"
+#include "plugins/shared/tracepoint_fields.h"
 
 #include <stdlib.h>
 

@@ -1,2 +1,2 @@
-pcollect_bundled_plugin(tracepoint KIND sources SOURCES tracepoint.c fields.c
+pcollect_bundled_plugin(tracepoint KIND sources SOURCES tracepoint.c
                         LIBRARIES pcollect_sources_shared)

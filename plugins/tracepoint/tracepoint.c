@@ -2,7 +2,7 @@
 #include "lib/base/suggest.h"
 #include "lib/base/vector.h"
 #include "plugins/shared/tracefs.h"
-#include "plugins/tracepoint/fields.h"
+#include "plugins/shared/tracepoint_fields.h"
 
 #include <fnmatch.h>
 #include <limits.h>

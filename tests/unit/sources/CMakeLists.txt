@@ -4,7 +4,7 @@ pcollect_unit_test(selection SOURCES ${PROJECT_SOURCE_DIR}/plugins/ftrace/select
 
 # The plugins are linked in, so that the wrappers reach their calls too.
 set(plugins ${PROJECT_SOURCE_DIR}/plugins)
-set(linked ${plugins}/tracepoint/fields.c ${plugins}/ftrace/selection.c
+set(linked ${plugins}/ftrace/selection.c
            ${plugins}/metrics/offer.c ${plugins}/metrics/topdown.c ${plugins}/metrics/units.c)
 foreach(plugin raw sysfs-pmu uncore tracepoint ftrace metrics)
   string(REPLACE "-" "_" name ${plugin})

@@ -1,6 +1,6 @@
 /* Checks a filter against one tracepoint's fields. */
-#ifndef PLUGINS_TRACEPOINT_FIELDS_H
-#define PLUGINS_TRACEPOINT_FIELDS_H
+#ifndef PLUGINS_SHARED_TRACEPOINT_FIELDS_H
+#define PLUGINS_SHARED_TRACEPOINT_FIELDS_H
 
 #include "lib/recording/tracefmt.h"
 #include "plugins/shared/filter.h"

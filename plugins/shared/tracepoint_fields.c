@@ -1,4 +1,4 @@
-#include "plugins/tracepoint/fields.h"
+#include "plugins/shared/tracepoint_fields.h"
 
 #include "lib/base/namespaces.h"
 #include "lib/base/suggest.h"
