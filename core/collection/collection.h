@@ -15,6 +15,7 @@ struct pc_collection {
     struct pc_following *following; /* NULL if no event was set up */
     bool running; /* what is opened from now on is enabled at once, and a failure is a gap */
     bool logged_failure;
+    uint64_t register_reads; /* of kernel groups, with no system call */
     struct pc_arena arena;
     struct pc_map reasons; /* of its gaps, each kept once */
 };

@@ -221,12 +221,6 @@ const struct pc_consumer_kind pc_counting_kind = {
     .succeed = succeed,
 };
 
-void pc_counting_use_registers(struct pc_consumer *consumer)
-{
-    if (counting_of(consumer)->methods[PC_METHOD_READS])
-        pc_reads_use_registers(counting_of(consumer)->methods[PC_METHOD_READS]);
-}
-
 int pc_counting_read(struct pc_consumer *consumer, struct pcollect_counts *counts)
 {
     end_interval(consumer);

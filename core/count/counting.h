@@ -6,11 +6,8 @@
 
 extern const struct pc_consumer_kind pc_counting_kind;
 
-/* These are for a thread that measures itself, and has no engine and no sink. */
-
-/* Before anything is opened: read hardware counters from their registers where that is allowed. */
-void pc_counting_use_registers(struct pc_consumer *consumer);
-/* Ends an interval, and fills in the readings of `counts`. Returns 0 or -ENOMEM. */
+/* For a thread that measures itself, and has no engine and no sink: ends an interval, and fills in
+ * the readings of `counts`. Returns 0 or -ENOMEM. */
 int pc_counting_read(struct pc_consumer *consumer, struct pcollect_counts *counts);
 
 #endif

@@ -35,6 +35,7 @@ int pc_group_new(struct pc_group **made, struct pcollect_engine *engine,
         .try_switches = pc_switches_try,
         .suits_kernel = engine->context.sysfs.live ? pc_hits_suit_kernel : NULL,
     };
+    request.needs.takes_stacks = settings->stack != PC_STACK_NONE;
     return pc_plan_build(&group->plan, &group->findings, &request, error)
                ?: pc_collection_init(&group->collection, &group->findings, kind, &engine->sink,
                                      error);

@@ -81,7 +81,8 @@ static int note_node(void *context, const char *name)
 static int read_id(struct pc_topology *topology, int cpu, enum pc_level level)
 {
     static const char *const files[] = {
-        [PC_LEVEL_CORE] = "topology/core_id",
+        [PC_LEVEL_CORE_ID] = "topology/core_id",
+        [PC_LEVEL_CLUSTER] = "topology/cluster_id",
         [PC_LEVEL_CACHE] = "cache/index3/id",
         [PC_LEVEL_DIE] = "topology/die_id",
         [PC_LEVEL_PACKAGE] = "topology/physical_package_id",
@@ -109,7 +110,8 @@ const struct pc_cpuset *pc_topology_present(struct pc_topology *topology)
     return &topology->present;
 }
 
-int pc_topology_id(struct pc_topology *topology, int cpu, enum pc_level level)
+/* An id that the machine has, or 0, or a negative errno. */
+static int plain_id(struct pc_topology *topology, int cpu, enum pc_level level)
 {
     const struct pc_cpu_place *remembered = place_of(topology, cpu);
     if (!remembered)
@@ -125,6 +127,64 @@ int pc_topology_id(struct pc_topology *topology, int cpu, enum pc_level level)
     if (id >= 0 || pc_cpuset_has(&topology->online, cpu))
         place->known |= 1u << level;
     return place->ids[level];
+}
+
+/* Of two CPUs with the same package and core_id: 1 if they are threads of one core, 0 if not, or a
+ * negative errno. */
+static int are_siblings(struct pc_topology *topology, int a, int b)
+{
+    static const enum pc_level levels[] = {PC_LEVEL_CLUSTER, PC_LEVEL_DIE};
+    for (size_t i = 0; i < PC_COUNT(levels); i++) {
+        int of_a = plain_id(topology, a, levels[i]), of_b = plain_id(topology, b, levels[i]);
+        if (of_a < 0 || of_b < 0 || of_a != of_b)
+            return of_a < 0 ? of_a : of_b < 0 ? of_b : 0;
+    }
+    return 1;
+}
+
+/* A device tree starts core_id again in each cluster. A core keeps its core_id unless another in
+ * its package has that number already, and then gets the one after their highest. */
+static int number_core(struct pc_topology *topology, int cpu)
+{
+    int id = plain_id(topology, cpu, PC_LEVEL_CORE_ID);
+    int package = id < 0 ? id : plain_id(topology, cpu, PC_LEVEL_PACKAGE);
+    if (package < 0)
+        return package;
+    struct pc_cpu_place *place = &topology->places.items[cpu];
+    if (!(place->known & 1u << PC_LEVEL_CORE_ID))
+        return 0;
+    int highest = 0, number = id, sibling = 0;
+    for (int i = 0; !sibling && (size_t)i < topology->places.count; i++) {
+        const struct pc_cpu_place *other = &topology->places.items[i];
+        if (!(other->known & 1u << PC_LEVEL_CORE) || other->ids[PC_LEVEL_PACKAGE] != package)
+            continue;
+        if (other->ids[PC_LEVEL_CORE_ID] == id && (sibling = are_siblings(topology, cpu, i)) < 0)
+            return sibling;
+        if (other->ids[PC_LEVEL_CORE] > highest)
+            highest = other->ids[PC_LEVEL_CORE];
+        if (sibling || other->ids[PC_LEVEL_CORE] == id)
+            number = sibling ? other->ids[PC_LEVEL_CORE] : -1;
+    }
+    place->known |= 1u << PC_LEVEL_CORE;
+    return place->ids[PC_LEVEL_CORE] = number >= 0 ? number : highest + (highest < INT32_MAX);
+}
+
+int pc_topology_id(struct pc_topology *topology, int cpu, enum pc_level level)
+{
+    if (level != PC_LEVEL_CORE)
+        return plain_id(topology, cpu, level);
+    /* In the order of the CPUs, so that a number does not depend on which are watched. */
+    while (topology->next_to_number < cpu) {
+        int result = number_core(topology, topology->next_to_number);
+        if (result < 0)
+            return result;
+        topology->next_to_number++;
+    }
+    if (topology->next_to_number == cpu)
+        topology->next_to_number++;
+    const struct pc_cpu_place *place = place_of(topology, cpu);
+    return place && (place->known & 1u << PC_LEVEL_CORE) ? place->ids[PC_LEVEL_CORE]
+                                                         : number_core(topology, cpu);
 }
 
 void pc_topology_free(struct pc_topology *topology)

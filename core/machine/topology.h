@@ -6,9 +6,12 @@
 #include "lib/base/cpuset.h"
 #include "lib/base/vector.h"
 
-/* A cache is the last-level one. */
+/* A cache is the last-level one. A core is numbered within its package, across clusters and dies.
+ */
 enum pc_level {
     PC_LEVEL_CORE,
+    PC_LEVEL_CORE_ID, /* the kernel's number, which may start again in each cluster */
+    PC_LEVEL_CLUSTER,
     PC_LEVEL_CACHE,
     PC_LEVEL_DIE,
     PC_LEVEL_PACKAGE,
@@ -25,6 +28,7 @@ struct pc_topology {
     struct pc_sysfs *sysfs;
     bool online_known, present_known;
     struct pc_cpuset online, present;
+    int next_to_number; /* the cores of the CPUs below this have numbers, if they were online */
     PC_VECTOR(struct pc_cpu_place) places; /* indexed by CPU */
 };
 

@@ -2,9 +2,11 @@
 
 #include "core/kernel/calls.h"
 #include "core/open/refusal.h"
+#include "core/open/registers.h"
+#include "core/plan/modifiers.h"
 #include "lib/base/error.h"
 
-enum { MOST_PRECISE = 3 };
+enum { MOST_PRECISE = 3, TRIAL_PERIOD = 1 << 24 };
 
 int pc_open_at(struct perf_event_attr *attr, const struct pc_site *site, int leader)
 {
@@ -41,6 +43,37 @@ void pc_shape_for_reading(bool leader, struct perf_event_attr *attr)
     attr->read_format = leader ? PC_READ_FORMAT : 0;
 }
 
+void pc_shape_for_trial_samples(const struct pc_opening *opening, struct perf_event_attr *attr)
+{
+    const struct pc_event *event = opening->event;
+    bool stacks = event->has_own_stack ? event->own_stack != PC_STACK_NONE
+                                       : opening->plan->needs.takes_stacks;
+    attr->read_format = opening->leader < 0 ? PC_READ_FORMAT : 0;
+    attr->freq = 0;
+    attr->sample_period = TRIAL_PERIOD;
+    attr->sample_type = PERF_SAMPLE_IP | (stacks ? PERF_SAMPLE_CALLCHAIN : 0);
+    attr->exclude_callchain_kernel = attr->exclude_kernel;
+    attr->exclude_callchain_user = (event->source.flags & PCOLLECT_EVENT_NO_USER_STACK) != 0;
+}
+
+bool pc_event_needs_cpu(const struct pc_event *event)
+{
+    const struct perf_event_attr *own = &event->attr.fields;
+    uint64_t pmu_type = own->config & ~(uint64_t)PERF_HW_EVENT_MASK;
+    if (!event->pmu_cpus || !pmu_type ||
+        (own->type != PERF_TYPE_HARDWARE && own->type != PERF_TYPE_HW_CACHE))
+        return false;
+    /* Every core has cycles, so if they are refused too, it is for the type. */
+    struct perf_event_attr cycles = pc_idle_attr();
+    cycles.type = PERF_TYPE_HARDWARE;
+    cycles.config = pmu_type | PERF_COUNT_HW_CPU_CYCLES;
+    cycles.exclude_guest = 1;
+    int fd = pc_open_at(&cycles, &(struct pc_site){.cpu = -1}, -1);
+    if (fd >= 0)
+        pc_perf_close(fd);
+    return fd == -ENOENT || fd == -EINVAL;
+}
+
 /* Leaves the attr that it tried in `whole`. */
 static int try_open(const struct pc_opening *opening, union pc_attr *whole)
 {
@@ -61,13 +94,19 @@ static int try_open(const struct pc_opening *opening, union pc_attr *whole)
     attr->inherit = opening->site->inherit;
     if (opening->consumer)
         opening->consumer->kind->shape(opening->consumer, event, leads, attr);
+    else if (opening->is_trial && pc_event_is_sampled(opening->plan, event))
+        pc_shape_for_trial_samples(opening, attr);
     else
         pc_shape_for_reading(leads, attr);
+    if (opening->plan->needs.reads_registers && pc_registers_suit(event))
+        pc_registers_ask_for_access(&opening->plan->context->sysfs, event->source.pmu, attr);
     /* Last, so that the consumer goes on describing the event as it was planned. */
     if (opening->form) {
         attr->config = opening->form->attr->config;
         attr->config2 = opening->form->attr->config2;
     }
+    if (concessions->without_pmu_type)
+        attr->config &= PERF_HW_EVENT_MASK;
     return pc_open_at(attr, opening->site, opening->leader);
 }
 
@@ -86,8 +125,12 @@ static bool concede(struct pc_opening *opening, const struct perf_event_attr *tr
     unsigned modifiers = opening->event->modifiers.flags;
     if (code == -EACCES && may_leave_out_kernel(opening))
         return concessions->user_only = true;
-    if (code != -EINVAL && code != -EOPNOTSUPP && code != -E2BIG)
+    /* ENOENT is also AMD's answer to a precise event that IBS does not have. */
+    if (code != -EINVAL && code != -EOPNOTSUPP && code != -E2BIG && code != -ENOENT)
         return false;
+    if (!concessions->without_pmu_type && opening->site->cpu >= 0 &&
+        pc_event_needs_cpu(opening->event))
+        return concessions->without_pmu_type = true;
     if ((modifiers & PC_MODIFIER_MOST_PRECISE) && tried->precise_ip > 0) {
         concessions->less_precision++;
         return true;
@@ -120,7 +163,7 @@ int pc_open_event(struct pc_opening *opening, struct pcollect_error *error)
         fd = -EACCES;
     }
     if (fd < 0)
-        return pc_explain_refusal(opening, &tried.fields, fd, error);
+        return pc_explain_refusal(opening, &tried, fd, error);
     int result = attach(opening, fd, error);
     if (result >= 0)
         return fd;

@@ -30,13 +30,14 @@ struct pc_site {
 
 struct pc_opening {
     const struct pc_plan *plan;
-    struct pc_consumer *consumer; /* NULL: it is only to be read */
+    struct pc_consumer *consumer; /* NULL: it is only to be read, or tried */
     const struct pc_event *event;
     const struct pcollect_event *form; /* or NULL for the event as it was planned */
     const struct pc_site *site;
     int leader;                        /* or -1 */
     struct pc_concessions concessions; /* to start with; afterwards, those that it took */
     bool may_concede;                  /* more of them */
+    bool is_trial;                     /* it is closed again at once */
 };
 
 /*
@@ -48,6 +49,13 @@ int pc_open_event(struct pc_opening *opening, struct pcollect_error *error);
 
 /* Makes an attr one that writes no records, and is read as a pc_group_read through its leader. */
 void pc_shape_for_reading(bool leader, struct perf_event_attr *attr);
+
+/* The same for one that samples, with all that a PMU may object to but no ring to write to. A PMU
+ * may count what it cannot sample, or only sample, so a trial must do what the run will. */
+void pc_shape_for_trial_samples(const struct pc_opening *opening, struct perf_event_attr *attr);
+
+/* Arm's PMUs before Linux 6.6 refuse a generic event that names one of them in its config. */
+bool pc_event_needs_cpu(const struct pc_event *event);
 
 /* An event that counts nothing but its times, and that anyone who may watch the site may open. */
 struct perf_event_attr pc_idle_attr(void);

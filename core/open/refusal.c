@@ -4,6 +4,7 @@
 #include "core/machine/permissions.h"
 #include "lib/base/error.h"
 
+#include <sched.h>
 #include <sys/resource.h>
 
 enum { OWN_DESCRIPTORS = 16 };
@@ -50,6 +51,65 @@ static int explain_denial(const struct pc_plan *plan, const struct pc_site *site
     return pc_permissions_explain(&permissions, access, whole_cpu ? 0 : site->pid, code, error);
 }
 
+/* One thing about an attr or its site that a PMU may object to. */
+enum obstacle { PRECISION, STACKS, EXCLUSION, SAMPLING, COUNTING, TASK, OBSTACLES };
+
+/* Takes the obstacle away, and returns what to say if that helps. NULL if it is not there. */
+static const char *remove_obstacle(enum obstacle obstacle, const struct pc_opening *opening,
+                                   struct perf_event_attr *attr, struct pc_site *site)
+{
+    const struct pc_event *event = opening->event;
+    const uint64_t stacks = PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+    if (obstacle == PRECISION && attr->precise_ip) {
+        attr->precise_ip = 0;
+        return "its PMU cannot sample it this precisely, on this target and with these modifiers; "
+               "use fewer p, or P";
+    }
+    if (obstacle == STACKS && (attr->sample_type & stacks)) {
+        attr->sample_type &= ~stacks;
+        return "its PMU cannot sample it with stacks";
+    }
+    if (obstacle == EXCLUSION && event->modifiers.flags) {
+        attr->exclude_user = attr->exclude_kernel = attr->exclude_hv = 0;
+        attr->exclude_idle = attr->exclude_guest = attr->exclude_host = 0;
+        return "its PMU cannot leave out what its modifiers (u, k, h, G, H or I) say";
+    }
+    if (obstacle == SAMPLING && attr->sample_period) {
+        attr->sample_period = attr->freq = attr->precise_ip = 0;
+        attr->exclude_guest = event->attr.fields.exclude_guest;
+        return "its PMU can count it, but cannot sample it with these settings";
+    }
+    if (obstacle == COUNTING && !attr->sample_period) {
+        pc_shape_for_trial_samples(opening, attr);
+        return "its PMU can sample it, but cannot count it; use 'record'";
+    }
+    if (obstacle == TASK && (site->pid >= 0 || site->cgroup)) {
+        *site = (struct pc_site){.pid = -1, .cpu = site->cpu < 0 ? sched_getcpu() : site->cpu};
+        return "its PMU cannot follow a task or a cgroup; measure whole CPUs with -a or -C";
+    }
+    return NULL;
+}
+
+/* Drivers give the same few codes for many causes, so the way to tell is to try without each. */
+static const char *find_obstacle(const struct pc_opening *opening, const union pc_attr *tried,
+                                 int code)
+{
+    if (!pc_event_is_hardware(opening->event) ||
+        (code != -ENOENT && code != -EINVAL && code != -EOPNOTSUPP))
+        return NULL;
+    for (enum obstacle obstacle = PRECISION; obstacle < OBSTACLES; obstacle++) {
+        union pc_attr attr = *tried;
+        struct pc_site site = *opening->site;
+        const char *reason = remove_obstacle(obstacle, opening, &attr.fields, &site);
+        int fd = reason ? pc_open_at(&attr.fields, &site, opening->leader) : -1;
+        if (fd >= 0) {
+            pc_perf_close(fd);
+            return reason;
+        }
+    }
+    return NULL;
+}
+
 static const char *unsupported_because(const struct pc_event *event,
                                        const struct perf_event_attr *tried, int code)
 {
@@ -67,8 +127,6 @@ static const char *unsupported_because(const struct pc_event *event,
         return "it uses a field of perf_event_attr that this kernel does not have";
     case -EOPNOTSUPP:
     case -EINVAL:
-        if (modifiers->precise && tried->sample_type)
-            return "its PMU cannot sample it this precisely; use fewer p, or P";
         if (tried->sample_type)
             return "its PMU cannot sample it with these settings; it may only be able to count";
         if (modifiers->flags)
@@ -79,8 +137,8 @@ static const char *unsupported_because(const struct pc_event *event,
     }
 }
 
-int pc_explain_refusal(const struct pc_opening *opening, const struct perf_event_attr *tried,
-                       int code, struct pcollect_error *error)
+int pc_explain_refusal(const struct pc_opening *opening, const union pc_attr *tried, int code,
+                       struct pcollect_error *error)
 {
     const struct pc_event *event = opening->event;
     const struct pc_site *site = opening->site;
@@ -94,14 +152,17 @@ int pc_explain_refusal(const struct pc_opening *opening, const struct perf_event
                        descriptor_limit());
     if (site->cgroup && (code == -ENOENT || code == -EBADF) && site_refuses(site, code))
         return pc_fail(error, -ENOLINK, PC_NO_CGROUP_STATE);
-    if (plugin->source.explain) {
+    /* A follower's own rules explain more than any one obstacle. */
+    const char *reason =
+        event->source.flags & PCOLLECT_EVENT_FOLLOWS ? NULL : find_obstacle(opening, tried, code);
+    if (!reason && plugin->source.explain) {
         int verdict = plugin->source.explain(plugin->state, &event->source, code);
         if (pc_host_result(&plugin->host, verdict, error) < 0)
             return error->code = verdict == -EACCES ? -EACCES : -ENODEV;
     }
     if (code == -EACCES || code == -EPERM || code == -ENOSYS)
-        return explain_denial(opening->plan, site, tried->exclude_kernel, code, error);
-    const char *reason = unsupported_because(event, tried, code);
+        return explain_denial(opening->plan, site, tried->fields.exclude_kernel, code, error);
+    reason = reason ?: unsupported_because(event, &tried->fields, code);
     if (!reason)
         return pc_fail_system(error, code, "cannot open it");
     return pc_fail(error, -ENODEV, "not supported: %s (%s)", reason, strerrorname_np(-code));

@@ -10,8 +10,8 @@
     "cgroup.subtree_control"
 
 /* Returns one of pc_open_event's codes, or another if a resource ran out. */
-int pc_explain_refusal(const struct pc_opening *opening, const struct perf_event_attr *tried,
-                       int code, struct pcollect_error *error);
+int pc_explain_refusal(const struct pc_opening *opening, const union pc_attr *tried, int code,
+                       struct pcollect_error *error);
 
 /* Fails if this process cannot have `events` more descriptors, and a few for its own needs. */
 int pc_check_descriptors(size_t events, size_t others, struct pcollect_error *error);

@@ -19,13 +19,39 @@ struct trial {
     PC_VECTOR(int) fds;
 };
 
+static bool is_here(const struct pc_cpuset *cpus)
+{
+    return !cpus || pc_cpuset_has(cpus, sched_getcpu());
+}
+
+static bool may_watch_cpu(int cpu)
+{
+    int fd = pc_open_idle(&(struct pc_site){.pid = -1, .cpu = cpu}, -1);
+    if (fd >= 0)
+        pc_perf_close(fd);
+    return fd >= 0;
+}
+
+/* On this thread, or for another kind of core on one of those, where that is allowed. */
+static struct pc_site site_for_task(const struct pc_event *event)
+{
+    int cpu = is_here(event->pmu_cpus) ? sched_getcpu() : pc_cpuset_next(event->pmu_cpus, -1);
+    if (!is_here(event->pmu_cpus) && may_watch_cpu(cpu))
+        return (struct pc_site){.pid = -1, .cpu = cpu};
+    return (struct pc_site){.pid = 0, .cpu = pc_event_needs_cpu(event) ? cpu : -1};
+}
+
 static int begin(struct trial *trial, const struct pc_plan *plan, const struct pc_event *event,
                  struct pcollect_error *error)
 {
     struct pc_cpuset cpus;
-    *trial = (struct trial){.plan = plan, .site = {.pid = 0, .cpu = -1}};
-    if (pc_plan_follows_tasks(plan) && !(event->source.flags & PCOLLECT_EVENT_SHARED_UNIT))
+    *trial = (struct trial){.plan = plan};
+    if (pc_plan_follows_tasks(plan) && !(event->source.flags & PCOLLECT_EVENT_SHARED_UNIT)) {
+        trial->site = site_for_task(event);
+        /* Without this, Arm's driver leaves a disabled leader out when it checks a group. */
+        trial->site.enable_on_exec = true;
         return 0;
+    }
     int result = pc_wanted_cpus(plan, &cpus);
     if (result < 0)
         return pc_fail_system(error, result, "cannot read the online CPUs");
@@ -53,7 +79,8 @@ static int add(struct trial *trial, const struct pc_event *event, int leader,
                                  .event = event,
                                  .site = &trial->site,
                                  .leader = leader,
-                                 .may_concede = true};
+                                 .may_concede = true,
+                                 .is_trial = true};
     int fd = pc_open_event(&opening, error);
     if (fd >= 0)
         trial->fds.items[trial->fds.count++] = fd;
@@ -117,6 +144,14 @@ static int runs(int leader, size_t count, bool patient, struct pcollect_error *e
                          pc_counter_holders());
 }
 
+/* On another CPU or kind of core, this thread could not run a group however small it was. */
+static bool can_run(const struct trial *trial, const struct pc_event *event)
+{
+    const struct pc_site *site = &trial->site;
+    return site->pid < 0 ||
+           (site->cpu < 0 ? is_here(event->pmu_cpus) : site->cpu == sched_getcpu());
+}
+
 static int fits(const struct pc_findings *findings, const struct pc_event *const *events,
                 size_t count, bool patient, struct pcollect_error *error)
 {
@@ -135,15 +170,15 @@ static int fits(const struct pc_findings *findings, const struct pc_event *const
         result = events[i]->source.flags & PCOLLECT_EVENT_SOFTWARE
                      ? 0
                      : pc_fail(error, -ENOSPC,
-                               "PMU %s takes %zu of them and refuses %s, for want of counters or "
-                               "because only a leader can be pinned",
+                               "PMU %s takes %zu of them and refuses %s: it is short of counters, "
+                               "only a leader can be pinned, or a precise event is on another PMU",
                                events[i]->source.pmu ?: "?", i, events[i]->quantity->planned.name);
     }
-    /* On another kind of core, this thread could not run the group however small it was. */
-    bool can_run_here =
-        trial.site.cpu >= 0 || !first->pmu_cpus || pc_cpuset_has(first->pmu_cpus, sched_getcpu());
-    if (result >= 0 && leader >= 0 && can_run_here)
+    if (result >= 0 && leader >= 0 && can_run(&trial, first)) {
         result = runs(leader, count, patient, error);
+        if (result == -ENOSPC && !can_run(&trial, first)) /* the thread has moved meanwhile */
+            result = 0;
+    }
     end(&trial);
     return result >= 0 || result == -ESRCH ? 0 : result;
 }
@@ -159,7 +194,7 @@ static bool inherits_values(void)
     return fd != -EINVAL;
 }
 
-const struct pc_prober pc_kernel_prober = {opens, fits, inherits_values};
+const struct pc_prober pc_kernel_prober = {opens, fits, inherits_values, pc_event_needs_cpu};
 
 static bool is_unopened(const struct pc_findings *findings, const struct pc_event *event,
                         enum pc_home home)

@@ -9,6 +9,7 @@
 struct pc_concessions {
     bool user_only;          /* the kernel's share was denied */
     bool exclude_guest;      /* its PMU cannot count guests */
+    bool without_pmu_type;   /* the CPU, and not the config, says which kind of core it is for */
     unsigned less_precision; /* for the P modifier: how many levels its PMU refused */
 };
 

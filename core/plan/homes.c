@@ -70,6 +70,14 @@ static bool is_for_one_kind_of_core(const struct pc_kernel_group *kernel_group)
     return kernel_group->pmu_cpus && !kernel_group->per_cpu;
 }
 
+static bool needs_cpu(const struct pc_kernel_group *kernel_group, const struct pc_prober *prober)
+{
+    for (size_t i = 0; prober && i < kernel_group->count; i++)
+        if (prober->needs_cpu(kernel_group->events[i]))
+            return true;
+    return false;
+}
+
 /* 1 if each quantity has an event for every online CPU, 0 if not, or a negative errno. */
 static int covers_every_core(const struct pc_findings *findings)
 {
@@ -102,16 +110,20 @@ static int covers_every_core(const struct pc_findings *findings)
 int pc_plan_homes(struct pc_plan *plan, const struct pc_findings *findings,
                   const struct pc_prober *prober, struct pcollect_error *error)
 {
-    bool hybrid = false;
+    bool hybrid = false, by_cpu = false;
     int result = mark_value_carriers(plan, prober, error);
     if (result < 0)
         return result;
     for (size_t i = 0; i < plan->kernel_groups.count; i++) {
         choose_home(plan, &plan->kernel_groups.items[i]);
-        hybrid |= is_for_one_kind_of_core(&plan->kernel_groups.items[i]);
+        if (!is_for_one_kind_of_core(&plan->kernel_groups.items[i]))
+            continue;
+        hybrid = true;
+        by_cpu = by_cpu || needs_cpu(&plan->kernel_groups.items[i], prober);
     }
     /* The kinds of core are pooled if together they are all CPUs, and `per` does not part them. */
-    int pooled = hybrid && !(plan->per & PCOLLECT_PER_PMU) ? covers_every_core(findings) : 0;
+    int pooled =
+        hybrid && !by_cpu && !(plan->per & PCOLLECT_PER_PMU) ? covers_every_core(findings) : 0;
     if (pooled < 0)
         return pc_fail_topology(pooled, error);
     for (size_t i = 0; i < plan->kernel_groups.count; i++) {

@@ -70,9 +70,10 @@ static bool stands_alone(const struct pc_plan *plan, const struct pc_event *even
             (plan->needs.takes_records || attr->pinned || attr->exclusive || set_up));
 }
 
+/* Where it counts: u, k, h, G and H. */
 static unsigned levels_of(const struct pc_event *event)
 {
-    return event->modifiers.flags & PC_MODIFIER_LEVELS;
+    return event->modifiers.flags & (PC_MODIFIER_LEVELS | PC_MODIFIER_GUEST | PC_MODIFIER_HOST);
 }
 
 /* In braces, software events go with the hardware ones, unless those count only on some CPUs. */
@@ -248,6 +249,20 @@ static int add_packed(struct sorting *sorting, struct bucket *bucket, struct pco
     return 0;
 }
 
+/* They take no counter of their own, so wherever the events are split, they stay with the leader.
+ */
+static void put_followers_second(struct bucket *bucket)
+{
+    const struct pc_event **events = bucket->events.items;
+    for (size_t i = 1, next = 1; i < bucket->events.count; i++) {
+        const struct pc_event *event = events[i];
+        if (!(event->source.flags & PCOLLECT_EVENT_FOLLOWS))
+            continue;
+        memmove(events + next + 1, events + next, (i - next) * sizeof(void *));
+        events[next++] = event;
+    }
+}
+
 static int add_braced(struct sorting *sorting, struct bucket *bucket, struct pcollect_error *error)
 {
     struct pc_plan *plan = sorting->plan;
@@ -261,8 +276,10 @@ static int add_braced(struct sorting *sorting, struct bucket *bucket, struct pco
         result = sorting->prober->fits(sorting->findings, events, count, true, error);
     if (result != -ENOSPC)
         return result ?: add_kernel_group(plan, events, count, true) < 0 ? pc_no_memory(error) : 0;
-    if (events[0]->modifiers.flags & PC_MODIFIER_WEAK)
+    if (events[0]->modifiers.flags & PC_MODIFIER_WEAK) {
+        put_followers_second(bucket);
         return add_packed(sorting, bucket, error);
+    }
     pc_fail(error, -ENODEV,
             "the %zu events in these braces cannot be counted together: %s; put fewer in the "
             "braces, or drop the braces and let them take turns",

@@ -16,17 +16,24 @@ static bool is_carried(const struct pc_plan *plan, const struct pc_event *event)
     size_t first = event->index;
     while (brace && first > 0 && plan->events.items[first - 1]->quantity->item->brace == brace)
         first--;
-    for (size_t i = first; first < event->index && i < plan->events.count &&
-                           plan->events.items[i]->quantity->item->brace == brace;
+    /* On a hybrid CPU, the first in the braces leads on each kind of core. */
+    bool leads = first == event->index || plan->events.items[first]->quantity == event->quantity;
+    for (size_t i = first;
+         !leads && i < plan->events.count && plan->events.items[i]->quantity->item->brace == brace;
          i++)
         if (plan->events.items[i]->modifiers.flags & PC_MODIFIER_SAMPLE_READ)
             return true;
     return false;
 }
 
+bool pc_event_is_sampled(const struct pc_plan *plan, const struct pc_event *event)
+{
+    return !plan->needs.gives_readings && !is_carried(plan, event);
+}
+
 bool pc_event_is_read_clock(const struct pc_plan *plan, const struct pc_event *event)
 {
-    return is_clock(event) && (plan->needs.gives_readings || is_carried(plan, event));
+    return is_clock(event) && !pc_event_is_sampled(plan, event);
 }
 
 static const char *misapplied_levels(const struct pc_plan *plan, const struct pc_event *event)
@@ -82,8 +89,10 @@ static const char *needless(const struct pc_plan *plan, const struct pc_event *e
 {
     const struct pc_modifiers *modifiers = &event->modifiers;
     bool counts = plan->needs.gives_readings;
-    if (event->has_own_rate && (counts || is_carried(plan, event)))
+    if (event->has_own_rate && !pc_event_is_sampled(plan, event))
         return "period= or freq=";
+    if (event->has_own_stack && !pc_event_is_sampled(plan, event))
+        return "call-graph=";
     if (counts && (modifiers->precise || (modifiers->flags & PC_MODIFIER_MOST_PRECISE)))
         return "p or P";
     return counts && (modifiers->flags & PC_MODIFIER_SAMPLE_READ) ? "S" : NULL;
@@ -115,7 +124,23 @@ int pc_plan_check_modifiers(struct pc_findings *findings, struct pcollect_error 
                    "%s: %s is sampled and not counted, so its unit and scale have no effect",
                    item->origin, event->quantity->planned.name);
             warned_of = item;
+        } else if (event->per_core && !(plan->per & PCOLLECT_PER_CORE) && item != warned_of) {
+            pc_log(plan->context, PCOLLECT_LOG_WARNING,
+                   "%s: %s is not counted per CPU (-A), so its percore has no effect", item->origin,
+                   event->quantity->planned.name);
+            warned_of = item;
         }
     }
     return result;
+}
+
+void pc_plan_apply_per_core(struct pc_plan *plan)
+{
+    for (size_t i = 0; (plan->per & PCOLLECT_PER_CPU) && i < plan->events.count; i++) {
+        const struct pc_quantity *quantity = plan->events.items[i]->quantity;
+        if (!plan->events.items[i]->per_core)
+            continue;
+        plan->quantities.items[quantity->index]->per_core = true;
+        plan->per |= PCOLLECT_PER_CORE | PCOLLECT_PER_PACKAGE;
+    }
 }

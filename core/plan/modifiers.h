@@ -11,4 +11,10 @@ int pc_plan_check_modifiers(struct pc_findings *findings, struct pcollect_error 
 /* A clock that is read counts all time, whichever of user space and the kernel it excludes. */
 bool pc_event_is_read_clock(const struct pc_plan *plan, const struct pc_event *event);
 
+/* It takes samples of its own. */
+bool pc_event_is_sampled(const struct pc_plan *plan, const struct pc_event *event);
+
+/* In a group that counts per CPU, gives the events with the term percore a scope for each core. */
+void pc_plan_apply_per_core(struct pc_plan *plan);
+
 #endif

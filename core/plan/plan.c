@@ -89,6 +89,7 @@ int pc_plan_build(struct pc_plan *plan, struct pc_findings *findings,
     int result = check_proc(plan, error) ?: pc_check_wanted_cpus(plan, error) ?: pc_plan_resolve(plan, prober, error) ?: pc_plan_breakdowns(plan, request, error);
     if (result < 0 || (result = pc_plan_metrics(plan, prober, error)) < 0)
         return result;
+    pc_plan_apply_per_core(plan);
     if (pc_findings_init(findings, plan) < 0)
         return pc_no_memory(error);
     result =

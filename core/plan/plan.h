@@ -37,6 +37,7 @@ struct pc_quantity {
      * sum of those. They are quantities too, and come after it. */
     const struct pc_quantity *whole;
     size_t first_part, part_count;
+    bool per_core; /* although the group counts per CPU, it has one series for each core */
 };
 
 /* One attr on one PMU, or one counter of a device. */
@@ -48,7 +49,11 @@ struct pc_event {
     struct pcollect_event source; /* as the plugin gave it */
     union pc_attr attr;           /* with the spec's modifiers, period and frequency */
     struct pc_modifiers modifiers;
-    bool has_own_rate;                /* its spec has period= or freq= */
+    bool has_own_rate;  /* its spec has period= or freq= */
+    bool per_core;      /* its spec has percore */
+    bool has_own_stack; /* its spec has call-graph= */
+    enum pc_stack_method own_stack;
+    uint64_t own_stack_size;          /* or 0 */
     const struct pc_cpuset *pmu_cpus; /* where it can count; NULL: anywhere */
     size_t index;
     size_t kernel_group; /* its index, unless the event was refused while it was planned */
@@ -132,8 +137,10 @@ struct pc_set_up_event {
 
 /* All that the stages before a group's consumer know of it. */
 struct pc_needs {
-    bool takes_records;  /* its events write into rings, each of which belongs to one CPU */
-    bool gives_readings; /* it has series, and so a place for each quantity's status */
+    bool takes_records;   /* its events write into rings, each of which belongs to one CPU */
+    bool gives_readings;  /* it has series, and so a place for each quantity's status */
+    bool takes_stacks;    /* with those records, unless an event says otherwise */
+    bool reads_registers; /* the thread that is counted reads the counters itself where it may */
 };
 
 struct pc_plan {
@@ -171,6 +178,8 @@ struct pc_prober {
                 size_t count, bool patient, struct pcollect_error *error);
     /* Whether new threads and children can inherit events whose records carry values. */
     bool (*inherits_values)(void);
+    /* Whether a generic event gets its kind of core only by being opened on a CPU of that kind. */
+    bool (*needs_cpu)(const struct pc_event *event);
 };
 
 struct pc_plan_request {

@@ -104,6 +104,10 @@ static int fill_event(struct pc_plan *plan, const struct candidate *candidate,
     event->source = *source;
     event->modifiers = parsed->modifiers;
     event->has_own_rate = parsed->period || parsed->frequency;
+    event->per_core = parsed->per_core;
+    event->has_own_stack = parsed->has_call_graph;
+    event->own_stack = parsed->call_graph;
+    event->own_stack_size = parsed->stack_size;
 
     if (source->cpus) {
         struct pc_cpuset *cpus = PC_NEW(&plan->arena, struct pc_cpuset, 1);
@@ -190,12 +194,13 @@ static int set_up_candidate(struct pc_plan *plan, struct candidate *candidate,
     return 0;
 }
 
-/* A generic name resolves on every machine, so only the kernel can tell whether this one has it. */
+/* A generic name resolves on every machine, so only the kernel can tell whether this one has it,
+ * and can sample it. */
 static int try_candidate(struct pc_plan *plan, const struct candidate *candidate,
                          const struct pc_prober *prober, struct pcollect_error *error)
 {
     struct pc_quantity quantity = {.item = candidate->item, .chosen = candidate->alternative};
-    struct pc_event event = {.quantity = &quantity};
+    struct pc_event event = {.quantity = &quantity, .index = plan->events.count};
     if (fill_event(plan, candidate, &candidate->claim.events.items[0], &event) < 0)
         return pc_no_memory(error);
     return event.source.flags & PCOLLECT_EVENT_FOLLOWS ? 0 : prober->opens(plan, &event, error);
@@ -504,7 +509,7 @@ bool pc_events_are_alike(const struct pc_event *a, const struct pc_event *b)
     const struct pcollect_event *one = &a->source, *other = &b->source;
     return one->attr && other->attr && !one->data_size && !other->data_size && !one->config1_text &&
            !other->config1_text && strcmp(one->pmu ?: "", other->pmu ?: "") == 0 &&
-           strcmp(one->cpus ?: "", other->cpus ?: "") == 0 &&
+           strcmp(one->cpus ?: "", other->cpus ?: "") == 0 && a->per_core == b->per_core &&
            a->attr.fields.size == b->attr.fields.size &&
            memcmp(&a->attr, &b->attr, a->attr.fields.size) == 0;
 }

@@ -137,8 +137,10 @@ static int read_instance(struct pc_reads *reads, const struct pc_subject *subjec
 {
     struct pc_counted *counted = instance->consumer_state;
     struct pc_group_read *read = reads->buffer;
-    if (counted->direct && pc_direct_read(counted->direct, read))
+    if (counted->direct && pc_direct_read(counted->direct, read)) {
+        reads->collection->register_reads++;
         return 0;
+    }
     ssize_t length = read_group(instance->leader, read, instance->open_count);
     /* A pinned event that lost its counter reads as empty until it is enabled again. Enabling a
      * command's also counts the thread that the command inherited it from. */
@@ -180,7 +182,12 @@ static uint64_t time_without_counter(struct pc_counted *counted,
         return stopped_time(counted, reference.read.enabled_ns, span);
     uint64_t elsewhere = reference.read.enabled_ns - reference.read.running_ns;
     uint64_t waited = counted->enabled_ns - counted->running_ns;
-    return advance(&counted->multiplexed_ns, waited > elsewhere ? waited - elsewhere : 0);
+    uint64_t lost = waited > elsewhere ? waited - elsewhere : 0;
+    /* Before Linux 6.2 a task's hardware and software events have clocks of their own, and one
+     * gains at every switch. Whichever it is, one of these two measures then finds nothing lost. */
+    uint64_t here = reference.read.running_ns;
+    uint64_t lost_here = here > counted->running_ns ? here - counted->running_ns : 0;
+    return advance(&counted->multiplexed_ns, lost < lost_here ? lost : lost_here);
 }
 
 static void add_to_pool(struct pc_pool *pool, const struct pc_counted *counted,

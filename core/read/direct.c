@@ -3,10 +3,8 @@
 #include "core/kernel/calls.h"
 #include "lib/base/clock.h"
 
-#include <limits.h>
 #include <pthread.h>
 #include <stdatomic.h>
-#include <stdio.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -50,15 +48,31 @@ static uint64_t read_cycles(void)
 
 enum { HAS_REGISTERS = true, CYCLE_COUNTER = 31 };
 
+#define READ_COUNTER(n)                                                                            \
+    case n:                                                                                        \
+        __asm__ volatile("isb; mrs %0, pmevcntr" #n "_el0" : "=r"(*value));                        \
+        return true;
+#define READ_TEN_COUNTERS(tens)                                                                    \
+    READ_COUNTER(tens##0)                                                                          \
+    READ_COUNTER(tens##1)                                                                          \
+    READ_COUNTER(tens##2) READ_COUNTER(tens##3) READ_COUNTER(tens##4) READ_COUNTER(tens##5)        \
+        READ_COUNTER(tens##6) READ_COUNTER(tens##7) READ_COUNTER(tens##8) READ_COUNTER(tens##9)
+
+/* Each by its own name. The register that selects a counter is not saved for a task, so after a
+ * switch it may select one that does not exist. */
 static bool read_register(uint32_t number, uint64_t *value)
 {
-    if (number == CYCLE_COUNTER)
-        __asm__ volatile("mrs %0, pmccntr_el0" : "=r"(*value));
-    else if (number < CYCLE_COUNTER)
-        __asm__ volatile("msr pmselr_el0, %1; isb; mrs %0, pmxevcntr_el0"
-                         : "=r"(*value)
-                         : "r"((uint64_t)number));
-    return number <= CYCLE_COUNTER;
+    switch (number) {
+        READ_TEN_COUNTERS()
+        READ_TEN_COUNTERS(1)
+        READ_TEN_COUNTERS(2)
+        READ_COUNTER(30)
+    case CYCLE_COUNTER:
+        __asm__ volatile("isb; mrs %0, pmccntr_el0" : "=r"(*value));
+        return true;
+    default:
+        return false;
+    }
 }
 
 static uint64_t read_cycles(void)
@@ -84,26 +98,6 @@ static uint64_t read_cycles(void)
 }
 
 #endif
-
-void pc_direct_ask_for_access(struct pc_sysfs *sysfs, const char *pmu, struct perf_event_attr *attr)
-{
-#if defined(__aarch64__)
-    enum { LONG_COUNTER = 1 << 0, USER_ACCESS = 1 << 1 };
-
-    char path[PATH_MAX], format[32];
-    snprintf(path, sizeof(path), PC_PMU_DIRECTORY "/%s/format/rdpmc", pmu ?: "");
-    bool core_pmu = attr->type == PERF_TYPE_HARDWARE || attr->type == PERF_TYPE_HW_CACHE ||
-                    attr->type == PERF_TYPE_RAW ||
-                    pc_sysfs_read_text(sysfs, path, format, sizeof(format)) > 0;
-    /* A long counter may be two chained ones, for which the kernel refuses access. */
-    if (core_pmu && !(attr->config1 & LONG_COUNTER))
-        attr->config1 |= USER_ACCESS;
-#else
-    (void)sysfs;
-    (void)pmu;
-    (void)attr;
-#endif
-}
 
 struct pc_direct *pc_direct_open(const int *fds, size_t count)
 {

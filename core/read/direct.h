@@ -6,10 +6,6 @@
 
 struct pc_direct;
 
-/* Some PMUs give access only to an event whose attr asks for it. */
-void pc_direct_ask_for_access(struct pc_sysfs *sysfs, const char *pmu,
-                              struct perf_event_attr *attr);
-
 /* For one kernel group of the calling thread, still disabled; a descriptor of -1 is skipped. NULL
  * if its registers cannot be read. */
 struct pc_direct *pc_direct_open(const int *fds, size_t count);

@@ -1,6 +1,7 @@
 #include "core/read/reads.h"
 
 #include "core/kernel/calls.h"
+#include "core/open/registers.h"
 #include "core/read/collect.h"
 #include "core/read/device.h"
 #include "core/read/direct.h"
@@ -116,10 +117,8 @@ static struct pc_cost cost(const struct pc_consumer *consumer, size_t subjects)
 static void shape(struct pc_consumer *consumer, const struct pc_event *event, bool leader,
                   struct perf_event_attr *attr)
 {
-    struct pc_reads *reads = reads_of(consumer);
+    (void)consumer, (void)event;
     pc_shape_for_reading(leader, attr);
-    if (reads->uses_registers)
-        pc_direct_ask_for_access(&reads->collection->plan->context->sysfs, event->source.pmu, attr);
 }
 
 static void instance_dropped(struct pc_consumer *consumer, struct pc_instance *instance)
@@ -151,8 +150,10 @@ static int instance_added(struct pc_consumer *consumer, struct pc_subject *subje
     for (size_t i = 0; i < kernel_group->count; i++) {
         const struct pc_event *event = kernel_group->events[i];
         origin.pmu = event->source.pmu ?: event->plugin->descriptor.name;
-        int result =
-            !row || (table->plan->per & PCOLLECT_PER_PMU) ? pc_series_row(table, &origin, &row) : 0;
+        bool same_row =
+            row && !(table->plan->per & PCOLLECT_PER_PMU) &&
+            event->quantity->per_core == kernel_group->events[i - 1]->quantity->per_core;
+        int result = same_row ? 0 : pc_series_row(table, &origin, event->quantity, &row);
         struct pc_series *series = result < 0 ? NULL : pc_series_hold(table, row, event->quantity);
         if (!series) {
             instance_dropped(consumer, instance);
@@ -178,7 +179,8 @@ static int opened(struct pc_consumer *consumer, const struct pc_subject *subject
             return pc_fail_system(error, fd, "cannot time the task on CPU %d", site.cpu);
         counted->reference = fd;
     }
-    if (reads->uses_registers && !(kernel_group->flags & PCOLLECT_EVENT_SOFTWARE))
+    if (reads->collection->plan->needs.reads_registers &&
+        pc_registers_suit(kernel_group->events[0]))
         counted->direct = pc_direct_open(instance->fds, kernel_group->count);
     return 0;
 }
@@ -311,8 +313,3 @@ const struct pc_method_kind pc_reads_method = {
             .end_interval = end_interval,
         },
 };
-
-void pc_reads_use_registers(struct pc_consumer *method)
-{
-    reads_of(method)->uses_registers = true;
-}

@@ -6,8 +6,4 @@
 
 extern const struct pc_method_kind pc_reads_method;
 
-/* For a thread that measures itself, before anything is opened: read hardware counters from their
- * registers where that is allowed. */
-void pc_reads_use_registers(struct pc_consumer *method);
-
 #endif

@@ -44,7 +44,7 @@ struct pc_reads {
     struct pc_series_table *table;
     struct pc_group_read *buffer; /* with room for the largest kernel group */
     bool interval_ends;           /* a gauge is a level, so it is taken only then */
-    bool uses_registers, can_starve, has_devices;
+    bool can_starve, has_devices;
     uint64_t started_ns;
     struct pc_timer checkup;
     PC_VECTOR(const struct pc_placed_group *) starved; /* that the log has named */

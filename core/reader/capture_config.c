@@ -16,7 +16,7 @@ enum { LONGEST_NAME = 100, MODIFIERS_SIZE = 16 };
 /* The first event of a [group] gives it its rate. */
 struct section {
     const char *header;
-    const struct perf_event_attr *rate;
+    const struct perf_event_attr *rate, *stack; /* of the events that give it those keys */
 };
 
 struct rebuild {
@@ -144,16 +144,52 @@ static const char *stack_of(const struct perf_event_attr *attr)
 }
 
 /* perf's recordings have no sections, and their events all go into one. */
+static const char *section_name(const struct pcollect_capture_event *event)
+{
+    return event->target ? event->group : "record";
+}
+
+/* The first of a section's events with the fullest kind of stack. */
+static const struct perf_event_attr *fullest_stack(const struct pcollect_capture *capture,
+                                                   const struct pcollect_capture_event *first)
+{
+    const uint64_t kinds = PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER;
+    const struct perf_event_attr *fullest = first->attr;
+    for (size_t i = first->index; i < capture->event_count; i++) {
+        const struct pcollect_capture_event *event = capture->events[i];
+        if (!event->replaced && strcmp(section_name(event), section_name(first)) == 0 &&
+            (event->attr->sample_type & kinds) > (fullest->sample_type & kinds))
+            fullest = event->attr;
+    }
+    return fullest;
+}
+
+static void add_stack_terms(struct rebuild *rebuild, const struct perf_event_attr *attr,
+                            const struct perf_event_attr *usual)
+{
+    const char *stack = stack_of(attr) ?: "no";
+    bool copies = attr->sample_type & PERF_SAMPLE_STACK_USER;
+    /* The kernel gives some events no user stack, whatever their group asks for. */
+    bool kernel_only = stack_of(attr) && !copies && attr->exclude_callchain_user;
+    if (kernel_only || (strcmp(stack, stack_of(usual) ?: "no") == 0 &&
+                        attr->sample_stack_user == usual->sample_stack_user))
+        return;
+    add_term(rebuild, TEXT(rebuild, "call-graph=%s", stack));
+    if (copies)
+        add_term(rebuild, TEXT(rebuild, "stack-size=%u", attr->sample_stack_user));
+}
+
 static const struct section *section_of(struct rebuild *rebuild,
                                         const struct pcollect_capture_event *event)
 {
-    const char *name = event->target ? event->group : "record";
+    const char *name = section_name(event);
     const struct perf_event_attr *attr = event->attr;
     struct section *section = pc_map_get_text(&rebuild->sections, name);
     if (!section) {
         if (!(section = PC_NEW(&rebuild->arena, struct section, 1)))
             return NULL;
-        *section = (struct section){TEXT(rebuild, "group %s", name), attr};
+        *section = (struct section){TEXT(rebuild, "group %s", name), attr,
+                                    fullest_stack(rebuild->capture, event)};
         remember(rebuild, &rebuild->sections, name, section);
         set(rebuild, section->header, "target", event->target);
         set(rebuild, section->header, "cpus", event->cpus);
@@ -161,12 +197,10 @@ static const struct section *section_of(struct rebuild *rebuild,
         set(rebuild, section->header, attr->sample_period ? rate_key(attr) : "sample",
             attr->sample_period ? TEXT(rebuild, "%llu", (unsigned long long)attr->sample_period)
                                 : "yes");
-        set(rebuild, section->header, "stack", stack_of(attr));
-    }
-    /* Not every event of a group can have user stacks. */
-    if (attr->sample_type & PERF_SAMPLE_STACK_USER) {
-        set(rebuild, section->header, "stack", "dwarf");
-        set(rebuild, section->header, "stack_size", TEXT(rebuild, "%u", attr->sample_stack_user));
+        set(rebuild, section->header, "stack", stack_of(section->stack));
+        if (section->stack->sample_type & PERF_SAMPLE_STACK_USER)
+            set(rebuild, section->header, "stack_size",
+                TEXT(rebuild, "%u", section->stack->sample_stack_user));
     }
     return section;
 }
@@ -221,6 +255,8 @@ static void add_item(struct rebuild *rebuild, const struct section *section,
         (attr->sample_period != section->rate->sample_period || attr->freq != section->rate->freq))
         add_term(rebuild, TEXT(rebuild, "%s=%llu", attr->freq ? "freq" : "period",
                                (unsigned long long)attr->sample_period));
+    if (attr->sample_period)
+        add_stack_terms(rebuild, attr, section->stack);
     if (!declared && has_own_name(event, base))
         add_term(rebuild, TEXT(rebuild, "name=%s", event->name));
     const char *spec = rebuild->terms.length

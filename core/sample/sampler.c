@@ -48,7 +48,8 @@ static int create(struct pc_consumer **made, struct pc_collection *collection,
     *sampler = (struct pc_sampler){.consumer.kind = &pc_sampler_kind,
                                    .plan = plan,
                                    .findings = collection->findings,
-                                   .context = plan->context};
+                                   .context = plan->context,
+                                   .copies_stacks = pc_plan_copies_stacks(plan)};
     *made = &sampler->consumer;
     sampler->events = PC_NEW(&sampler->arena, struct pc_sampled_event, plan->events.count + 1);
     sampler->gaps.told_absent = PC_NEW(&sampler->arena, bool, plan->quantities.count + 1);

@@ -29,8 +29,8 @@
 enum {
     DEFAULT_FREQUENCY = 4000,
     SHORTEST_CLOCK_PERIOD = 10000, /* the kernel waits this long, but reports what was asked */
+    IBS_PERIOD_STEP = 16,
     DEFAULT_STACK_SIZE = 8192,
-    LARGEST_STACK_SIZE = 65528,
     USUAL_SAMPLE_SIZE = 64,
     USUAL_STACK_SIZE = 256
 };
@@ -135,21 +135,34 @@ void pc_sampler_warn_of_short_periods(const struct pc_sampler *sampler)
     }
 }
 
-static void set_stack(const struct pc_group_settings *settings, const struct pc_event *event,
+static enum pc_stack_method stack_of(const struct pc_plan *plan, const struct pc_event *event)
+{
+    return event->has_own_stack ? event->own_stack : plan->settings->stack;
+}
+
+bool pc_plan_copies_stacks(const struct pc_plan *plan)
+{
+    for (size_t i = 0; i < plan->events.count; i++)
+        if (stack_of(plan, plan->events.items[i]) == PC_STACK_DWARF)
+            return true;
+    return false;
+}
+
+static void set_stack(const struct pc_plan *plan, const struct pc_event *event,
                       struct perf_event_attr *attr)
 {
-    if (settings->stack != PC_STACK_NONE) {
+    if (stack_of(plan, event) != PC_STACK_NONE) {
         attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
         /* Newer kernels want a privilege for the kernel's frames, even where there can be none. */
         attr->exclude_callchain_kernel = attr->exclude_kernel;
     }
     if (event->source.flags & PCOLLECT_EVENT_NO_USER_STACK) {
         attr->exclude_callchain_user = 1;
-    } else if (settings->stack == PC_STACK_DWARF) {
-        uint64_t size = ((settings->stack_size ?: DEFAULT_STACK_SIZE) + 7) / 8 * 8;
+    } else if (stack_of(plan, event) == PC_STACK_DWARF) {
+        uint64_t size = ((event->own_stack_size ?: plan->settings->stack_size ?: DEFAULT_STACK_SIZE) + 7) / 8 * 8;
         attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
         attr->sample_regs_user = USER_REGISTERS;
-        attr->sample_stack_user = size < LARGEST_STACK_SIZE ? (uint32_t)size : LARGEST_STACK_SIZE;
+        attr->sample_stack_user = size < PC_LARGEST_STACK ? (uint32_t)size : PC_LARGEST_STACK;
         attr->exclude_callchain_user = 1;
     }
 }
@@ -158,11 +171,15 @@ static void set_samples(const struct pc_sampler *sampler, const struct pc_event 
                         struct perf_event_attr *attr)
 {
     set_rate(sampler, event, attr);
-    set_stack(sampler->plan->settings, event, attr);
+    set_stack(sampler->plan, event, attr);
     attr->sample_type |= PERF_SAMPLE_IP;
     /* With this field a software event ignores a fixed period and samples every hit. Without it,
      * one that adds nanoseconds or bytes would give a sample for each of them. */
     if (attr->freq || (attr->sample_period == 1 && may_add_many(event)))
+        attr->sample_type |= PERF_SAMPLE_PERIOD;
+    /* AMD's IBS, which also takes its precise events, rounds the period down and says so only here.
+     */
+    if (pc_event_is_hardware(event) && attr->sample_period % IBS_PERIOD_STEP)
         attr->sample_type |= PERF_SAMPLE_PERIOD;
     if (attr->type == PERF_TYPE_TRACEPOINT)
         attr->sample_type |= PERF_SAMPLE_RAW;

@@ -83,6 +83,7 @@ struct pc_sampler {
     struct pc_arena arena;
     struct pc_sampled_event *events; /* like the plan's */
 
+    bool copies_stacks; /* some event has DWARF stacks */
     uint64_t highest_frequency;
     bool probed, has_build_ids; /* what the kernel can do */
 
@@ -132,10 +133,12 @@ static inline struct pc_sampler *pc_sampler_of_ring(const struct pc_ring *ring)
 /* perf finds a file's unwind tables through the map that holds them, which is not executable. */
 static inline bool pc_sampler_wants_data_maps(const struct pc_sampler *sampler)
 {
-    return sampler->plan->settings->stack == PC_STACK_DWARF;
+    return sampler->copies_stacks;
 }
 
 /* ---- shape.c ---- */
+
+bool pc_plan_copies_stacks(const struct pc_plan *plan);
 
 /* Adds what sampling needs to the attr that is about to be opened, read_format included. */
 void pc_sampler_shape(struct pc_sampler *sampler, const struct pc_event *event, bool leader,

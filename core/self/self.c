@@ -53,12 +53,12 @@ static int open_thread(struct pcollect_self *self, struct pcollect_error *error)
     const struct pc_subject thread = {.site = {.pid = gettid()}};
     struct pc_plan_request request = {&self->registry, &self->group, pc_counting_kind.needs,
                                       .prober = &pc_kernel_prober};
+    request.needs.reads_registers = true;
     int result = pc_plan_build(&self->plan, &self->findings, &request, error)
                      ?: pc_collection_init(&self->collection, &self->findings, &pc_counting_kind,
                                            NULL, error);
     if (result < 0)
         return result;
-    pc_counting_use_registers(self->collection.consumer);
     result = pc_collection_add(&self->collection, &thread, NULL, error)
                  ?: pc_collection_add_home(&self->collection, PC_HOME_DEVICE, error);
     return result ?: pc_findings_check_not_empty(&self->findings, error);
@@ -136,6 +136,11 @@ int pcollect_self_read(struct pcollect_self *self, const struct pcollect_reading
 const struct pcollect_detail *const *pcollect_self_details(const struct pcollect_self *self)
 {
     return self->details;
+}
+
+uint64_t pcollect_self_register_reads(const struct pcollect_self *self)
+{
+    return self->collection.register_reads;
 }
 
 void pcollect_self_close(struct pcollect_self *self)

@@ -9,10 +9,17 @@ bool pc_metric_needs_placeholder(const struct pc_metric *metric)
     return metric->only_beside_operands && !metric->expression.operand_count;
 }
 
+static bool is_core_among_cpus(const struct pc_series_table *table, const struct pc_row *row)
+{
+    return (row->scope.keys & PCOLLECT_PER_CORE) &&
+           (table->plan->per & ~row->scope.keys & PCOLLECT_PER_CPU);
+}
+
 /* A metric of a quantity with `by` fields belongs in the rows that are split by those. */
 bool pc_row_shows_metric(const struct pc_series_table *table, const struct pc_row *row,
                          const struct pc_metric *metric, bool has_events)
 {
+    bool per_core = metric->expression.operand_count > 0;
     bool split = false, any_shown = false, any_split_shown = false;
     if (pc_metric_needs_placeholder(metric))
         return pc_row_has_no_keys(row);
@@ -24,7 +31,11 @@ bool pc_row_shows_metric(const struct pc_series_table *table, const struct pc_ro
         split |= operand->planned.by_count > 0;
         any_split_shown |= shown && operand->planned.by_count;
         any_shown |= shown;
+        per_core &= operand->per_core;
     }
+    /* The rows of cores, among those of CPUs, are only for what is made of percore events alone. */
+    if (per_core ? row->scope.keys & PCOLLECT_PER_CPU : is_core_among_cpus(table, row))
+        return false;
     if (split)
         return any_split_shown;
     return !row->scope.by_count && (metric->only_beside_operands ? any_shown : has_events);
@@ -42,6 +53,10 @@ static enum pcollect_status take_operand(struct pc_series_table *table, const st
         table->values[operand] = readings[series->place].value;
         *reason = series->detail.reason;
         return readings[series->place].status;
+    }
+    if (table->plan->quantities.items[operand]->per_core && (row->scope.keys & PCOLLECT_PER_CPU)) {
+        *reason = "only some of its operands are percore; count per core instead";
+        return PCOLLECT_STATUS_NOT_COUNTED;
     }
     /* A series that was watched for and never found is 0. */
     if (pc_row_suits(row, &quantity->shown) || quantity->status != PCOLLECT_STATUS_OK)

@@ -82,13 +82,13 @@ static int place_scope(struct pc_topology *topology, int cpu, struct pcollect_sc
 }
 
 static int scope_of(const struct pc_series_table *table, const struct pc_origin *origin,
-                    struct pcollect_scope *scope)
+                    const struct pc_quantity *quantity, struct pcollect_scope *scope)
 {
     unsigned known =
         (origin->pmu ? PCOLLECT_PER_PMU : 0) | (origin->thread > 0 ? PCOLLECT_PER_THREAD : 0) |
         (origin->process > 0 ? PCOLLECT_PER_PROCESS : 0) | (origin->comm ? PCOLLECT_PER_COMM : 0) |
         (origin->cgroup ? PCOLLECT_PER_CGROUP : 0) | (origin->cpu >= 0 ? PC_PER_PLACE : 0);
-    unsigned keys = table->plan->per & known;
+    unsigned keys = table->plan->per & known & ~(quantity->per_core ? PCOLLECT_PER_CPU : 0u);
     /* The idle task, and tasks of another pid namespace, have a name but no number. */
     if (origin->comm && (table->plan->per & TASK_KEYS) && !(keys & TASK_KEYS))
         keys |= PCOLLECT_PER_COMM;
@@ -241,10 +241,10 @@ static struct pc_series *feed(struct pc_series_table *table, struct pc_row *row,
 }
 
 int pc_series_row(struct pc_series_table *table, const struct pc_origin *origin,
-                  struct pc_row **row)
+                  const struct pc_quantity *quantity, struct pc_row **row)
 {
     struct pcollect_scope scope;
-    int result = scope_of(table, origin, &scope);
+    int result = scope_of(table, origin, quantity, &scope);
     if (result < 0)
         return result;
     *row = pc_row_for(table, &scope);
@@ -395,7 +395,7 @@ struct pc_series *pc_series_find(struct pc_series_table *table, const struct pc_
     struct pcollect_scope scope;
     struct pc_series *series = NULL;
     struct pc_row *row = NULL;
-    int result = scope_of(table, origin, &scope);
+    int result = scope_of(table, origin, quantity, &scope);
     scope.by = origin->by;
     scope.by_count = quantity->planned.by_count;
     if (result == 0 && make_key(&table->key, &scope)) {

@@ -147,9 +147,9 @@ struct pc_origin {
 int pc_series_init(struct pc_series_table *table, const struct pc_findings *findings);
 void pc_series_free(struct pc_series_table *table);
 
-/* Finds or adds the row that the group's `per` keys put an origin in. */
+/* Finds or adds the row that the group's `per` keys put a quantity's origin in. */
 int pc_series_row(struct pc_series_table *table, const struct pc_origin *origin,
-                  struct pc_row **row);
+                  const struct pc_quantity *quantity, struct pc_row **row);
 
 /* NULL if memory ran out. A cgroup's row is reported until the end of the interval in which it is
  * last held. */

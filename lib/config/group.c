@@ -5,8 +5,6 @@
 
 #include <limits.h>
 
-/* A sample's size is 16 bits, and the kernel copies whole words. */
-enum { LARGEST_STACK = 65528 };
 enum { LARGEST_RING = 1 << 30 };
 
 static int bad_value(struct pc_compiler *compiler, const struct pc_value *value, const char *text,
@@ -233,7 +231,7 @@ static int compile_samples(struct pc_compiler *compiler, const struct pc_section
     if (stack_size && method != PC_STACK_DWARF)
         return pc_fail(compiler->error, -EINVAL, "%s: 'stack_size' needs stack = dwarf",
                        stack_size->origin);
-    if (stack_size && group->stack_size > LARGEST_STACK)
+    if (stack_size && group->stack_size > PC_LARGEST_STACK)
         return bad_value(compiler, stack_size, stack_size->text,
                          "the kernel copies at most 65528 bytes");
     if (ring_size && group->ring_size > LARGEST_RING)

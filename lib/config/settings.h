@@ -102,8 +102,6 @@ enum pc_target {
     PC_TARGET_CGROUPS
 };
 
-enum pc_stack_method { PC_STACK_NONE, PC_STACK_FP, PC_STACK_DWARF };
-
 enum pc_aggregate { PC_AGGREGATE_AUTO, PC_AGGREGATE_KERNEL, PC_AGGREGATE_USER };
 
 struct pc_group_settings {

@@ -125,33 +125,82 @@ static int parse_term(struct pc_arena *arena, const char *start, const char *end
     return 0;
 }
 
-/* Returns 1 if the term is one of those that the core applies itself. */
-static int take_common_term(const struct pcollect_term *term, struct pc_parsed_spec *parsed,
-                            struct pcollect_error *error)
+/* The terms that the core applies itself, in the order of `common_terms`. */
+enum common_term { NAME, PERIOD, FREQ, PERCORE, CALL_GRAPH, STACK_SIZE, COMMON_TERMS };
+
+static const char common_terms[COMMON_TERMS][12] = {"name",    "period",     "freq",
+                                                    "percore", "call-graph", "stack-size"};
+
+static int take_number(const struct pcollect_term *term, uint64_t most, uint64_t *number,
+                       struct pcollect_error *error)
 {
-    uint64_t *rate = strcmp(term->name, "period") == 0 ? &parsed->period
-                     : strcmp(term->name, "freq") == 0 ? &parsed->frequency
-                                                       : NULL;
-    if (!rate && strcmp(term->name, "name") != 0)
+    if (pc_parse_u64(term->value, number) == 0 && *number > 0 && *number <= most)
         return 0;
-    if (!term->value)
+    return pc_fail(error, -EINVAL, "%s must be a whole number from 1 to %s, not '%s'", term->name,
+                   most == PC_LARGEST_STACK ? "65528" : "2^63-1", term->value);
+}
+
+static int take_call_graph(const char *value, struct pc_parsed_spec *parsed,
+                           struct pcollect_error *error)
+{
+    parsed->has_call_graph = true;
+    parsed->call_graph = strcmp(value, "fp") == 0      ? PC_STACK_FP
+                         : strcmp(value, "dwarf") == 0 ? PC_STACK_DWARF
+                                                       : PC_STACK_NONE;
+    if (parsed->call_graph != PC_STACK_NONE || strcmp(value, "no") == 0 ||
+        strcmp(value, "none") == 0)
+        return 0;
+    return pc_fail(error, -EINVAL, "call-graph is fp, dwarf or no, not '%s'", value);
+}
+
+static int take_common_term(enum common_term which, const struct pcollect_term *term,
+                            struct pc_parsed_spec *parsed, struct pcollect_error *error)
+{
+    if (!term->value && which != PERCORE)
         return pc_fail(error, -EINVAL, "'%s' needs a value", term->name);
-    if (rate ? *rate != 0 : parsed->label != NULL)
-        return pc_fail(error, -EINVAL, "'%s' is given twice", term->name);
-    if (!rate)
+    switch (which) {
+    case PERIOD:
+        return take_number(term, INT64_MAX, &parsed->period, error);
+    case FREQ:
+        return take_number(term, INT64_MAX, &parsed->frequency, error);
+    case STACK_SIZE:
+        return take_number(term, PC_LARGEST_STACK, &parsed->stack_size, error);
+    case CALL_GRAPH:
+        return take_call_graph(term->value, parsed, error);
+    case PERCORE:
+        parsed->per_core = !term->value || strcmp(term->value, "1") == 0;
+        return parsed->per_core || strcmp(term->value, "0") == 0
+                   ? 0
+                   : pc_fail(error, -EINVAL, "percore is 0 or 1, not '%s'", term->value);
+    default:
         parsed->label = term->value;
-    else if (pc_parse_u64(term->value, rate) < 0 || *rate == 0 || *rate > INT64_MAX)
-        return pc_fail(error, -EINVAL, "%s must be a whole number from 1 to 2^63-1, not '%s'",
-                       term->name, term->value);
-    if (parsed->period && parsed->frequency)
+        return 0;
+    }
+}
+
+/* Returns 1 if the term is a common one. `seen` has a bit for each of those so far. */
+static int take_if_common(const struct pcollect_term *term, unsigned *seen,
+                          struct pc_parsed_spec *parsed, struct pcollect_error *error)
+{
+    enum common_term which = NAME;
+    while (which < COMMON_TERMS && strcmp(term->name, common_terms[which]) != 0)
+        which++;
+    if (which == COMMON_TERMS)
+        return 0;
+    if (*seen >> which & 1)
+        return pc_fail(error, -EINVAL, "'%s' is given twice", term->name);
+    *seen |= 1u << which;
+    int result = take_common_term(which, term, parsed, error);
+    if (result == 0 && parsed->period && parsed->frequency)
         return pc_fail(error, -EINVAL, "give period or freq, not both");
-    return 1;
+    return result ?: 1;
 }
 
 static int parse_terms(struct pc_arena *arena, const char *slash, struct pc_parsed_spec *parsed,
                        struct pcollect_error *error)
 {
     size_t count;
+    unsigned seen = 0;
     const char *close = terms_end(slash, &count);
     if (!*close)
         return pc_fail(error, -EINVAL, "the terms have no closing '/'");
@@ -165,12 +214,14 @@ static int parse_terms(struct pc_arena *arena, const char *slash, struct pc_pars
         struct pcollect_term *term = &terms[parsed->spec.term_count];
         const char *start = end + 1;
         end = term_end(start);
-        int common =
-            parse_term(arena, start, end, term, error) ?: take_common_term(term, parsed, error);
+        int common = parse_term(arena, start, end, term, error)
+                         ?: take_if_common(term, &seen, parsed, error);
         if (common < 0)
             return common;
         parsed->spec.term_count += !common;
     }
+    if (parsed->stack_size && parsed->call_graph != PC_STACK_DWARF)
+        return pc_fail(error, -EINVAL, "stack-size needs call-graph=dwarf beside it");
     if (close[1] == ':')
         return pc_fail(error, -EINVAL, "modifiers follow the closing '/' with no ':'");
     return close[1] ? pc_modifiers_parse(close + 1, strlen(close + 1), &parsed->modifiers, error)

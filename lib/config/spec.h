@@ -27,12 +27,21 @@ struct pc_modifiers {
     unsigned precise; /* the number of p */
 };
 
+enum pc_stack_method { PC_STACK_NONE, PC_STACK_FP, PC_STACK_DWARF };
+
+/* A sample's size is 16 bits, and the kernel copies whole words. */
+enum { PC_LARGEST_STACK = 65528 };
+
 struct pc_parsed_spec {
     struct pcollect_spec spec; /* filter and functions are left NULL */
     struct pc_modifiers modifiers;
     const char *modifier_text;  /* the letters as written, or "" */
     const char *label;          /* of name=, or NULL */
     uint64_t period, frequency; /* of period= and freq=, or 0 */
+    bool per_core;              /* of percore */
+    bool has_call_graph;        /* call-graph= is there */
+    enum pc_stack_method call_graph;
+    uint64_t stack_size; /* of stack-size=, or 0 */
     /* The name with its ":LETTERS" still on, if those were taken for modifiers, else NULL. They
      * may be part of the name after all, as in "kprobe:up". */
     const char *whole_name;

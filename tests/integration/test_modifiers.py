@@ -1,6 +1,7 @@
 """No key or modifier is accepted and then ignored."""
 
 import pytest
+from recording_support import header
 from sources_support import plan
 
 CALLS = "syscalls:sys_enter_getppid"
@@ -61,3 +62,42 @@ def test_keys_for_counting_are_errors_in_a_group_that_samples(pcollect):
 def test_a_key_that_does_not_apply_is_named(pcollect, rest):
     pcollect.write("c.ini", f"[group g]\nevents=e\n{rest}\n")
     assert "no effect" in pcollect.run("-c", "c.ini", "--", "true").stderr
+
+
+@pytest.mark.root
+@pytest.mark.parametrize("spec", ["cpu-clock/percore=1/", "cpu-clock/call-graph=fp/"])
+def test_a_term_of_perf_that_changes_nothing_here_is_taken_with_a_warning(pcollect, spec):
+    assert "has no effect" in pcollect.run("check", "-a", "-e", spec).stderr
+
+
+@pytest.mark.root
+@pytest.mark.parametrize("spec", ["duration_time", "user_time", "system_time"])
+def test_the_times_that_perf_has_as_events_are_taken(pcollect, spec):
+    pcollect.run("check", "-a", "-e", spec)
+
+
+@pytest.mark.root
+def test_a_percore_event_has_a_row_for_each_core(pcollect):
+    rows = pcollect.stat("-a", "-A", "-e", "cpu-clock/percore=1,name=core/,cs", "--", "true")
+    cores = [(row["package"], row["core"], row.get("cpu"))
+             for row in rows if row["event"] == "core"]
+    assert sorted(cores) == sorted({(row["package"], row["core"], None)
+                                    for row in rows if "cpu" in row})
+
+
+@pytest.mark.parametrize("flags", [[], ["-g"], ["--call-graph", "dwarf"]])
+def test_call_graph_sets_the_stacks_of_one_event(pcollect, flags):
+    def stacks():
+        return {event["name"]: (int(event["attr"]["sample_type"], 0) & 0x2020,
+                                event["attr"].get("sample_stack_user"))
+                for event in header(pcollect)["events"] if event["name"][:5] != "dummy"}
+
+    specs = ["faults/name=none,call-graph=no/u", "faults/name=fp,call-graph=fp/u",
+             "faults/name=dwarf,call-graph=dwarf,stack-size=1024/u"]
+    pcollect.run("record", *flags, "-e", ",".join(specs), "--", "true")
+    expected = {"none": (0, None), "fp": (0x20, None), "dwarf": (0x2020, 1024)}
+    assert stacks() == expected
+    pcollect.run("report", "-g")
+    pcollect.write("again.ini", pcollect.run("report", "--config").stdout)
+    pcollect.run("-c", "again.ini", "--", "true")
+    assert stacks() == expected

@@ -44,9 +44,9 @@ struct pcollect_term { /* fixed */
 };
 
 /*
- * One event spec. The core has taken off braces, modifiers and the terms name, period and freq,
- * and applies them itself. For "cpu/event=0x3c,inv,period=9/u", name is "cpu" and there are two
- * terms. For "sched:sched_switch:k", name is "sched:sched_switch".
+ * One event spec. The core has taken off braces, modifiers and the terms name, period, freq,
+ * percore, call-graph and stack-size, and applies them itself. For "cpu/event=0x3c,inv,period=9/u",
+ * name is "cpu" and there are two terms. For "sched:sched_switch:k", name is "sched:sched_switch".
  */
 struct pcollect_spec { /* grows */
     size_t size;

@@ -45,6 +45,10 @@ PCOLLECT_API int pcollect_self_read(struct pcollect_self *self,
 PCOLLECT_API const struct pcollect_detail *const *
 pcollect_self_details(const struct pcollect_self *self);
 
+/* How often so far a kernel group has been read from its registers, with no system call. Since
+ * 0.2.0. */
+PCOLLECT_API uint64_t pcollect_self_register_reads(const struct pcollect_self *self);
+
 PCOLLECT_API void pcollect_self_close(struct pcollect_self *self);
 
 #ifdef __cplusplus

@@ -77,6 +77,11 @@ TEST(bad_specs_say_why)
         {"cycles/period=0/", "whole number"},
         {"cycles/period/", "needs a value"},
         {"cycles/period=1,freq=2/", "not both"},
+        {"cycles/percore=2/", "0 or 1"},
+        {"cycles/percore,percore=0/", "given twice"},
+        {"cycles/call-graph=lbr/", "fp, dwarf or no"},
+        {"cycles/call-graph=fp,stack-size=64/", "needs call-graph=dwarf"},
+        {"cycles/call-graph=dwarf,stack-size=65529/", "1 to 65528"},
     };
     for (size_t i = 0; i < PC_COUNT(cases); i++) {
         struct pc_arena arena = {0};

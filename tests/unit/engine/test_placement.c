@@ -1,5 +1,7 @@
 #include "tests/unit/engine/rig.h"
 
+#include <stdio.h>
+
 #include "core/engine/engine.h"
 
 #include <sys/resource.h>
@@ -120,9 +122,52 @@ static void too_few_descriptors_is_an_error_before_any_open(void **state)
     assert_int_equal(kernel.count, 0);
 }
 
+/* As a device tree numbers them. CPU N and CPU N + 4 are threads of one core. */
+static void cores_of_different_clusters_are_kept_apart(void **state)
+{
+    static const char *const files[] = {"physical_package_id", "cluster_id", "core_id"};
+    static const char *const ids[][3] = {
+        {"0", "0", "0"}, {"0", "0", "1"}, {"0", "1", "0"}, {"0", "1", "2"}};
+    (void)state;
+    for (int i = 0; i < 8 * 3; i++) {
+        char path[128];
+        snprintf(path, sizeof(path), "devices/system/cpu/cpu%d/topology/%s", i / 3, files[i % 3]);
+        rig_file(path, ids[i / 3 % 4][i % 3]);
+    }
+    rig_start("[group all]\nevents = hw1\nper = core\n");
+    for (int cpu = 0; cpu < 8; cpu++)
+        scripted_set(scripted_event(PERF_TYPE_RAW, 1, cpu), 1u << cpu, 10, 10);
+    rig_tick();
+    assert_int_equal(rig.count, 4);
+    for (int core = 0; core < 4; core++) {
+        assert_int_equal(rig.readings[core].scope.core, core);
+        assert_int_equal(rig.readings[core].reading.count, 0x11 << core);
+    }
+}
+
+static void a_percore_event_sums_the_threads_of_each_core(void **state)
+{
+    (void)state;
+    rig_file("devices/system/cpu/cpu1/topology/core_id", "0");
+    rig_start("[group g]\nevents = hw1/name=a/, hw2/name=b,percore=1/\nper = cpu\ncpus = 0-1\n"
+              "[metric twice]\nexpr = 2 * b\n[metric mixed]\nexpr = a / b\n");
+    for (int cpu = 0; cpu < 2; cpu++) {
+        scripted_set(scripted_event(PERF_TYPE_RAW, 1, cpu), 1 + cpu, 10, 10);
+        scripted_set(scripted_event(PERF_TYPE_RAW, 2, cpu), 10 + 10 * cpu, 10, 10);
+    }
+    rig_tick();
+    assert_int_equal(rig.count, 6); /* a and mixed for each CPU, b and twice for the core */
+    rig_expect("a", 1, PCOLLECT_STATUS_OK);
+    rig_expect("b", 30, PCOLLECT_STATUS_OK);
+    assert_true(rig_reading("twice")->value == 60);
+    assert_int_equal(rig_reading("mixed")->status, PCOLLECT_STATUS_NOT_COUNTED);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        RIG_TEST(cores_of_different_clusters_are_kept_apart),
+        RIG_TEST(a_percore_event_sums_the_threads_of_each_core),
         RIG_TEST(each_box_is_opened_once_for_each_package),
         RIG_TEST(a_cpu_list_measures_its_package_once),
         RIG_TEST(each_kind_of_core_is_opened_on_its_own_cpus),

@@ -14,10 +14,10 @@ static int lack_hw1(const struct perf_event_attr *attr, pid_t pid, int cpu)
     return attr->type == PERF_TYPE_RAW && attr->config == 1 ? ENOENT : 0;
 }
 
-static int lack_cycles_on_atom(const struct perf_event_attr *attr, pid_t pid, int cpu)
+static int lack_instructions_on_atom(const struct perf_event_attr *attr, pid_t pid, int cpu)
 {
     (void)pid, (void)cpu;
-    return attr->config >> 32 == 8 ? ENOENT : 0;
+    return attr->config == (8ull << 32 | PERF_COUNT_HW_INSTRUCTIONS) ? ENOENT : 0;
 }
 
 static int demand_exclude_guest(const struct perf_event_attr *attr, pid_t pid, int cpu)
@@ -58,6 +58,16 @@ static void a_pmu_that_cannot_count_guests_is_spared_them(void **state)
     assert_true(scripted_event(PERF_TYPE_RAW, 1, -1)->attr.exclude_guest);
 }
 
+static void guests_are_counted_unless_a_modifier_leaves_them_out(void **state)
+{
+    (void)state;
+    rig.with_command = true;
+    rig_start("[group g]\nevents = hw1, hw2:u, hw3:H\n");
+    assert_false(scripted_event(PERF_TYPE_RAW, 1, -1)->attr.exclude_guest);
+    assert_false(scripted_event(PERF_TYPE_RAW, 2, -1)->attr.exclude_guest);
+    assert_true(scripted_event(PERF_TYPE_RAW, 3, -1)->attr.exclude_guest);
+}
+
 static void a_refused_filter_closes_the_event(void **state)
 {
     (void)state;
@@ -86,11 +96,12 @@ static void an_event_that_one_kind_of_core_lacks_is_partial(void **state)
 {
     (void)state;
     rig_make_hybrid();
-    kernel.refuse = lack_cycles_on_atom;
-    rig_start("[group g]\nevents = cycles\noptional = yes\n");
-    scripted_set(scripted_event(PERF_TYPE_HARDWARE, 4ull << 32, 0), 6, 10, 10);
+    kernel.refuse = lack_instructions_on_atom;
+    rig_start("[group g]\nevents = instructions\noptional = yes\n");
+    scripted_set(scripted_event(PERF_TYPE_HARDWARE, 4ull << 32 | PERF_COUNT_HW_INSTRUCTIONS, 0), 6,
+                 10, 10);
     rig_tick();
-    rig_expect("cycles", 6, PCOLLECT_STATUS_PARTIAL);
+    rig_expect("instructions", 6, PCOLLECT_STATUS_PARTIAL);
 }
 
 static void the_first_spec_that_opens_is_chosen(void **state)
@@ -138,6 +149,7 @@ int main(void)
         RIG_TEST(a_level_that_the_user_asked_for_is_never_given_up),
         RIG_TEST(a_bit_that_the_user_asked_for_is_never_given_up),
         RIG_TEST(a_pmu_that_cannot_count_guests_is_spared_them),
+        RIG_TEST(guests_are_counted_unless_a_modifier_leaves_them_out),
         RIG_TEST(a_refused_filter_closes_the_event),
         RIG_TEST(an_optional_group_goes_on_without_its_first_event),
         RIG_TEST(an_event_that_one_kind_of_core_lacks_is_partial),

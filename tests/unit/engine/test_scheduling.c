@@ -92,6 +92,21 @@ static void a_follower_finds_its_leader_without_braces(void **state)
     assert_ptr_equal(leader_of(1, -1), leader_of(2, -1));
 }
 
+static void a_follower_stays_with_its_leader_when_weak_braces_are_split(void **state)
+{
+    (void)state;
+    use_pmu(2, 0);
+    rig_start("[group g]\nevents = {hw1024, hw1, hw2, hw32768}:W\n");
+    assert_int_equal(leader_of(SCRIPTED_FOLLOWER, -1)->attr.config, SCRIPTED_LEADER);
+}
+
+static void a_follower_counts_guests_only_as_its_leader_does(void **state)
+{
+    (void)state;
+    use_pmu(4, 0);
+    assert_int_equal(rig_try_start("[group g]\nevents = {hw1024:H, hw32768:G}\n"), -ENODEV);
+}
+
 static void a_group_that_starves_later_is_named_and_split(void **state)
 {
     (void)state;
@@ -128,6 +143,8 @@ int main(void)
         RIG_TEST(weak_braces_are_split),
         RIG_TEST(a_follower_opens_in_braces_with_its_leader),
         RIG_TEST(a_follower_finds_its_leader_without_braces),
+        RIG_TEST(a_follower_stays_with_its_leader_when_weak_braces_are_split),
+        RIG_TEST(a_follower_counts_guests_only_as_its_leader_does),
         RIG_TEST(a_group_that_starves_later_is_named_and_split),
         RIG_TEST(starving_braces_are_named_and_left_whole),
     };
