@@ -2,7 +2,8 @@
 add_library(pcollect_cli STATIC arguments.c attr.c child.c flags.c messages.c process.c run.c service.c teardown.c)
 target_link_libraries(pcollect_cli PUBLIC pcollect_static)
 
-add_executable(pcollect_command main.c check.c inspect.c list.c list_metrics.c record.c trial.c)
+add_executable(pcollect_command main.c check.c inspect.c list.c list_metrics.c record.c trial.c
+                                verify/counters.c verify/measure.c verify/verify.c)
 target_link_libraries(pcollect_command PRIVATE pcollect_cli)
 set_target_properties(pcollect_command PROPERTIES OUTPUT_NAME pcollect)
 file(RELATIVE_PATH plugins_from_program ${CMAKE_INSTALL_FULL_BINDIR}

@@ -2,6 +2,7 @@
 #include "cli/inspect.h"
 #include "cli/process.h"
 #include "cli/trial.h"
+#include "cli/verify/verify.h"
 #include "lib/base/cpuset.h"
 #include "lib/base/error.h"
 #include "lib/base/escape.h"
@@ -271,6 +272,8 @@ static int check_plugins(const struct pc_arguments *arguments)
 
 int pc_check(const struct pc_arguments *arguments)
 {
+    if (pc_argument(arguments, "verify"))
+        return pc_verify(arguments);
     if (pc_argument(arguments, "plugin") && !pc_argument(arguments, "event") &&
         !pc_argument(arguments, "metrics") && !pc_argument(arguments, "config") &&
         !pc_argument(arguments, "print-config"))

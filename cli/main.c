@@ -37,6 +37,7 @@ static int collect_config(const struct pc_arguments *arguments)
 static const struct pc_flag check_flags[] = {
     {.name = "json", .help = "print JSON"},
     {.name = "sysfs", .argument = "DIR", .help = "plan for a snapshot, and open nothing"},
+    {.name = "verify", .help = "count loops with known answers, and say which counters are right"},
     {0}};
 
 static const struct pc_flag list_flags[] = {

@@ -10,7 +10,7 @@ import pytest
 from harness.machines import setting
 from waiting import wait_for
 
-pytest.register_assert_rewrite("both_ways")
+pytest.register_assert_rewrite("both_ways", "core_pmu")
 
 SOURCE = Path(__file__).resolve().parent.parent
 

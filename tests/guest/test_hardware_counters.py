@@ -7,6 +7,7 @@ import pytest
 
 import harness
 from collector import Collector, sums
+from core_pmu import CorePmuTests, verification
 
 pytestmark = pytest.mark.arm64
 TURNS = 10_000_000
@@ -124,3 +125,55 @@ def test_a_migrating_task_is_not_taken_for_multiplexed(arm64_two_cpus):
     rows = guest.stat(f"-A -e instructions:u -- sh -c '{moves}'")
     assert sums(rows, "cpu") == pytest.approx({0: 2 * TURNS, 1: 4 * TURNS}, rel=0.05)
     assert {row["status"] for row in rows} == {"ok"}
+
+
+class TestAsOnAnyCorePmu(CorePmuTests):
+    """So that what waits for real hardware is known to work."""
+
+    LONG_TURNS = 200_000_000
+
+    @pytest.fixture
+    def pmu(self, arm64):
+        return with_spin(arm64)
+
+
+def test_verification_passes_in_every_way(arm64):
+    sysctl = "/proc/sys/kernel/perf_user_access"
+    try:
+        checks = verification(arm64, f"echo 1 >{sysctl};")
+    finally:
+        arm64.run(f"echo 0 >{sysctl}")
+    for way in "plain", "group", "multiplexed", "sampled", "registers":
+        assert checks["instructions", way] == checks["cycles", way] == "ok", way
+
+
+def test_verification_names_a_counter_that_is_two_percent_high(arm64):
+    arm64.compile(Path(__file__).parents[1] / "programs/hardware/mock_pmu.c", "-shared", "-fPIC")
+    done = arm64.run("ASAN_OPTIONS=$ASAN_OPTIONS:verify_asan_link_order=0 MOCK_PMU=overcounts "
+                     "LD_PRELOAD=./mock_pmu pcollect check --verify", status=1)
+    assert done.stderr == "pcollect: do not trust these counters here: instructions\n"
+    assert "does not let programs read the registers" in done.stdout
+
+
+def test_kinds_of_core_count_on_a_kernel_that_takes_no_pmu_in_a_generic_event(own_guest):
+    """Linux 6.1 is such a kernel. Its one PMU is shown as two, each with one of the CPUs."""
+    guest = with_spin(own_guest(harness.arm64, "6.1", cpus=2))
+    guest.run("""
+        devices=/sys/bus/event_source/devices
+        for cpu in 0 1; do
+            mkdir -p pmus/kind$cpu
+            cat $devices/armv8*/type >pmus/kind$cpu/type
+            echo $cpu >pmus/kind$cpu/cpus
+        done
+        mount --bind pmus $devices
+    """)
+    moves = f"-- sh -c 'taskset 1 ./spin {TURNS}; taskset 2 ./spin {2 * TURNS}'"
+    for target in "", "-a":
+        rows = guest.stat(f"{target} --per pmu -e instructions:u,cycles:u {moves}")
+        counts = sums([row for row in rows if row["event"] == "instructions:u"], "pmu")
+        assert counts == pytest.approx({"kind0": 2 * TURNS, "kind1": 4 * TURNS}, rel=0.05)
+    (row,) = guest.stat(f"-e instructions:u {moves}")
+    assert (row["status"], row["value"]) == ("ok", pytest.approx(6 * TURNS, rel=0.05))
+    guest.run(f"pcollect record -o samples.jsonl {moves}")
+    samples = [row for row in guest.rows("samples.jsonl") if "ip" in row]
+    assert {(row["event"], row["cpu"]) for row in samples} == {("cycles", 0), ("cycles", 1)}
