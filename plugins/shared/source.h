@@ -23,6 +23,12 @@ static inline bool pc_is_glob(const char *text)
 /* Whether `word` is one of `words`, which `separator` parts. */
 bool pc_is_among(const char *word, size_t length, const char *words, char separator);
 
+/* The same for a whole string, and words that spaces part. */
+static inline bool pc_is_one_of(const char *word, const char *words)
+{
+    return pc_is_among(word, strlen(word), words, ' ');
+}
+
 /* "kprobe:FUNC", "mem:ADDRESS" and their kin only look like SYSTEM:EVENT or PMU:EVENT. */
 bool pc_is_probe_spec(const char *name);
 

@@ -46,6 +46,18 @@ CONFIGS = {
         [output jsonl]
         path = ${CONFIG}.jsonl
     """,
+    "run-bpf": """
+        [event calls]
+        spec = syscalls:sys_enter_getppid
+        filter = comm ~ "?*"
+        by = syscall
+        [group g]
+        events = calls
+        target = tid:${TID}
+        aggregate = kernel
+        [output jsonl]
+        path = ${CONFIG}.jsonl
+    """,
     "agent": """
         [group process]
         events = task-clock, mem:0x1000:w

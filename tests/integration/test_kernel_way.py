@@ -158,7 +158,8 @@ from = {SEEK}
 to = syscalls:sys_enter_ftruncate
 match = offset=length
 """)
-    pcollect.run("-c", config, "--", *scripted("seeks 900 1000000 1"))
+    done = pcollect.run("-c", config, "--", *scripted("seeks 900 1000000 1"))
+    assert int(re.search(r"starts with no end \((\d+)", done.stderr)[1]) >= 65536
     (row,) = pcollect.rows()
     assert row["status"] == "partial" and "more were open at once" in row["reason"]
 

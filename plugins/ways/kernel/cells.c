@@ -7,7 +7,6 @@ enum {
     WAYS = 4, /* a key may be in any of this many cells in a row */
     FEWEST_HASH_BITS = 6,
     MOST_HASH_BITS = 12,
-    CACHE_LINE = 64,
     /* For all jobs of a group together. */
     TABLES_BUDGET = 32 << 20,
     RING_BUDGET_PER_CPU = 1 << 20,
@@ -88,8 +87,7 @@ static void size_tables(struct pc_tables *tables, int hash_bits)
 {
     tables->hash_bits = hash_bits;
     tables->cell_count = ((size_t)1 << hash_bits) + WAYS - 1;
-    tables->table_size =
-        (tables->cell_count * (size_t)tables->cell_size + CACHE_LINE - 1) / CACHE_LINE * CACHE_LINE;
+    tables->table_size = pc_whole_cache_lines(tables->cell_count * (size_t)tables->cell_size);
     tables->cpu_size = sizeof(struct pc_cpu) + 2 * tables->table_size;
 }
 

@@ -25,11 +25,6 @@ static struct outcomes negated(struct outcomes outcomes)
     return (struct outcomes){outcomes.failed, outcomes.passed};
 }
 
-static bool is_one_of(const char *name, const char *names)
-{
-    return pc_is_among(name, strlen(name), names, ' ');
-}
-
 static void emit_equality(struct pc_code *code, struct text text, const char *value,
                           struct outcomes outcomes)
 {
@@ -89,8 +84,8 @@ static void emit_text_test(struct pc_program *program, const struct pc_compariso
     else if (pc_can_read(program, field))
         text = (struct text){HIT, (int)field->offset, field->size};
 
-    bool is_pattern = is_one_of(comparison->relation, "~");
-    if (is_pattern ? *value == '!' : is_one_of(comparison->relation, "!=")) {
+    bool is_pattern = pc_is_one_of(comparison->relation, "~");
+    if (is_pattern ? *value == '!' : pc_is_one_of(comparison->relation, "!=")) {
         outcomes = negated(outcomes);
         value += is_pattern;
     }
@@ -142,7 +137,7 @@ static void emit_comparison(struct pc_program *program, const struct pc_comparis
     const struct pc_trace_field *field =
         pc_trace_format_find(program->tap->format, comparison->field);
     bool is_text = field ? field->kind == PC_FIELD_TEXT
-                         : is_one_of(comparison->field, "comm COMM common_comm");
+                         : pc_is_one_of(comparison->field, "comm COMM common_comm");
     if (strcmp(comparison->suffix, ".function") == 0 ||
         (!comparison->quote && pc_after(comparison->value, "CPUS{")))
         PC_REFUSE_PROGRAM(program, "its filter names a function or a set of CPUs");

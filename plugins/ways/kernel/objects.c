@@ -103,7 +103,8 @@ int pc_share_map(struct pc_objects *objects, int map, size_t offset, size_t size
 
 /*
  * An array of one element, which programs reach without calling a helper and pcollect without a
- * system call. During a system call on a map, the kernel skips every program on that CPU.
+ * system call. While a system call reads or changes an entry of a map, the kernel skips the
+ * programs of tracepoints on that CPU, for as long as the caller is preempted too.
  */
 int pc_make_region(struct pc_objects *objects, size_t size, struct pc_region *region)
 {
@@ -126,15 +127,6 @@ bool pc_next_in_map(int map, const void *key, void *next)
     attr.key = (uintptr_t)key;
     attr.next_key = (uintptr_t)next;
     return bpf(BPF_MAP_GET_NEXT_KEY, &attr) == 0;
-}
-
-bool pc_take_from_map(int map, const void *key, void *value)
-{
-    ZEROED_ATTR(attr);
-    attr.map_fd = (uint32_t)map;
-    attr.key = (uintptr_t)key;
-    attr.value = (uintptr_t)value;
-    return bpf(BPF_MAP_LOOKUP_AND_DELETE_ELEM, &attr) == 0;
 }
 
 /* The verifier's log ends with its complaint, and then a line of statistics. */

@@ -36,7 +36,6 @@ int pc_share_map(struct pc_objects *objects, int map, size_t offset, size_t size
                  void **memory);
 /* The key after `key` in a hash map, or with NULL its first. False if there is none. */
 bool pc_next_in_map(int map, const void *key, void *next);
-bool pc_take_from_map(int map, const void *key, void *value);
 
 /* Returns the program's descriptor. */
 int pc_load_program(struct pc_objects *objects, struct pc_code *code, enum bpf_prog_type type);

@@ -14,12 +14,17 @@
 enum {
     SLOT_BITS = 12,
     LOCK_BITS = 10,
-    CACHE_LINE = 64,
     FEWEST_STARTS = 1 << 14,
     FEWEST_STARTS_BY_FIELD = 1 << 16,
     STARTS_PER_THREAD = 4, /* that the machine has when the job starts */
     MOST_SPINS = 512,
     MOST_LEVELS_RELEASED = 64
+};
+
+struct taken_start {
+    uint64_t match[PC_LARGEST_MATCH / PC_WORD + 1]; /* with its level */
+    struct pc_start start;
+    char key[PC_LARGEST_KEY];
 };
 
 static bool is_by_task(const struct pc_kernel_job *state)
@@ -59,6 +64,35 @@ static size_t count_threads(void)
     return slash ? strtoul(slash + 1, NULL, 10) : 0;
 }
 
+static void emit_map_call(struct pc_program *program, enum bpf_func_id helper)
+{
+    pc_set_map(&program->code, R1, program->state->starts.map);
+    pc_set_sum(&program->code, R2, STACK, PC_AT_MATCH);
+    pc_call(&program->code, helper);
+}
+
+/* A system call could do this, but would make the kernel skip the programs of other jobs. */
+static int load_take(struct pc_kernel_job *state)
+{
+    struct pc_starts *starts = &state->starts;
+    struct pc_program program;
+    struct pc_code *code = &program.code;
+    int result = pc_make_region(&state->objects, sizeof(struct taken_start), &starts->taken);
+    if (result < 0)
+        return result;
+    pc_program_begin(&program, state, PC_RAW);
+    pc_set_address(code, START, starts->taken.fd);
+    pc_copy(code, STACK, PC_AT_MATCH, START, offsetof(struct taken_start, match),
+            starts->map_key_size);
+    emit_map_call(&program, BPF_FUNC_map_lookup_elem);
+    pc_jump_if(code, R0, BPF_JEQ, 0, program.done);
+    pc_do_with(code, BPF_MOV, R1, R0);
+    pc_copy(code, START, offsetof(struct taken_start, start), R1, 0, starts->start_size);
+    emit_map_call(&program, BPF_FUNC_map_delete_elem);
+    starts->take = pc_program_load(&program);
+    return starts->take < 0 ? starts->take : 0;
+}
+
 int pc_starts_make(struct pc_kernel_job *state)
 {
     struct pc_starts *starts = &state->starts;
@@ -68,11 +102,12 @@ int pc_starts_make(struct pc_kernel_job *state)
     size_t capacity = STARTS_PER_THREAD * count_threads();
     starts->map_key_size = starts->match_size + (state->span->nests ? PC_WORD : 0);
     starts->start_size = PC_START_KEY + state->tables.key.size;
-    starts->slot_size = (starts->start_size + CACHE_LINE - 1) / CACHE_LINE * CACHE_LINE;
+    starts->slot_size = (int)pc_whole_cache_lines((size_t)starts->start_size);
     starts->map = pc_make_map(&state->objects, BPF_MAP_TYPE_HASH, (size_t)starts->map_key_size,
                               (size_t)starts->start_size, capacity > fewest ? capacity : fewest);
-    if (starts->map < 0)
-        return starts->map;
+    int result = starts->map < 0 ? starts->map : load_take(state);
+    if (result < 0)
+        return result;
     return is_by_task(state)
                ? pc_make_region(&state->objects, (size_t)starts->slot_size << SLOT_BITS,
                                 &starts->slots)
@@ -89,26 +124,18 @@ void pc_starts_clear(struct pc_kernel_job *state,
             visit(state, start);
         *start = (struct pc_start){0};
     }
-    uint64_t match[PC_LARGEST_MATCH / PC_WORD + 1], next[PC_COUNT(match)] = {0};
-    struct {
-        struct pc_start start;
-        char key[PC_LARGEST_KEY];
-    } value;
+    struct taken_start *taken = starts->taken.memory;
+    uint64_t next[PC_COUNT(taken->match)] = {0};
     for (bool more = pc_next_in_map(starts->map, NULL, next); more;) {
-        memcpy(match, next, sizeof(match));
-        more = pc_next_in_map(starts->map, match, next);
-        if (pc_take_from_map(starts->map, match, &value) && visit && value.start.depth &&
-            !match[starts->match_size / PC_WORD])
-            visit(state, &value.start);
+        uint32_t result;
+        memcpy(taken->match, next, sizeof(next));
+        more = pc_next_in_map(starts->map, taken->match, next);
+        taken->start.depth = 0;
+        pc_run_program(starts->take, -1, &result);
+        if (visit && taken->start.depth && !taken->match[starts->match_size / PC_WORD])
+            visit(state, &taken->start);
     }
     state->control->lost_starts = 0;
-}
-
-static void emit_map_call(struct pc_program *program, enum bpf_func_id helper)
-{
-    pc_set_map(&program->code, R1, program->state->starts.map);
-    pc_set_sum(&program->code, R2, STACK, PC_AT_MATCH);
-    pc_call(&program->code, helper);
 }
 
 static int level_at(const struct pc_program *program)

@@ -29,7 +29,7 @@ enum pc_loss {
     PC_LOSS_KINDS
 };
 
-/* Shared with the programs, like the next three. */
+/* Shared with the programs, like the next two. */
 struct pc_control {
     uint64_t on;
     uint64_t inherits;     /* threads and children of the target join it */
@@ -88,6 +88,8 @@ struct pc_tables {
 struct pc_starts {
     int map;
     struct pc_region slots, locks;
+    int take; /* a program that moves a start from the map to `taken` */
+    struct pc_region taken;
     int match_offsets[PC_MOST_MATCHES], match_sizes[PC_MOST_MATCHES];
     int match_size, map_key_size, start_size, slot_size;
 };
@@ -121,6 +123,12 @@ struct pc_kernel_job {
     bool has_warned;                              /* of processes that cannot be examined */
     uint64_t skipped_runs, losses[PC_LOSS_KINDS]; /* as far as they have been reported */
 };
+
+/* So that two CPUs do not write to one. */
+static inline size_t pc_whole_cache_lines(size_t size)
+{
+    return (size + 63) / 64 * 64;
+}
 
 static inline struct pc_cpu *pc_cpu_of(const struct pc_tables *tables, int cpu)
 {

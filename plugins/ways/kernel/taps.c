@@ -10,11 +10,6 @@
 #include <stdlib.h>
 #include <sys/utsname.h>
 
-static bool is_one_of(const char *name, const char *names)
-{
-    return pc_is_among(name, strlen(name), names, ' ');
-}
-
 /* Before Linux 6.7, the kernel does not count the runs that it skips. */
 static bool counts_skipped_runs(void)
 {
@@ -45,11 +40,12 @@ static int check_tap(struct pc_kernel_job *state, const struct pc_tap *tap)
     if (state->job->target == PC_JOB_SYSTEM || pc_is_runqueue(state))
         return 0;
     bool on_tasks = state->job->target == PC_JOB_TASKS;
-    if (on_tasks && is_one_of(name, "sched:sched_waking sched:sched_wakeup sched:sched_wakeup_new "
-                                    "sched:sched_stat_wait sched:sched_stat_sleep "
-                                    "sched:sched_stat_iowait sched:sched_stat_blocked"))
+    if (on_tasks &&
+        pc_is_one_of(name, "sched:sched_waking sched:sched_wakeup sched:sched_wakeup_new "
+                           "sched:sched_stat_wait sched:sched_stat_sleep "
+                           "sched:sched_stat_iowait sched:sched_stat_blocked"))
         return PC_REFUSE(state, "the kernel counts %s for the task that it names too", name);
-    if (on_tasks && is_one_of(name, "task:task_rename sched:sched_process_exit"))
+    if (on_tasks && pc_is_one_of(name, "task:task_rename sched:sched_process_exit"))
         return PC_REFUSE(state, "%s fires just as a task joins or leaves the target", name);
     return 0;
 }
