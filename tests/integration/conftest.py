@@ -67,3 +67,10 @@ def perf(perf_program, tmp_path):
 @pytest.fixture(scope="session")
 def writer(build):
     return build / "tests/writer"
+
+
+@pytest.fixture
+def two_events(pcollect, build):
+    pcollect.run("record", "-e", "page-faults:u,minor-faults/period=4/u", "--period", 1, "-g", "--",
+                 build / "tests/places", "tasks")
+    return pcollect

@@ -105,7 +105,7 @@ def test_tables_listings_and_no_inline(pcollect):
     assert samples_by(pcollect, "symbol")[WORK] == 600
     assert samples_by(pcollect, "symbol", "-g")[WORK] == 100
     assert samples_by(pcollect, "symbol", "-g", "--no-inline")[WORK] == 600
-    assert re.search(rf"500 +faults +faults +{TOUCH} \(inlined\) +{line('touch')}\n",
+    assert re.search(rf"500 +faults +faults +{line('touch')} +{TOUCH} \(inlined\)\n",
                      pcollect.run("report", "--lines").stdout)
     assert f"{VISIT} (inlined)\n" in pcollect.run("report", "-g").stdout
     assert f"{WORK} {line('second')}\n" in pcollect.run("report", "-g", "--sort", "line").stdout

@@ -8,8 +8,14 @@
 /* One event's stacks, each with its samples or, `by_weight`, the events that they stand for. */
 void pc_export_folded(const struct pc_analysis *analysis, uint32_t event, bool by_weight,
                       struct pc_sink *sink);
-/* `damage` is why the recording is incomplete, or NULL. */
-void pc_export_html(const struct pc_analysis *analysis, const char *title, const char *damage,
+
+struct pc_page_facts {
+    const char *title;
+    const char *damage; /* why the recording is incomplete, or NULL */
+    const char *filter; /* the flags that chose the samples, or "" */
+};
+
+void pc_export_html(const struct pc_analysis *analysis, const struct pc_page_facts *facts,
                     struct pc_sink *sink);
 
 #endif

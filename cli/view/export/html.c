@@ -1,8 +1,11 @@
 /* The page is page.html, with its style, its script and the profile as JSON put in. */
 #include "cli/view/describe/describe.h"
 #include "cli/view/export/export.h"
+#include "cli/view/text/table.h"
 #include "lib/base/escape.h"
 #include "lib/base/format.h"
+
+#include <inttypes.h>
 
 #define EMBED(symbol, file)                                                                        \
     __asm__(".pushsection .rodata\n" #symbol ":\n.incbin \"" PAGE_DIRECTORY "/" file               \
@@ -16,7 +19,7 @@ EMBED(pc_page_js, "page.js");
 struct page {
     const struct pc_analysis *analysis;
     struct pc_sink *sink;
-    struct pc_buffer *out, json;
+    struct pc_buffer *out, json, text;
 };
 
 /* With no "<", nothing in a string can end the script element that holds it. */
@@ -57,18 +60,53 @@ static void put_notice(void *context, const char *text)
     put_string(context, text);
 }
 
+/* Its place in the script's KINDS. */
+static unsigned kind_of(const struct pc_frame *frame)
+{
+    enum { USER, KERNEL, JIT, UNNAMED, INLINED };
+    if (frame->inlined)
+        return INLINED;
+    if (pc_binary_in_kernel(frame->binary))
+        return KERNEL;
+    return frame->binary->identity->kind == PC_BINARY_JIT ? JIT : frame->named ? USER : UNNAMED;
+}
+
+/* Each is a name, an object and a kind; or the number of a function, one of its lines and a kind.
+ */
 static void put_frames(struct page *page)
 {
     const struct pc_binaries *binaries = &page->analysis->resolver.binaries;
     for (size_t id = 1; id < binaries->frames.count; id++) {
         const struct pc_frame *frame = binaries->frames.items[id];
         pc_sink_spill(page->sink);
-        put_string(page, frame->name);
-        put_string(page, frame->binary->name);
-        put_number(page, pc_binary_in_kernel(frame->binary)               ? 1
-                         : frame->binary->identity->kind == PC_BINARY_JIT ? 2
-                         : frame->named                                   ? 0
-                                                                          : 3);
+        if (frame->line) {
+            page->text.length = 0;
+            pc_put_line(&page->text, frame->line);
+            put_number(page, frame->function->id - 1);
+        } else {
+            put_string(page, frame->name);
+        }
+        put_string(page, frame->line ? pc_must_string(&page->text) : frame->binary->name);
+        put_number(page, kind_of(frame));
+    }
+}
+
+/* Of every event, whichever is on show. */
+static void put_losses(struct page *page)
+{
+    const struct pc_analysis *analysis = page->analysis;
+    for (size_t i = 0; i < analysis->events.count; i++) {
+        const struct pcollect_capture_event *event = analysis->capture->events[i];
+        uint64_t lost = pc_tally_lost(&analysis->tally, event);
+        uint64_t throttles = pc_tally_of(&analysis->tally, event).throttles;
+        page->text.length = 0;
+        pc_buffer_printf(&page->text, "%s:", event->name);
+        if (lost)
+            pc_buffer_printf(&page->text, " %" PRIu64 " samples were lost.", lost);
+        if (throttles)
+            pc_buffer_printf(&page->text, " sampling was throttled %" PRIu64 " times.", throttles);
+        if (lost || throttles)
+            put_string(page, pc_must_string(&page->text));
     }
 }
 
@@ -116,6 +154,10 @@ static void put_events(struct page *page)
         put_string(page, analysis->events.items[i].title);
         pc_buffer_text(page->out, "\"unit\":");
         put_string(page, pc_event_unit(analysis->capture->events[i]));
+        pc_buffer_text(page->out, "\"callers\":");
+        put_number(page, pc_event_has_stacks(analysis->capture->events[i]));
+        pc_buffer_text(page->out, "\"samples\":");
+        put_number(page, pc_analysis_totals(analysis, i).samples);
         pc_buffer_text(page->out, "\"lost\":");
         put_number(page, pc_analysis_totals(analysis, i).lost);
         pc_buffer_text(page->out, "\"stacks\":[");
@@ -124,19 +166,24 @@ static void put_events(struct page *page)
     }
 }
 
-static void put_profile(struct page *page, const char *title, const char *damage)
+static void put_profile(struct page *page, const struct pc_page_facts *facts)
 {
     pc_buffer_text(page->out, "{\"title\":");
-    put_string(page, title);
+    put_string(page, facts->title);
+    pc_buffer_text(page->out, "\"filter\":");
+    put_string(page, facts->filter);
+    pc_buffer_text(page->out, "\"lines\":");
+    put_number(page, page->analysis->caller_lines);
     pc_buffer_text(page->out, "\"duration\":");
-    put_number(page, page->analysis->last_time - page->analysis->first_time);
+    put_number(page, pc_analysis_duration(page->analysis));
     pc_buffer_text(page->out, "\"header\":[");
     pc_header_visit(page->analysis->capture, put_fact, page);
     put_end(page, "],\"damage\":");
-    put_string(page, damage ?: "");
+    put_string(page, facts->damage ?: "");
     pc_buffer_text(page->out, "\"missing\":");
     put_number(page, pc_analysis_misses_samples(page->analysis));
     pc_buffer_text(page->out, "\"notices\":[");
+    put_losses(page);
     pc_analysis_notices(page->analysis, put_notice, page);
     put_end(page, "],\"frames\":[");
     put_frames(page);
@@ -153,16 +200,17 @@ static const char *put_until(struct page *page, const char *template, const char
     return found + strlen(marker);
 }
 
-void pc_export_html(const struct pc_analysis *analysis, const char *title, const char *damage,
+void pc_export_html(const struct pc_analysis *analysis, const struct pc_page_facts *facts,
                     struct pc_sink *sink)
 {
     struct page page = {.analysis = analysis, .sink = sink, .out = &sink->text};
     const char *rest = put_until(&page, pc_page_html, "@STYLE@");
     pc_buffer_text(page.out, pc_page_css);
     rest = put_until(&page, rest, "@PROFILE@");
-    put_profile(&page, title, damage);
+    put_profile(&page, facts);
     rest = put_until(&page, rest, "@SCRIPT@");
     pc_buffer_text(page.out, pc_page_js);
     pc_buffer_text(page.out, rest);
     pc_buffer_free(&page.json);
+    pc_buffer_free(&page.text);
 }

@@ -79,3 +79,14 @@ int pc_filter_add_flag(struct pc_filter *filter, const char *flag, const char *t
         return set_time(filter, text, error);
     return 0;
 }
+
+void pc_put_filter_flags(struct pc_buffer *out, const struct pc_arguments *arguments)
+{
+    static const char *const names[] = {"event", "comm", "pid", "tid", "cpu", "time"};
+    for (size_t i = 0; i < arguments->given.count; i++) {
+        const struct pc_given_flag *given = &arguments->given.items[i];
+        for (size_t n = 0; n < PC_COUNT(names); n++)
+            if (strcmp(given->flag->name, names[n]) == 0)
+                pc_buffer_printf(out, "%s--%s %s", out->length ? " " : "", names[n], given->value);
+    }
+}

@@ -3,6 +3,7 @@
 #include "cli/view/describe/describe.h"
 #include "cli/view/export/export.h"
 #include "cli/view/report/breakdown.h"
+#include "cli/view/report/filter_flags.h"
 #include "cli/view/report/hottest.h"
 #include "cli/view/report/listing.h"
 #include "cli/view/report/progress.h"
@@ -142,6 +143,17 @@ static void export_folded(struct report *report)
     }
 }
 
+static void export_html(struct report *report)
+{
+    struct pc_buffer filter = {0};
+    pc_put_filter_flags(&filter, report->arguments);
+    const struct pc_page_facts facts = {basename(report->request.input),
+                                        pcollect_reader_state(report->reader)->damage,
+                                        pc_must_string(&filter)};
+    pc_export_html(&report->analysis, &facts, &report->sink);
+    pc_buffer_free(&filter);
+}
+
 static int aggregate(struct report *report)
 {
     struct pc_analysis *analysis = &report->analysis;
@@ -161,8 +173,7 @@ static int aggregate(struct report *report)
     else if (request->form == PC_FORM_PPROF)
         pc_must_succeed(pc_pprof_write(analysis, &analysis->profile, &report->sink.text));
     else
-        pc_export_html(analysis, basename(request->input),
-                       pcollect_reader_state(report->reader)->damage, &report->sink);
+        export_html(report);
     return 0;
 }
 
@@ -204,7 +215,7 @@ static void choose_details(const struct pc_request *request, struct pc_analysis 
 {
     enum pc_form form = request->form;
     bool by_line = request->sort.bits & PC_KEY_BIT(PC_KEY_LINE);
-    bool lines = by_line || request->with_lines || form == PC_FORM_PPROF ||
+    bool lines = by_line || request->with_lines || form == PC_FORM_PPROF || form == PC_FORM_HTML ||
                  (form == PC_FORM_SAMPLES && request->json);
     bool inlined = !request->hide_inlined && (analysis->callers || by_line);
     analysis->caller_lines = by_line || request->with_lines;

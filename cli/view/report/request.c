@@ -178,7 +178,7 @@ static int parse_table(struct pc_request *request, const struct pc_arguments *ar
         return pc_fail(error, -EINVAL, "--min-percent: '%s' is not between 0 and 100", least);
     return pc_sort_keys_parse(&request->sort,
                               pc_argument(arguments, "sort")
-                                  ?: request->with_lines ? PC_USUAL_SORT ",line"
+                                  ?: request->with_lines ? "comm,dso,line,sym"
                                                          : PC_USUAL_SORT,
                               error);
 }

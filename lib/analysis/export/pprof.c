@@ -234,7 +234,7 @@ static void put_description(struct writer *writer, const struct pc_profile *prof
         put_sample_type(writer, "samples", "count");
     pc_analysis_notices(analysis, put_comment, writer);
     put_number(&writer->plain, PROFILE_START, capture->wall_ns);
-    put_number(&writer->plain, PROFILE_DURATION, analysis->last_time - analysis->first_time);
+    put_number(&writer->plain, PROFILE_DURATION, pc_analysis_duration(analysis));
 }
 
 static void put_label(struct writer *writer, struct pc_buffer *message, const char *name,

@@ -117,6 +117,14 @@ static void take_sample(struct pc_analysis *analysis, const struct pcollect_samp
     }
 }
 
+static void take_sideband(struct pc_analysis *analysis, const struct pc_sideband *sideband)
+{
+    analysis->first_record_time = analysis->first_record_time ?: sideband->time_ns;
+    if (sideband->time_ns > analysis->last_record_time)
+        analysis->last_record_time = sideband->time_ns;
+    pc_resolver_apply(&analysis->resolver, sideband);
+}
+
 static void take_record(void *context, const struct perf_event_header *record)
 {
     struct pc_analysis *analysis = context;
@@ -129,7 +137,7 @@ static void take_record(void *context, const struct perf_event_header *record)
     else if (result == 0 && record->type == PERF_RECORD_SAMPLE)
         take_sample(analysis, &decoded.sample, record->misc & PERF_RECORD_MISC_CPUMODE_MASK);
     else if (result == 0)
-        pc_resolver_apply(&analysis->resolver, &decoded.sideband);
+        take_sideband(analysis, &decoded.sideband);
 }
 
 int pc_analysis_init(struct pc_analysis *analysis, const struct pc_symbol_sources *sources,
@@ -260,11 +268,29 @@ int pc_analysis_flush(struct pc_analysis *analysis)
     return status(analysis);
 }
 
+static uint64_t earlier(uint64_t time, uint64_t other)
+{
+    return other && (!time || other < time) ? other : time;
+}
+
+uint64_t pc_analysis_duration(const struct pc_analysis *analysis)
+{
+    uint64_t start = earlier(earlier(analysis->first_time, analysis->first_record_time),
+                             analysis->capture->clock_ns);
+    uint64_t end = analysis->tally.ledger.latest_ns;
+    end = end > analysis->last_record_time ? end : analysis->last_record_time;
+    return start && end > start ? end - start : 0;
+}
+
+bool pc_event_has_stacks(const struct pcollect_capture_event *event)
+{
+    return event->attr->sample_type & (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER);
+}
+
 bool pc_analysis_has_stacks(const struct pc_analysis *analysis)
 {
     for (size_t i = 0; i < analysis->events.count; i++)
-        if (analysis->capture->events[i]->attr->sample_type &
-            (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER))
+        if (pc_event_has_stacks(analysis->capture->events[i]))
             return true;
     return false;
 }

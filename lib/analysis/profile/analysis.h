@@ -41,8 +41,9 @@ struct pc_analysis {
     struct pc_resolver resolver;
     struct pc_profile profile;
     struct pc_tally tally;
-    PC_VECTOR(struct pc_event_view) events; /* like the capture's */
-    uint64_t first_time, last_time;         /* of all samples */
+    PC_VECTOR(struct pc_event_view) events;       /* like the capture's */
+    uint64_t first_time, last_time;               /* of all samples */
+    uint64_t first_record_time, last_record_time; /* of the other records; 0 if none had a time */
     struct pc_map kinds; /* from a group and an event's name to its first event, from 1 */
     struct pc_arena names;
     bool started;
@@ -70,6 +71,9 @@ int pc_analysis_flush(struct pc_analysis *analysis);
 /* Of an event and of those that it stands for, whatever the filter. */
 struct pc_event_totals pc_analysis_totals(const struct pc_analysis *analysis, size_t event);
 bool pc_analysis_has_stacks(const struct pc_analysis *analysis);
+bool pc_event_has_stacks(const struct pcollect_capture_event *event);
+/* From the first moment that is known to belong to the run to the last, in nanoseconds. */
+uint64_t pc_analysis_duration(const struct pc_analysis *analysis);
 
 /* Are samples missing that no count of losses includes? The ledger's notices say why. */
 bool pc_analysis_misses_samples(const struct pc_analysis *analysis);
