@@ -56,7 +56,7 @@ static int open_cutter(struct pc_switches *switches, struct pc_cutter *cutter,
                        struct perf_event_attr *attr, int cpu, int leader)
 {
     pc_rings_shape(&switches->rings, attr);
-    attr->read_format = PC_READ_FORMAT;
+    attr->read_format = PC_READ_FORMAT | PERF_FORMAT_ID;
     int fd = pc_open_at(attr, &(struct pc_site){.pid = -1, .cpu = cpu}, leader);
     int result = fd < 0 ? fd
                         : pc_ring_add_feed(pc_rings_on(&switches->rings, cpu), &cutter->feed, fd,
@@ -111,6 +111,7 @@ static void free_lane(struct pc_switches *switches, struct pc_lane *lane)
         close_cutter(switches, &lane->cutters[cut], cpu->cpu);
     free(lane->last);
     free(lane->read);
+    free(lane->sampled);
     free(lane);
 }
 
@@ -161,15 +162,20 @@ static int add_lane(struct pc_switches *switches, int number, struct pc_instance
         free(lane);
         return -ENOMEM;
     }
-    *lane = (struct pc_lane){
-        .cpu = cpu, .leader = -1, .last = calloc(1, read_size), .read = calloc(1, read_size)};
+    *lane = (struct pc_lane){.cpu = cpu,
+                             .leader = -1,
+                             .last = calloc(1, read_size),
+                             .read = calloc(1, read_size),
+                             .sampled = calloc(1, read_size)};
     for (enum pc_cut cut = 0; cut < PC_CUTS; cut++)
         lane->cutters[cut] = (struct pc_cutter){.feed.fd = -1, .lane = lane, .cut = cut};
     if (instance)
         take_members(lane, instance);
-    int result = lane->last && lane->read ? 0 : -ENOMEM;
+    int result = lane->last && lane->read && lane->sampled ? 0 : -ENOMEM;
     for (enum pc_cut cut = first; result == 0 && cut < PC_CUTS; cut++)
         result = add_cutter(switches, lane, cut);
+    if (result == 0 && lane->leader >= 0)
+        result = pc_perf_ioctl(lane->leader, PERF_EVENT_IOC_ID, (unsigned long)&lane->leader_id);
     if (result < 0)
         free_lane(switches, lane);
     else

@@ -78,7 +78,7 @@ static uint64_t raw_number(const struct pc_trace_field *field, const struct pc_c
                            const struct pc_sample_start *sample)
 {
     const struct pc_group_read *values = (const void *)sample->rest;
-    const uint32_t *size = (const void *)&values->values[cutter->lane->value_count];
+    const uint32_t *size = (const void *)&values->values[2 * cutter->lane->value_count];
     const char *raw = (const char *)(size + 1), *end = (const char *)sample + sample->header.size;
     struct pc_trace_value value;
     if (raw >= end || !pc_trace_field_value(field, raw, (size_t)(end - raw), &value))

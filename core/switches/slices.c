@@ -156,13 +156,9 @@ static void finish_cut(struct pc_switches *switches, struct pc_cpu_lanes *cpu)
 static void take_cut(struct pc_switches *switches, const struct pc_cutter *cutter,
                      const struct pc_sample_start *sample)
 {
-    const struct pc_group_read *values = (const void *)sample->rest;
     struct pc_lane *lane = cutter->lane;
     struct pc_cpu_lanes *cpu = lane->cpu;
-    /* A group that falls apart as its CPU leaves gives fewer values. */
-    if (sample->header.size < sizeof(*sample) + sizeof(*values) + lane->value_count * 8 ||
-        values->count != lane->value_count)
-        return;
+    const struct pc_group_read *values = lane->sampled;
     /* Each lane samples each cut, one straight after the other. */
     if (!cpu->cut || cpu->probed || lane->cut == cpu->cut || cpu->cut_kind != cutter->cut ||
         cpu->cut_tid != sample->tid) {
@@ -207,14 +203,38 @@ static struct pc_cpu_lanes *lanes_of(const struct pc_switches *switches, const s
     return (size_t)ring->cpu < switches->cpus.count ? switches->cpus.items[ring->cpu] : NULL;
 }
 
+/* The sample has each value with its event's id, the leader's first. NULL if it is no open lane's,
+ * or has fewer values because its group is falling apart as its CPU leaves. */
+static struct pc_lane *take_values(const struct pc_cpu_lanes *cpu,
+                                   const struct pc_sample_start *sample)
+{
+    const struct pc_group_read *read = (const void *)sample->rest;
+    for (size_t i = 0; cpu && i < cpu->lanes.count; i++) {
+        struct pc_lane *lane = cpu->lanes.items[i];
+        size_t size = sizeof(*sample) + sizeof(*read) + 2 * lane->value_count * sizeof(uint64_t);
+        if (!lane->value_count || sample->header.size < size || read->count != lane->value_count ||
+            read->values[1] != lane->leader_id)
+            continue;
+        *lane->sampled = *read;
+        for (size_t j = 0; j < lane->value_count; j++)
+            lane->sampled->values[j] = read->values[2 * j];
+        return lane;
+    }
+    return NULL;
+}
+
+/* Some kernels, such as 6.12, give all samples of one switch the id of the first event that took
+ * it, which may be another lane's or another program's. So that id only tells the kind of cut. */
 static void take_sample(struct pc_switches *switches, struct pc_ring *ring,
                         const struct pc_sample_start *sample)
 {
     const struct pc_cutter *cutter = (void *)pc_ring_feed(ring, sample->kernel_id);
-    if (cutter && cutter->lane)
-        take_cut(switches, cutter, sample);
-    else if (cutter)
-        take_probe(switches, lanes_of(switches, ring), sample);
+    struct pc_cpu_lanes *cpu = lanes_of(switches, ring);
+    struct pc_lane *lane;
+    if (cutter && !cutter->lane)
+        take_probe(switches, cpu, sample);
+    else if ((lane = take_values(cpu, sample)))
+        take_cut(switches, &lane->cutters[cutter ? cutter->cut : PC_CUT_SWITCH], sample);
 }
 
 static void take_loss(struct pc_switches *switches, const struct pc_cpu_lanes *cpu,

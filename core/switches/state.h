@@ -39,6 +39,7 @@ struct pc_lane {
     struct pc_cpu_lanes *cpu;
     struct pc_instance *instance; /* NULL: it has no members, and only shows the cuts */
     int leader;
+    uint64_t leader_id; /* the kernel's */
     struct pc_cutter cutters[PC_CUTS];
     size_t value_count; /* the members', then the cutters' */
     bool on, was_on;
@@ -49,6 +50,7 @@ struct pc_lane {
     bool waiting;   /* `read` is newer than `last`, and nothing has told yet whose that is */
     uint64_t cut, since_ns;            /* the latest that it has been credited up to */
     struct pc_group_read *last, *read; /* its values then, and at the end of the interval */
+    struct pc_group_read *sampled;     /* those of the sample that is being taken */
     size_t member_count;
     struct pc_lane_member members[]; /* those that are open */
 };

@@ -91,6 +91,16 @@ def test_tasks_outside_a_pid_namespace_never_pass_for_others(x86, actor):
     assert exact(x86.rows(), "comm") == {"[idle/outside]": 30, "actor": 4}
 
 
+def test_kernel_groups_and_runs_that_sample_the_same_switches_are_kept_apart(each_x86, actor):
+    events = "-e {syscalls:sys_enter_getppid},{syscalls:sys_enter_madvise}"
+    each_x86.run(f"pcollect stat -a --per comm -m 1M {events} -o outer.jsonl -- "
+                 f"pcollect stat -a --per comm -m 1M {events} -o inner.jsonl -- "
+                 f"{actor} name one yield 3 work 50 name two yield 3 work 600 yield 3")
+    for name in "outer.jsonl", "inner.jsonl":
+        rows = [row for row in each_x86.rows(name) if row["comm"] in ("one", "two")]
+        assert sorted(exact(rows, "comm", "event").values()) == [50, 50, 600, 600]
+
+
 def test_a_rename_is_exact_in_a_time_namespace(x86, actor):
     x86.run(f"unshare -fT --monotonic 1000 pcollect stat -a --per comm {CALLS} -o counts.jsonl -- "
             f"{actor} work 3 name second work 40")
