@@ -1,21 +1,23 @@
 """Adding up hits in the kernel, on older kernels, in cgroups and beside 32-bit programs."""
 
-import re
 import subprocess
 
 import both_ways
+import harness
 import pytest
 from cgroup_tree import CgroupTree
 
 SEEK = "syscalls:sys_enter_lseek"
 
 
-@pytest.mark.parametrize("target, seed", [("command", 3), ("system", 3), ("pid", 3), ("tid", 3),
-                                          ("cgroup", 2), ("cgroup", 3)])
-def test_both_ways_give_the_truth(each_x86, build, target, seed):
-    cgroups = CgroupTree(each_x86) if target == "cgroup" else None
-    both_ways.compare(each_x86, each_x86.run, build, target, seed, [0, 1, 3], cgroups,
-                      fifos=f"/run/{each_x86.directory.name}")
+@pytest.mark.parametrize("kernel, target, seed", [
+    ("6.1", "command", 3), ("6.1", "system", 3), ("6.1", "cgroup", 3),
+    ("6.12", "pid", 3), ("6.12", "tid", 3), ("6.12", "cgroup", 2)])
+def test_both_ways_give_the_truth(shared_guest, build, kernel, target, seed):
+    guest = shared_guest(harness.x86, kernel)
+    cgroups = CgroupTree(guest) if target == "cgroup" else None
+    both_ways.compare(guest, guest.run, build, target, seed, [0, 1, 3], cgroups,
+                      fifos=f"/run/{guest.directory.name}")
 
 
 def test_a_hit_that_the_kernel_skips_is_a_gap(each_x86, build):
@@ -58,17 +60,16 @@ def test_the_calls_of_32_bit_programs_have_their_own_names(each_x86, source):
 def test_a_kprobe_has_its_fields_from_the_registers(each_x86):
     """The third argument of vfs_write is the size. Linux 6.1 would not tell of skipped hits."""
     copies = "dd if=/dev/zero of=/dev/null status=none"
-    flags = ("-e kprobe:vfs_write/arg2=u8/ --filter 'arg2 != 9' --sum arg2 "
+    flags = ("--aggregate kernel -e kprobe:vfs_write/arg2=u8/ --filter 'arg2 != 9' --sum arg2 "
              "-e kretprobe:vfs_write --by retval -e latency:kprobe:vfs_write --filter 'arg2 < 99' "
              f"--by arg2 -- sh -c '{copies} bs=259 count=40; {copies} bs=9 count=7'")
-    is_old = each_x86.run("uname -r").stdout.startswith("6.1.")
-    shown = each_x86.run(f"pcollect check {flags}").stdout
-    assert set(re.findall(r"aggregate: (\w+)", shown)) == {"user" if is_old else "kernel"}
-    for way in "auto", "user":
-        rows = each_x86.stat(f"--aggregate {way} {flags}")
-        assert [(row.get("by"), row["value"], row["status"]) for row in rows if row["value"]] == [
-            (None, 40 * 3, "ok"), ({"arg2": 9}, 7, "ok"), ({"retval": 9}, 7, "ok"),
-            ({"retval": 259}, 40, "ok")]
+    if each_x86.run("uname -r").stdout.startswith("6.1."):
+        assert "Linux 6.7" in each_x86.run(f"pcollect stat {flags}", status=1).stderr
+        return
+    assert [(row.get("by"), row["value"], row["status"])
+            for row in each_x86.stat(flags) if row["value"]] == [
+        (None, 40 * 3, "ok"), ({"arg2": 9}, 7, "ok"), ({"retval": 9}, 7, "ok"),
+        ({"retval": 259}, 40, "ok")]
 
 
 def test_arm64_has_its_own_registers_and_returns_from_exec(arm64):

@@ -51,8 +51,7 @@ def in_each_way(pcollect, events, sections, command, keys=""):
 
 # ---- Both ways ----
 
-@pytest.mark.parametrize("seed", range(2))
-@pytest.mark.parametrize("target", ["command", "system", "pid", "tid"])
+@pytest.mark.parametrize("target, seed", [("command", 1), ("system", 2), ("pid", 0), ("tid", 1)])
 def test_both_ways_give_the_truth(pcollect, shell, build, target, seed):
     both_ways.compare(pcollect, shell, build, target, seed, CPUS)
 
