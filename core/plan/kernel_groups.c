@@ -103,6 +103,11 @@ static int sort_event(struct sorting *sorting, const struct pc_event *event)
     if (!key)
         return -ENOMEM;
     struct bucket *bucket = alone ? NULL : pc_map_get_text(&sorting->by_key, key);
+    /* There is one counter for leaders, so a second would spoil the first one's kernel group. */
+    if (bucket && !bucket->brace && (bucket->flags & event->source.flags & PCOLLECT_EVENT_LEADS)) {
+        bucket = NULL;
+        alone = true;
+    }
     if (!bucket) {
         if (!(bucket = PC_NEW(arena, struct bucket, 1)) || PC_PUSH(&sorting->buckets, bucket) < 0)
             return -ENOMEM;

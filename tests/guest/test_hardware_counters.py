@@ -176,4 +176,5 @@ def test_kinds_of_core_count_on_a_kernel_that_takes_no_pmu_in_a_generic_event(ow
     assert (row["status"], row["value"]) == ("ok", pytest.approx(6 * TURNS, rel=0.05))
     guest.run(f"pcollect record -o samples.jsonl {moves}")
     samples = [row for row in guest.rows("samples.jsonl") if "ip" in row]
-    assert {(row["event"], row["cpu"]) for row in samples} == {("cycles", 0), ("cycles", 1)}
+    assert {(row["event"], row["cpu"]) for row in samples} == {
+        ("cycles@kind0", 0), ("cycles@kind1", 1)}

@@ -107,6 +107,14 @@ static void a_follower_counts_guests_only_as_its_leader_does(void **state)
     assert_int_equal(rig_try_start("[group g]\nevents = {hw1024:H, hw32768:G}\n"), -ENODEV);
 }
 
+static void a_second_leader_keeps_out_of_the_kernel_group_of_the_first(void **state)
+{
+    (void)state;
+    use_pmu(2, 0);
+    rig_start("[group g]\nevents = hw1024, hw1024/name=again/, hw32768\n");
+    assert_int_equal(scripted_open_count(PERF_TYPE_RAW), 3);
+}
+
 static void a_group_that_starves_later_is_named_and_split(void **state)
 {
     (void)state;
@@ -145,6 +153,7 @@ int main(void)
         RIG_TEST(a_follower_finds_its_leader_without_braces),
         RIG_TEST(a_follower_stays_with_its_leader_when_weak_braces_are_split),
         RIG_TEST(a_follower_counts_guests_only_as_its_leader_does),
+        RIG_TEST(a_second_leader_keeps_out_of_the_kernel_group_of_the_first),
         RIG_TEST(a_group_that_starves_later_is_named_and_split),
         RIG_TEST(starving_braces_are_named_and_left_whole),
     };
