@@ -86,6 +86,8 @@ const struct pc_flag pc_shared_flags[] = {
     {"append", 0, NULL, "add to existing output files", PC_FLAGS_OUTPUT, APPEND, NULL, NULL},
     {"compress", 0, "HOW", "zstd or none, for recordings", PC_FLAGS_OUTPUT, RECORDING_KEY, NULL,
      NULL},
+    {"no-names", 0, NULL, "do not store the names of the sampled code in recordings",
+     PC_FLAGS_OUTPUT, RECORDING_KEY, NULL, NULL},
     {"config", 'c', "PATH", "an INI file, or a directory of them", PC_FLAGS_CONFIG, NONE, NULL,
      NULL},
     {"plugin", 0, "PATH", "load this plugin too; may be repeated", PC_FLAGS_CONFIG, COLLECT_KEY,
@@ -374,6 +376,8 @@ static void add_output(struct builder *builder, struct output output, int number
     if (recording && has(builder, "compress"))
         set(builder, section, "compress", pc_argument(builder->arguments, "compress"),
             "--compress");
+    if (recording && has(builder, "no-names"))
+        set(builder, section, "names", "no", "--no-names");
 }
 
 /* An output has one path and one format, in either order: a second of either starts the next. */
@@ -397,6 +401,8 @@ static void add_outputs(struct builder *builder)
         refuse(builder, "--append needs an -o");
     if (has(builder, "compress") && !builder->records)
         refuse(builder, "--compress is for recordings: an -o with --format perf");
+    if (has(builder, "no-names") && !builder->records)
+        refuse(builder, "--no-names is for recordings: an -o with --format perf");
 }
 
 /* ---- Files ---- */

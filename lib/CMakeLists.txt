@@ -37,7 +37,7 @@ if(NOT "${PCOLLECT_WITH_VIEW}" STREQUAL "" AND "${PCOLLECT_WITH_DWARF}" STREQUAL
   set(PCOLLECT_WITH_DWARF "" CACHE STRING "AUTO, ON or OFF: symbols and stacks, for report and top")
   set(PCOLLECT_WITH_DWARF ${PCOLLECT_WITH_VIEW})
 endif()
-pcollect_dependency(DWARF "symbols and stacks, for report and top" MODULES libdw libelf zlib)
+pcollect_dependency(DWARF "symbols and stacks, for report and top" MODULES libdw libelf zlib liblzma)
 pcollect_dependency(IBERTY "report and top" HEADER libiberty/demangle.h LIBRARY iberty)
 
 file(GLOB_RECURSE analysis_sources CONFIGURE_DEPENDS analysis/*.c)

@@ -7,6 +7,7 @@ from bench.framework import FLOOR, PCOLLECT, TRACEFS, Bench, Command, Usage, cas
 from bench.table import BYTES, Row, Times
 
 WRITE = "syscalls:sys_enter_write"
+NAMELESS = f"{PCOLLECT} --no-names"
 TUNED = ["record", "-B", "-N", "--no-bpf-event", "-m", "1024", "-o", "out"]
 
 
@@ -19,9 +20,10 @@ def writes(count: int) -> list[str]:
 
 
 def beside_perf(bench: Bench, *flags: object) -> dict[str, Command]:
-    """pcollect has its default settings, and perf the ones that cost it least."""
+    """perf has the settings that cost it least, with which it keeps nothing for naming."""
     return {**bench.each_perf(*TUNED, *flags),
-            PCOLLECT: [bench.pcollect, "record", "-o", "out", *flags]}
+            PCOLLECT: [bench.pcollect, "record", "-o", "out", *flags],
+            NAMELESS: [bench.pcollect, "record", "--no-names", "-o", "out", *flags]}
 
 
 def has_samples(bench: Bench, least: int, exact: bool = False) -> Callable[[str, Usage], None]:
@@ -29,7 +31,7 @@ def has_samples(bench: Bench, least: int, exact: bool = False) -> Callable[[str,
     def check(name: str, usage: Usage) -> None:
         out = bench.directory / "out"
         usage.more["size"] = out.stat().st_size
-        if name == PCOLLECT:
+        if name.startswith(PCOLLECT):
             bench.measure([bench.pcollect, "report", "--summary", "--json", "out"])
             (event,) = json.loads(bench.read("stdout"))["events"]
             whole = (event["samples"], event["lost"]) == (least, 0)
@@ -60,7 +62,13 @@ def record_tracepoint(bench: Bench) -> Iterator[Row]:
 def record_startup(bench: Bench) -> Iterator[Row]:
     floor = [bench.program("spawn_floor"), "true"]
     runs = bench.compare({**beside_perf(bench, "true"), FLOOR: floor}, rounds=10)
-    yield runs.wall("Record around `true`", Times(10))
+    yield runs.wall("Record around `true` with `--no-names`", Times(10), NAMELESS)
+
+    # perf copies the binaries into its cache, which must not be the user's own.
+    runs = bench.compare({**bench.each_perf("--buildid-dir", bench.directory / "cache",
+                                            "record", "-o", "out", "true"),
+                          PCOLLECT: [bench.pcollect, "record", "-o", "out", "true"], FLOOR: floor})
+    yield runs.wall("Record around `true`, storing names, beside perf's defaults", Times(10))
 
 
 @case
@@ -70,6 +78,7 @@ def record_stacks(bench: Bench) -> Iterator[Row]:
         runs = bench.compare(beside_perf(bench, "-e", "cpu-clock", *flags, "--", *busy(20_000_000)),
                              rounds=2, after=has_samples(bench, 100))
         yield runs.cpu(title, Times(2))
+        yield runs.cpu("The same with `--no-names`", Times(2), NAMELESS)
 
 
 @case

@@ -75,6 +75,7 @@ void pc_context_close(struct pc_context *context)
     pc_sysfs_close(&context->sysfs);
     pc_loop_close(&context->loop);
     free(context->writers.items);
+    free(context->threads.items);
     pc_arena_free(&context->arena);
 }
 
@@ -90,8 +91,23 @@ void pc_context_remove_writer(struct pc_context *context, const struct pc_writer
             context->writers.items[i] = context->writers.items[--context->writers.count];
 }
 
+int pc_context_add_thread(struct pc_context *context, const int32_t *tid)
+{
+    return PC_PUSH(&context->threads, tid);
+}
+
+void pc_context_remove_thread(struct pc_context *context, const int32_t *tid)
+{
+    for (size_t i = context->threads.count; i-- > 0;)
+        if (context->threads.items[i] == tid)
+            context->threads.items[i] = context->threads.items[--context->threads.count];
+}
+
 bool pc_context_owns_thread(const struct pc_context *context, pid_t tid)
 {
+    for (size_t i = 0; i < context->threads.count; i++)
+        if (tid && __atomic_load_n(context->threads.items[i], __ATOMIC_RELAXED) == tid)
+            return true;
     for (size_t i = 0; i < context->writers.count; i++)
         if (pc_writer_is_thread(context->writers.items[i], tid))
             return true;

@@ -30,6 +30,7 @@ struct pc_context {
     uint64_t layouts;                            /* the last layout number given out */
     uint64_t configs;                            /* grows when a reload takes effect */
     PC_VECTOR(const struct pc_writer *) writers; /* that may have a thread */
+    PC_VECTOR(const int32_t *) threads;          /* where plugins keep the ids of theirs */
     void (*read_group)(struct pc_context *context, const char *name); /* NULL without an engine */
 };
 
@@ -38,10 +39,12 @@ int pc_context_open(struct pc_context *context, const struct pcollect_options *o
                     struct pcollect_error *error);
 void pc_context_close(struct pc_context *context);
 
-/* The library's own threads: those of the writers that it has been told of. Telling may fail with
- * -ENOMEM. */
+/* The library's own threads: those of the writers and plugins that it has been told of. Telling may
+ * fail with -ENOMEM. */
 int pc_context_add_writer(struct pc_context *context, const struct pc_writer *writer);
 void pc_context_remove_writer(struct pc_context *context, const struct pc_writer *writer);
+int pc_context_add_thread(struct pc_context *context, const int32_t *tid);
+void pc_context_remove_thread(struct pc_context *context, const int32_t *tid);
 bool pc_context_owns_thread(const struct pc_context *context, pid_t tid);
 
 void pc_log(const struct pc_context *context, enum pcollect_log_level level, const char *format,

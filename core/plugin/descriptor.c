@@ -29,7 +29,8 @@ static const char *broken_rule(const struct pc_plugin *plugin)
     const struct pcollect_source *source = &plugin->source;
     if (!descriptor->name || !descriptor->name[0])
         return "it has no name";
-    if (!descriptor->source && !descriptor->output && !descriptor->codec && !descriptor->way)
+    if (!descriptor->source && !descriptor->output && !descriptor->codec && !descriptor->way &&
+        !descriptor->namer)
         return "it has neither a source nor an output";
     if (descriptor->source && !source->resolve && !source->resolve_unclaimed && !source->metrics)
         return "its source has no resolve function, and no metrics";

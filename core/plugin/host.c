@@ -2,6 +2,7 @@
 
 #include "core/kernel/calls.h"
 #include "core/plugin/claim.h"
+#include "core/plugin/registry.h"
 #include "core/plugin/timers.h"
 #include "lib/base/error.h"
 #include "lib/base/suggest.h"
@@ -142,6 +143,22 @@ static void host_read_group(const struct pcollect_host *table, const char *name)
         context->read_group(context, name);
 }
 
+static int host_own_thread(const struct pcollect_host *table, const int32_t *tid)
+{
+    struct pc_host *host = pc_host_of(table);
+    if (host->thread)
+        pc_context_remove_thread(host->context, host->thread);
+    host->thread = tid;
+    return tid ? pc_context_add_thread(host->context, tid) : 0;
+}
+
+static int host_find_namer(const struct pcollect_host *table, const struct pcollect_namer **namer)
+{
+    struct pcollect_error error;
+    int result = pc_registry_find_namer(pc_host_of(table)->registry, namer, &error);
+    return result < 0 ? table->fail(table, result, "%s", error.message) : 0;
+}
+
 void pc_host_init(struct pc_host *host, struct pc_context *context, struct pc_registry *registry,
                   const char *name)
 {
@@ -170,6 +187,8 @@ void pc_host_init(struct pc_host *host, struct pc_context *context, struct pc_re
         .free_timer = pc_host_free_timer,
         .set_timer = pc_host_set_timer,
         .hasten_timer = pc_host_hasten_timer,
+        .own_thread = host_own_thread,
+        .find_namer = host_find_namer,
     };
 }
 
@@ -182,6 +201,7 @@ void pc_host_free_timers(struct pc_host *host)
 void pc_host_free(struct pc_host *host)
 {
     pc_host_free_timers(host);
+    host_own_thread(&host->table, NULL);
     forget_failure(host);
 }
 

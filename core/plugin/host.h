@@ -15,6 +15,7 @@ struct pc_host {
     char *failure;                                  /* what the plugin last gave to `fail` */
     bool failure_suggests;                          /* it offers a name that may have been meant */
     bool resolving;
+    const int32_t *thread;         /* as given to own_thread */
     struct pcollect_timer *timers; /* a list of all that the instance has */
 };
 

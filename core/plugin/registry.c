@@ -224,3 +224,14 @@ int pc_registry_find_way(struct pc_registry *registry, const char *name, struct 
     *plugin = find_plugin(registry, name);
     return *plugin && (*plugin)->descriptor.way ? 0 : -ENOENT;
 }
+
+int pc_registry_find_namer(struct pc_registry *registry, const struct pcollect_namer **namer,
+                           struct pcollect_error *error)
+{
+    int result = find_plugin(registry, "names")
+                     ? 0
+                     : load_folder(registry, "namers", (struct search){.name = "names"}, error);
+    const struct pc_plugin *plugin = result < 0 ? NULL : find_plugin(registry, "names");
+    *namer = plugin ? plugin->descriptor.namer : NULL;
+    return result;
+}

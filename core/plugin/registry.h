@@ -5,6 +5,7 @@
  *   metrics/     sources of metrics, loaded when a group names one
  *   outputs/     FORMAT.so, loaded when an output names the format
  *   ways/        ways of adding up hits, loaded for a breakdown
+ *   namers/      names.so, loaded for a recording that holds names
  */
 #ifndef CORE_PLUGIN_REGISTRY_H
 #define CORE_PLUGIN_REGISTRY_H
@@ -56,5 +57,9 @@ int pc_registry_find_output(struct pc_registry *registry, const char *format,
 /* The plugin of that name in ways/. -ENOENT if there is none, with no message. */
 int pc_registry_find_way(struct pc_registry *registry, const char *name, struct pc_plugin **plugin,
                          struct pcollect_error *error);
+
+/* Gives NULL if none is installed. */
+int pc_registry_find_namer(struct pc_registry *registry, const struct pcollect_namer **namer,
+                           struct pcollect_error *error);
 
 #endif

@@ -101,12 +101,12 @@ static int put_thread(void *context, const struct dirent *entry)
                                       : 0;
 }
 
-/* "START-END r-xp OFFSET MAJOR:MINOR INODE   PATH". False for one that is of no use. */
-static bool parse_mapping(char *line, bool data_too, struct mapping *mapping)
+/* "START-END r-xp OFFSET MAJOR:MINOR INODE   PATH". */
+static bool parse_mapping(char *line, struct mapping *mapping)
 {
     const char *access = strchr(line, ' ');
     char *at;
-    if (!access || strnlen(access, 6) < 6 || (access[3] != 'x' && !data_too))
+    if (!access || strnlen(access, 6) < 6)
         return false;
     *mapping = (struct mapping){.start = strtoull(line, &at, 16)};
     mapping->end = strtoull(at + 1, NULL, 16);
@@ -119,8 +119,35 @@ static bool parse_mapping(char *line, bool data_too, struct mapping *mapping)
     mapping->file.place.inode = strtoull(at, &at, 10);
     at += strspn(at, " ");
     mapping->path = *at ? at : "//anon";
+    return true;
+}
+
+static bool is_of_use(const struct mapping *mapping, bool data_too)
+{
     return (mapping->protection & PROT_EXEC) ||
-           (mapping->file.place.inode && mapping->flags == MAP_PRIVATE);
+           (data_too && mapping->file.place.inode && mapping->flags == MAP_PRIVATE);
+}
+
+/* Anonymous code that fills a hole in a file's mappings is that file's text, moved to huge pages.
+ */
+static void restore_moved_text(const struct mapping *before, struct mapping *code,
+                               const struct mapping *after)
+{
+    uint64_t length = code->end - code->start;
+    uint64_t offset = before->offset + (before->end - before->start);
+    bool anonymous = !code->file.place.inode || strncmp(code->path, "/anon_hugepage", 14) == 0;
+    if (!anonymous || !(code->protection & PROT_EXEC) || !before->file.place.inode ||
+        before->end != code->start || code->end != after->start ||
+        memcmp(&before->file, &after->file, sizeof before->file) != 0)
+        return;
+    if (before->protection & PROT_EXEC || after->offset == offset + length)
+        code->offset = offset;
+    else if (after->protection & PROT_EXEC && after->offset >= length)
+        code->offset = after->offset - length;
+    else
+        return;
+    code->file = before->file;
+    code->path = before->path;
 }
 
 /* Only the privileged may follow map_files. The path may lead to another file by now. */
@@ -189,10 +216,14 @@ static int put_mappings(struct scan *scan)
         rest = read_list(scan, scan->directory, path);
     }
     int result = rest ? 0 : -ENOMEM;
-    struct mapping mapping;
-    while (result == 0 && rest)
-        if (parse_mapping(strsep(&rest, "\n"), pc_sampler_wants_data_maps(scan->sampler), &mapping))
+    struct mapping none = {.path = ""}, before = none, mapping = none, after;
+    for (bool more = true; result == 0 && more; before = mapping, mapping = after) {
+        after = none;
+        more = rest && parse_mapping(strsep(&rest, "\n"), &after);
+        restore_moved_text(&before, &mapping, &after);
+        if (is_of_use(&mapping, pc_sampler_wants_data_maps(scan->sampler)))
             result = put_mapping(scan, &mapping);
+    }
     return result;
 }
 

@@ -39,7 +39,7 @@ static void set_tracking(const struct pc_sampler *sampler, struct perf_event_att
 {
     attr->mmap = attr->mmap2 = attr->comm = attr->comm_exec = attr->task = 1;
     attr->mmap_data = pc_sampler_wants_data_maps(sampler);
-    attr->build_id = sampler->has_build_ids;
+    attr->build_id = attr->ksymbol = sampler->has_build_ids;
 }
 
 struct perf_event_attr pc_sampler_tracker_attr(struct pc_sampler *sampler)

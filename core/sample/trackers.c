@@ -20,7 +20,6 @@ static int open_tracker(struct pc_ring *ring, pid_t tid, struct pc_sampler_feed 
 {
     struct perf_event_attr attr = pc_sampler_tracker_attr(pc_sampler_of_ring(ring));
     attr.inherit = tid >= 0;
-    attr.ksymbol = tid < 0 && pc_sampler_of_ring(ring)->has_build_ids;
     attr.disabled = attr.enable_on_exec = tid == 0;
     int fd = pc_perf_open(&attr, tid, ring->cpu, -1, 0);
     if (fd == -ESRCH || fd == -ENODEV) /* the thread or the CPU has just gone */

@@ -125,7 +125,7 @@ int pc_order_add(struct pc_order *order, const struct perf_event_header *record,
     return 0;
 }
 
-static void deliver_until(struct pc_order *order, uint64_t time)
+void pc_order_deliver_until(struct pc_order *order, uint64_t time)
 {
     close_run(order);
     while (order->heap.count && order->heap.items[0].time <= time)
@@ -134,7 +134,8 @@ static void deliver_until(struct pc_order *order, uint64_t time)
 
 void pc_order_end_round(struct pc_order *order)
 {
-    deliver_until(order, order->final);
+    pc_order_deliver_until(order, order->gate && order->gate <= order->final ? order->gate - 1
+                                                                             : order->final);
     order->final = order->newest;
 }
 
@@ -156,7 +157,7 @@ int pc_order_feed(struct pc_order *order, const struct pcollect_records *records
 
 void pc_order_flush(struct pc_order *order)
 {
-    deliver_until(order, UINT64_MAX);
+    pc_order_deliver_until(order, UINT64_MAX);
 }
 
 void pc_order_free(struct pc_order *order)

@@ -20,6 +20,7 @@ struct pc_order {
     void (*deliver)(void *context, const struct perf_event_header *record);
     void *context;
     size_t most_bytes; /* past this, the oldest records go out early; 0: the usual limit */
+    uint64_t gate;     /* unless it is 0, a round lets out only what is older than this */
     uint64_t late;     /* records that came after a newer one had gone out */
 
     PC_VECTOR(struct pc_order_run) heap;
@@ -34,6 +35,11 @@ int pc_order_feed(struct pc_order *order, const struct pcollect_records *records
 /* Copies the record. Those of equal time keep their order. 0 or -ENOMEM. */
 int pc_order_add(struct pc_order *order, const struct perf_event_header *record, uint64_t time);
 void pc_order_end_round(struct pc_order *order);
+void pc_order_deliver_until(struct pc_order *order, uint64_t time);
+static inline bool pc_order_holds(const struct pc_order *order)
+{
+    return order->heap.count || order->open.next != order->open.end;
+}
 void pc_order_flush(struct pc_order *order);
 void pc_order_free(struct pc_order *order);
 

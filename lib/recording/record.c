@@ -288,6 +288,7 @@ static void take_map(struct cursor *body, const struct perf_event_header *record
             body->overrun = sideband->map.build_id_length > 20;
         } else {
             sideband->map.inode = file[1];
+            sideband->map.origin = file[0] ^ file[2] << 24;
         }
     }
     sideband->map.path = take_text(body);

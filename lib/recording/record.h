@@ -63,6 +63,7 @@ struct pc_sideband {
             const uint8_t *build_id;
             size_t build_id_length; /* 0 if the record has none */
             uint64_t inode;         /* 0 with a build id */
+            uint64_t origin; /* its device and the inode's generation, as one number; likewise */
             bool kernel, executable;
         } map;
         struct {

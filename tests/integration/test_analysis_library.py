@@ -27,11 +27,12 @@ def test_probes_load_only_the_part_that_reads_elf_files(build):
 
 @pytest.mark.parametrize("stacks, mode, name", [("dwarf", "tasks", "in_thread"),
                                                 ("fp", "generated", "LazyCompile:*hot app.js:1")])
-def test_each_failed_allocation_is_an_error(pcollect, build, stacks, mode, name):
+@pytest.mark.parametrize("flags, least", [(["--no-names"], 100), ([], 50)], ids=["found", "stored"])
+def test_each_failed_allocation_is_an_error(pcollect, build, stacks, mode, name, flags, least):
     kallsyms = pcollect.directory / "kallsyms"
     kallsyms.write_text("ffffffff81000000 T _text\nffffffffc0001000 t first\t[module]\n")
     recorded = pcollect.run("record", "-e", "page-faults", "--period", 40, "--call-graph", stacks,
-                            "--", build / "tests/places", mode)
+                            *flags, "--", build / "tests/places", mode)
     run = subprocess.run([build / "tests/analysis_faults", pcollect.directory / "perf.data",
                           kallsyms], capture_output=True, text=True)
     if mode == "generated":
@@ -39,4 +40,4 @@ def test_each_failed_allocation_is_an_error(pcollect, build, stacks, mode, name)
     assert run.returncode == 0, run.stderr
     *names, errors = run.stdout.splitlines()
     assert name in names
-    assert int(errors) > 100
+    assert int(errors) > least

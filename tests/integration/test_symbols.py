@@ -17,6 +17,11 @@ def places(pcollect, build):
     return Path(shutil.copy(build / "tests/places", pcollect.directory))
 
 
+def record_bare(pcollect, *flags):
+    """With no names in the recording, a report has to find them."""
+    return pcollect.run("record", "--no-names", *flags)
+
+
 def build_id(program):
     notes = subprocess.check_output(["readelf", "-n", program], text=True)
     return re.search(r"Build ID: (\w+)", notes)[1]
@@ -61,7 +66,7 @@ def test_one_address_in_two_libraries_in_turn(pcollect, places, build):
 
 
 def test_a_changed_binary_gives_addresses_and_a_notice(pcollect, places, build):
-    pcollect.run("record", *EVERY_FAULT, "--call-graph", "dwarf", "--", places)
+    record_bare(pcollect, *EVERY_FAULT, "--call-graph", "dwarf", "--", places)
     shutil.copy(build / "tests/shares", places)
     rows = [row for row in json_lines(pcollect, "-g") if row["dso"] == "places"]
     assert sum(row["samples"] for row in rows) >= 5 * FAULTS
@@ -83,8 +88,8 @@ def test_a_replaced_library_is_read_from_the_process_that_still_has_it(pcollect,
             process.stdout.readline()
             library.unlink()
             shutil.copy(build / "tests/libtouch_other.so", library)
-            pcollect.run("record", "-e", "page-faults:u", "--period", 10, "-p", process.pid,
-                         "--duration", "200ms")
+            record_bare(pcollect, "-e", "page-faults:u", "--period", 10, "-p", process.pid,
+                        "--duration", "200ms")
             counts = samples_by(pcollect, "symbol")
         finally:
             process.kill()
@@ -93,7 +98,7 @@ def test_a_replaced_library_is_read_from_the_process_that_still_has_it(pcollect,
 
 def test_a_changed_binary_without_a_build_id(pcollect, places):
     objcopy("--remove-section", ".note.gnu.build-id", places)
-    pcollect.run("record", *EVERY_FAULT, "--", places)
+    record_bare(pcollect, *EVERY_FAULT, "--", places)
     assert samples_by(pcollect, "symbol")["core::fmt::write"] == FAULTS
     later = (pcollect.directory / "perf.data").stat().st_mtime + 1
     os.utime(places, (later, later))
@@ -103,7 +108,7 @@ def test_a_changed_binary_without_a_build_id(pcollect, places):
 
 @pytest.mark.parametrize("replacement", ["fifo", "cut", "missing"])
 def test_a_binary_that_cannot_be_read(pcollect, places, replacement):
-    pcollect.run("record", *EVERY_FAULT, "--", places)
+    record_bare(pcollect, *EVERY_FAULT, "--", places)
     start = places.read_bytes()[:100]
     places.unlink()
     if replacement == "fifo":
@@ -115,7 +120,7 @@ def test_a_binary_that_cannot_be_read(pcollect, places, replacement):
 
 @pytest.mark.parametrize("target", ["/dev/null", "/proc/version", "/sys/kernel/notes", "fifo"])
 def test_a_recording_cannot_have_a_special_file_opened(pcollect, places, target):
-    pcollect.run("record", *EVERY_FAULT, "--", places)
+    record_bare(pcollect, *EVERY_FAULT, "--", places)
     os.mkfifo(pcollect.directory / "fifo")
     places.unlink()
     places.symlink_to(target)
@@ -129,7 +134,7 @@ def test_debug_files(pcollect, places, build):
     debug = pcollect.directory / "places.debug"
     objcopy("--only-keep-debug", places, debug)
     objcopy("--strip-all", f"--add-gnu-debuglink={debug}", places)
-    pcollect.run("record", *EVERY_FAULT, "--", places)
+    record_bare(pcollect, *EVERY_FAULT, "--", places)
     assert samples_by(pcollect, "symbol")["core::fmt::write"] == FAULTS
 
     root, identity = pcollect.directory / "root", build_id(places)
@@ -186,7 +191,7 @@ def test_a_copy_that_is_too_small_says_so(pcollect, build):
 
 
 def test_generated_code(pcollect, places):
-    map_file = Path(pcollect.run("record", *EVERY_FAULT, "--", places, "generated").stdout.strip())
+    map_file = Path(record_bare(pcollect, *EVERY_FAULT, "--", places, "generated").stdout.strip())
     try:
         assert samples_by(pcollect, "symbol")["LazyCompile:*hot app.js:1"] == FAULTS
     finally:
@@ -200,8 +205,8 @@ def test_a_third_users_map_of_generated_code_is_not_believed(pcollect, places):
                           text=True) as process:
         map_file = Path(process.stdout.readline().strip())
         try:
-            pcollect.run("record", "-e", "page-faults:u", "--period", 10, "-p", process.pid,
-                         "--duration", "100ms")
+            record_bare(pcollect, "-e", "page-faults:u", "--period", 10, "-p", process.pid,
+                        "--duration", "100ms")
             os.chown(map_file, 12345, -1)
             done = pcollect.run("report")
         finally:
@@ -220,8 +225,8 @@ def test_a_process_in_a_container(pcollect, places):
         try:
             assert box.stdout.readline() == "/tmp/perf-1.map\n"
             pid = Path(f"/proc/{box.pid}/task/{box.pid}/children").read_text().strip()
-            pcollect.run("record", "-e", "page-faults", "--period", 10, "--call-graph", "dwarf,512",
-                         "-p", pid, "--duration", "200ms")
+            record_bare(pcollect, "-e", "page-faults", "--period", 10, "--call-graph", "dwarf,512",
+                        "-p", pid, "--duration", "200ms")
             stacks = folded(pcollect)
         finally:
             box.kill()

@@ -325,6 +325,7 @@ struct pcollect_codec { /* grows */
 typedef void pcollect_ready_fn(void *context, uint32_t epoll_events);
 
 struct pcollect_timer;
+struct pcollect_namer;
 
 /* One table for each instance, valid as long as the instance. Call it only on the engine's thread.
  * Paths are relative to the sysfs root; "kernel/tracing" is tracefs wherever that is mounted. */
@@ -383,6 +384,12 @@ struct pcollect_host { /* grows */
     /* The same, but a timer that is set to an earlier time keeps that. 0 changes nothing. */
     void (*hasten_timer)(const struct pcollect_host *host, struct pcollect_timer *timer,
                          uint64_t due_ns);
+    /* For an instance with a thread of its own, whose system calls are then not sampled. *tid is 0
+     * until the thread stores its id there, atomically. It must last until the next call, and NULL
+     * takes it back. Returns 0 or -ENOMEM. */
+    int (*own_thread)(const struct pcollect_host *host, const int32_t *tid);
+    /* For pcollect's own outputs. Gives NULL, and 0, if the plugin `names` is not installed. */
+    int (*find_namer)(const struct pcollect_host *host, const struct pcollect_namer **namer);
 };
 
 /* ---- The descriptor ---- */
@@ -396,7 +403,8 @@ struct pcollect_plugin { /* grows */
     const struct pcollect_source *source;  /* each of these may be NULL */
     const struct pcollect_output *output;
     const struct pcollect_codec *codec;
-    const struct pcollect_way *way; /* since ABI 1.1; only pcollect's own plugins have one */
+    const struct pcollect_way *way;     /* since ABI 1.1; only pcollect's own plugins have one */
+    const struct pcollect_namer *namer; /* likewise */
 };
 
 /* A static build gives each plugin's entry point a name of its own. */

@@ -88,6 +88,9 @@ struct pcollect_capture { /* grows */
      */
     uint64_t wall_ns, clock_ns;
     int clock; /* a clockid_t */
+
+    /* Since 0.2.0. Not 0 for a recording that holds the names of the code that it sampled. */
+    uint64_t holds_names;
 };
 
 /* Between rounds. No record after the next one of these is older than any record before this. */

@@ -121,6 +121,15 @@ int pc_elf_open(struct pc_elf *file, const char *format, ...)
     return file->fd < 0 ? file->fd : read_descriptor(file);
 }
 
+int pc_elf_adopt_image(struct pc_elf *file, void *image, size_t size)
+{
+    *file = (struct pc_elf){.fd = -1, .image = image, .out_of_memory = !image};
+    elf_version(EV_CURRENT);
+    if (image)
+        file->elf = LOAD(file, elf_memory(image, size));
+    return read_headers(file);
+}
+
 int pc_elf_open_own_vdso(struct pc_elf *file)
 {
     *file = (struct pc_elf){.fd = -1};
@@ -129,12 +138,8 @@ int pc_elf_open_own_vdso(struct pc_elf *file)
         return -ENOENT;
     /* libelf may write to an image, and the vDSO is read-only. */
     size_t size = header->e_shoff + (size_t)header->e_shnum * header->e_shentsize;
-    file->image = malloc(size);
-    file->out_of_memory = !file->image;
-    elf_version(EV_CURRENT);
-    if (file->image)
-        file->elf = LOAD(file, elf_memory(memcpy(file->image, header, size), size));
-    return read_headers(file);
+    void *copy = malloc(size);
+    return pc_elf_adopt_image(file, copy ? memcpy(copy, header, size) : NULL, size);
 }
 
 void pc_elf_detach(struct pc_elf *file)

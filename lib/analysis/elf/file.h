@@ -32,6 +32,7 @@ static inline int pc_elf_error(const struct pc_elf *file)
 /* Each returns 0 or a negative errno, which is -ENOEXEC for a file of another kind. */
 int pc_elf_open(struct pc_elf *file, const char *format, ...) __attribute__((format(printf, 2, 3)));
 int pc_elf_adopt(struct pc_elf *file, int fd); /* closes the descriptor even after a failure */
+int pc_elf_adopt_image(struct pc_elf *file, void *image, size_t size); /* frees it likewise */
 int pc_elf_open_own_vdso(struct pc_elf *file);
 
 /* Closes the descriptor. What has been read stays usable. */

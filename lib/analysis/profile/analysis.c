@@ -1,6 +1,7 @@
 #include "lib/analysis/profile/analysis.h"
 
 #include "lib/analysis/symbols/source.h"
+#include "lib/analysis/symbols/stored.h"
 #include "lib/base/escape.h"
 #include "lib/recording/attr.h"
 
@@ -125,13 +126,41 @@ static void take_sideband(struct pc_analysis *analysis, const struct pc_sideband
     pc_resolver_apply(&analysis->resolver, sideband);
 }
 
+static void take_names(void *context, const struct perf_event_header *record)
+{
+    struct pc_analysis *analysis = context;
+    struct pc_names names;
+    if (pc_names_decode(record, &names))
+        pc_stored_take(&analysis->resolver.binaries, &names);
+}
+
+/* Names are written after their samples, which wait in the order until a note says that they have
+ * come. Returns false for a note of another kind. */
+static bool take_note_of_names(struct pc_analysis *analysis, const struct perf_event_header *record)
+{
+    struct pc_names names;
+    uint64_t until_ns;
+    if (pc_names_decode(record, &names))
+        allocated(analysis,
+                  pc_order_add(&analysis->stored_names, record, names.subject.time_ns) == 0);
+    else if (pc_named_until_decode(record, &until_ns))
+        analysis->order.gate = until_ns + 1;
+    else
+        return false;
+    return true;
+}
+
 static void take_record(void *context, const struct perf_event_header *record)
 {
     struct pc_analysis *analysis = context;
     union pc_decoded decoded;
-    if (status(analysis) < 0)
+    if (status(analysis) < 0 || (pc_is_note(record) && take_note_of_names(analysis, record)))
         return;
     int result = pc_tally_record(&analysis->tally, analysis->capture, record, &decoded);
+    if (result == 0 && pc_order_holds(&analysis->stored_names))
+        pc_order_deliver_until(&analysis->stored_names, record->type == PERF_RECORD_SAMPLE
+                                                            ? decoded.sample.time_ns
+                                                            : decoded.sideband.time_ns);
     if (result == -ENOMEM)
         allocated(analysis, false);
     else if (result == 0 && record->type == PERF_RECORD_SAMPLE)
@@ -147,6 +176,7 @@ int pc_analysis_init(struct pc_analysis *analysis, const struct pc_symbol_source
         .filter = filter,
         .order = {.deliver = take_record, .context = analysis},
         .stack = calloc(1, sizeof(struct pc_stack) + DEEPEST_WITH_INLINED * sizeof(uint32_t)),
+        .stored_names = {.deliver = take_names, .context = analysis},
     };
     pc_resolver_init(&analysis->resolver, sources);
     allocated(analysis, analysis->stack);
@@ -173,6 +203,7 @@ void pc_analysis_free(struct pc_analysis *analysis)
     free(analysis->events.items);
     pc_profile_free(&analysis->waiting);
     pc_order_free(&analysis->order);
+    pc_order_free(&analysis->stored_names);
     pc_resolver_free(&analysis->resolver);
     free(analysis->stack);
 }
@@ -242,6 +273,8 @@ int pc_analysis_describe(struct pc_analysis *analysis, const struct pcollect_cap
 {
     if (!analysis->events.count)
         pc_ledger_anchor(&analysis->tally.ledger, capture);
+    if (capture->holds_names && !analysis->resolver.binaries.sources.holds_names)
+        analysis->order.gate = 1;
     analysis->capture = capture;
     int result = status(analysis) ?: pc_resolver_describe(&analysis->resolver, capture);
     while (result == 0 && analysis->events.count < capture->event_count)
@@ -344,6 +377,18 @@ static void tell_of_sources(const struct pc_resolver *resolver, const struct lis
         tell(listener, "files could not be fetched from debuginfod: %s", servers->problem);
 }
 
+static bool hides_python(const struct pc_binaries *binaries)
+{
+    bool interprets = false;
+    for (size_t id = 1; id < binaries->frames.count; id++) {
+        const struct pc_frame *frame = binaries->frames.items[id];
+        if (frame && strncmp(frame->name, "py::", strlen("py::")) == 0)
+            return false;
+        interprets |= frame && strcmp(frame->name, "_PyEval_EvalFrameDefault") == 0;
+    }
+    return interprets;
+}
+
 void pc_analysis_naming_notices(const struct pc_analysis *analysis,
                                 void (*visit)(void *context, const char *text), void *context)
 {
@@ -358,6 +403,9 @@ void pc_analysis_naming_notices(const struct pc_analysis *analysis,
     if (nameless > MOST_BINARIES)
         tell(&listener, "no symbols for %zu more files", nameless - MOST_BINARIES);
     tell_of_sources(&analysis->resolver, &listener);
+    if (analysis->callers && hides_python(binaries))
+        tell(&listener, "the stacks show Python's interpreter, but not its functions: run Python "
+                        "3.12 or later with -X perf, or with PYTHONPERFSUPPORT=1");
     if (analysis->tally.lost_sideband)
         tell(&listener, "%" PRIu64 " records of maps and names were lost",
              analysis->tally.lost_sideband);

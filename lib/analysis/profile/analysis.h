@@ -48,6 +48,7 @@ struct pc_analysis {
     struct pc_arena names;
     bool started;
     struct pc_order order;
+    struct pc_order stored_names; /* that wait for the samples to reach their time */
     struct pc_stack *stack;
     struct pc_profile waiting; /* stacks with stand-ins for kernel frames */
 };

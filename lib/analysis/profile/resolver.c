@@ -1,6 +1,8 @@
 #include "lib/analysis/profile/resolver.h"
 
+#include "lib/analysis/symbols/jit.h"
 #include "lib/analysis/symbols/source.h"
+#include "lib/analysis/symbols/storing.h"
 
 enum { CACHE_BITS = 14, DEEPEST_UNWIND = 1024, TRACER_FRAMES = 6 };
 
@@ -60,7 +62,7 @@ void pc_resolver_free(struct pc_resolver *resolver)
     free(resolver->frames);
 }
 
-static void clear_cache(struct pc_resolver *resolver)
+void pc_resolver_clear_cache(struct pc_resolver *resolver)
 {
     memset(resolver->cache, 0, sizeof(*resolver->cache) << CACHE_BITS);
 }
@@ -86,16 +88,16 @@ int pc_resolver_sweep(struct pc_resolver *resolver, uint64_t time, uint64_t kept
     if (epoch > kept)
         pc_binaries_forget(&resolver->binaries, epoch - kept);
     /* Frames may have gone, and a JIT may have named more code. */
-    clear_cache(resolver);
+    pc_resolver_clear_cache(resolver);
     return pc_resolver_status(resolver);
 }
 
 static uint32_t defer(struct pc_resolver *resolver, const struct pc_mapping *mapping,
                       uint64_t address)
 {
-    struct pc_pending_frame wanted = {address, resolver->kernel.space->version,
-                                      mapping ? *mapping : (struct pc_mapping){0},
-                                      PC_FRAME_PENDING | (uint32_t)resolver->pending.count};
+    struct pc_pending_frame wanted = {
+        address, resolver->kernel.space->version, mapping ? *mapping : (struct pc_mapping){0},
+        PC_FRAME_PENDING | (uint32_t)resolver->pending.count, resolver->binaries.time_ns};
     size_t key = offsetof(struct pc_pending_frame, mapping);
     struct pc_pending_frame *pending = pc_map_get(&resolver->pending_by_address, &wanted, key);
     if (!pending) {
@@ -113,11 +115,12 @@ int pc_resolver_settle(struct pc_resolver *resolver)
 {
     for (size_t i = 0; i < resolver->pending.count; i++) {
         struct pc_pending_frame *pending = resolver->pending.items[i];
+        resolver->binaries.time_ns = pending->time_ns;
         const struct pc_mapping *mapping = pending->mapping.binary ? &pending->mapping : NULL;
         pending->frame = pc_kernel_place(&resolver->kernel, mapping, pending->address).frame;
     }
     resolver->may_defer = false;
-    clear_cache(resolver);
+    pc_resolver_clear_cache(resolver);
     return pc_resolver_status(resolver);
 }
 
@@ -146,19 +149,25 @@ static void fill(struct pc_resolver *resolver, const struct pc_space *space, uin
     *entry =
         (struct pc_cached_place){address, 0, {resolver->unknown_frame, 0}, space->version, NULL};
     const struct pc_mapping *mapping = pc_space_find(space, address);
+    resolver->binaries.fleeting = false;
     if (space == resolver->kernel.space) {
         fill_kernel(resolver, mapping, entry);
     } else if (mapping) {
         mapping->binary->holders[1] =
             (struct pc_holder){resolver->pid, mapping->start, mapping->end};
         struct pc_binary *binary = pc_binary_load(&resolver->binaries, mapping->binary);
+        if (resolver->binaries.storing)
+            pc_storing_introduce(&resolver->binaries, mapping->binary);
         entry->binary_address =
             pc_binary_address(binary, address - mapping->start + mapping->offset);
         entry->place = pc_binary_place(&resolver->binaries, binary, entry->binary_address);
         if (resolver->details)
             entry->site = pc_site_get(&resolver->binaries, entry->place.frame,
                                       entry->binary_address, resolver->details);
+        pc_jit_explain(&resolver->binaries, binary, space);
     }
+    if (resolver->binaries.fleeting)
+        entry->version = 0; /* no space has it, so the next sample looks again */
 }
 
 /* A return address lies after its call, and so may belong to the next function. */
@@ -279,6 +288,7 @@ int pc_resolve(struct pc_resolver *resolver, const struct pc_thread *thread,
     bool traced = traced_function(sample, &address);
     resolver->depth = 0;
     resolver->pid = thread->process->pid;
+    resolver->binaries.time_ns = sample->time_ns;
     if (cpu_mode == PERF_RECORD_MISC_GUEST_KERNEL || cpu_mode == PERF_RECORD_MISC_GUEST_USER) {
         resolver->frames[resolver->depth++] =
             (struct pc_resolved_frame){address, {resolver->guest_frame, 0}, false, NULL};

@@ -19,6 +19,7 @@ struct pc_pending_frame {
     uint64_t address, version;
     struct pc_mapping mapping;
     uint32_t frame;
+    uint64_t time_ns; /* of its first sample */
 };
 
 struct pc_resolved_frame {
@@ -58,6 +59,12 @@ void pc_resolver_free(struct pc_resolver *resolver);
 /* Call it before any record, and again whenever the capture may have grown. */
 int pc_resolver_describe(struct pc_resolver *resolver, const struct pcollect_capture *capture);
 int pc_resolver_apply(struct pc_resolver *resolver, const struct pc_sideband *sideband);
+
+/* The binary that a process's map record is of. NULL without memory. */
+struct pc_binary *pc_resolver_binary_of(struct pc_resolver *resolver,
+                                        const struct pc_sideband *sideband);
+/* Has every address looked up anew. */
+void pc_resolver_clear_cache(struct pc_resolver *resolver);
 
 /* Fills `frames`: where the sample was taken and, with `callers`, what led there. */
 int pc_resolve(struct pc_resolver *resolver, const struct pc_thread *thread,

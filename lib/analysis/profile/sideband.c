@@ -1,6 +1,7 @@
 /* The resolver's picture of the machine, kept up to date from the records between samples. */
 #include "lib/analysis/profile/resolver.h"
 
+#include "lib/analysis/symbols/jit.h"
 #include "lib/recording/capture.h"
 
 #include <limits.h>
@@ -24,6 +25,7 @@ int pc_resolver_describe(struct pc_resolver *resolver, const struct pcollect_cap
 {
     struct pc_arena *arena = &resolver->kernel.image->arena;
     struct utsname here;
+    resolver->binaries.sources.holds_names = capture->holds_names;
     if (!resolver->machine && uname(&here) == 0)
         resolver->machine = pc_unwind_machine(capture->architecture ?: here.machine);
     if (!resolver->binaries.sources.release && capture->kernel_release) {
@@ -54,22 +56,29 @@ static struct pc_build_id build_id_of(const struct pc_resolver *resolver,
                : pc_build_id(sideband->map.build_id, sideband->map.build_id_length);
 }
 
+static bool is_huge_pages(const char *path)
+{
+    return starts_with(path, "/anon_hugepage") || strstr(path, "/libhugetlbfs.tmp.");
+}
+
 static enum pc_binary_kind kind_of(const struct pc_sideband *sideband)
 {
-    static const char *const anonymous[] = {"//anon",  "/dev/zero", "/anon_hugepage", "/SYSV",
-                                            "/memfd:", "[heap]",    "[stack",         "[anon"};
+    static const char *const anonymous[] = {
+        "//anon", "/dev/zero", "/SYSV", "/memfd:", "[heap]", "[stack", "[anon"};
     const char *path = sideband->map.path;
     for (size_t i = 0; !sideband->map.build_id_length && i < PC_COUNT(anonymous); i++)
         if (starts_with(path, anonymous[i]))
             return PC_BINARY_JIT;
+    if (is_huge_pages(path) || pc_is_jitdump(path))
+        return PC_BINARY_JIT;
     /* A process of another word size has another vDSO than ours. */
     if (strcmp(path, "[vdso]") == 0 && (sideband->map.start > UINT32_MAX) == (sizeof(long) == 8))
         return PC_BINARY_VDSO;
     return *path == '/' ? PC_BINARY_FILE : *path ? PC_BINARY_BARE : PC_BINARY_JIT;
 }
 
-static struct pc_binary *user_binary(struct pc_resolver *resolver,
-                                     const struct pc_sideband *sideband)
+struct pc_binary *pc_resolver_binary_of(struct pc_resolver *resolver,
+                                        const struct pc_sideband *sideband)
 {
     static const char deleted[] = " (deleted)";
     struct pc_identity identity = {.kind = kind_of(sideband)};
@@ -80,6 +89,7 @@ static struct pc_binary *user_binary(struct pc_resolver *resolver,
     } else {
         identity.build_id = build_id_of(resolver, sideband);
         identity.inode = identity.build_id.size ? 0 : sideband->map.inode;
+        identity.origin = identity.build_id.size ? 0 : sideband->map.origin;
         size_t length = strnlen(sideband->map.path, sizeof(path) - 1), tail = strlen(deleted);
         if (length > tail && strcmp(sideband->map.path + length - tail, deleted) == 0)
             length -= tail;
@@ -87,6 +97,8 @@ static struct pc_binary *user_binary(struct pc_resolver *resolver,
         path[length] = '\0';
     }
     struct pc_binary *binary = pc_binary_get(&resolver->binaries, &identity, path);
+    if (binary && pc_is_jitdump(sideband->map.path))
+        pc_jit_announce_dump(&resolver->binaries, binary, sideband->map.path, sideband->map.inode);
     if (binary && !binary->holders[0].pid)
         binary->holders[0] = (struct pc_holder){sideband->pid, sideband->map.start,
                                                 sideband->map.start + sideband->map.length};
@@ -97,13 +109,16 @@ static int map_in_process(struct pc_resolver *resolver, const struct pc_sideband
                           struct pc_mapping *mapping)
 {
     struct pc_thread *thread = pc_task_tree_thread(&resolver->tasks, sideband->pid, sideband->tid);
-    mapping->binary = user_binary(resolver, sideband);
+    mapping->binary = pc_resolver_binary_of(resolver, sideband);
     if (!thread || !mapping->binary)
         return -ENOMEM;
-    if (mapping->binary->identity->kind == PC_BINARY_JIT)
+    bool anonymous = mapping->binary->identity->kind == PC_BINARY_JIT;
+    if (anonymous)
         mapping->offset = mapping->start;
     struct pc_space *space = thread->process->maps;
-    int result = pc_space_map(&space, &resolver->space_versions, mapping);
+    int result = anonymous ? pc_space_map_anonymous(&space, &resolver->space_versions, mapping,
+                                                    is_huge_pages(sideband->map.path))
+                           : pc_space_map(&space, &resolver->space_versions, mapping);
     thread->process->maps = space;
     return result;
 }

@@ -1,11 +1,17 @@
 #include "lib/analysis/symbols/binary.h"
 
 #include "lib/analysis/dwarf/lookup.h"
+#include "lib/analysis/symbols/demangle.h"
 #include "lib/analysis/symbols/elf_table.h"
+#include "lib/analysis/symbols/go.h"
 #include "lib/analysis/symbols/jit.h"
 #include "lib/analysis/symbols/locate.h"
+#include "lib/analysis/symbols/mini_debug.h"
+#include "lib/analysis/symbols/stored.h"
+#include "lib/analysis/symbols/storing.h"
 #include "lib/analysis/symbols/unwind.h"
 #include "lib/base/escape.h"
+#include "lib/base/file.h"
 
 #include <inttypes.h>
 #include <stdarg.h>
@@ -30,6 +36,9 @@ static void free_binary(struct pc_binary *binary)
     pc_map_free(&binary->inlined_frames);
     pc_map_free(&binary->inlined_by_symbol);
     pc_unwind_tables_free(binary->unwind);
+    pc_jit_free(binary->jit);
+    pc_stored_free(binary->stored);
+    pc_close(&binary->kept_fd);
     pc_arena_free(&binary->arena);
     free(binary);
 }
@@ -40,6 +49,8 @@ static struct pc_binary *add_binary(struct pc_binaries *binaries, const char *ke
     struct pc_binary *binary = calloc(1, sizeof(*binary));
     if (!binary)
         return NULL;
+    binary->kept_fd = -1;
+    binary->serial = ++binaries->serials;
     const char *kept = pc_arena_copy(&binary->arena, key, length);
     if (kept) {
         binary->identity = (const void *)kept;
@@ -72,6 +83,14 @@ struct pc_binary *pc_binary_get(struct pc_binaries *binaries, const struct pc_id
     return binary;
 }
 
+void pc_binary_retire(struct pc_binaries *binaries, struct pc_binary *binary)
+{
+    if (!binary->retired)
+        pc_map_remove(&binaries->by_identity, binary->identity,
+                      sizeof(*binary->identity) + strlen(binary->path) + 1);
+    binary->retired = true;
+}
+
 void pc_binary_notice(struct pc_binaries *binaries, struct pc_binary *binary, const char *format,
                       ...)
 {
@@ -102,6 +121,10 @@ static void read_symbols(struct pc_binaries *binaries, struct pc_binary *binary,
                  (pc_locate_debug_file(binaries, binary, file, &debug) &&
                   pc_elf_add_symbols(&debug, SHT_SYMTAB, &binary->symbols));
     pc_elf_close(&debug);
+    if (!whole) {
+        pc_elf_add_mini_debug_info(file, &binary->symbols);
+        pc_elf_add_go_functions(file, &binary->symbols);
+    }
     pc_elf_add_symbols(file, SHT_DYNSYM, &binary->symbols);
     pc_symbols_sort(&binary->symbols);
     pc_elf_add_plt(file, &binary->symbols);
@@ -109,6 +132,36 @@ static void read_symbols(struct pc_binaries *binaries, struct pc_binary *binary,
         pc_elf_add_unnamed(file, &binary->symbols);
     pc_allocated(binaries,
                  !file->out_of_memory && !debug.out_of_memory && !binary->symbols.out_of_memory);
+}
+
+static void drop_symbols(struct pc_binary *binary)
+{
+    pc_symbols_free(&binary->symbols);
+    free(binary->symbol_frames);
+    binary->symbol_frames = NULL;
+    binary->has_symbols = false;
+}
+
+/* Each container has its own inode for a program. With no build id to go by, copies are known by
+ * having the same path, size and symbols. */
+static void join_copies(struct pc_binaries *binaries, struct pc_binary *binary, uint64_t size)
+{
+    const struct pc_symbols *symbols = &binary->symbols;
+    if (!symbols->list.count)
+        return;
+    binary->fingerprint = pc_hash_with(
+        pc_hash(symbols->list.items, symbols->list.count * sizeof(struct pc_symbol)) + size,
+        pc_hash(symbols->names.data, symbols->names.length));
+    for (size_t i = 0; i < binaries->list.count && !binary->same; i++) {
+        struct pc_binary *other = binaries->list.items[i];
+        if (other != binary && other->fingerprint == binary->fingerprint && other->has_symbols &&
+            !other->retired && strcmp(other->path, binary->path) == 0)
+            binary->same = other;
+    }
+    if (binary->same) {
+        binary->same->used = binaries->epoch;
+        drop_symbols(binary);
+    }
 }
 
 static void load_file(struct pc_binaries *binaries, struct pc_binary *binary)
@@ -121,7 +174,10 @@ static void load_file(struct pc_binaries *binaries, struct pc_binary *binary)
         pc_unwind_tables_free(binary->unwind);
         binary->unwind = NULL;
     }
-    if (!binary->identity->build_id.size && file.build_id.size) {
+    bool may_join = !binary->identity->build_id.size && !binary->stored && !binary->segments.count;
+    if (may_join)
+        binary->version = pc_file_version(&file.status);
+    if (may_join && file.build_id.size) {
         struct pc_identity known = {.kind = binary->identity->kind, .build_id = file.build_id};
         binary->same = pc_binary_get(binaries, &known, binary->path);
         if (binary->same) {
@@ -129,30 +185,51 @@ static void load_file(struct pc_binaries *binaries, struct pc_binary *binary)
             binary = binary->same;
         }
     }
-    if (!binary->segments.count) {
-        binary->loaded = true;
+    if (!binary->segments.count)
         read_segments(binaries, binary, file.elf);
+    if (!binary->has_symbols) {
+        binary->loaded = binary->has_symbols = true;
+        binary->consulted = binaries->epoch;
         read_symbols(binaries, binary, &file);
     }
+    if (may_join && !file.build_id.size)
+        join_copies(binaries, binary, (uint64_t)file.status.st_size);
     pc_elf_close(&file);
 }
 
-/* In a live run a JIT's map grows, and a file that was out of reach may be reached through a new
+/* In a live run a JIT's files grow, and a file that was out of reach may be reached through a new
  * process. */
-struct pc_binary *pc_binary_load(struct pc_binaries *binaries, struct pc_binary *binary)
+static void load(struct pc_binaries *binaries, struct pc_binary *binary)
 {
     enum pc_binary_kind kind = binary->identity->kind;
     bool may_change = kind == PC_BINARY_JIT || binary->notice;
-    if (!binary->loaded || (may_change && binary->tried != binaries->epoch)) {
-        if (kind == PC_BINARY_FILE || kind == PC_BINARY_VDSO) {
-            load_file(binaries, binary);
-        } else if (kind == PC_BINARY_JIT && pc_jit_load(binaries, binary)) {
-            free(binary->symbol_frames);
-            binary->symbol_frames = NULL;
-        }
-        binary->loaded = true;
-        binary->tried = binaries->epoch;
+    if (binary->loaded && !(may_change && binary->tried != binaries->epoch))
+        return;
+    if (kind == PC_BINARY_FILE || kind == PC_BINARY_VDSO) {
+        load_file(binaries, binary);
+    } else if (kind == PC_BINARY_JIT && pc_jit_load(binaries, binary)) {
+        free(binary->symbol_frames);
+        binary->symbol_frames = NULL;
     }
+    binary->loaded = true;
+    binary->tried = binaries->epoch;
+}
+
+static bool is_laid_out(const struct pc_binary *binary)
+{
+    return binary->stored &&
+           (binary->segments.count || binary->same || binary->identity->kind == PC_BINARY_JIT);
+}
+
+/* A binary of which the recording holds names is read only for an address that they lack. */
+struct pc_binary *pc_binary_load(struct pc_binaries *binaries, struct pc_binary *binary)
+{
+    if (!is_laid_out(binary))
+        load(binaries, binary);
+    if (binary->same)
+        binary->same->holders[1] = binary->holders[1];
+    if (binary->same && !is_laid_out(binary->same))
+        load(binaries, binary->same);
     return binary->same ?: binary;
 }
 
@@ -231,9 +308,17 @@ uint32_t pc_binary_address_frame(struct pc_binaries *binaries, struct pc_binary 
     return pc_binary_frame(binaries, binary, name, false);
 }
 
-struct pc_place pc_binary_place(struct pc_binaries *binaries, struct pc_binary *binary,
-                                uint64_t address)
+static struct pc_place place_by_symbols(struct pc_binaries *binaries, struct pc_binary *binary,
+                                        uint64_t address)
 {
+    struct pc_placed_code code;
+    if (pc_jit_find_dumped(binary, address, binaries->time_ns, &code)) {
+        char *name = pc_demangle(code.name);
+        uint32_t frame =
+            pc_allocated(binaries, name) ? pc_binary_frame(binaries, binary, name, true) : 0;
+        free(name);
+        return (struct pc_place){frame, (uint32_t)(address - code.start)};
+    }
     const struct pc_symbol *symbol = pc_symbols_find(&binary->symbols, address);
     if (!symbol)
         return (struct pc_place){pc_binary_address_frame(binaries, binary, address), 0};
@@ -250,6 +335,61 @@ struct pc_place pc_binary_place(struct pc_binaries *binaries, struct pc_binary *
         free(name);
     }
     return (struct pc_place){*frame, (uint32_t)(address - symbol->start)};
+}
+
+/* This machine may have names that the recorded one lacked, as from a debug package. */
+static struct pc_place place_by_recording(struct pc_binaries *binaries, struct pc_binary *binary,
+                                          uint64_t address)
+{
+    struct pc_stored_symbol *stored = pc_stored_find(binary, address);
+    if (stored && *stored->name)
+        return pc_stored_place(binaries, binary, stored, address);
+    const char *notice = binary->notice;
+    load(binaries, binary);
+    if (!stored || pc_symbols_find(&binary->symbols, address))
+        return place_by_symbols(binaries, binary, address);
+    binary->notice = notice; /* the file had no name for this, so it is not missed */
+    return pc_stored_place(binaries, binary, stored, address);
+}
+
+struct pc_place pc_binary_place(struct pc_binaries *binaries, struct pc_binary *binary,
+                                uint64_t address)
+{
+    binary->consulted = binaries->epoch;
+    if (binary->identity->kind == PC_BINARY_JIT)
+        binaries->fleeting = binaries->storing || binaries->sources.holds_names ||
+                             (binary->jit && binary->jit->dump_path);
+    if (binaries->storing)
+        return pc_storing_place(binaries, binary, address);
+    return binary->stored && !pc_binary_in_kernel(binary)
+               ? place_by_recording(binaries, binary, address)
+               : place_by_symbols(binaries, binary, address);
+}
+
+static size_t size_of_symbols(const struct pc_binary *binary)
+{
+    return binary->symbols.names.length + binary->symbols.list.count * sizeof(struct pc_symbol);
+}
+
+void pc_binaries_trim(struct pc_binaries *binaries, size_t bytes)
+{
+    for (;;) {
+        struct pc_binary *oldest = NULL;
+        size_t total = 0;
+        for (size_t i = 0; i < binaries->list.count; i++) {
+            struct pc_binary *binary = binaries->list.items[i];
+            total += binary->has_symbols ? size_of_symbols(binary) : 0;
+            if (binary->has_symbols && (!oldest || binary->consulted < oldest->consulted))
+                oldest = binary;
+        }
+        /* What is in use stays, or it would be read again in every epoch. */
+        if (total <= bytes || !oldest || oldest->consulted + 1 >= binaries->epoch)
+            return;
+        drop_symbols(oldest);
+        pc_unwind_tables_free(oldest->unwind);
+        oldest->unwind = NULL;
+        oldest->loaded = false;
+    }
 }
 
 static bool is_stale(const struct pc_binary *binary, uint64_t epoch)
@@ -275,8 +415,7 @@ void pc_binaries_forget(struct pc_binaries *binaries, uint64_t epoch)
     for (size_t i = 0; i < binaries->list.count; i++) {
         struct pc_binary *binary = binaries->list.items[i];
         if (is_stale(binary, epoch)) {
-            pc_map_remove(&binaries->by_identity, binary->identity,
-                          sizeof(*binary->identity) + strlen(binary->path) + 1);
+            pc_binary_retire(binaries, binary);
             free_binary(binary);
         } else {
             binaries->list.items[kept++] = binary;

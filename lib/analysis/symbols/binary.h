@@ -9,6 +9,7 @@
 
 #include <time.h>
 
+/* Recordings hold these numbers. */
 enum pc_binary_kind {
     PC_BINARY_FILE,
     PC_BINARY_VDSO,
@@ -20,7 +21,8 @@ enum pc_binary_kind {
 
 /* What tells binaries apart, besides their paths. Compared as bytes, so it has no padding. */
 struct pc_identity {
-    uint64_t inode; /* 0: unknown */
+    uint64_t inode;  /* 0: unknown */
+    uint64_t origin; /* of the inode: its device and generation */
     int32_t jit_pid;
     struct pc_build_id build_id;
     uint8_t kind;
@@ -43,16 +45,22 @@ struct pc_binary {
     const char *name;            /* short, and safe to print */
     const char *notice;          /* why it has no symbols, or NULL */
     struct pc_holder holders[2]; /* the first process that mapped it, and the one being sampled */
-    struct pc_binary *same;      /* the same file, recorded with its build id, or NULL */
-    bool loaded;
-    bool replaced; /* a module: the running kernel has another build of it */
-    uint64_t used; /* the last epoch in which it was mapped */
+    struct pc_binary *same;      /* the same code, recorded under another identity, or NULL */
+    int kept_fd;                 /* the file, held open while it may go out of reach; or -1 */
+    bool loaded, has_symbols;    /* its file has been looked for; and read */
+    bool retired; /* its file has been written over, and a new binary stands for that */
+    uint64_t version, fingerprint; /* of a file with no build id: its date, and its symbols' hash */
+    uint64_t serial;               /* no other binary has it */
+    uint64_t consulted;            /* the last epoch in which a name was looked up in it */
+    bool replaced;                 /* a module: the running kernel has another build of it */
+    uint64_t used;                 /* the last epoch in which it was mapped */
     struct pc_symbols symbols;
     PC_VECTOR(struct pc_segment) segments;
-    uint64_t source_size;    /* of a JIT's map file, which grows */
-    uint64_t tried;          /* the epoch in which loading was last tried */
-    uint32_t *symbol_frames; /* like symbols.list; 0 until the first hit */
-    struct pc_map frames;    /* by name */
+    struct pc_jit *jit;       /* the files that name generated code, or NULL */
+    struct pc_stored *stored; /* what the recording holds about it, or NULL */
+    uint64_t tried;           /* the epoch in which loading was last tried */
+    uint32_t *symbol_frames;  /* like symbols.list; 0 until the first hit */
+    struct pc_map frames;     /* by name */
     struct pc_unwind_tables *unwind;
     struct pc_arena arena;
 
@@ -89,6 +97,7 @@ struct pc_symbol_sources {
     const char *release;    /* of the recorded kernel; or NULL */
     struct timespec latest; /* a file changed after this is not the one that ran; 0: no bound */
     const char *home;       /* whose .debug has the copies that perf keeps; or NULL */
+    bool holds_names;       /* the recording does */
     bool may_start_thread;  /* to read the kernel's symbols in the background */
     struct pc_debuginfod *debuginfod; /* NULL: nothing is fetched */
 };
@@ -99,7 +108,11 @@ struct pc_binaries {
     PC_VECTOR(struct pc_binary *) list;
     PC_VECTOR(struct pc_frame *) frames; /* by id */
     PC_VECTOR(uint32_t) free_ids;
-    uint64_t epoch;
+    uint64_t epoch, serials;
+    uint64_t time_ns;           /* of the sample at hand: generated code changes its names */
+    bool fleeting;              /* set by a lookup whose answer may be another at another time */
+    int neighbours[8];          /* processes whose roots may have the files of one that has gone */
+    struct pc_storing *storing; /* while a recording is made, all that is looked up goes here */
     struct pc_buffer scratch;
     struct pc_map files_by_path, files_by_name, lines; /* of source code, which binaries share */
     struct pc_arena source_arena;
@@ -121,6 +134,8 @@ struct pc_binary *pc_binary_get(struct pc_binaries *binaries, const struct pc_id
                                 const char *path);
 /* Returns the binary to look in: one file may be recorded both with and without its build id. */
 struct pc_binary *pc_binary_load(struct pc_binaries *binaries, struct pc_binary *binary);
+/* Lets the next pc_binary_get make a new binary for this identity and path. */
+void pc_binary_retire(struct pc_binaries *binaries, struct pc_binary *binary);
 /* Says why the binary has no symbols, unless it has a reason already. */
 void pc_binary_notice(struct pc_binaries *binaries, struct pc_binary *binary, const char *format,
                       ...) __attribute__((format(printf, 3, 4)));
@@ -140,6 +155,9 @@ uint32_t pc_binary_address_frame(struct pc_binaries *binaries, struct pc_binary 
 
 /* Frees the binaries that were last used before `epoch`, with their frames. */
 void pc_binaries_forget(struct pc_binaries *binaries, uint64_t epoch);
+/* Frees the symbols that were consulted longest ago, until the rest take at most `bytes`. They are
+ * read again when needed. */
+void pc_binaries_trim(struct pc_binaries *binaries, size_t bytes);
 void pc_binaries_free(struct pc_binaries *binaries);
 
 static inline bool pc_binary_in_kernel(const struct pc_binary *binary)

@@ -2,14 +2,16 @@
 
 #include "lib/base/file.h"
 #include "lib/base/stored_file.h"
+#include "lib/recording/tasks.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <limits.h>
 #include <stdio.h>
 #include <unistd.h>
 
-enum { LARGEST_MAP_FILE = 1 << 30 };
+enum { LARGEST_MAP_FILE = 1 << 30, TAIL_SIZE = 256 };
 
 /* The last number on a line of /proc/PID/status, or 0. */
 static unsigned long last_number(const char *status, const char *label)
@@ -51,8 +53,8 @@ static int open_map(const struct pc_symbol_sources *sources, int pid, struct sta
     return fd;
 }
 
-/* Lines are "START SIZE NAME". One without its end is still being written. */
-static void parse(char *text, struct pc_symbols *table)
+/* Lines are "START SIZE NAME". One without its end is still being written: this returns it. */
+static char *parse(char *text, struct pc_symbols *table)
 {
     for (char *end; (end = strchr(text, '\n')); text = end + 1) {
         char *size_text, *name;
@@ -61,17 +63,13 @@ static void parse(char *text, struct pc_symbols *table)
         if (size && *name == ' ' && name[1])
             pc_symbols_add(table, start, size, PC_RANK_LATEST, name + 1, strcspn(name + 1, "\r"));
     }
-}
-
-static int by_address(const void *a, const void *b)
-{
-    return PC_COMPARE(((const struct pc_symbol *)a)->start, ((const struct pc_symbol *)b)->start);
+    return text;
 }
 
 /* Runtimes reuse memory: of overlapping entries, the one written last holds. */
 static void drop_overwritten(struct pc_symbols *table)
 {
-    PC_SORT(&table->list, by_address);
+    pc_symbols_order(table);
     struct pc_symbol *symbols = table->list.items;
     size_t kept = 0;
     for (size_t i = 0; i < table->list.count; i++) {
@@ -83,32 +81,168 @@ static void drop_overwritten(struct pc_symbols *table)
     table->list.count = kept;
 }
 
-bool pc_jit_load(struct pc_binaries *binaries, struct pc_binary *binary)
+static struct pc_jit *jit_of(struct pc_binaries *binaries, struct pc_binary *binary)
 {
+    if (!binary->jit && (binary->jit = malloc(sizeof(*binary->jit))))
+        *binary->jit = (struct pc_jit){.map_fd = -1, .dump_fd = -1};
+    pc_allocated(binaries, binary->jit);
+    return binary->jit;
+}
+
+static uint64_t hash_of_tail(int fd, uint64_t end)
+{
+    char tail[TAIL_SIZE] = {0};
+    size_t size = end < sizeof(tail) ? (size_t)end : sizeof(tail);
+    return pread(fd, tail, size, (off_t)(end - size)) == (ssize_t)size ? pc_hash(tail, size) : 0;
+}
+
+/* Most runtimes only append. Java writes its map anew each time that it is asked for one. */
+static bool read_map(struct pc_binaries *binaries, struct pc_binary *binary,
+                     const struct stat *status)
+{
+    struct pc_jit *jit = binary->jit;
+    struct pc_buffer text = {0};
+    bool rewritten =
+        jit->map_length && (status->st_ino != jit->map_inode ||
+                            hash_of_tail(jit->map_fd, jit->map_length) != jit->map_tail);
+    if (rewritten) {
+        pc_symbols_free(&binary->symbols);
+        jit->map_length = 0;
+    }
+    if ((uint64_t)status->st_size == jit->map_length)
+        return rewritten;
+    int result = status->st_size > LARGEST_MAP_FILE ? -EFBIG
+                 : lseek(jit->map_fd, (off_t)jit->map_length, SEEK_SET) < 0
+                     ? -errno
+                     : pc_read_all(jit->map_fd, &text, LARGEST_MAP_FILE);
+    if (result < 0) {
+        pc_binary_notice(binaries, binary, "%s",
+                         result == -EFBIG ? "it is past the limit of 1 GiB" : strerror(-result));
+    } else if (text.data) {
+        jit->map_length += (size_t)(parse(text.data, &binary->symbols) - text.data);
+        jit->map_inode = status->st_ino;
+        jit->map_tail = hash_of_tail(jit->map_fd, jit->map_length);
+        drop_overwritten(&binary->symbols);
+    }
+    pc_allocated(binaries, !text.failed && !binary->symbols.out_of_memory);
+    pc_buffer_free(&text);
+    return true;
+}
+
+static bool load_map(struct pc_binaries *binaries, struct pc_binary *binary)
+{
+    struct pc_jit *jit = binary->jit;
     struct stat status;
     int fd = open_map(&binaries->sources, binary->identity->jit_pid, &status);
     pc_allocated(binaries, fd != -ENOMEM);
     if (fd == -EPERM)
         pc_binary_notice(binaries, binary,
                          "it belongs neither to that process's user, nor to you or root");
-    if (fd < 0)
-        return false;
-    struct pc_buffer text = {0};
-    bool changed = (uint64_t)status.st_size != binary->source_size;
-    int result = status.st_size > LARGEST_MAP_FILE ? -EFBIG
-                 : changed                         ? pc_read_all(fd, &text, LARGEST_MAP_FILE)
-                                                   : 0;
-    close(fd);
-    if (result < 0) {
-        pc_binary_notice(binaries, binary, "%s",
-                         result == -EFBIG ? "it is past the limit of 1 GiB" : strerror(-result));
-    } else if (changed) {
-        binary->source_size = (uint64_t)status.st_size;
-        pc_symbols_free(&binary->symbols);
-        parse(text.data, &binary->symbols);
-        drop_overwritten(&binary->symbols);
+    /* Once the process has gone, a file under its pid in our own /tmp may be another's. */
+    if (jit->map_fd >= 0 && pc_task_is_gone(binary->identity->jit_pid))
+        pc_close(&fd);
+    if (fd >= 0) {
+        pc_close(&jit->map_fd);
+        jit->map_fd = fd;
     }
-    pc_allocated(binaries, !text.failed && !binary->symbols.out_of_memory);
-    pc_buffer_free(&text);
+    return jit->map_fd >= 0 && fstat(jit->map_fd, &status) == 0 &&
+           read_map(binaries, binary, &status);
+}
+
+static int open_dump_under(const char *root, const struct pc_jit *jit, uint64_t inode)
+{
+    char path[2 * PATH_MAX];
+    struct stat status;
+    snprintf(path, sizeof(path), "%s%s", root, jit->dump_path);
+    int fd = pc_open_stored(AT_FDCWD, path, 0, &status);
+    if (fd >= 0 && inode && status.st_ino != inode)
+        pc_close(&fd);
+    return fd;
+}
+
+static bool load_dump(struct pc_binaries *binaries, struct pc_binary *binary)
+{
+    struct pc_jit *jit = binary->jit;
+    const char *symfs = binaries->sources.symfs;
+    char root[32];
+    snprintf(root, sizeof(root), "/proc/%d/root", binary->identity->jit_pid);
+    if (jit->dump_fd < 0 && !symfs)
+        jit->dump_fd = open_dump_under(root, jit, jit->dump_inode);
+    if (jit->dump_fd < 0)
+        jit->dump_fd = open_dump_under(symfs ?: "", jit, symfs ? 0 : jit->dump_inode);
+    bool grew = jit->dump_fd >= 0 && pc_jitdump_read(&jit->dump, jit->dump_fd);
+    if (jit->dump.problem)
+        pc_binary_notice(binaries, binary, "%s", jit->dump.problem);
+    else if (jit->dump_fd < 0 && !jit->dump.offset && !binary->stored)
+        pc_binary_notice(binaries, binary, "its jitdump file has gone or been replaced");
+    pc_allocated(binaries, !jit->dump.out_of_memory);
+    return grew;
+}
+
+bool pc_jit_load(struct pc_binaries *binaries, struct pc_binary *binary)
+{
+    struct pc_jit *jit = jit_of(binaries, binary);
+    if (!jit)
+        return false;
+    bool changed = load_map(binaries, binary);
+    jit->changes += (jit->dump_path && load_dump(binaries, binary)) || changed;
+    if (!binaries->storing) {
+        pc_close(&jit->map_fd);
+        pc_close(&jit->dump_fd);
+    }
     return changed;
+}
+
+bool pc_is_jitdump(const char *path)
+{
+    return strncmp(basename(path), "jit", 3) == 0 &&
+           fnmatch("jit-[0-9]*.dump*", basename(path), 0) == 0;
+}
+
+void pc_jit_announce_dump(struct pc_binaries *binaries, struct pc_binary *binary, const char *path,
+                          uint64_t inode)
+{
+    struct pc_jit *jit = jit_of(binaries, binary);
+    if (!jit || (jit->dump_path && jit->dump_inode == inode && strcmp(jit->dump_path, path) == 0))
+        return;
+    pc_jitdump_free(&jit->dump);
+    pc_close(&jit->dump_fd);
+    jit->dump = (struct pc_jitdump){0};
+    jit->dump_path = pc_arena_strdup(&binary->arena, path);
+    jit->dump_inode = inode;
+    binary->loaded = false;
+    pc_allocated(binaries, jit->dump_path);
+}
+
+void pc_jit_explain(struct pc_binaries *binaries, struct pc_binary *binary,
+                    const struct pc_space *space)
+{
+    static const char node[] = "run node with --perf-basic-prof, or with --perf-prof";
+    static const struct {
+        const char *file, *advice;
+    } runtimes[] = {{"libjvm.so",
+                     "run java with -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit, or ask "
+                     "it with jcmd PID Compiler.perfmap; stacks need -XX:+PreserveFramePointer"},
+                    {"node", node},
+                    {"nodejs", node},
+                    {"libnode.so*", node},
+                    {"libcoreclr.so", "run .NET with DOTNET_PerfMapEnabled=1"}};
+    struct pc_jit *jit = binary->jit;
+    if (!jit || jit->explained || jit->map_length || jit->dump.offset || binary->stored)
+        return;
+    jit->explained = true;
+    for (size_t i = 0; i < space->count; i++)
+        for (size_t r = 0; r < PC_COUNT(runtimes); r++)
+            if (fnmatch(runtimes[r].file, space->mappings[i].binary->name, 0) == 0)
+                pc_binary_notice(binaries, binary, "%s", runtimes[r].advice);
+}
+
+void pc_jit_free(struct pc_jit *jit)
+{
+    if (!jit)
+        return;
+    pc_close(&jit->map_fd);
+    pc_close(&jit->dump_fd);
+    pc_jitdump_free(&jit->dump);
+    free(jit);
 }

@@ -3,6 +3,7 @@
 #include "lib/analysis/elf/search.h"
 #include "lib/analysis/symbols/elf_table.h"
 #include "lib/analysis/symbols/locate.h"
+#include "lib/analysis/symbols/stored.h"
 #include "lib/base/clock.h"
 #include "lib/base/file.h"
 #include "lib/base/modules.h"
@@ -42,6 +43,7 @@ int pc_kernel_init(struct pc_kernel *kernel, struct pc_binaries *binaries, uint3
 void pc_kernel_free(struct pc_kernel *kernel)
 {
     pc_kallsyms_free(&kernel->kallsyms);
+    pc_kernel_code_free(&kernel->code);
     pc_space_release(kernel->space);
 }
 
@@ -53,7 +55,7 @@ static void start_list(struct pc_kernel *kernel, bool in_thread)
 
 void pc_kernel_prepare(struct pc_kernel *kernel)
 {
-    if (kernel->binaries->sources.may_start_thread)
+    if (kernel->binaries->sources.may_start_thread && !kernel->binaries->sources.holds_names)
         start_list(kernel, true);
 }
 
@@ -128,13 +130,62 @@ static void take_symbols(struct pc_binary *binary, struct pc_symbols *symbols)
     *symbols = (struct pc_symbols){0};
 }
 
+static uint64_t anchor_of(const struct pc_kernel *kernel, const struct pc_kallsyms *list)
+{
+    return kernel->anchor_is_stext ? list->stext : list->text;
+}
+
+/* Whatever their addresses in two boots, a kernel's functions lie the same way to each other. */
+static bool is_same_layout(const struct pc_kallsyms *a, const struct pc_kallsyms *b)
+{
+    const struct pc_symbol *last = &a->core.list.items[a->core.list.count - 1];
+    for (const struct pc_symbol *symbol = a->core.list.items; symbol <= last; symbol++) {
+        uint64_t address = symbol->start - (a->text ?: a->stext) + (a->text ? b->text : b->stext);
+        const struct pc_symbol *other = pc_symbols_find(&b->core, address);
+        if (!other || other->start != address)
+            return false;
+    }
+    return true;
+}
+
+static bool agrees_with_stored(const struct pc_kernel *kernel, uint64_t shift)
+{
+    const struct pc_stored_symbols *stored = &kernel->image->stored->lasting;
+    for (size_t i = 0; i < stored->list.count; i++) {
+        uint64_t address = stored->list.items[i].start + shift;
+        const struct pc_symbol *symbol = pc_symbols_find(&kernel->kallsyms.core, address);
+        if (!symbol || symbol->start != address)
+            return false;
+    }
+    return true;
+}
+
+/* A list does not say whose it is. The names that the recording holds can tell, and so can the
+ * running kernel: the copy must be like its list just if it is the one that was recorded. */
+static bool is_other_kernels(const struct pc_kernel *kernel, uint64_t shift)
+{
+    const struct pc_kallsyms *copy = &kernel->kallsyms;
+    if (kernel->image->stored && kernel->image->stored->lasting.list.count)
+        return !agrees_with_stored(kernel, shift);
+    struct pc_build_id id = read_build_id("/sys/kernel/notes");
+    if (!kernel->build_id.size || !id.size || !(copy->text || copy->stext))
+        return false;
+    struct pc_kallsyms running = {0};
+    pc_kallsyms_start(&running, "/proc/kallsyms", false);
+    bool other = !running.error && running.core.list.count &&
+                 is_same_layout(copy, &running) != pc_build_id_equal(&kernel->build_id, &id);
+    pc_kallsyms_free(&running);
+    return other;
+}
+
 static void load_list(struct pc_kernel *kernel)
 {
     struct pc_kallsyms *list = &kernel->kallsyms;
     start_list(kernel, false);
     pc_kallsyms_wait(list);
     pc_allocated(kernel->binaries, list->error != -ENOMEM);
-    uint64_t anchor = kernel->anchor_is_stext ? list->stext : list->text;
+    uint64_t anchor = anchor_of(kernel, list);
+    uint64_t shift = kernel->anchor && anchor ? anchor - kernel->anchor : 0;
     if (list->error) {
         pc_binary_notice(kernel->binaries, kernel->image, "%s: %s", list->path,
                          strerror(-list->error));
@@ -145,8 +196,12 @@ static void load_list(struct pc_kernel *kernel)
                predates_boot(&kernel->binaries->sources.latest)) {
         pc_binary_notice(kernel->binaries, kernel->image,
                          "its address in that boot was not recorded");
+    } else if (!kernel->running && is_other_kernels(kernel, shift)) {
+        pc_binary_notice(kernel->binaries, kernel->image,
+                         "%s is from another kernel than the recorded one (%s)", list->path,
+                         kernel->binaries->sources.release ?: "of unknown release");
     } else {
-        kernel->shift = kernel->anchor && anchor ? anchor - kernel->anchor : 0;
+        kernel->shift = shift;
         take_symbols(kernel->image, &list->core);
     }
 }
@@ -171,9 +226,11 @@ static void load_vmlinux(struct pc_kernel *kernel)
     pc_elf_close(&file);
 }
 
-static void load_image(struct pc_kernel *kernel)
+void pc_kernel_load(struct pc_kernel *kernel)
 {
     bool copied = kernel->binaries->sources.kallsyms;
+    if (kernel->image->loaded)
+        return;
     kernel->image->loaded = true;
     kernel->running = !copied && is_running(kernel);
     if (copied || kernel->running)
@@ -216,6 +273,27 @@ static void load_module(struct pc_kernel *kernel, struct pc_binary *module)
         pc_binary_notice(kernel->binaries, module, "that module is not loaded");
 }
 
+void pc_kernel_look(struct pc_kernel *kernel)
+{
+    if (kernel->looked_epoch != kernel->binaries->epoch + 1)
+        pc_kernel_code_look(&kernel->code);
+    kernel->looked_epoch = kernel->binaries->epoch + 1;
+    pc_allocated(kernel->binaries, !kernel->code.out_of_memory);
+}
+
+/* Programs come and go all the time, and the next one takes the address of the last. */
+static bool came_later(struct pc_kernel *kernel, const struct pc_binary *owner,
+                       const struct pc_symbol *symbol, uint64_t address)
+{
+    const char *name = owner->symbols.names.data + symbol->name;
+    if (!kernel->running || strncmp(name, PC_BPF_PREFIX, strlen(PC_BPF_PREFIX)) != 0)
+        return false;
+    pc_kernel_look(kernel);
+    const struct pc_code_region *program =
+        pc_kernel_code_program(&kernel->code, address, kernel->binaries->time_ns);
+    return !program || program->start != symbol->start;
+}
+
 /* The module at an address that the recording does not describe. The list can tell only if it is
  * from the same boot. */
 static struct pc_binary *listed_owner(struct pc_kernel *kernel, uint64_t address)
@@ -227,8 +305,9 @@ static struct pc_binary *listed_owner(struct pc_kernel *kernel, uint64_t address
             break;
         if (!module->loaded && pc_symbols_find(&kernel->kallsyms.modules.items[i].symbols, address))
             load_module(kernel, module);
-        if (pc_symbols_find(&module->symbols, address))
-            return module;
+        const struct pc_symbol *symbol = pc_symbols_find(&module->symbols, address);
+        if (symbol)
+            return came_later(kernel, module, symbol, address) ? NULL : module;
     }
     return NULL;
 }
@@ -242,8 +321,16 @@ struct pc_place pc_kernel_place(struct pc_kernel *kernel, const struct pc_mappin
                                 uint64_t address)
 {
     struct pc_binaries *binaries = kernel->binaries;
-    if (!kernel->image->loaded)
-        load_image(kernel);
+    if (binaries->storing) {
+        pc_kernel_store(kernel, mapping, address);
+        return (struct pc_place){pc_binary_frame(binaries, kernel->image, "", false), 0};
+    }
+    struct pc_stored_symbol *stored = pc_stored_find(kernel->image, address);
+    binaries->fleeting =
+        binaries->sources.holds_names && (stored ? stored->placed : kernel->image->stored != NULL);
+    if (stored)
+        return pc_stored_place(binaries, kernel->image, stored, address);
+    pc_kernel_load(kernel);
     if (mapping) {
         struct pc_binary *module = mapping->binary;
         if (!module->loaded)

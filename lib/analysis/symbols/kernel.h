@@ -2,7 +2,7 @@
 #ifndef LIB_ANALYSIS_SYMBOLS_KERNEL_H
 #define LIB_ANALYSIS_SYMBOLS_KERNEL_H
 
-#include "lib/analysis/symbols/kallsyms.h"
+#include "lib/analysis/symbols/kernel_code.h"
 #include "lib/analysis/symbols/space.h"
 
 struct pc_kernel {
@@ -15,6 +15,8 @@ struct pc_kernel {
     uint64_t shift; /* from recorded addresses to those of the symbols */
     bool running;   /* the symbols are the running kernel's */
     struct pc_kallsyms kallsyms;
+    struct pc_kernel_code code; /* of the running kernel */
+    uint64_t looked_epoch;      /* at `code`, plus one */
 };
 
 int pc_kernel_init(struct pc_kernel *kernel, struct pc_binaries *binaries, uint32_t *versions);
@@ -31,6 +33,13 @@ struct pc_binary *pc_kernel_describe(struct pc_kernel *kernel, const char *path,
 /* A binary for generated code, such as a BPF program, whose name is at offset 0. NULL
  * without memory. */
 struct pc_binary *pc_kernel_program(struct pc_kernel *kernel, const char *name);
+
+/* Reads the image's symbols, unless that has been tried. */
+void pc_kernel_load(struct pc_kernel *kernel);
+/* Brings `code` up to date, once in each epoch. */
+void pc_kernel_look(struct pc_kernel *kernel);
+/* What pc_kernel_place does while a recording is made, apart from giving a frame. */
+void pc_kernel_store(struct pc_kernel *kernel, const struct pc_mapping *mapping, uint64_t address);
 
 /* Whether pc_kernel_place would have to wait for the background reading. */
 bool pc_kernel_is_busy(const struct pc_kernel *kernel);

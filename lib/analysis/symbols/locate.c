@@ -2,11 +2,16 @@
 
 #include "lib/analysis/dwarf/debuginfod.h"
 #include "lib/analysis/elf/debug_file.h"
+#include "lib/base/file.h"
+#include "lib/base/stored_file.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <stdio.h>
 #include <sys/utsname.h>
+#include <unistd.h>
 
 /* As in debug_file.h, each attempt here gives 1 with the file open, 0 or -ENOMEM. */
 static bool was_found(struct pc_binaries *binaries, int attempt)
@@ -42,42 +47,74 @@ static int locate_vdso(const struct pc_symbol_sources *sources, const struct pc_
 
 /* Why a file is not the recorded one, or NULL. */
 static const char *difference(const struct pc_symbol_sources *sources,
-                              const struct pc_identity *identity, const struct pc_elf *file)
+                              const struct pc_binary *binary, const struct pc_build_id *id,
+                              const struct stat *status)
 {
+    const struct pc_identity *identity = binary->identity;
     if (identity->build_id.size)
-        return pc_build_id_equal(&identity->build_id, &file->build_id) ? NULL
-                                                                       : "its build id has changed";
+        return pc_build_id_equal(&identity->build_id, id) ? NULL : "its build id has changed";
     if (sources->symfs)
         return NULL;
-    if (identity->inode && identity->inode != file->status.st_ino)
+    if (binary->version && binary->version != pc_file_version(status))
+        return "it has changed since the recording";
+    if (identity->inode && identity->inode != status->st_ino)
         return "it is not the file that was recorded, and no build id was";
-    const struct timespec *changed = &file->status.st_mtim, *latest = &sources->latest;
+    const struct timespec *changed = &status->st_mtim, *latest = &sources->latest;
     if (latest->tv_sec && (PC_COMPARE(changed->tv_sec, latest->tv_sec)
                                ?: PC_COMPARE(changed->tv_nsec, latest->tv_nsec)) > 0)
         return "it has changed since the recording";
     return NULL;
 }
 
-/* A process's own view finds a container's files, and those that an upgrade has replaced.
- * The pid may have been reused, so this needs something to check the file against. */
-static int locate_through_process(const struct pc_symbol_sources *sources,
-                                  const struct pc_binary *binary, struct pc_elf *file)
+/* A descriptor, or -1 if the path leads to another file or none. */
+static int open_if_recorded(struct pc_binaries *binaries, const struct pc_binary *binary, int pid,
+                            const char *way, const char *rest)
+{
+    char path[PATH_MAX + 32];
+    struct stat status;
+    struct pc_build_id id = {0};
+    snprintf(path, sizeof(path), "/proc/%d/%s%s", pid, way, rest);
+    int fd = pid > 0 ? pc_open_stored(AT_FDCWD, path, 0, &status) : -1;
+    if (fd < 0)
+        return -1;
+    if (binary->identity->build_id.size)
+        id.size = (uint8_t)pc_build_id_of_elf(fd, id.bytes);
+    if (difference(&binaries->sources, binary, &id, &status))
+        pc_close(&fd);
+    return fd;
+}
+
+/* The pid may have been reused, so this needs something to check the file against. */
+int pc_open_through_process(struct pc_binaries *binaries, const struct pc_binary *binary)
 {
     const struct pc_identity *identity = binary->identity;
-    if (sources->symfs || !(identity->build_id.size || identity->inode))
-        return 0;
-    int found = 0;
-    for (size_t i = 0; !found && i < PC_COUNT(binary->holders); i++) {
+    int fd = -1;
+    if (binaries->sources.symfs || !(identity->build_id.size || identity->inode))
+        return -1;
+    for (size_t i = PC_COUNT(binary->holders); fd < 0 && i-- > 0;) {
         const struct pc_holder *holder = &binary->holders[i];
         char range[40];
         snprintf(range, sizeof(range), "%" PRIx64 "-%" PRIx64, holder->start, holder->end);
         const char *ways[][2] = {{"root", binary->path}, {"map_files/", range}, {"exe", ""}};
-        for (size_t way = 0; !found && way < PC_COUNT(ways); way++) {
-            pc_elf_open(file, "/proc/%d/%s%s", holder->pid, ways[way][0], ways[way][1]);
-            found = pc_elf_keep_if(file, !difference(sources, identity, file));
-        }
+        for (size_t way = 0; fd < 0 && way < PC_COUNT(ways); way++)
+            fd = open_if_recorded(binaries, binary, holder->pid, ways[way][0], ways[way][1]);
     }
-    return found;
+    if (fd < 0 && binaries->storing)
+        fd = open_if_recorded(binaries, binary, getpid(), "root", binary->path);
+    for (size_t i = 0; fd < 0 && identity->build_id.size && i < PC_COUNT(binaries->neighbours); i++)
+        fd = open_if_recorded(binaries, binary, binaries->neighbours[i], "root", binary->path);
+    return fd;
+}
+
+/* Owns the descriptor, which may be negative. */
+static int adopt_if_recorded(struct pc_binaries *binaries, const struct pc_binary *binary, int fd,
+                             struct pc_elf *file)
+{
+    if (fd < 0)
+        return 0;
+    bool opened = pc_elf_adopt(file, fd) == 0 && fstat(fd, &file->status) == 0;
+    return pc_elf_keep_if(
+        file, opened && !difference(&binaries->sources, binary, &file->build_id, &file->status));
 }
 
 bool pc_locate_binary(struct pc_binaries *binaries, struct pc_binary *binary, struct pc_elf *file)
@@ -91,10 +128,14 @@ bool pc_locate_binary(struct pc_binaries *binaries, struct pc_binary *binary, st
     }
     const char *root = sources->symfs ?: "";
     const struct pc_build_id *id = &binary->identity->build_id;
+    if (binary->kept_fd >= 0 &&
+        was_found(binaries, adopt_if_recorded(binaries, binary,
+                                              fcntl(binary->kept_fd, F_DUPFD_CLOEXEC, 0), file)))
+        return true;
     int result = pc_elf_open(file, "%s%s", root, binary->path);
-    const char *problem =
-        result < 0 ? strerror(-result) : difference(sources, binary->identity, file);
-    int found = pc_elf_keep_if(file, !problem) ?: locate_through_process(sources, binary, file)
+    const char *problem = result < 0 ? strerror(-result)
+                                     : difference(sources, binary, &file->build_id, &file->status);
+    int found = pc_elf_keep_if(file, !problem) ?: adopt_if_recorded(binaries, binary, pc_open_through_process(binaries, binary), file)
         ?: pc_elf_open_by_id(file, root, PC_DEBUG_DIRECTORY, id->bytes, id->size, "")
         ?: open_cached(sources, file, id, "/elf")
         ?: pc_debuginfod_open(sources->debuginfod, PC_FETCH_EXECUTABLE, id->bytes, id->size, file);

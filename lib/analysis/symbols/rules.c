@@ -1,6 +1,7 @@
 #include "lib/analysis/symbols/rules.h"
 
 #include "lib/analysis/symbols/locate.h"
+#include "lib/analysis/symbols/stored_rules.h"
 
 struct pc_unwind_tables {
     struct pc_elf file, debug_file;
@@ -101,12 +102,18 @@ static struct pc_unwind_rule *make_rule(struct pc_arena *arena, Dwarf_Frame *fra
     return rule;
 }
 
-const struct pc_unwind_rule *pc_unwind_rule(struct pc_binaries *binaries, struct pc_binary *binary,
-                                            uint64_t address, unsigned registers)
+bool pc_unwind_prepare(struct pc_binaries *binaries, struct pc_binary *binary)
 {
     if (!binary->unwind)
         binary->unwind = open_tables(binaries, binary);
-    if (!pc_allocated(binaries, binary->unwind))
+    return pc_allocated(binaries, binary->unwind);
+}
+
+static const struct pc_unwind_rule *rule_from_file(struct pc_binaries *binaries,
+                                                   struct pc_binary *binary, uint64_t address,
+                                                   unsigned registers)
+{
+    if (!pc_unwind_prepare(binaries, binary))
         return NULL;
     struct pc_unwind_rule *rule = pc_map_get(&binary->unwind->rules, &address, sizeof(address));
     if (rule)
@@ -119,6 +126,16 @@ const struct pc_unwind_rule *pc_unwind_rule(struct pc_binaries *binaries, struct
     rule->address = address;
     pc_allocated(binaries,
                  pc_map_put(&binary->unwind->rules, &rule->address, sizeof(address), rule) == 0);
+    return rule;
+}
+
+const struct pc_unwind_rule *pc_unwind_rule(struct pc_binaries *binaries, struct pc_binary *binary,
+                                            uint64_t address, unsigned registers)
+{
+    const struct pc_unwind_rule *rule =
+        pc_stored_rule(binary, address) ?: rule_from_file(binaries, binary, address, registers);
+    if (rule && binaries->storing)
+        pc_storing_put_rule(binaries, binary, rule);
     return rule;
 }
 

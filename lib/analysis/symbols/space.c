@@ -89,8 +89,10 @@ int pc_space_map(struct pc_space **owner, uint32_t *versions, const struct pc_ma
         if (!(space = pc_space_new(versions)))
             return -ENOMEM;
         *owner = space;
-        if (old)
+        if (old) {
             old->users--;
+            space->program = old->program;
+        }
     }
     if ((space->before < MOST_ADDED || space->after < MOST_ADDED) &&
         copy_with_room(space, old ?: space) < 0)
@@ -109,7 +111,42 @@ int pc_space_map(struct pc_space **owner, uint32_t *versions, const struct pc_ma
         pieces[count].offset += mapping->end - pieces[count].start;
         pieces[count++].start = mapping->end;
     }
+    if (!space->program && mapping->binary->identity->kind == PC_BINARY_FILE)
+        space->program = mapping->binary;
     splice_in(space, first, after, pieces, count);
     space->version = ++*versions;
     return 0;
+}
+
+/* No record says that a file was unmapped. The program itself never is. A library may have been,
+ * so there the memory must look like huge pages that were fitted into its text. */
+static bool is_moved(const struct pc_space *space, const struct pc_mapping *old,
+                     const struct pc_mapping *anonymous, bool huge)
+{
+    enum { HUGE_PAGE = 2 << 20 };
+    bool inside = old->start <= anonymous->start && anonymous->end <= old->end;
+    return old->binary == space->program ||
+           (old->binary->identity->kind == PC_BINARY_FILE &&
+            (huge || (inside && (anonymous->start | anonymous->end) % HUGE_PAGE == 0)));
+}
+
+int pc_space_map_anonymous(struct pc_space **owner, uint32_t *versions,
+                           const struct pc_mapping *mapping, bool huge)
+{
+    struct pc_mapping rest = *mapping;
+    while (*owner && rest.start < rest.end) {
+        const struct pc_space *space = *owner;
+        size_t i = first_ending_after(space, rest.start);
+        while (i < space->count && space->mappings[i].start < rest.end &&
+               !is_moved(space, &space->mappings[i], mapping, huge))
+            i++;
+        if (i == space->count || space->mappings[i].start >= rest.end)
+            break;
+        struct pc_mapping before = {rest.start, space->mappings[i].start, rest.offset, rest.binary};
+        rest.offset += space->mappings[i].end - rest.start;
+        rest.start = space->mappings[i].end;
+        if (pc_space_map(owner, versions, &before) < 0)
+            return -ENOMEM;
+    }
+    return pc_space_map(owner, versions, &rest);
 }

@@ -15,6 +15,7 @@ struct pc_space {
     /* Free places on both sides: the kernel hands out addresses downwards, and lists them upwards.
      */
     size_t before, after;
+    const struct pc_binary *program; /* the first file that was mapped; only compare it */
     unsigned users;
     uint32_t version; /* no other space has it, and it changes when an address changes meaning */
 };
@@ -24,6 +25,10 @@ void pc_space_release(struct pc_space *space);     /* accepts NULL */
 
 /* Replaces whatever the mapping covers. *owner may be NULL, for an empty space. 0 or -ENOMEM. */
 int pc_space_map(struct pc_space **owner, uint32_t *versions, const struct pc_mapping *mapping);
+/* The same for anonymous memory, except that code which has only been moved there, as to huge
+ * pages, keeps its file. */
+int pc_space_map_anonymous(struct pc_space **owner, uint32_t *versions,
+                           const struct pc_mapping *mapping, bool huge);
 const struct pc_mapping *pc_space_find(const struct pc_space *space, uint64_t address);
 
 #endif

@@ -41,7 +41,7 @@ static int by_address(const void *left, const void *right)
 }
 
 /* Often only a few symbols follow many that are in order, so only those are sorted and merged. */
-static void put_in_order(struct pc_symbols *table)
+void pc_symbols_order(struct pc_symbols *table)
 {
     struct pc_symbol *symbols = table->list.items;
     size_t count = table->list.count, head = count ? 1 : 0;
@@ -66,7 +66,7 @@ static void put_in_order(struct pc_symbols *table)
 
 void pc_symbols_sort(struct pc_symbols *table)
 {
-    put_in_order(table);
+    pc_symbols_order(table);
     struct pc_symbol *symbols = table->list.items;
     size_t kept = 0;
     for (size_t i = 0; i < table->list.count; i++) {

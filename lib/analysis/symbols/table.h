@@ -20,6 +20,14 @@ struct pc_symbols {
     bool out_of_memory; /* so symbols are missing */
 };
 
+/* A function that was at its address only for a time: generated, or in a module. */
+struct pc_placed_code {
+    uint64_t start, size;
+    uint64_t version; /* differs if the same function comes to the same address again */
+    const char *name;
+    const char *owner; /* its module, in brackets; or NULL */
+};
+
 /* Of several names for one address the highest rank stays; with PC_RANK_LATEST, the last added. */
 enum pc_rank {
     PC_RANK_LATEST = 0,
@@ -35,6 +43,8 @@ enum pc_rank {
 void pc_symbols_add(struct pc_symbols *table, uint64_t start, uint64_t size, unsigned rank,
                     const char *name, size_t length);
 
+/* Only sorts, by address and then in the order of adding. */
+void pc_symbols_order(struct pc_symbols *table);
 /* Sorts, drops lesser aliases, and ends each symbol without PC_RANK_SIZED where the next one
  * starts. */
 void pc_symbols_sort(struct pc_symbols *table);

@@ -31,6 +31,8 @@ bool pc_unwind_start(struct pc_unwinder *unwinder, const struct pc_unwind_machin
 bool pc_unwind_step(struct pc_unwinder *unwinder, struct pc_binaries *binaries,
                     struct pc_binary *binary, uint64_t address);
 
+/* Reads the binary's rules now, while its file is in reach. False without memory. */
+bool pc_unwind_prepare(struct pc_binaries *binaries, struct pc_binary *binary);
 void pc_unwind_tables_free(struct pc_unwind_tables *tables);
 
 #endif

@@ -95,6 +95,7 @@ static int add_note(struct pc_description *description, struct pcollect_capture_
     description->written_by_pcollect = true;
     description->ended = strcmp(key, "end") == 0;
     description->changed |= !description->ended;
+    description->capture.holds_names |= strcmp(key, "names") == 0;
     event->replaced |= strcmp(key, "replaced") == 0;
 #define TAKE_NOTE(field) event->field = strcmp(key, #field) == 0 ? value : event->field;
     PC_EVENT_NOTES(TAKE_NOTE)

@@ -162,6 +162,7 @@ void pc_perf_describe(struct pc_buffer *out, const struct pc_perf_description *d
         declare_event(out, description->events[i]);
     if (first) {
         pc_perf_put_note(out, id, "version", PC_NOTES_VERSION);
+        pc_perf_put_note(out, id, "names", description->holds_names ? "" : NULL);
         pc_perf_describe_machine(out, description);
     }
     list_events(out, description);

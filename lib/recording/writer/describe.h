@@ -17,6 +17,7 @@ struct pc_perf_description {
     size_t declared;   /* the events in the file so far, those of earlier configs included */
     size_t frame_size; /* the most that one compressed frame holds, or 0 for no compression */
     int level;
+    bool holds_names;
     size_t *tracing_bytes; /* of all containers of tracepoint formats in the file; it is added to */
 };
 

@@ -8,6 +8,7 @@
 #include "lib/recording/record.h"
 #include "lib/recording/record_build.h"
 #include "lib/recording/writer/describe.h"
+#include "plugins/outputs/perf/names.h"
 #include "plugins/outputs/perf/standing.h"
 #include "plugins/outputs/perf/zstd.h"
 
@@ -16,6 +17,9 @@
 
 enum {
     MOST_HELD_BACK = 16 << 20,
+    /* With rotation, records wait for their names until there are this many bytes or rounds. */
+    MOST_AHEAD = 64 << 20,
+    MOST_ROUNDS_AHEAD = 256,
     WORTH_A_FRAME = 192 << 10 /* so it need not be copied to join others */
 };
 
@@ -23,7 +27,7 @@ struct recorder {
     const struct pcollect_host *host;
     struct pcollect_stream *stream;
     bool compresses, rotates;
-    struct pc_arena names;
+    struct pc_arena group_names;
     struct pc_map groups;
 
     const struct pcollect_capture *capture;
@@ -39,9 +43,12 @@ struct recorder {
     struct pc_standing_notes standing;
     struct pc_buffer notes; /* with ids that this file knows */
     /* With rotation, records wait here for a round: the fork or map that a sample depends on may be
-     * in another CPU's ring, and a file that ends must be able to include it. */
+     * in another CPU's ring, and a file that ends must be able to include it. They
+     * also wait for their names, which must not go to the next file. */
     struct pc_buffer ahead;
-    size_t ahead_ripe; /* its length at the last round */
+    size_t round_ends[MOST_ROUNDS_AHEAD], rounds_ahead; /* in it */
+    uint64_t rounds;                                    /* so far */
+    struct pc_recorded_names names;
 
     /* While the stream has no room: what is dropped, and the records that samples depend on. */
     struct pc_buffer held_back;
@@ -61,16 +68,23 @@ static int open_recorder(const struct pcollect_host *host, struct pcollect_strea
     recorder->compresses = strcmp(host->option(host, "compress"), "none") != 0;
     recorder->rotates =
         host->option_number(host, "rotate_size") || host->option_number(host, "rotate_age");
-    return 0;
+    int result = host->option_number(host, "names")
+                     ? pc_recorded_names_open(&recorder->names, host, recorder->rotates)
+                     : 0;
+    if (result < 0) {
+        pc_recorded_names_close(&recorder->names);
+        free(recorder);
+    }
+    return result;
 }
 
 static int configure(void *state, const struct pcollect_run *run)
 {
     struct recorder *recorder = state;
     pc_map_free(&recorder->groups);
-    pc_arena_free(&recorder->names);
+    pc_arena_free(&recorder->group_names);
     for (size_t i = 0; i < run->group_count; i++) {
-        char *name = pc_arena_strdup(&recorder->names, run->groups[i]->name);
+        char *name = pc_arena_strdup(&recorder->group_names, run->groups[i]->name);
         if (!name || pc_map_put_text(&recorder->groups, name, name) < 0)
             return -ENOMEM;
     }
@@ -174,9 +188,8 @@ static int write_records(struct recorder *recorder, const char *data, size_t siz
     return result;
 }
 
-static int flush(void *state)
+static int write_frame(struct recorder *recorder)
 {
-    struct recorder *recorder = state;
     size_t size = recorder->frame.length;
     recorder->frame.length = 0;
     return size || recorder->dropping ? write_records(recorder, recorder->frame.data, size) : 0;
@@ -187,18 +200,21 @@ static int add_to_frame(struct recorder *recorder, const struct pcollect_records
     struct pc_buffer *frame = &recorder->frame;
     int result = 0;
     if (frame->length + records->size > PC_PERF_FRAME_SIZE)
-        result = flush(recorder);
+        result = write_frame(recorder);
     if (records->size >= WORTH_A_FRAME || !pc_buffer_reserve(frame, records->size)) {
         frame->failed = false;
-        result = flush(recorder) ?: result;
+        result = write_frame(recorder) ?: result;
         return write_records(recorder, records->data, records->size) ?: result;
     }
     pc_buffer_append(frame, records->data, records->size);
     return result;
 }
 
-static int release_ahead(struct recorder *recorder, size_t size)
+/* The history ages by the rounds that have been written. */
+static int release_ahead(struct recorder *recorder, size_t rounds, size_t size)
 {
+    static const _Alignas(8) struct perf_event_header round = {PCOLLECT_RECORD_ROUND, 0,
+                                                               sizeof round};
     struct pc_buffer *ahead = &recorder->ahead;
     int result = 0;
     if (size && ahead->data) {
@@ -206,25 +222,73 @@ static int release_ahead(struct recorder *recorder, size_t size)
                               &(struct pcollect_records){recorder->capture, ahead->data, size});
         memmove(ahead->data, ahead->data + size, ahead->length - size);
     }
-    recorder->ahead_ripe = ahead->length -= size;
+    ahead->length -= size;
+    recorder->rounds_ahead -= rounds;
+    for (size_t i = 0; i < recorder->rounds_ahead; i++)
+        recorder->round_ends[i] = recorder->round_ends[i + rounds] - size;
+    if (rounds)
+        result = pc_history_add(&recorder->history,
+                                &(struct pcollect_records){recorder->capture, &round, sizeof round})
+                     ?: result;
+    pc_recorded_names_forget(&recorder->names, recorder->rounds - recorder->rounds_ahead);
     return result;
+}
+
+static int release_all(struct recorder *recorder)
+{
+    return release_ahead(recorder, recorder->rounds_ahead, recorder->ahead.length);
+}
+
+static int release_ripe(struct recorder *recorder)
+{
+    bool awaits_names = recorder->names.naming && recorder->host->writer_threads &&
+                        recorder->ahead.length < MOST_AHEAD &&
+                        recorder->rounds_ahead < MOST_ROUNDS_AHEAD;
+    uint64_t waiting = 1 + (awaits_names ? recorder->rounds - recorder->names.rounds : 0);
+    size_t ripe = recorder->rounds_ahead > waiting ? recorder->rounds_ahead - (size_t)waiting : 0;
+    return ripe ? release_ahead(recorder, ripe, recorder->round_ends[ripe - 1]) : 0;
+}
+
+static int take_names(struct recorder *recorder)
+{
+    const struct pc_buffer *notes = &recorder->names.notes;
+    if (!recorder->declared)
+        return 0;
+    pc_recorded_names_take(&recorder->names, recorder->declared_id);
+    return notes->length
+               ? add_to_frame(recorder, &(struct pcollect_records){recorder->capture, notes->data,
+                                                                   notes->length})
+               : 0;
+}
+
+static int flush(void *state)
+{
+    struct recorder *recorder = state;
+    int result = take_names(recorder) ?: release_ripe(recorder);
+    return write_frame(recorder) ?: result;
 }
 
 static int add_records(struct recorder *recorder, const struct pcollect_records *records)
 {
-    const struct perf_event_header *first = records->data;
+    bool ends_round =
+        ((const struct perf_event_header *)records->data)->type == PCOLLECT_RECORD_ROUND;
+    int result = ends_round ? take_names(recorder) : 0;
+    recorder->rounds += ends_round;
+    pc_recorded_names_feed(&recorder->names, records);
     if (!recorder->rotates)
-        return add_to_frame(recorder, records);
-    int result = pc_history_add(&recorder->history, records);
+        return add_to_frame(recorder, records) ?: result;
+    if (!ends_round)
+        result = pc_history_add(&recorder->history, records);
     if (!pc_buffer_reserve(&recorder->ahead, records->size)) {
         recorder->ahead.failed = false;
         drop(recorder, records->data, records->size);
         return -ENOMEM;
     }
     pc_buffer_append(&recorder->ahead, records->data, records->size);
-    return first->type == PCOLLECT_RECORD_ROUND
-               ? release_ahead(recorder, recorder->ahead_ripe) ?: result
-               : result;
+    if (!ends_round)
+        return result;
+    recorder->round_ends[recorder->rounds_ahead++] = recorder->ahead.length;
+    return release_ripe(recorder) ?: result;
 }
 
 /* perf stops at a note whose id the file has not declared, and the id in a gap or a step of the
@@ -279,6 +343,7 @@ static void declare_new_events(struct recorder *recorder)
                                               .frame_size =
                                                   recorder->compresses ? PC_PERF_FRAME_SIZE : 0,
                                               .level = PC_PERF_LEVEL,
+                                              .holds_names = recorder->names.naming,
                                               .tracing_bytes = &recorder->tracing_bytes};
     while (description.known < description.count &&
            description.events[description.known]->ids[0] <= recorder->declared_id)
@@ -300,7 +365,7 @@ static void retire_events(struct recorder *recorder, const struct pcollect_captu
 static int describe(void *state, const struct pcollect_capture *capture)
 {
     struct recorder *recorder = state;
-    int result = release_ahead(recorder, recorder->ahead.length) ?: flush(recorder);
+    int result = release_all(recorder) ?: write_frame(recorder);
     retire_events(recorder, capture);
     if (!recorder->capture)
         pc_ledger_anchor(&recorder->standing.ledger, capture);
@@ -315,6 +380,7 @@ static int describe(void *state, const struct pcollect_capture *capture)
     if (result == 0 && recorder->events.count) {
         qsort(recorder->events.items, recorder->events.count, sizeof(void *), compare_events);
         declare_new_events(recorder);
+        pc_recorded_names_describe(&recorder->names, capture);
     }
     return send(recorder) ?: result;
 }
@@ -331,6 +397,8 @@ static int begin(void *state)
         result = pc_history_prune(&recorder->history, recorder->capture, recorder->declared_id);
         encode(recorder, recorder->history.records.data, recorder->history.records.length);
         pc_standing_notes_restate(&recorder->standing, &recorder->out, recorder->declared_id);
+        pc_recorded_names_restate(&recorder->names, recorder->declared_id);
+        encode(recorder, recorder->names.notes.data, recorder->names.notes.length);
     }
     return send(recorder) ?: result;
 }
@@ -343,9 +411,14 @@ static bool is_gap(const struct recorder *recorder, const struct perf_event_head
            note.kind == PCOLLECT_NOTE_GAP;
 }
 
-static int end(void *state)
+static int write_all_names(struct recorder *recorder)
 {
-    struct recorder *recorder = state;
+    pc_recorded_names_catch_up(&recorder->names);
+    return take_names(recorder) ?: write_frame(recorder);
+}
+
+static int write_end(struct recorder *recorder)
+{
     struct pcollect_records ahead = {recorder->capture, recorder->ahead.data,
                                      recorder->ahead.length};
     const struct perf_event_header *record;
@@ -357,11 +430,21 @@ static int end(void *state)
     return send(recorder);
 }
 
+/* With rotation and a thread, what is not yet named has not been written either. */
+static int end(void *state)
+{
+    struct recorder *recorder = state;
+    int result =
+        recorder->rotates && recorder->host->writer_threads ? 0 : write_all_names(recorder);
+    return write_end(recorder) ?: result;
+}
+
 static int close_recorder(void *state)
 {
     struct recorder *recorder = state;
     /* Only now is it known that the file that has ended was the last. */
-    int result = recorder->ahead.length ? release_ahead(recorder, recorder->ahead.length) ?: flush(recorder) ?: end(recorder) : 0;
+    int result = recorder->ahead.length ? write_all_names(recorder) ?: release_all(recorder) ?: write_frame(recorder) ?: write_end(recorder) : 0;
+    pc_recorded_names_close(&recorder->names);
     pc_buffer_free(&recorder->ahead);
     pc_perf_compressor_free(&recorder->compressor);
     pc_buffer_free(&recorder->history.records);
@@ -371,19 +454,24 @@ static int close_recorder(void *state)
     pc_buffer_free(&recorder->frame);
     pc_buffer_free(&recorder->out);
     pc_map_free(&recorder->groups);
-    pc_arena_free(&recorder->names);
+    pc_arena_free(&recorder->group_names);
     free(recorder->events.items);
     free(recorder->dropped.items);
     free(recorder);
     return result;
 }
 
-static const struct pcollect_option options[] = {{.name = "compress",
-                                                  .type = PCOLLECT_OPTION_CHOICE,
-                                                  .default_value = "zstd",
-                                                  .help = "none, for a viewer that lacks zstd",
-                                                  .choices = "zstd none"},
-                                                 {0}};
+static const struct pcollect_option options[] = {
+    {.name = "compress",
+     .type = PCOLLECT_OPTION_CHOICE,
+     .default_value = "zstd",
+     .help = "none, for a viewer that lacks zstd",
+     .choices = "zstd none"},
+    {.name = "names",
+     .type = PCOLLECT_OPTION_BOOL,
+     .default_value = "yes",
+     .help = "hold the names of the code that was sampled"},
+    {0}};
 
 static const struct pcollect_output output = {.size = sizeof output,
                                               .format = "perf",

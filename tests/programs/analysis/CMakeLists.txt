@@ -22,6 +22,9 @@ add_executable(places places.c)
 target_compile_options(places PRIVATE -fno-omit-frame-pointer)
 target_link_libraries(places PRIVATE ${CMAKE_DL_LIBS} pthread)
 
+add_executable(fleeting fleeting.c)
+target_compile_options(fleeting PRIVATE -fomit-frame-pointer)
+
 foreach(name first other)
   add_library(touch_${name} MODULE touch.c)
   target_compile_definitions(touch_${name} PRIVATE INNER=${name}_touch)

@@ -101,7 +101,8 @@ static const char *fault_in(int status, const struct outcome *clean)
 static void pin_plugins(void)
 {
     glob_t found;
-    if (glob(PLUGIN_DIRECTORY "/{sources/*,on-demand/*,outputs/p*}.so", GLOB_BRACE, NULL, &found))
+    if (glob(PLUGIN_DIRECTORY "/{sources/*,on-demand/*,outputs/p*,namers/*}.so", GLOB_BRACE, NULL,
+             &found))
         return;
     for (size_t i = 0; i < found.gl_pathc; i++)
         dlopen(found.gl_pathv[i], RTLD_NOW | RTLD_LOCAL);

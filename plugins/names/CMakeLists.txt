@@ -1,0 +1,3 @@
+if(TARGET pcollect_analysis)
+  pcollect_bundled_plugin(names KIND namers SOURCES names.c LIBRARIES pcollect_analysis)
+endif()
