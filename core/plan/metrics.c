@@ -256,6 +256,13 @@ static int add_statistics(struct pc_plan *plan, const struct pc_quantity *quanti
     return result;
 }
 
+/* A metric named 1 or a-b must not change what those mean. Quotes still name it. */
+static bool could_be_arithmetic(const char *name)
+{
+    return strchr("0123456789.", name[0]) || strpbrk(name, "+-*/() ") ||
+           strcmp(name, "seconds") == 0;
+}
+
 static int make_vocabulary(struct compilation *compilation, name_list *names)
 {
     struct pc_plan *plan = compilation->plan;
@@ -263,9 +270,13 @@ static int make_vocabulary(struct compilation *compilation, name_list *names)
     int result = 0;
     for (size_t i = 0; result == 0 && i < plan->quantities.count; i++)
         result = PC_PUSH(names, plan->quantities.items[i]->planned.name);
-    for (size_t i = 0; result == 0 && i < settings->metric_count; i++)
+    for (size_t i = 0; result == 0 && i < settings->metric_count; i++) {
+        size_t known = names->count;
         result = add_family(compilation, settings->metrics[i].name,
                             (struct family){.settings = &settings->metrics[i]}, names);
+        if (could_be_arithmetic(settings->metrics[i].name))
+            names->count = known;
+    }
     for (size_t i = 0; result == 0 && i < plan->metrics.count; i++)
         result = add_named_families(compilation, i, names);
     for (size_t i = 0; result == 0 && i < plan->quantities.count; i++)

@@ -193,3 +193,13 @@ def test_the_manual_has_every_key_and_its_example_is_valid(pcollect, source, mac
     pcollect.write("a.ini", re.search(r"(?s)```ini\n(.*?)```", manual)[1])
     done = pcollect.run("check", "-c", "a.ini", "--sysfs", machine("generic"), "--json")
     assert len(json.loads(done.stdout)["events"]) == 4
+
+
+def test_a_metric_named_like_arithmetic_does_not_change_it(pcollect):
+    metrics = {"1": "1 + 2", "a-b": "a-b", "twice": '"1" * 2'}
+    pcollect.write("c.ini", "[group g]\nevents=a,b\n"
+                   "[event a]\nspec=faults\n[event b]\nspec=faults\n"
+                   + "".join(f"[metric {name}]\nexpr={text}\n" for name, text in metrics.items()))
+    pcollect.run("-c", "c.ini", "-o", "counts.jsonl", "--", "true")
+    assert {row["metric"]: row["value"] for row in pcollect.rows() if "metric" in row} == {
+        "1": 3, "a-b": 0, "twice": 6}

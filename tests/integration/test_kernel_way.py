@@ -39,12 +39,15 @@ def scripted(pcollect, build):
     return command
 
 
-def in_each_way(pcollect, events, sections, command, keys=""):
+def in_each_way(pcollect, events, sections, command, keys="", attempts=1):
     """The rows of each way, from one run."""
     groups = "".join(f"[group {way}]\naggregate = {way}\nevents = {events}\n{keys}\n"
                      for way in WAYS)
     config = pcollect.write("ways.ini", f"[output out]\npath = counts.jsonl\n{groups}{sections}")
-    done = pcollect.run("-c", config, "--", *command)
+    for _ in range(attempts):
+        done = pcollect.run("-c", config, "--", *command)
+        if {row["status"] for row in pcollect.rows()} == {"ok"}:
+            break
     assert {row["status"] for row in pcollect.rows()} == {"ok"}
     return [[row for row in pcollect.rows() if row["group"] == way] for way in WAYS], done
 
@@ -103,7 +106,9 @@ def test_every_switch_of_a_task_ends_in_one_wait(pcollect, scripted):
     """From one rename to the next, a task comes to a CPU as often as it leaves one."""
     command = scripted("name measured", *["nap 100"] * 200, "name after")
     sections = "[event left]\nspec = sched:sched_switch\nby = prev_comm\n"
-    both, _ = in_each_way(pcollect, "latency:runqueue, left", sections, command, "per = comm")
+    # Some kernels write no record of a few wakeups on the machine, and such a run has a gap.
+    both, _ = in_each_way(pcollect, "latency:runqueue, left", sections, command, "per = comm",
+                          attempts=30)
     counts = [row["value"] for rows in both for row in rows if row["comm"] == "measured"]
     assert len(counts) == 4 and len(set(counts)) == 1 and counts[0] >= 100
 
