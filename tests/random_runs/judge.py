@@ -3,15 +3,18 @@
 import collections
 import json
 
-Step = collections.namedtuple("Step", "start end process thread comm cpu cgroup whence count")
+Step = collections.namedtuple("Step",
+                              "start end process thread comm cpu cgroup whence count program")
 
 
 def counted_steps(scenario, directory, event):
     """The calls that the event should have counted."""
     watched = directory / "watched"
     for line in (directory / "truth").read_text().splitlines():
-        kinds = float, float, int, int, str, int, str, int, int
+        kinds = float, float, int, int, str, int, str, int, int, str
         step = Step(*(kind(word) for kind, word in zip(kinds, line.split())))
+        if "/actor:" in scenario.sections[event] and step.program != "actor":
+            continue  # the privileged copy is another file, which is not probed
         in_target = {"tid": lambda: step.thread == int(watched.read_text()),
                      "cgroup": lambda: step.cgroup.startswith(f"/{scenario.root}/")}
         if (in_target.get(scenario.target, lambda: True)() and step.whence in scenario.hears[event]

@@ -80,9 +80,9 @@ static void make_calls(long fd, long whence, long count)
     prctl(PR_GET_NAME, comm);
     read_text("/proc/self/cgroup", cgroups, sizeof(cgroups));
     const char *cgroup = strstr(cgroups, "0::") ?: "0::/";
-    int length = snprintf(line, sizeof(line), "%.6f %.6f %d %d %s %d %.*s %ld %ld\n", start, end,
+    int length = snprintf(line, sizeof(line), "%.6f %.6f %d %d %s %d %.*s %ld %ld %s\n", start, end,
                           getpid(), gettid(), comm, sched_getcpu(), (int)strcspn(cgroup + 3, "\n"),
-                          cgroup + 3, whence, count);
+                          cgroup + 3, whence, count, program_invocation_short_name);
     check(write(TRUTH, line, (size_t)length) == length, "truth");
 }
 
