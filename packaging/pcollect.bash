@@ -62,7 +62,7 @@ _pcollect() {
     --sort) _pcollect_words "$word" comm dso sym line cpu ;;
     --format)
         if [[ $subcommand == report ]]; then
-            _pcollect_words "$word" jsonl folded html pprof
+            _pcollect_words "$word" jsonl folded html pprof perf
         else
             _pcollect_words "$word" table csv jsonl perf prometheus remote_write
         fi

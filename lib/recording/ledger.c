@@ -31,7 +31,7 @@ static struct pc_kept_gap *find_gap(struct pc_ledger *ledger, const struct pcoll
     struct pc_kept_gap *kept = ledger->gaps.items;
     size_t count = ledger->gaps.count;
     for (size_t i = count; i-- > 0;)
-        if (kept[i].number == gap->number)
+        if (kept[i].number == gap->number && !kept[i].of_earlier_run)
             return &kept[i];
     for (size_t i = count; count >= PC_MOST_KEPT_GAPS && i-- > 0;)
         if (has_cause(&kept[i], gap->group, gap->reason))
@@ -60,6 +60,8 @@ static int add_gap(struct pc_ledger *ledger, const struct pcollect_gap *gap)
     struct pc_kept_gap *kept = find_gap(ledger, gap) ?: new_gap(ledger, gap);
     if (!kept)
         return -ENOMEM;
+    if (kept->of_earlier_run) /* there is no room for it, and its times are on another clock */
+        return 0;
     kept->number = gap->number;
     if (gap->start_ns < kept->start_ns)
         kept->start_ns = gap->start_ns;
@@ -113,6 +115,19 @@ int pc_ledger_add(struct pc_ledger *ledger, const struct pcollect_note *note)
         return add_count(ledger, &note->count);
     ledger->wall_shift = note->wall_ns - note->time_ns;
     return 0;
+}
+
+void pc_ledger_end_run(struct pc_ledger *ledger)
+{
+    for (size_t i = 0; i < ledger->gaps.count; i++) {
+        struct pc_kept_gap *gap = &ledger->gaps.items[i];
+        if (!gap->end_ns) {
+            gap->end_ns = pc_ledger_end_of(ledger, gap);
+            gap->end_shift = ledger->wall_shift;
+        }
+        gap->of_earlier_run = true;
+    }
+    ledger->latest_ns = 0;
 }
 
 static void free_gap(struct pc_kept_gap *gap)

@@ -14,6 +14,7 @@ enum { PC_MOST_KEPT_GAPS = 1000 };
 
 struct pc_kept_gap {
     uint64_t number;
+    bool of_earlier_run;
     char *group, *reason;
     uint64_t start_ns, end_ns;       /* the end is 0 while it lasts: see pc_ledger_end_of */
     uint64_t start_shift, end_shift; /* the ledger's wall_shift at each */
@@ -40,6 +41,8 @@ struct pc_ledger {
 void pc_ledger_anchor(struct pc_ledger *ledger, const struct pcollect_capture *capture);
 /* Returns 0 or -ENOMEM. Dates are right if notes and samples are taken in time order. */
 int pc_ledger_add(struct pc_ledger *ledger, const struct pcollect_note *note);
+/* What follows is of another run, with its own clock and its own numbers for gaps. */
+void pc_ledger_end_run(struct pc_ledger *ledger);
 void pc_ledger_forget_ended_gaps(struct pc_ledger *ledger);
 void pc_ledger_free(struct pc_ledger *ledger);
 

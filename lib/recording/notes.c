@@ -7,6 +7,8 @@
 
 #include <errno.h>
 
+static const char seam_key[] = "seam";
+
 /* What comes before the key. */
 struct note_start {
     struct perf_event_header header;
@@ -46,6 +48,14 @@ void pc_note_encode(struct pc_buffer *out, const struct pcollect_note *note, uin
         put_key_and_numbers(out, "clock", &note->wall_ns, 1);
     }
     pc_record_end(out, start, &(struct pc_sample_id){.time_ns = note->time_ns, .id = id});
+}
+
+uint64_t pc_note_time(const struct perf_event_header *record)
+{
+    struct pc_sample_id tail = {0};
+    if (record->size >= sizeof(struct note_start) + sizeof tail)
+        memcpy(&tail, (const char *)record + record->size - sizeof tail, sizeof tail);
+    return tail.time_ns;
 }
 
 /* The text at *next, which is moved past it, or NULL if it has no end before `end`. */
@@ -105,4 +115,47 @@ int pc_note_decode(const struct pcollect_capture *capture, const struct perf_eve
         return 0;
     }
     return sound ? 1 : -EBADMSG;
+}
+
+static uint64_t wall_shift_of(const struct pcollect_capture *capture)
+{
+    return capture->clock_ns ? capture->wall_ns - capture->clock_ns : 0;
+}
+
+/* Files of 0.1.0 do not name their run. Those of one run have the same command line, and to the
+ * nanosecond the same measurement of the two clocks. */
+static bool are_of_one_run(const struct pcollect_capture *a, const struct pcollect_capture *b)
+{
+    if (a->run || b->run)
+        return a->run && b->run && strcmp(a->run, b->run) == 0;
+    bool same = wall_shift_of(a) && wall_shift_of(a) == wall_shift_of(b) &&
+                a->invocation_count == b->invocation_count;
+    for (size_t i = 0; same && i < a->invocation_count; i++)
+        same = strcmp(a->invocation[i], b->invocation[i]) == 0;
+    return same;
+}
+
+void pc_seam_encode(struct pc_buffer *out, const struct pcollect_capture *last,
+                    const struct pcollect_capture *next)
+{
+    size_t start = pc_record_begin(out, PCOLLECT_RECORD_NOTE, PC_NOTE_AMONG_RECORDS);
+    pc_put_u64(out, PC_UPDATE_NOTE);
+    pc_put_u64(out, 0);
+    put_key_and_numbers(out, seam_key,
+                        (uint64_t[]){wall_shift_of(next), are_of_one_run(last, next)}, 2);
+    pc_record_end(out, start, &(struct pc_sample_id){0});
+}
+
+bool pc_seam_decode(const struct perf_event_header *record, struct pc_seam *seam)
+{
+    uint64_t numbers[2];
+    if (!pc_is_note(record) || record->size < sizeof(struct note_start) || pc_note_time(record))
+        return false;
+    const char *next = (const char *)record + sizeof(struct note_start);
+    const char *end = (const char *)record + record->size;
+    const char *key = take_text(&next, end), *value = take_text(&next, end);
+    if (!value || strcmp(key, seam_key) != 0 || !parse_numbers(value, numbers, 2))
+        return false;
+    *seam = (struct pc_seam){numbers[0], numbers[1]};
+    return true;
 }

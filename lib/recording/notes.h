@@ -18,11 +18,26 @@ static inline bool pc_is_note(const struct perf_event_header *record)
     return record->type == PCOLLECT_RECORD_NOTE && record->misc == PC_NOTE_AMONG_RECORDS;
 }
 
+/* For a record that pc_is_note; 0 if it has no time. */
+uint64_t pc_note_time(const struct perf_event_header *record);
+
 /* `id` is that of a count's event. For other notes it is any that the recording knows. */
 void pc_note_encode(struct pc_buffer *out, const struct pcollect_note *note, uint64_t id);
 
 /* For a record that pc_is_note. Returns 1, 0 for a note of a later version, or -EBADMSG. */
 int pc_note_decode(const struct pcollect_capture *capture, const struct perf_event_header *record,
                    struct pcollect_note *note);
+
+/* The note between two recordings that are read, or were exported, as one. Nothing that the records
+ * before it said about tasks and code holds after it. */
+struct pc_seam {
+    uint64_t wall_shift; /* of what follows: see pc_ledger */
+    bool same_run;       /* gaps and counter values carry on across it */
+};
+
+void pc_seam_encode(struct pc_buffer *out, const struct pcollect_capture *last,
+                    const struct pcollect_capture *next);
+/* False for any other record. */
+bool pc_seam_decode(const struct perf_event_header *record, struct pc_seam *seam);
 
 #endif

@@ -160,6 +160,11 @@ void pc_order_flush(struct pc_order *order)
     pc_order_deliver_until(order, UINT64_MAX);
 }
 
+void pc_order_restart(struct pc_order *order)
+{
+    order->last_time = order->newest = order->final = order->delivered = order->gate = 0;
+}
+
 void pc_order_free(struct pc_order *order)
 {
     for (size_t i = 0; i < order->heap.count; i++)

@@ -41,6 +41,8 @@ static inline bool pc_order_holds(const struct pc_order *order)
     return order->heap.count || order->open.next != order->open.end;
 }
 void pc_order_flush(struct pc_order *order);
+/* After a flush: what follows is on another clock. */
+void pc_order_restart(struct pc_order *order);
 void pc_order_free(struct pc_order *order);
 
 #endif

@@ -8,6 +8,18 @@
 #define PC_FILE_MAGIC UINT64_C(0x32454c4946524550) /* "PERFILE2" on a little-endian machine */
 #define PC_TRACING_MAGIC "\027\010Dtracing"
 
+struct pc_file_section {
+    uint64_t offset, size;
+};
+
+/* Of the file layout. The pipe layout has only the first two fields. */
+struct pc_file_header {
+    uint64_t magic, size, attr_size;
+    struct pc_file_section attrs, records;
+    struct pc_file_section notes; /* an export's; perf has not used this section since 3.11 */
+    uint64_t features[4];         /* a bit for each */
+};
+
 /* The records that a recorder writes, beside the kernel's. */
 enum pc_record_type {
     PC_RECORD_ATTR = 64,

@@ -6,8 +6,6 @@
 #include <string.h>
 
 enum {
-    SAMPLE_ID_FIELDS = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID |
-                       PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER,
     FILTERED_OUT = 1 << 15,   /* in misc: perf stores as losses what its BPF filter dropped */
     BRANCH_COUNTERS = 1 << 19 /* PERF_SAMPLE_BRANCH_COUNTERS, of Linux 6.8 */
 };
@@ -89,7 +87,7 @@ const struct pcollect_capture_event *pc_capture_find(const struct pcollect_captu
 }
 
 /* All events of a capture keep their id in the same place. Made-up records have the id 0. */
-static const struct pcollect_capture_event *event_of(const struct pcollect_capture *capture,
+const struct pcollect_capture_event *pc_record_event(const struct pcollect_capture *capture,
                                                      const struct perf_event_header *record)
 {
     if (capture->event_count <= 1)
@@ -114,8 +112,10 @@ static const struct pcollect_capture_event *event_of(const struct pcollect_captu
 uint64_t pc_record_time(const struct pcollect_capture *capture,
                         const struct perf_event_header *record)
 {
+    if (pc_is_note(record))
+        return pc_note_time(record);
     const struct pcollect_capture_event *event =
-        record->type == PCOLLECT_RECORD_ROUND ? NULL : event_of(capture, record);
+        record->type == PCOLLECT_RECORD_ROUND ? NULL : pc_record_event(capture, record);
     if (!event || !(event->attr->sample_type & PERF_SAMPLE_TIME))
         return 0;
     uint64_t type = event->attr->sample_type;
@@ -126,7 +126,7 @@ uint64_t pc_record_time(const struct pcollect_capture *capture,
                         !!(type & PERF_SAMPLE_TID);
         return before < words ? body.next[before] : 0;
     }
-    size_t from_end = count_bits(type & SAMPLE_ID_FIELDS & ~(uint64_t)PERF_SAMPLE_TID);
+    size_t from_end = count_bits(type & PC_ALL_SAMPLE_ID_FIELDS & ~(uint64_t)PERF_SAMPLE_TID);
     return event->attr->sample_id_all && from_end <= words ? *(body.end - from_end) : 0;
 }
 
@@ -212,7 +212,7 @@ int pc_sample_decode(const struct pcollect_capture *capture, const struct perf_e
 {
     /* Copying this is several times faster than the `rep stos` that an initializer becomes. */
     static const struct pcollect_sample blank = {.pid = -1, .tid = -1, .cpu = -1};
-    const struct pcollect_capture_event *event = event_of(capture, record);
+    const struct pcollect_capture_event *event = pc_record_event(capture, record);
     if (!event)
         return -EBADMSG;
     const struct perf_event_attr *attr = event->attr;
@@ -251,7 +251,7 @@ int pc_sample_decode(const struct pcollect_capture *capture, const struct perf_e
 static void take_sample_id(struct cursor *body, struct pc_sideband *sideband)
 {
     uint64_t type = sideband->event->attr->sample_type;
-    size_t words = count_bits(type & SAMPLE_ID_FIELDS);
+    size_t words = count_bits(type & PC_ALL_SAMPLE_ID_FIELDS);
     int32_t reserved;
     if (words > (size_t)(body->end - body->next)) {
         body->overrun = true;
@@ -369,7 +369,7 @@ int pc_sideband_decode(const struct pcollect_capture *capture,
         return 0;
     if (pc_is_note(record))
         return take_note(capture, record, sideband);
-    sideband->event = event_of(capture, record);
+    sideband->event = pc_record_event(capture, record);
     if (!sideband->event)
         return -EBADMSG;
     struct cursor body = body_of(record);

@@ -16,9 +16,18 @@ static inline const struct perf_event_header *pc_record_next(const struct pcolle
     return record;
 }
 
+/* The fields of a sample that sample_id_all also puts at the end of other records. */
+#define PC_ALL_SAMPLE_ID_FIELDS                                                                    \
+    (PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID |                 \
+     PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER)
+
 /* NULL if no event has the id. */
 const struct pcollect_capture_event *pc_capture_find(const struct pcollect_capture *capture,
                                                      uint64_t id);
+
+/* The event whose attr gives the layout of a kernel's record, or NULL. */
+const struct pcollect_capture_event *pc_record_event(const struct pcollect_capture *capture,
+                                                     const struct perf_event_header *record);
 
 /* Any record's time, without decoding the rest; 0 if it has none, as the maps and names of what
  * ran before the capture do. */

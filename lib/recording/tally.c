@@ -1,5 +1,7 @@
 #include "lib/recording/tally.h"
 
+#include "lib/recording/notes.h"
+
 #include <errno.h>
 #include <stdlib.h>
 
@@ -59,9 +61,32 @@ static int add_sample(struct pc_tally *tally, const struct pcollect_capture *cap
     return add_share(tally, sample->event, sample->period);
 }
 
+static uint64_t lost_of(const struct pc_tally *tally, const struct pc_event_tally *entry)
+{
+    return entry->lost + (tally->has_lost_at_end ? entry->lost_at_end : entry->lost_in_rings);
+}
+
+static void pass_seam(struct pc_tally *tally, struct pc_seam seam)
+{
+    for (size_t i = 0; i < tally->events.count; i++) {
+        struct pc_event_tally *entry = &tally->events.items[i];
+        entry->lost = lost_of(tally, entry);
+        entry->lost_in_rings = entry->lost_at_end = 0;
+    }
+    tally->has_lost_at_end = false;
+    if (!seam.same_run) {
+        pc_ledger_end_run(&tally->ledger);
+        pc_last_values_free(&tally->last_values);
+    }
+    tally->ledger.wall_shift = seam.wall_shift;
+}
+
 static int add_sideband(struct pc_tally *tally, const struct perf_event_header *record,
                         const struct pc_sideband *sideband)
 {
+    struct pc_seam seam;
+    if (pc_seam_decode(record, &seam))
+        pass_seam(tally, seam);
     if (sideband->kind == PC_SIDEBAND_NOTE)
         return pc_ledger_add(&tally->ledger, &sideband->note);
     if (sideband->kind != PC_SIDEBAND_LOST && sideband->kind != PC_SIDEBAND_THROTTLE)
@@ -109,7 +134,7 @@ struct pc_event_tally pc_tally_of(const struct pc_tally *tally,
 uint64_t pc_tally_lost(const struct pc_tally *tally, const struct pcollect_capture_event *event)
 {
     struct pc_event_tally entry = pc_tally_of(tally, event);
-    return entry.lost + (tally->has_lost_at_end ? entry.lost_at_end : entry.lost_in_rings);
+    return lost_of(tally, &entry);
 }
 
 void pc_tally_free(struct pc_tally *tally)

@@ -11,8 +11,8 @@ WRITES = ["-e", WRITE, "--filter", "fd == 77"]  # those of the `writer` program
 COMPRESSED = 81
 
 
-def summary(pcollect, path="perf.data"):
-    return json.loads(pcollect.run("report", "--summary", "--json", path, status=None).stdout)
+def summary(pcollect, *paths):
+    return json.loads(pcollect.run("report", "--summary", "--json", *paths, status=None).stdout)
 
 
 def header(pcollect, path="perf.data"):

@@ -128,7 +128,7 @@ def test_other_signals_end_the_run_with_its_counts(pcollect, number):
 
 
 def test_a_second_input_is_not_passed_over(pcollect):
-    assert "one recording" in pcollect.run("report", "-i", "a", "-i", "b", status=2).stderr
+    assert "cannot read a" in pcollect.run("report", "-i", "a", "-i", "b", status=1).stderr
 
 
 def test_a_name_cannot_steer_the_terminal_of_who_reads_a_textfile(pcollect):

@@ -5,11 +5,11 @@
 
 #include <stdlib.h>
 
-int pc_read_to_end(struct pcollect_reader *reader, struct pcollect_error *error)
+static int read_to_end(struct pc_inputs *inputs, struct pcollect_error *error)
 {
     struct pcollect_records records;
     int result;
-    while ((result = pcollect_reader_next(reader, &records, error)) > 0)
+    while ((result = pc_inputs_next(inputs, &records, error)) > 0)
         continue;
     return result;
 }
@@ -38,29 +38,44 @@ static void put_fact(void *text, const char *name, const char *value)
     pc_buffer_char(text, '\n');
 }
 
-int pc_print_header(struct pcollect_reader *reader, bool json, FILE *file,
-                    struct pcollect_error *error)
+static void put_header(struct pc_buffer *text, const struct pc_inputs *inputs, bool json)
 {
-    struct pc_buffer text = {0};
-    int result = pc_read_to_end(reader, error);
-    if (result < 0)
-        return result;
-    if (json)
-        pc_header_json(&text, pcollect_reader_capture(reader));
-    else
-        pc_header_visit(pcollect_reader_capture(reader), put_fact, &text);
-    return pc_print_text(&text, file, error);
+    const struct pc_input *input = pc_inputs_current(inputs);
+    if (json) {
+        pc_header_json(text, pcollect_reader_capture(input->reader));
+        return;
+    }
+    if (inputs->list.count > 1) {
+        pc_buffer_text(text, inputs->current ? "\n" : "");
+        put_fact(text, "file", input->path);
+    }
+    pc_header_visit(pcollect_reader_capture(input->reader), put_fact, text);
 }
 
-int pc_print_capture_config(struct pcollect_reader *reader, FILE *file,
-                            struct pcollect_error *error)
+int pc_print_header(struct pc_inputs *inputs, bool json, FILE *file, struct pcollect_error *error)
+{
+    struct pc_buffer text = {0};
+    struct pcollect_records records;
+    int result;
+    do {
+        result = pc_inputs_next(inputs, &records, error);
+        if (result == 0 || inputs->past_seam)
+            put_header(&text, inputs, json);
+    } while (result > 0);
+    if (result == 0)
+        return pc_print_text(&text, file, error);
+    pc_buffer_free(&text);
+    return result;
+}
+
+int pc_print_capture_config(struct pc_inputs *inputs, FILE *file, struct pcollect_error *error)
 {
     struct pcollect_config *config = NULL;
     struct pc_buffer text = {0};
     char *ini = NULL;
-    int result = pc_read_to_end(reader, error)
+    int result = read_to_end(inputs, error)
                      ?: pcollect_config_new(&config, error)
-                     ?: pcollect_capture_config(pcollect_reader_capture(reader), config, error)
+                     ?: pcollect_capture_config(pc_inputs_capture(inputs), config, error)
                      ?: pcollect_config_print(config, &ini, error);
     if (result >= 0) {
         pc_escape_terminal_lines(&text, ini);

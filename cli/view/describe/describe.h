@@ -2,7 +2,7 @@
 #ifndef CLI_VIEW_DESCRIBE_DESCRIBE_H
 #define CLI_VIEW_DESCRIBE_DESCRIBE_H
 
-#include "lib/base/buffer.h"
+#include "cli/view/input/inputs.h"
 
 #include <pcollect/recording.h>
 #include <stdio.h>
@@ -12,17 +12,13 @@ void pc_header_visit(const struct pcollect_capture *capture,
                      void (*visit)(void *context, const char *name, const char *value),
                      void *context);
 
-/* Each takes a reader that has just been opened, and reads it to its end: a reload can add events
- * at any point. */
-int pc_print_header(struct pcollect_reader *reader, bool json, FILE *file,
-                    struct pcollect_error *error);
-int pc_print_summary(struct pcollect_reader *reader, bool json, FILE *file,
-                     struct pcollect_error *error);
-int pc_print_capture_config(struct pcollect_reader *reader, FILE *file,
-                            struct pcollect_error *error);
+/* Each takes inputs that have just been opened, and reads them to their end: a reload can add
+ * events at any point. */
+int pc_print_header(struct pc_inputs *inputs, bool json, FILE *file, struct pcollect_error *error);
+int pc_print_summary(struct pc_inputs *inputs, bool json, FILE *file, struct pcollect_error *error);
+int pc_print_capture_config(struct pc_inputs *inputs, FILE *file, struct pcollect_error *error);
 
 /* Within this folder. */
-int pc_read_to_end(struct pcollect_reader *reader, struct pcollect_error *error);
 void pc_header_json(struct pc_buffer *text, const struct pcollect_capture *capture);
 /* Appends ,"KEY":"VALUE", or nothing for a NULL value. */
 void pc_json_member(struct pc_buffer *text, const char *key, const char *value);

@@ -109,18 +109,17 @@ static void put_table(struct pc_buffer *text, const struct summary *summary)
                          (unsigned long long)summary->tally.damaged);
 }
 
-int pc_print_summary(struct pcollect_reader *reader, bool json, FILE *file,
-                     struct pcollect_error *error)
+int pc_print_summary(struct pc_inputs *inputs, bool json, FILE *file, struct pcollect_error *error)
 {
-    struct summary summary = {.capture = pcollect_reader_capture(reader)};
+    struct summary summary = {.capture = pc_inputs_capture(inputs)};
     struct pcollect_records records;
     struct pc_buffer text = {0};
     int result;
     pc_ledger_anchor(&summary.tally.ledger, summary.capture);
-    while ((result = pcollect_reader_next(reader, &records, error)) > 0 &&
+    while ((result = pc_inputs_next(inputs, &records, error)) > 0 &&
            (result = add_records(&summary, &records)) == 0)
         continue;
-    summary.damage = pcollect_reader_state(reader)->damage
+    summary.damage = inputs->state.damage
                          ?: summary.tally.damaged ? "some of its records are damaged"
                                                   : NULL;
     if (result == 0) {

@@ -183,12 +183,12 @@ void pc_recorded_breakdown_print(struct pc_recorded_breakdown *breakdown, const 
                                  bool json, struct pc_sink *sink)
 {
     const struct pc_analysis *analysis = breakdown->analysis;
-    uint64_t duration = analysis->last_time - analysis->first_time;
+    uint64_t duration = analysis->earlier_runs_ns + analysis->last_time - analysis->first_time;
     struct pcollect_counts interval = {
         .labels = analysis->capture->labels,
         .label_count = analysis->capture->label_count,
-        .time_ns = analysis->started ? analysis->last_time + analysis->tally.ledger.wall_shift
-                                     : analysis->capture->wall_ns,
+        .time_ns = analysis->last_time ? analysis->last_time + analysis->tally.ledger.wall_shift
+                                       : analysis->capture->wall_ns,
         .elapsed_ns = duration,
         .duration_ns = duration};
     pc_recorded_series_print(&breakdown->series, title, interval, json, sink);

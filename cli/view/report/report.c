@@ -2,6 +2,7 @@
 #include "cli/view/commands.h"
 #include "cli/view/describe/describe.h"
 #include "cli/view/export/export.h"
+#include "cli/view/export/perf_data.h"
 #include "cli/view/report/breakdown.h"
 #include "cli/view/report/filter_flags.h"
 #include "cli/view/report/hottest.h"
@@ -17,7 +18,7 @@
 struct report {
     const struct pc_arguments *arguments;
     struct pc_request request;
-    struct pcollect_reader *reader;
+    struct pc_inputs inputs;
     struct pc_analysis analysis;
     struct pc_sink sink;
     struct pcollect_error error;
@@ -26,8 +27,10 @@ struct report {
 /* Samples hold addresses and payloads, so a list of them is as private as the recording. */
 static int open_sink(struct report *report)
 {
+    enum pc_form form = report->request.form;
     return pc_sink_open(&report->sink, report->request.output,
-                        report->request.form == PC_FORM_SAMPLES ? 0600 : 0666, &report->error);
+                        form == PC_FORM_SAMPLES || form == PC_FORM_PERF_DATA ? 0600 : 0666,
+                        &report->error);
 }
 
 static int describe(struct report *report)
@@ -36,11 +39,13 @@ static int describe(struct report *report)
     int result = open_sink(report);
     if (result < 0)
         return result;
+    if (request->form == PC_FORM_PERF_DATA)
+        return pc_export_perf_data(&report->inputs, &report->sink, &report->error);
     if (request->form == PC_FORM_HEADER)
-        return pc_print_header(report->reader, request->json, report->sink.file, &report->error);
+        return pc_print_header(&report->inputs, request->json, report->sink.file, &report->error);
     if (request->form == PC_FORM_SUMMARY)
-        return pc_print_summary(report->reader, request->json, report->sink.file, &report->error);
-    return pc_print_capture_config(report->reader, report->sink.file, &report->error);
+        return pc_print_summary(&report->inputs, request->json, report->sink.file, &report->error);
+    return pc_print_capture_config(&report->inputs, report->sink.file, &report->error);
 }
 
 static int check_event_names(struct report *report)
@@ -77,6 +82,11 @@ static int check_cpus_recorded(struct report *report)
     return 0;
 }
 
+static void follow_input(struct report *report)
+{
+    report->analysis.resolver.binaries.sources.latest = pc_inputs_current(&report->inputs)->changed;
+}
+
 static int read_all(struct report *report)
 {
     struct pcollect_records records;
@@ -88,16 +98,16 @@ static int read_all(struct report *report)
         &progress, !report->sink.file ||
                        (fstat(fileno(report->sink.file), &output) == 0 && S_ISREG(output.st_mode)));
     while (!report->sink.error &&
-           (result = pcollect_reader_next(report->reader, &records, &report->error)) > 0) {
+           (result = pc_inputs_next(&report->inputs, &records, &report->error)) > 0) {
+        follow_input(report);
         pc_must_succeed(pc_analysis_feed(&report->analysis, &records));
-        pc_progress_update(&progress, pcollect_reader_state(report->reader));
+        pc_progress_update(&progress, &report->inputs.state);
     }
-    pc_must_succeed(
-        pc_analysis_describe(&report->analysis, pcollect_reader_capture(report->reader)));
+    pc_must_succeed(pc_analysis_describe(&report->analysis, pc_inputs_part(&report->inputs)));
     pc_must_succeed(pc_analysis_flush(&report->analysis));
     pc_progress_end(&progress);
     /* Only now, because a reload adds events in the middle of a recording. */
-    return result < 0 ? result : report->sink.error ? 0 : check_event_names(report);
+    return result < 0 ? result : report->sink.error ? 0 : check_event_names(report) ?: check_cpus_recorded(report);
 }
 
 static int list_samples(struct report *report)
@@ -117,7 +127,7 @@ static int break_down(struct report *report)
     struct pc_recorded_breakdown breakdown;
     int result = pc_recorded_breakdown_init(&breakdown, &report->analysis, report->arguments, &report->error)
                      ?: read_all(report)
-                     ?: pc_recorded_breakdown_finish(&breakdown, pcollect_reader_state(report->reader)->damage, &report->error)
+                     ?: pc_recorded_breakdown_finish(&breakdown, report->inputs.state.damage, &report->error)
                      ?: open_sink(report);
     if (result == 0)
         pc_recorded_breakdown_print(&breakdown, report->request.input, report->request.json,
@@ -148,8 +158,7 @@ static void export_html(struct report *report)
     struct pc_buffer filter = {0};
     pc_put_filter_flags(&filter, report->arguments);
     const struct pc_page_facts facts = {basename(report->request.input),
-                                        pcollect_reader_state(report->reader)->damage,
-                                        pc_must_string(&filter)};
+                                        report->inputs.state.damage, pc_must_string(&filter)};
     pc_export_html(&report->analysis, &facts, &report->sink);
     pc_buffer_free(&filter);
 }
@@ -228,11 +237,14 @@ static int analyse(struct report *report)
     struct pc_analysis *analysis = &report->analysis;
     struct pc_request *request = &report->request;
     pc_must_succeed(pc_analysis_init(analysis, &request->sources, &request->filter));
+    analysis->joint = request->inputs.count > 1 ? pc_inputs_capture(&report->inputs) : NULL;
+    follow_input(report);
     analysis->key_bits = request->sort.bits;
     analysis->callers = request->form == PC_FORM_HOTTEST ? request->graph : !request->hide_stacks;
     choose_details(request, analysis);
-    pc_must_succeed(pc_analysis_describe(analysis, pcollect_reader_capture(report->reader)));
-    int result = check_cpus_recorded(report)
+    pc_must_succeed(pc_analysis_describe(analysis, pc_inputs_part(&report->inputs)));
+    /* Any of several recordings may have the CPUs, so they are checked once all have been read. */
+    int result = (analysis->joint ? 0 : check_cpus_recorded(report))
                      ?: request->form == PC_FORM_SAMPLES ? list_samples(report)
                     : request->form == PC_FORM_BREAKDOWN ? break_down(report)
                                                          : aggregate(report);
@@ -244,19 +256,29 @@ static int analyse(struct report *report)
     return result;
 }
 
+static void say_damage(const struct pc_inputs *inputs)
+{
+    for (size_t i = 0; i < inputs->list.count; i++)
+        if (inputs->list.items[i].damage)
+            pc_say("%s is incomplete: %s",
+                   inputs->list.count > 1 ? inputs->list.items[i].path : "the recording",
+                   inputs->list.items[i].damage);
+}
+
 int pc_run_report(const struct pc_arguments *arguments)
 {
     struct report report = {.arguments = arguments};
     struct pcollect_options options = pc_engine_options(arguments);
-    int result =
-        pc_request_parse(&report.request, arguments, &report.error)
-            ?: pcollect_reader_open(&report.reader, report.request.input, &options, &report.error);
+    int result = pc_request_parse(&report.request, arguments, &report.error)
+                     ?: pc_inputs_open(&report.inputs, report.request.inputs.items,
+                                       report.request.inputs.count, &options, &report.error);
     if (result >= 0)
         result = report.request.form >= PC_FORM_HEADER ? describe(&report) : analyse(&report);
     int closed = pc_sink_close(&report.sink, result < 0 ? NULL : &report.error);
-    if (result >= 0 && pcollect_reader_state(report.reader)->damage)
-        pc_say("the recording is incomplete: %s", pcollect_reader_state(report.reader)->damage);
-    pcollect_reader_free(report.reader);
+    if (result >= 0)
+        say_damage(&report.inputs);
+    pc_inputs_free(&report.inputs);
+    free(report.request.inputs.items);
     pc_filter_free(&report.request.filter);
     pc_debuginfod_free(&report.request.debuginfod);
     /* A reader such as `head` has seen all that it wants. */

@@ -13,7 +13,7 @@
 enum { ROWS_ON_A_TERMINAL = 30, GRAPHS_ON_A_TERMINAL = 10 };
 
 static const struct pc_flag flags[] = {
-    {.name = "input", .letter = 'i', .argument = "FILE", .help = "the recording, as FILE"},
+    {.name = "input", .letter = 'i', .argument = "FILE", .help = "a recording, as FILE"},
     {.name = "sort",
      .letter = 's',
      .argument = "KEYS",
@@ -49,7 +49,7 @@ static const struct pc_flag flags[] = {
     {.name = "header", .help = "print when, where and how it was captured"},
     {.name = "summary", .help = "print each event's samples and losses"},
     {.name = "config", .help = "print an INI that collects the same again"},
-    {.name = "format", .argument = "NAME", .help = "table, jsonl, folded, html or pprof"},
+    {.name = "format", .argument = "NAME", .help = "table, jsonl, folded, html, pprof or perf"},
     {.name = "json", .help = "--format jsonl"},
     {.name = "weight", .help = "in folded stacks, count events rather than samples"},
     {.name = "output", .letter = 'o', .argument = "PATH", .help = "where to write"},
@@ -59,11 +59,12 @@ static const struct pc_flag flags[] = {
 
 const struct pc_subcommand pc_report_subcommand = {
     .name = "report",
-    .usage = "report [FLAGS] [FILE]",
-    .summary = "Read a recording, pcollect's or perf's. FILE is perf.data unless given; - is "
-               "standard input.",
+    .usage = "report [FLAGS] [FILE...]",
+    .summary =
+        "Read recordings, pcollect's or perf's, as one. FILE is perf.data unless given; - is "
+        "standard input.",
     .flags = flags,
-    .most_operands = 1};
+    .most_operands = SIZE_MAX};
 
 static const struct {
     const char *name, *suffix;
@@ -73,7 +74,7 @@ static const struct {
     {"table", ".txt", PC_FORM_HOTTEST, false}, {"jsonl", ".jsonl", PC_FORM_HOTTEST, true},
     {"json", ".json", PC_FORM_HOTTEST, true},  {"folded", ".folded", PC_FORM_FOLDED, false},
     {"html", ".html", PC_FORM_HTML, false},    {"pprof", ".pprof", PC_FORM_PPROF, false},
-    {"pprof", ".pb.gz", PC_FORM_PPROF, false}};
+    {"pprof", ".pb.gz", PC_FORM_PPROF, false}, {"perf", ".data", PC_FORM_PERF_DATA, false}};
 
 static bool ends_with(const char *text, const char *suffix)
 {
@@ -97,7 +98,8 @@ static int choose_format(struct pc_request *request, const struct pc_arguments *
         }
     }
     return name ? pc_fail(error, -EINVAL,
-                          "--format: '%s' is not one of table, jsonl, folded, html and pprof", name)
+                          "--format: '%s' is not one of table, jsonl, folded, html, pprof and perf",
+                          name)
                 : 0;
 }
 
@@ -111,7 +113,7 @@ static int choose_form(struct pc_request *request, const struct pc_arguments *ar
     for (enum pc_form form = 0; form < PC_COUNT(switches); form++) {
         if (!switches[form] || !pc_argument(arguments, switches[form]))
             continue;
-        if (request->form != PC_FORM_HOTTEST && switches[request->form])
+        if (request->form < PC_COUNT(switches) && switches[request->form])
             return pc_fail(error, -EINVAL, "--%s cannot be used with --%s", switches[form],
                            switches[request->form]);
         if (request->form != PC_FORM_HOTTEST || (form == PC_FORM_CONFIG && request->json))
@@ -183,18 +185,34 @@ static int parse_table(struct pc_request *request, const struct pc_arguments *ar
                               error);
 }
 
+static bool is_output(const char *path, const char *output)
+{
+    struct stat input, written;
+    bool to_stdout = !output || strcmp(output, "-") == 0;
+    return (strcmp(path, "-") == 0 ? fstat(STDIN_FILENO, &input) : stat(path, &input)) == 0 &&
+           S_ISREG(input.st_mode) && !to_stdout && stat(output, &written) == 0 &&
+           input.st_dev == written.st_dev && input.st_ino == written.st_ino;
+}
+
+static void gather_inputs(struct pc_request *request, const struct pc_arguments *arguments)
+{
+    for (size_t i = 0; i < arguments->given.count; i++)
+        if (strcmp(arguments->given.items[i].flag->name, "input") == 0)
+            PC_APPEND(&request->inputs, arguments->given.items[i].value);
+    for (char **operand = arguments->operands; *operand; operand++)
+        PC_APPEND(&request->inputs, *operand);
+    if (!request->inputs.count)
+        PC_APPEND(&request->inputs, "perf.data");
+    request->input = request->inputs.items[0];
+}
+
 static int check_paths(struct pc_request *request, struct pcollect_error *error)
 {
-    struct stat input, output;
-    bool piped = strcmp(request->input, "-") == 0;
-    bool to_stdout = !request->output || strcmp(request->output, "-") == 0;
-    if ((piped ? fstat(STDIN_FILENO, &input) : stat(request->input, &input)) == 0 &&
-        S_ISREG(input.st_mode)) {
-        request->sources.latest = input.st_mtim;
-        if (!to_stdout && stat(request->output, &output) == 0 && input.st_dev == output.st_dev &&
-            input.st_ino == output.st_ino)
+    for (size_t i = 0; i < request->inputs.count; i++)
+        if (is_output(request->inputs.items[i], request->output))
             return pc_fail(error, -EINVAL, "-o %s would overwrite the recording", request->output);
-    }
+    if (request->form == PC_FORM_PERF_DATA && !request->output)
+        return pc_fail(error, -EINVAL, "a perf.data needs a file of its own; give -o PATH");
     if ((request->form == PC_FORM_PPROF || request->form == PC_FORM_HTML) && !request->output &&
         isatty(STDOUT_FILENO))
         return pc_fail(error, -EINVAL, "that format is not for a terminal; give -o PATH");
@@ -208,25 +226,19 @@ static int check_paths(struct pc_request *request, struct pcollect_error *error)
 int pc_request_parse(struct pc_request *request, const struct pc_arguments *arguments,
                      struct pcollect_error *error)
 {
-    *request = (struct pc_request){
-        .input = arguments->operands[0] ?: pc_argument(arguments, "input") ?: "perf.data",
-        .output = pc_argument(arguments, "output"),
-        .by_weight = pc_argument(arguments, "weight"),
-        .hide_stacks = pc_argument(arguments, "no-stacks"),
-        .hide_inlined = pc_argument(arguments, "no-inline"),
-        .with_lines = pc_argument(arguments, "lines"),
-        .sources = {.symfs = pc_argument(arguments, "symfs"),
-                    .kallsyms = pc_argument(arguments, "kallsyms"),
- .home = getenv("HOME"),
- .may_start_thread = true}};
+    *request = (struct pc_request){.output = pc_argument(arguments, "output"),
+                                   .by_weight = pc_argument(arguments, "weight"),
+                                   .hide_stacks = pc_argument(arguments, "no-stacks"),
+                                   .hide_inlined = pc_argument(arguments, "no-inline"),
+                                   .with_lines = pc_argument(arguments, "lines"),
+                                   .sources = {.symfs = pc_argument(arguments, "symfs"),
+                                               .kallsyms = pc_argument(arguments, "kallsyms"),
+                                               .home = getenv("HOME"),
+                                               .may_start_thread = true}};
     const char *servers = getenv("DEBUGINFOD_URLS") ?: "";
     if (servers[strspn(servers, " ")])
         request->sources.debuginfod = &request->debuginfod;
-    size_t inputs = arguments->operands[0] != NULL;
-    for (size_t i = 0; i < arguments->given.count; i++)
-        inputs += strcmp(arguments->given.items[i].flag->name, "input") == 0;
-    if (inputs > 1)
-        return pc_fail(error, -EINVAL, "give one recording, with -i or without");
+    gather_inputs(request, arguments);
     for (size_t i = 0; i < arguments->given.count; i++) {
         const struct pc_given_flag *given = &arguments->given.items[i];
         if (pc_filter_add_flag(&request->filter, given->flag->name, given->value, error) < 0)

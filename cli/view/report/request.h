@@ -16,11 +16,14 @@ enum pc_form {
     PC_FORM_BREAKDOWN,
     PC_FORM_HEADER, /* from here on no symbols are needed */
     PC_FORM_SUMMARY,
-    PC_FORM_CONFIG
+    PC_FORM_CONFIG,
+    PC_FORM_PERF_DATA
 };
 
 struct pc_request {
-    const char *input, *output;
+    PC_VECTOR(const char *) inputs;
+    const char *input; /* the first, which stands for all in titles */
+    const char *output;
     enum pc_form form;
     bool json, by_weight, hide_stacks;
     bool hide_inlined, with_lines;

@@ -91,6 +91,11 @@ struct pcollect_capture { /* grows */
 
     /* Since 0.2.0. Not 0 for a recording that holds the names of the code that it sampled. */
     uint64_t holds_names;
+    /* From a recording: the kernel's printk_formats, which lists the constant strings that
+     * tracepoints store only the address of. */
+    const char *trace_strings;
+    /* From a recording: the same in all rotated files of a run, and in no others. */
+    const char *run;
 };
 
 /* Between rounds. No record after the next one of these is older than any record before this. */

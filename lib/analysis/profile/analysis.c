@@ -4,6 +4,7 @@
 #include "lib/analysis/symbols/stored.h"
 #include "lib/base/escape.h"
 #include "lib/recording/attr.h"
+#include "lib/recording/notes.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -88,9 +89,9 @@ static void take_sample(struct pc_analysis *analysis, const struct pcollect_samp
 {
     if (!analysis->started) {
         analysis->started = true;
-        analysis->first_time = sample->time_ns;
         pc_filter_start(analysis->filter, analysis->capture, sample->time_ns);
     }
+    analysis->first_time = analysis->first_time ?: sample->time_ns;
     if (sample->time_ns > analysis->last_time)
         analysis->last_time = sample->time_ns;
     const struct pc_thread *thread =
@@ -150,13 +151,38 @@ static bool take_note_of_names(struct pc_analysis *analysis, const struct perf_e
     return true;
 }
 
+static void pass_seam(struct pc_analysis *analysis, struct pc_seam seam)
+{
+    pc_analysis_flush(analysis);
+    pc_order_flush(&analysis->stored_names);
+    pc_order_restart(&analysis->stored_names);
+    pc_order_restart(&analysis->order);
+    pc_resolver_restart(&analysis->resolver);
+    analysis->after_seam = true;
+    uint64_t earlier_shift = analysis->tally.ledger.wall_shift;
+    if (seam.same_run)
+        return;
+    /* The time between two runs is no part of either, and their clocks may differ. */
+    analysis->earlier_runs_ns = pc_analysis_duration(analysis);
+    analysis->after_other_run = true;
+    analysis->first_time = analysis->last_time = 0;
+    analysis->first_record_time = analysis->last_record_time = 0;
+    if (analysis->started && earlier_shift && seam.wall_shift)
+        pc_filter_change_clock(analysis->filter, earlier_shift - seam.wall_shift);
+}
+
 static void take_record(void *context, const struct perf_event_header *record)
 {
     struct pc_analysis *analysis = context;
     union pc_decoded decoded;
+    if (analysis->after_seam)
+        pc_analysis_describe(analysis, analysis->part);
     if (status(analysis) < 0 || (pc_is_note(record) && take_note_of_names(analysis, record)))
         return;
-    int result = pc_tally_record(&analysis->tally, analysis->capture, record, &decoded);
+    struct pc_seam seam;
+    if (pc_is_note(record) && pc_seam_decode(record, &seam))
+        pass_seam(analysis, seam);
+    int result = pc_tally_record(&analysis->tally, analysis->part, record, &decoded);
     if (result == 0 && pc_order_holds(&analysis->stored_names))
         pc_order_deliver_until(&analysis->stored_names, record->type == PERF_RECORD_SAMPLE
                                                             ? decoded.sample.time_ns
@@ -275,10 +301,12 @@ int pc_analysis_describe(struct pc_analysis *analysis, const struct pcollect_cap
         pc_ledger_anchor(&analysis->tally.ledger, capture);
     if (capture->holds_names && !analysis->resolver.binaries.sources.holds_names)
         analysis->order.gate = 1;
-    analysis->capture = capture;
+    analysis->after_seam = false;
+    analysis->part = capture;
+    analysis->capture = analysis->joint ?: capture;
     int result = status(analysis) ?: pc_resolver_describe(&analysis->resolver, capture);
-    while (result == 0 && analysis->events.count < capture->event_count)
-        result = add_event(analysis, capture->events[analysis->events.count]);
+    while (result == 0 && analysis->events.count < analysis->capture->event_count)
+        result = add_event(analysis, analysis->capture->events[analysis->events.count]);
     allocated(analysis, result == 0);
     return result;
 }
@@ -309,10 +337,10 @@ static uint64_t earlier(uint64_t time, uint64_t other)
 uint64_t pc_analysis_duration(const struct pc_analysis *analysis)
 {
     uint64_t start = earlier(earlier(analysis->first_time, analysis->first_record_time),
-                             analysis->capture->clock_ns);
+                             analysis->after_other_run ? 0 : analysis->capture->clock_ns);
     uint64_t end = analysis->tally.ledger.latest_ns;
     end = end > analysis->last_record_time ? end : analysis->last_record_time;
-    return start && end > start ? end - start : 0;
+    return analysis->earlier_runs_ns + (start && end > start ? end - start : 0);
 }
 
 bool pc_event_has_stacks(const struct pcollect_capture_event *event)
@@ -397,8 +425,9 @@ void pc_analysis_naming_notices(const struct pc_analysis *analysis,
     size_t nameless = 0;
     for (size_t i = 0; i < binaries->list.count; i++) {
         const struct pc_binary *binary = binaries->list.items[i];
-        if (binary->notice && ++nameless <= MOST_BINARIES)
-            tell(&listener, "no symbols for %s: %s", binary->path, binary->notice);
+        const char *notice = binary->notice ?: binary->earlier_notice;
+        if (notice && ++nameless <= MOST_BINARIES)
+            tell(&listener, "no symbols for %s: %s", binary->path, notice);
     }
     if (nameless > MOST_BINARIES)
         tell(&listener, "no symbols for %zu more files", nameless - MOST_BINARIES);

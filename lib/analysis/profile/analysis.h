@@ -35,8 +35,10 @@ struct pc_analysis {
     void (*on_sample)(void *context, const struct pcollect_sample *sample,
                       const struct pc_share *share, const struct pc_thread *thread);
     void *context;
+    const struct pcollect_capture *joint; /* for several recordings, a pc_joint's `all` */
 
-    const struct pcollect_capture *capture;
+    const struct pcollect_capture *capture; /* the joint one, if there is that */
+    const struct pcollect_capture *part;    /* by which the records at hand are decoded */
     struct pc_filter *filter;
     struct pc_resolver resolver;
     struct pc_profile profile;
@@ -47,6 +49,9 @@ struct pc_analysis {
     struct pc_map kinds; /* from a group and an event's name to its first event, from 1 */
     struct pc_arena names;
     bool started;
+    bool after_seam;      /* the resolver is yet to be told of the next capture */
+    bool after_other_run; /* the times above are of the latest run only */
+    uint64_t earlier_runs_ns;
     struct pc_order order;
     struct pc_order stored_names; /* that wait for the samples to reach their time */
     struct pc_stack *stack;

@@ -29,6 +29,13 @@ void pc_filter_start(struct pc_filter *filter, const struct pcollect_capture *ca
     anchor(&filter->to, capture, first_time);
 }
 
+void pc_filter_change_clock(struct pc_filter *filter, uint64_t ahead_ns)
+{
+    struct pc_moment *moments[] = {&filter->from, &filter->to};
+    for (size_t i = 0; i < PC_COUNT(moments); i++)
+        moments[i]->ns += moments[i]->relative ? ahead_ns : 0;
+}
+
 bool pc_event_is_named(const char *event, const char *name)
 {
     size_t length = strlen(name);
@@ -62,6 +69,8 @@ static bool has_comm(const struct pc_filter *filter, const char *comm)
 
 static bool has_reached(const struct pc_moment *moment, uint64_t time_ns, uint64_t wall_shift)
 {
+    if (moment->relative) /* it may lie before the start of this clock */
+        return (int64_t)(time_ns - moment->ns) >= 0;
     return time_ns + (moment->is_date ? wall_shift : 0) >= moment->ns;
 }
 

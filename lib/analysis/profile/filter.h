@@ -40,4 +40,7 @@ bool pc_filter_has_event(const struct pc_filter *filter, const char *event);
 bool pc_filter_has_sample(const struct pc_filter *filter, const struct pcollect_sample *sample,
                           const struct pc_thread *thread, uint64_t wall_shift);
 
+/* The samples that follow are on a clock that is so far ahead, modulo 2^64. */
+void pc_filter_change_clock(struct pc_filter *filter, uint64_t ahead_ns);
+
 #endif

@@ -31,16 +31,17 @@ static void release_space(void *space)
     pc_space_release(space);
 }
 
+static const struct pc_map_keeper space_keeper = {share_space, release_space};
+
 int pc_resolver_init(struct pc_resolver *resolver, const struct pc_symbol_sources *sources)
 {
-    static const struct pc_map_keeper keeper = {share_space, release_space};
     *resolver = (struct pc_resolver){
         .binaries.sources = *sources,
         .cache = calloc(1 << CACHE_BITS, sizeof(struct pc_cached_place)),
         .frames = calloc(PC_DEEPEST_STACK, sizeof(struct pc_resolved_frame)),
     };
     resolver->no_maps.version = ++resolver->space_versions;
-    pc_task_tree_init(&resolver->tasks, &keeper);
+    pc_task_tree_init(&resolver->tasks, &space_keeper);
     int result = pc_kernel_init(&resolver->kernel, &resolver->binaries, &resolver->space_versions);
     pc_allocated(&resolver->binaries, result == 0 && resolver->cache && resolver->frames);
     resolver->unknown_frame = bare_frame(&resolver->binaries, "[unknown]");
@@ -65,6 +66,21 @@ void pc_resolver_free(struct pc_resolver *resolver)
 void pc_resolver_clear_cache(struct pc_resolver *resolver)
 {
     memset(resolver->cache, 0, sizeof(*resolver->cache) << CACHE_BITS);
+}
+
+void pc_resolver_restart(struct pc_resolver *resolver)
+{
+    pc_task_tree_free(&resolver->tasks);
+    pc_task_tree_init(&resolver->tasks, &space_keeper);
+    pc_kernel_free(&resolver->kernel);
+    resolver->kernel = (struct pc_kernel){0};
+    pc_binaries_restart(&resolver->binaries);
+    pc_allocated(&resolver->binaries, pc_kernel_init(&resolver->kernel, &resolver->binaries,
+                                                     &resolver->space_versions) == 0);
+    pc_map_free(&resolver->build_ids);
+    resolver->build_ids_seen = 0;
+    resolver->machine = NULL;
+    pc_resolver_clear_cache(resolver);
 }
 
 static void mark_used(const struct pc_thread_list *list, uint64_t epoch)

@@ -56,6 +56,10 @@ struct pc_resolver {
 int pc_resolver_init(struct pc_resolver *resolver, const struct pc_symbol_sources *sources);
 void pc_resolver_free(struct pc_resolver *resolver);
 
+/* Forgets the machine, its tasks and its code, for another recording. Frames stay, so that a
+ * function that both have is one. */
+void pc_resolver_restart(struct pc_resolver *resolver);
+
 /* Call it before any record, and again whenever the capture may have grown. */
 int pc_resolver_describe(struct pc_resolver *resolver, const struct pcollect_capture *capture);
 int pc_resolver_apply(struct pc_resolver *resolver, const struct pc_sideband *sideband);

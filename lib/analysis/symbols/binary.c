@@ -424,6 +424,39 @@ void pc_binaries_forget(struct pc_binaries *binaries, uint64_t epoch)
     binaries->list.count = kept;
 }
 
+static void forget_code(struct pc_binary *binary)
+{
+    drop_symbols(binary);
+    binary->segments.count = 0;
+    binary->version = binary->fingerprint = 0;
+    pc_jit_free(binary->jit);
+    binary->jit = NULL;
+    pc_stored_free(binary->stored);
+    binary->stored = NULL;
+    pc_unwind_tables_free(binary->unwind);
+    binary->unwind = NULL;
+    pc_dwarf_close(binary->dwarf);
+    binary->dwarf = NULL;
+    pc_map_free(&binary->sites);
+    binary->same = NULL;
+    binary->loaded = binary->replaced = binary->looked_for_dwarf = false;
+}
+
+void pc_binaries_restart(struct pc_binaries *binaries)
+{
+    binaries->sources.release = NULL;
+    binaries->sources.holds_names = false;
+    memset(binaries->neighbours, 0, sizeof(binaries->neighbours));
+    for (size_t i = 0; i < binaries->list.count; i++) {
+        struct pc_binary *binary = binaries->list.items[i];
+        if (!binary->identity->build_id.size || binary->stored || binary->notice)
+            forget_code(binary);
+        memset(binary->holders, 0, sizeof(binary->holders));
+        binary->earlier_notice = binary->notice ?: binary->earlier_notice;
+        binary->notice = NULL;
+    }
+}
+
 void pc_binaries_free(struct pc_binaries *binaries)
 {
     for (size_t i = 0; i < binaries->list.count; i++)

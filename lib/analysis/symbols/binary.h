@@ -44,6 +44,7 @@ struct pc_binary {
     const char *path;
     const char *name;            /* short, and safe to print */
     const char *notice;          /* why it has no symbols, or NULL */
+    const char *earlier_notice;  /* the same, for a recording that was read before this one */
     struct pc_holder holders[2]; /* the first process that mapped it, and the one being sampled */
     struct pc_binary *same;      /* the same code, recorded under another identity, or NULL */
     int kept_fd;                 /* the file, held open while it may go out of reach; or -1 */
@@ -158,6 +159,8 @@ void pc_binaries_forget(struct pc_binaries *binaries, uint64_t epoch);
 /* Frees the symbols that were consulted longest ago, until the rest take at most `bytes`. They are
  * read again when needed. */
 void pc_binaries_trim(struct pc_binaries *binaries, size_t bytes);
+/* Forgets all that one recording told or led to, except frames and what a build id vouches for. */
+void pc_binaries_restart(struct pc_binaries *binaries);
 void pc_binaries_free(struct pc_binaries *binaries);
 
 static inline bool pc_binary_in_kernel(const struct pc_binary *binary)

@@ -96,6 +96,8 @@ static int add_note(struct pc_description *description, struct pcollect_capture_
     description->ended = strcmp(key, "end") == 0;
     description->changed |= !description->ended;
     description->capture.holds_names |= strcmp(key, "names") == 0;
+    if (strcmp(key, "run") == 0)
+        description->capture.run = value;
     event->replaced |= strcmp(key, "replaced") == 0;
 #define TAKE_NOTE(field) event->field = strcmp(key, #field) == 0 ? value : event->field;
     PC_EVENT_NOTES(TAKE_NOTE)

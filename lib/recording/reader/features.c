@@ -235,6 +235,14 @@ static int add_system(struct pc_description *description, const char *system,
     return result;
 }
 
+/* Old writers end the container before these. */
+static void read_trace_strings(struct pc_description *description, struct pc_bytes rest)
+{
+    take_string(&rest); /* kernel symbols */
+    description->capture.trace_strings =
+        keep_string(description, &rest) ?: description->capture.trace_strings;
+}
+
 int pc_description_add_formats(struct pc_description *description, struct pc_bytes container)
 {
     const char *magic = pc_take_bytes(&container, strlen(PC_TRACING_MAGIC));
@@ -250,6 +258,7 @@ int pc_description_add_formats(struct pc_description *description, struct pc_byt
     int result = add_system(description, "ftrace", &container);
     for (uint32_t count = take_count(&container); count && result == 0; count--)
         result = add_system(description, pc_take_text(&container), &container);
+    read_trace_strings(description, container);
     return result ?: pc_description_result(description, &container);
 }
 

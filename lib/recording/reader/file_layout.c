@@ -7,18 +7,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-struct section {
-    uint64_t offset, size;
-};
-
-struct file_header {
-    uint64_t magic, size, attr_size;
-    struct section attrs, records, unused;
-    uint64_t features; /* the first 64 of 256 bits; none after them has a meaning yet */
-};
-
 /* The bytes last until the buffer's next use. Gives 0, -EBADMSG, -E2BIG or the read's failure. */
-static int load(struct pc_reader *reader, struct section section, struct pc_buffer *buffer,
+static int load(struct pc_reader *reader, struct pc_file_section section, struct pc_buffer *buffer,
                 struct pc_bytes *bytes)
 {
     uint64_t total = reader->state.bytes_total;
@@ -34,32 +24,34 @@ static int load(struct pc_reader *reader, struct section section, struct pc_buff
     return length < 0 ? -errno : (uint64_t)length == section.size ? 0 : -EBADMSG;
 }
 
-static struct section take_section(struct pc_bytes *bytes)
+static struct pc_file_section take_section(struct pc_bytes *bytes)
 {
     uint64_t offset = pc_take_u64(bytes);
-    return (struct section){offset, pc_take_u64(bytes)};
+    return (struct pc_file_section){offset, pc_take_u64(bytes)};
 }
 
-static int read_events(struct pc_reader *reader, const struct file_header *header,
+static int read_events(struct pc_reader *reader, const struct pc_file_header *header,
                        struct pc_buffer buffers[2])
 {
     struct pc_bytes attrs, ids;
-    if (header->attr_size < PERF_ATTR_SIZE_VER0 + sizeof(struct section))
+    if (header->attr_size < PERF_ATTR_SIZE_VER0 + sizeof(struct pc_file_section))
         return -EBADMSG;
     int result = load(reader, header->attrs, &buffers[0], &attrs);
     while (result == 0 && attrs.left >= header->attr_size) {
-        struct pc_bytes attr = pc_take_part(&attrs, header->attr_size - sizeof(struct section));
+        struct pc_bytes attr =
+            pc_take_part(&attrs, header->attr_size - sizeof(struct pc_file_section));
         result = load(reader, take_section(&attrs), &buffers[1], &ids)
                      ?: pc_description_add_event(&reader->description, attr, ids);
     }
     return result;
 }
 
-static int read_features(struct pc_reader *reader, const struct file_header *header,
+static int read_features(struct pc_reader *reader, const struct pc_file_header *header,
                          struct pc_buffer buffers[2], struct pcollect_error *error)
 {
-    struct section index = {header->records.offset + header->records.size,
-                            (uint64_t)__builtin_popcountll(header->features) * sizeof index};
+    struct pc_file_section index = {header->records.offset + header->records.size,
+                                    (uint64_t)__builtin_popcountll(header->features[0]) *
+                                        sizeof index};
     struct pc_bytes sections, content;
     int result = load(reader, index, &buffers[0], &sections);
     if (result == -EBADMSG)
@@ -67,7 +59,7 @@ static int read_features(struct pc_reader *reader, const struct file_header *hea
     if (result < 0)
         return pc_reader_check(reader, result, "description", error);
     for (unsigned feature = 0; result == 0 && feature <= PC_FEATURE_CLOCK_ANCHOR; feature++)
-        if (header->features >> feature & 1)
+        if (header->features[0] >> feature & 1)
             result = pc_reader_check(
                 reader,
                 load(reader, take_section(&sections), &buffers[1], &content)
@@ -76,7 +68,26 @@ static int read_features(struct pc_reader *reader, const struct file_header *hea
     return result;
 }
 
-static int read_description(struct pc_reader *reader, const struct file_header *header,
+/* Old files have a list of tracepoints in this section, which never starts as a record does. */
+static int read_notes(struct pc_reader *reader, struct pc_file_section section,
+                      struct pc_buffer *buffer)
+{
+    struct perf_event_header header;
+    struct pc_bytes notes;
+    if (!section.size || load(reader, section, buffer, &notes) < 0)
+        return 0;
+    int result = 0;
+    while (result == 0 && notes.left >= sizeof header) {
+        memcpy(&header, pc_take_bytes(&notes, sizeof header), sizeof header);
+        if (header.type != PC_RECORD_EVENT_UPDATE || header.size <= sizeof header)
+            break;
+        result = pc_description_add_record(&reader->description, header,
+                                           pc_take_part(&notes, header.size - sizeof header));
+    }
+    return result;
+}
+
+static int read_description(struct pc_reader *reader, const struct pc_file_header *header,
                             struct pcollect_error *error)
 {
     struct pc_buffer buffers[2] = {0};
@@ -86,7 +97,9 @@ static int read_description(struct pc_reader *reader, const struct file_header *
     if (!header->records.size)
         pc_reader_note_damage(reader, "perf did not finish it");
     else if (result == 0 && !reader->stopped)
-        result = read_features(reader, header, buffers, error);
+        result = read_features(reader, header, buffers, error)
+                     ?: pc_reader_check(reader, read_notes(reader, header->notes, buffers),
+                                        "description", error);
     pc_buffer_free(&buffers[0]);
     pc_buffer_free(&buffers[1]);
     return result;
@@ -94,7 +107,7 @@ static int read_description(struct pc_reader *reader, const struct file_header *
 
 int pc_read_file_layout(struct pc_reader *reader, struct pcollect_error *error)
 {
-    struct file_header header;
+    struct pc_file_header header;
     if (!reader->state.bytes_total)
         return pc_fail(error, -ESPIPE,
                        "%s has perf's file layout, which cannot be read from a pipe; name the file",
@@ -102,7 +115,7 @@ int pc_read_file_layout(struct pc_reader *reader, struct pcollect_error *error)
     if (reader->input.end < sizeof header)
         return pc_fail(error, -EBADMSG, "%s is cut off within its header", reader->name);
     memcpy(&header, reader->input.data, sizeof header);
-    if (header.features >> PC_FEATURE_DIRECTORY & 1)
+    if (header.features[0] >> PC_FEATURE_DIRECTORY & 1)
         return pc_fail(error, -ENOTSUP,
                        "%s is part of a directory of perf record --threads, which is not supported",
                        reader->name);

@@ -55,14 +55,23 @@ static uint32_t size_of_attr(const struct perf_event_attr *attr)
     return size < PERF_ATTR_SIZE_VER7 ? PERF_ATTR_SIZE_VER7 : size;
 }
 
-static void put_attr(struct pc_buffer *out, const struct perf_event_attr *attr, uint32_t size)
+uint32_t pc_perf_attr_size(const struct pcollect_capture_event *const *events, size_t count)
+{
+    uint32_t size = 0;
+    for (size_t i = 0; i < count; i++)
+        if (size_of_attr(events[i]->attr) > size)
+            size = size_of_attr(events[i]->attr);
+    return size;
+}
+
+void pc_perf_put_attr(struct pc_buffer *out, const struct perf_event_attr *attr, uint32_t size)
 {
     size_t start = out->length;
     pc_buffer_append(out, attr, size);
     pc_perf_set_u32(out, start + offsetof(struct perf_event_attr, size), size);
 }
 
-static void put_ids(struct pc_buffer *out, const struct pcollect_capture_event *event)
+void pc_perf_put_ids(struct pc_buffer *out, const struct pcollect_capture_event *event)
 {
     pc_buffer_append(out, event->ids, event->id_count * sizeof *event->ids);
 }
@@ -70,8 +79,8 @@ static void put_ids(struct pc_buffer *out, const struct pcollect_capture_event *
 static void declare_event(struct pc_buffer *out, const struct pcollect_capture_event *event)
 {
     size_t start = pc_record_begin(out, PC_RECORD_ATTR, 0);
-    put_attr(out, event->attr, size_of_attr(event->attr));
-    put_ids(out, event);
+    pc_perf_put_attr(out, event->attr, size_of_attr(event->attr));
+    pc_perf_put_ids(out, event);
     pc_record_end(out, start, NULL);
     start = begin_update(out, PC_UPDATE_NAME, event->ids[0]);
     pc_put_text(out, event->name);
@@ -89,18 +98,16 @@ static void annotate_event(struct pc_buffer *out, const struct pcollect_capture_
 static void list_events(struct pc_buffer *out, const struct pc_perf_description *description)
 {
     size_t start = pc_perf_begin_feature(out, PC_FEATURE_EVENTS);
-    uint32_t size = 0;
-    for (size_t i = description->known; i < description->count; i++)
-        if (size_of_attr(description->events[i]->attr) > size)
-            size = size_of_attr(description->events[i]->attr);
+    uint32_t size = pc_perf_attr_size(description->events + description->known,
+                                      description->count - description->known);
     pc_put_u32(out, (uint32_t)(description->count - description->known));
     pc_put_u32(out, size);
     for (size_t i = description->known; i < description->count; i++) {
         const struct pcollect_capture_event *event = description->events[i];
-        put_attr(out, event->attr, size);
+        pc_perf_put_attr(out, event->attr, size);
         pc_put_u32(out, (uint32_t)event->id_count);
         pc_perf_put_string(out, event->name);
-        put_ids(out, event);
+        pc_perf_put_ids(out, event);
     }
     pc_record_end(out, start, NULL);
 }
@@ -163,6 +170,7 @@ void pc_perf_describe(struct pc_buffer *out, const struct pc_perf_description *d
     if (first) {
         pc_perf_put_note(out, id, "version", PC_NOTES_VERSION);
         pc_perf_put_note(out, id, "names", description->holds_names ? "" : NULL);
+        pc_perf_put_note(out, id, "run", description->run);
         pc_perf_describe_machine(out, description);
     }
     list_events(out, description);

@@ -9,7 +9,7 @@
 #include <pcollect/recording.h>
 
 struct pc_perf_description {
-    const struct pcollect_host *host;
+    const struct pcollect_host *host; /* NULL for a capture that was made earlier or elsewhere */
     const struct pcollect_capture *capture;
     /* The capture's events that go to this output. The file knows the first `known` already. */
     const struct pcollect_capture_event *const *events;
@@ -18,6 +18,7 @@ struct pc_perf_description {
     size_t frame_size; /* the most that one compressed frame holds, or 0 for no compression */
     int level;
     bool holds_names;
+    const char *run;       /* see pcollect_capture */
     size_t *tracing_bytes; /* of all containers of tracepoint formats in the file; it is added to */
 };
 
@@ -31,6 +32,10 @@ void pc_perf_describe_tracepoints(struct pc_buffer *out,
 /* Returns the start for pc_record_end. */
 size_t pc_perf_begin_feature(struct pc_buffer *out, enum pc_feature feature);
 void pc_perf_put_string(struct pc_buffer *out, const char *text);
+/* The least that holds each of the attrs. */
+uint32_t pc_perf_attr_size(const struct pcollect_capture_event *const *events, size_t count);
+void pc_perf_put_attr(struct pc_buffer *out, const struct perf_event_attr *attr, uint32_t size);
+void pc_perf_put_ids(struct pc_buffer *out, const struct pcollect_capture_event *event);
 /* For a count that is known only once what it counts has been appended. */
 void pc_perf_set_u32(struct pc_buffer *out, size_t at, uint32_t number);
 

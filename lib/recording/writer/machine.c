@@ -85,7 +85,7 @@ static void put_node(struct pc_buffer *out, const struct pcollect_host *host, in
 {
     char path[64], meminfo[4096];
     snprintf(path, sizeof path, "devices/system/node/node%d/meminfo", node);
-    if (host->read_file(host, path, meminfo, sizeof meminfo) < 0)
+    if (!host || host->read_file(host, path, meminfo, sizeof meminfo) < 0)
         meminfo[0] = '\0';
     pc_put_u32(out, (uint32_t)node);
     pc_put_u64(out, kibibytes_in(meminfo, "MemTotal:"));
@@ -150,13 +150,14 @@ static void put_pmus(struct pc_buffer *out, const struct pcollect_capture *captu
     pc_record_end(out, start, NULL);
 }
 
-static void put_clock(struct pc_buffer *out, const struct pcollect_capture *capture)
+static void put_clock(struct pc_buffer *out, const struct pc_perf_description *description)
 {
+    const struct pcollect_capture *capture = description->capture;
     struct timespec resolution = {0};
     clock_getres(capture->clock, &resolution);
     put_number_feature(out, PC_FEATURE_CLOCK_RESOLUTION, (uint64_t)resolution.tv_nsec);
     /* A rotated file may start months after the capture. */
-    uint64_t now = pc_clock_ns(capture->clock);
+    uint64_t now = description->host ? pc_clock_ns(capture->clock) : capture->clock_ns;
     size_t start = pc_perf_begin_feature(out, PC_FEATURE_CLOCK_ANCHOR);
     pc_put_u32(out, 1); /* the version */
     pc_put_u32(out, (uint32_t)capture->clock);
@@ -183,14 +184,18 @@ void pc_perf_describe_machine(struct pc_buffer *out, const struct pc_perf_descri
     put_text_feature(out, PC_FEATURE_KERNEL_RELEASE, capture->kernel_release);
     put_text_feature(out, PC_FEATURE_WRITER, capture->writer);
     put_text_feature(out, PC_FEATURE_ARCHITECTURE, capture->architecture);
-    put_cpu_counts(out, capture);
+    if (capture->cpu_count)
+        put_cpu_counts(out, capture);
     put_text_feature(out, PC_FEATURE_CPU_MODEL, capture->cpu_model);
     put_text_feature(out, PC_FEATURE_CPU_ID, capture->cpu_id);
     put_number_feature(out, PC_FEATURE_MEMORY, capture->memory_bytes / 1024);
     put_command_line(out, capture);
-    put_topology(out, description);
-    put_pmus(out, capture);
-    put_clock(out, capture);
+    if (capture->cpus)
+        put_topology(out, description);
+    if (capture->pmu_count)
+        put_pmus(out, capture);
+    if (capture->clock_ns)
+        put_clock(out, description);
     for (size_t i = 0; i < capture->build_id_count; i++)
         put_build_id(out, &capture->build_ids[i]);
 }

@@ -16,15 +16,21 @@ static void put_sized(struct pc_buffer *out, const char *text, size_t length, bo
     pc_buffer_append(out, text, length);
 }
 
-/* A file that cannot be read is stored as an empty one. */
+/* The layouts of ftrace's own buffer mean nothing to samples, but perf refuses empty ones. */
+static const char usual_page_layout[] = "\tfield: u64 timestamp;\toffset:0;\tsize:8;\tsigned:0;\n"
+                                        "\tfield: local_t commit;\toffset:8;\tsize:8;\tsigned:1;\n"
+                                        "\tfield: char data;\toffset:16;\tsize:4080;\tsigned:0;\n";
+
+/* `otherwise` stands in for a file that cannot be read. */
 static void put_file(struct pc_buffer *out, const struct pcollect_host *host, const char *path,
-                     bool wide)
+                     const char *otherwise, bool wide)
 {
     struct pc_buffer text = {0};
-    int fd = host->open_file(host, path);
+    int fd = host ? host->open_file(host, path) : -1;
     if (fd < 0 || pc_read_all(fd, &text, LARGEST_FILE) < 0)
-        text.length = 0;
-    put_sized(out, text.data, text.length, wide);
+        put_sized(out, otherwise, strlen(otherwise), wide);
+    else
+        put_sized(out, text.data, text.length, wide);
     pc_close(&fd);
     pc_buffer_free(&text);
 }
@@ -87,16 +93,17 @@ static void put_container(struct pc_buffer *out, const struct pc_perf_descriptio
     pc_buffer_char(out, sizeof(long));
     pc_put_u32(out, (uint32_t)getpagesize());
     pc_put_text(out, "header_page");
-    put_file(out, description->host, "kernel/tracing/events/header_page", true);
+    put_file(out, description->host, "kernel/tracing/events/header_page", usual_page_layout, true);
     pc_put_text(out, "header_event");
-    put_file(out, description->host, "kernel/tracing/events/header_event", true);
+    put_file(out, description->host, "kernel/tracing/events/header_event", "\n", true);
     put_formats(out, description, "ftrace", strlen("ftrace"));
     put_systems(out, description);
     pc_put_u32(out, 0); /* kernel symbols */
     for (size_t i = 0; i < description->count; i++)
         strings |= points_to_strings(description->events[i]);
     if (strings)
-        put_file(out, description->host, "kernel/tracing/printk_formats", false);
+        put_file(out, description->host, "kernel/tracing/printk_formats",
+                 description->capture->trace_strings ?: "", false);
     else
         pc_put_u32(out, 0);
     pc_put_u64(out, 0); /* process names */

@@ -13,7 +13,10 @@
 #include "plugins/outputs/perf/zstd.h"
 
 #include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 enum {
     MOST_HELD_BACK = 16 << 20,
@@ -35,6 +38,7 @@ struct recorder {
     size_t declared;                                         /* events in this file */
     uint64_t declared_id;                                    /* the highest of theirs */
     size_t tracing_bytes;
+    char run[48]; /* when it was first described, and by which process */
 
     struct pc_buffer frame; /* records that wait to be compressed */
     struct pc_buffer out;
@@ -335,6 +339,9 @@ static int compare_events(const void *left, const void *right)
 
 static void declare_new_events(struct recorder *recorder)
 {
+    if (!recorder->run[0])
+        snprintf(recorder->run, sizeof recorder->run, "%" PRIu64 "-%d", pc_clock_ns(CLOCK_REALTIME),
+                 (int)getpid());
     struct pc_perf_description description = {.host = recorder->host,
                                               .capture = recorder->capture,
                                               .events = recorder->events.items,
@@ -344,6 +351,7 @@ static void declare_new_events(struct recorder *recorder)
                                                   recorder->compresses ? PC_PERF_FRAME_SIZE : 0,
                                               .level = PC_PERF_LEVEL,
                                               .holds_names = recorder->names.naming,
+                                              .run = recorder->run,
                                               .tracing_bytes = &recorder->tracing_bytes};
     while (description.known < description.count &&
            description.events[description.known]->ids[0] <= recorder->declared_id)
