@@ -8,6 +8,7 @@ from bench.table import BYTES, Row, Times
 
 WRITE = "syscalls:sys_enter_write"
 NAMELESS = f"{PCOLLECT} --no-names"
+READ_KERNEL_NAMES = ["dd", "if=/proc/kallsyms", "of=out", "bs=64K", "status=none"]
 TUNED = ["record", "-B", "-N", "--no-bpf-event", "-m", "1024", "-o", "out"]
 
 
@@ -75,9 +76,11 @@ def record_startup(bench: Bench) -> Iterator[Row]:
 def record_stacks(bench: Bench) -> Iterator[Row]:
     for title, flags in (("Record the whole system with stacks", ["-a", "-g"]),
                          ("Record a command with DWARF stacks", ["--call-graph", "dwarf"])):
-        runs = bench.compare(beside_perf(bench, "-e", "cpu-clock", *flags, "--", *busy(20_000_000)),
-                             rounds=2, after=has_samples(bench, 100))
+        contenders = beside_perf(bench, "-e", "cpu-clock", *flags, "--", *busy(20_000_000))
+        runs = bench.compare({**contenders, FLOOR: READ_KERNEL_NAMES}, rounds=2,
+                             after=has_samples(bench, 100))
         yield runs.cpu(title, Times(2))
+        del runs.usages[FLOOR]
         yield runs.cpu("The same with `--no-names`", Times(2), NAMELESS)
 
 

@@ -56,7 +56,7 @@ def test_a_later_program_at_the_same_address_gives_no_name(x86, fleeting):
     x86.run(f"pcollect record --no-names -F 200 -p $(pidof {fleeting.name}) --duration 200ms")
     old.kill()
     old.wait(status=None)
-    x86.wait_for(lambda: x86.run("grep -c _gone /proc/kallsyms", status=None).stdout == "0\n")
+    x86.run("while grep -q '_gone.*bpf' /proc/kallsyms; do sleep 0.1; done")
     later = x86.start(f"{fleeting} {' '.join(['load:idle'] * 20)} say pause")
     x86.wait_for(lambda: later.stdout)
     assert "idle" not in programs(rows(x86.run("pcollect report --json").stdout))

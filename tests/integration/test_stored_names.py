@@ -196,3 +196,47 @@ def test_a_stripped_go_program(pcollect, mode, linker):
     pcollect.run("record", *EVERY_FAULT, "--", "./program")
     (pcollect.directory / "program").unlink()
     assert symbols(pcollect)["main.touch"] == FAULTS
+
+
+def test_the_map_of_an_earlier_process_is_not_believed(pcollect, build):
+    with subprocess.Popen([build / "tests/places", "generated", "forever"], stdout=subprocess.PIPE,
+                          text=True) as process:
+        map_file = Path(process.stdout.readline().strip())
+        try:
+            os.utime(map_file, (1, 1))
+            pcollect.run("record", "-e", "page-faults:u", "--period", 10, "-p", process.pid,
+                         "--duration", "200ms")
+            assert symbols(pcollect).most_common(1)[0][0] == "[jit]"
+        finally:
+            process.kill()
+            map_file.unlink()
+
+
+@pytest.mark.parametrize("rotation", ["", "rotate_age = 1h"], ids=["whole", "rotating"])
+def test_a_host_without_threads_stores_names_across_a_reload(pcollect, build, fleeting, rotation):
+    def configure(period):
+        return pcollect.write("host.ini", f"""[group faults]
+events = page-faults:u
+period = {period}
+target = pid:{program.pid}
+[output file]
+format = perf
+compress = none
+{rotation}
+""")
+
+    with subprocess.Popen([fleeting, "say", "forever"], stdout=subprocess.PIPE) as program:
+        try:
+            program.stdout.readline()
+            with subprocess.Popen([build / "tests/epoll_host", configure(20)], text=True,
+                                  stdin=subprocess.PIPE, cwd=pcollect.directory) as host:
+                wait_for(lambda: is_stored(pcollect, str(fleeting)))
+                configure(30)
+                print(file=host.stdin, flush=True)
+                wait_for(lambda: is_stored(pcollect, "replaced"))
+                assert len(os.listdir(f"/proc/{host.pid}/task")) == 1
+        finally:
+            program.kill()
+    assert host.returncode == 0
+    fleeting.unlink()
+    assert symbols(pcollect).most_common(1)[0][0] == "take_faults"

@@ -1,5 +1,7 @@
 #include "lib/analysis/symbols/jit.h"
 
+#include "lib/analysis/symbols/locate.h"
+#include "lib/base/clock.h"
 #include "lib/base/file.h"
 #include "lib/base/stored_file.h"
 #include "lib/recording/tasks.h"
@@ -23,10 +25,29 @@ static unsigned long last_number(const char *status, const char *label)
     return number;
 }
 
+/* Nobody removes these files, so a process may find one that an earlier owner of its pid left. */
+static bool predates_process(const struct stat *file, int pid)
+{
+    enum { START_FIELD = 22, SLACK_SECONDS = 2 };
+    char path[32];
+    struct pc_buffer facts = {0};
+    snprintf(path, sizeof(path), "/proc/%d/stat", pid);
+    const char *at =
+        pc_read_file(AT_FDCWD, path, &facts, 4096) == 0 ? strrchr(facts.data, ')') : NULL;
+    for (int field = 2; at && field < START_FIELD; field++)
+        at = strchr(at + 1, ' ');
+    uint64_t boot = (pc_clock_ns(CLOCK_REALTIME) - pc_clock_ns(CLOCK_BOOTTIME)) / PC_SECOND;
+    bool older = at && (uint64_t)file->st_mtime + SLACK_SECONDS <
+                           boot + strtoull(at, NULL, 10) / (uint64_t)sysconf(_SC_CLK_TCK);
+    pc_buffer_free(&facts);
+    return older;
+}
+
 /* A living process has the map in its own /tmp, under the pid that it has in its own namespace.
  * Anyone can leave a file there, so one that belongs to some other user gives -EPERM. */
-static int open_map(const struct pc_symbol_sources *sources, int pid, struct stat *status)
+static int open_map(const struct pc_binaries *binaries, int pid, struct stat *status)
 {
+    const struct pc_symbol_sources *sources = &binaries->sources;
     char path[PATH_MAX];
     struct pc_buffer facts = {0};
     snprintf(path, sizeof(path), "/proc/%d/status", pid);
@@ -48,6 +69,9 @@ static int open_map(const struct pc_symbol_sources *sources, int pid, struct sta
         status->st_uid != last_number(facts.data, "\nUid:")) {
         close(fd);
         fd = -EPERM;
+    } else if (fd >= 0 && lives && predates_process(status, pid)) {
+        close(fd);
+        fd = -ESTALE;
     }
     pc_buffer_free(&facts);
     return fd;
@@ -133,11 +157,15 @@ static bool load_map(struct pc_binaries *binaries, struct pc_binary *binary)
 {
     struct pc_jit *jit = binary->jit;
     struct stat status;
-    int fd = open_map(&binaries->sources, binary->identity->jit_pid, &status);
+    int fd = open_map(binaries, binary->identity->jit_pid, &status);
     pc_allocated(binaries, fd != -ENOMEM);
     if (fd == -EPERM)
         pc_binary_notice(binaries, binary,
                          "it belongs neither to that process's user, nor to you or root");
+    if (fd == -ESTALE)
+        jit->stale_date = pc_file_version(&status);
+    if (fd >= 0 && jit->stale_date == pc_file_version(&status))
+        pc_close(&fd);
     /* Once the process has gone, a file under its pid in our own /tmp may be another's. */
     if (jit->map_fd >= 0 && pc_task_is_gone(binary->identity->jit_pid))
         pc_close(&fd);

@@ -10,6 +10,7 @@ struct pc_jit {
     int map_fd, dump_fd;
     uint64_t map_inode, map_length; /* how much of it has been parsed */
     uint64_t map_tail;              /* a hash of the end of that, to notice a rewrite */
+    uint64_t stale_date;            /* of a map that is an earlier process's, or 0 */
     const char *dump_path;
     uint64_t dump_inode;
     struct pc_jitdump dump;

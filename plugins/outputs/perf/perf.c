@@ -43,7 +43,7 @@ struct recorder {
     struct pc_buffer frame; /* records that wait to be compressed */
     struct pc_buffer out;
     struct pc_perf_compressor compressor;
-    struct pc_history history;
+    struct pc_history history; /* of what has been released from `ahead` */
     struct pc_standing_notes standing;
     struct pc_buffer notes; /* with ids that this file knows */
     /* With rotation, records wait here for a round: the fork or map that a sample depends on may be
@@ -214,26 +214,20 @@ static int add_to_frame(struct recorder *recorder, const struct pcollect_records
     return result;
 }
 
-/* The history ages by the rounds that have been written. */
 static int release_ahead(struct recorder *recorder, size_t rounds, size_t size)
 {
-    static const _Alignas(8) struct perf_event_header round = {PCOLLECT_RECORD_ROUND, 0,
-                                                               sizeof round};
     struct pc_buffer *ahead = &recorder->ahead;
+    struct pcollect_records records = {recorder->capture, ahead->data, size};
     int result = 0;
     if (size && ahead->data) {
-        result = add_to_frame(recorder,
-                              &(struct pcollect_records){recorder->capture, ahead->data, size});
+        result = pc_history_add(&recorder->history, &records);
+        result = add_to_frame(recorder, &records) ?: result;
         memmove(ahead->data, ahead->data + size, ahead->length - size);
     }
     ahead->length -= size;
     recorder->rounds_ahead -= rounds;
     for (size_t i = 0; i < recorder->rounds_ahead; i++)
         recorder->round_ends[i] = recorder->round_ends[i + rounds] - size;
-    if (rounds)
-        result = pc_history_add(&recorder->history,
-                                &(struct pcollect_records){recorder->capture, &round, sizeof round})
-                     ?: result;
     pc_recorded_names_forget(&recorder->names, recorder->rounds - recorder->rounds_ahead);
     return result;
 }
@@ -281,10 +275,9 @@ static int add_records(struct recorder *recorder, const struct pcollect_records 
     pc_recorded_names_feed(&recorder->names, records);
     if (!recorder->rotates)
         return add_to_frame(recorder, records) ?: result;
-    if (!ends_round)
-        result = pc_history_add(&recorder->history, records);
     if (!pc_buffer_reserve(&recorder->ahead, records->size)) {
         recorder->ahead.failed = false;
+        pc_history_add(&recorder->history, records);
         drop(recorder, records->data, records->size);
         return -ENOMEM;
     }
