@@ -2,6 +2,7 @@
 #ifndef LIB_RECORDING_PERFDATA_H
 #define LIB_RECORDING_PERFDATA_H
 
+#include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
 
@@ -70,7 +71,7 @@ enum {
 /* pcollect puts this checksum into `misc` in the header of each compressed record. Without one,
  * damaged data could decompress into false samples. zstd's own checksum would cost more: it covers
  * the uncompressed bytes, which are forty times as many. */
-static inline uint16_t pc_checksum(const char *data, size_t size)
+static inline uint16_t pc_checksum_in_order(const char *data, size_t size, bool swapped)
 {
     uint64_t sum = size;
     for (size_t at = 0; at < size; at += sizeof sum) {
@@ -79,10 +80,15 @@ static inline uint16_t pc_checksum(const char *data, size_t size)
             memcpy(&word, data + at, sizeof word);
         else
             memcpy(&word, data + at, size - at);
-        sum = (sum ^ word) * UINT64_C(0x9e3779b97f4a7c15);
+        sum = (sum ^ (swapped ? __builtin_bswap64(word) : word)) * UINT64_C(0x9e3779b97f4a7c15);
         sum ^= sum >> 32;
     }
     return (uint16_t)(sum * UINT64_C(0x9e3779b97f4a7c15) >> 48);
+}
+
+static inline uint16_t pc_checksum(const char *data, size_t size)
+{
+    return pc_checksum_in_order(data, size, false);
 }
 
 /* The notes about an event, each named like its field in a pcollect_capture_event. */

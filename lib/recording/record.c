@@ -279,7 +279,9 @@ static void take_map(struct cursor *body, const struct perf_event_header *record
         (record->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
     sideband->map.executable = !(record->misc & PERF_RECORD_MISC_MMAP_DATA);
     if (record->type == PERF_RECORD_MMAP2) {
-        const uint64_t *file = take_words(body, 4);
+        const uint64_t *file = take_words(body, 3);
+        if (body->next < body->end && pc_map_has_protection(body->next))
+            take(body);
         if (body->overrun)
             return;
         if (record->misc & PERF_RECORD_MISC_MMAP_BUILD_ID) {

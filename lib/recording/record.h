@@ -46,6 +46,13 @@ struct pc_read_layout {
 
 struct pc_read_layout pc_read_layout(uint64_t read_format);
 
+/* The first form of MMAP2, which Red Hat's Linux 3.10 kept, has its path where later ones have the
+ * protection and flags. The protection is a number of three bits, in either byte order. */
+static inline bool pc_map_has_protection(const void *place)
+{
+    return *(const uint8_t *)place < 8;
+}
+
 enum pc_sideband_kind {
     PC_SIDEBAND_OTHER,
     PC_SIDEBAND_MAP,

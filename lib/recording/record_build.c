@@ -1,5 +1,7 @@
 #include "lib/recording/record_build.h"
 
+#include "lib/recording/record.h"
+
 size_t pc_record_begin(struct pc_buffer *buffer, uint32_t type, uint16_t misc)
 {
     size_t start = buffer->length;
@@ -11,6 +13,12 @@ size_t pc_record_begin(struct pc_buffer *buffer, uint32_t type, uint16_t misc)
 void pc_put_padding(struct pc_buffer *buffer, size_t start)
 {
     pc_buffer_append(buffer, &(uint64_t){0}, (start - buffer->length) % 8);
+}
+
+void pc_put_blank_sample_id(struct pc_buffer *buffer, uint64_t sample_type)
+{
+    for (int i = __builtin_popcountll(sample_type & PC_ALL_SAMPLE_ID_FIELDS); i; i--)
+        pc_put_u64(buffer, 0);
 }
 
 bool pc_record_end(struct pc_buffer *buffer, size_t start, const struct pc_sample_id *id)

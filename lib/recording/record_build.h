@@ -44,6 +44,9 @@ static inline void pc_put_text(struct pc_buffer *buffer, const char *text)
     pc_buffer_append(buffer, text, strlen(text) + 1);
 }
 
+/* What sample_id_all adds to a record for these fields, with no task, time or id in it. */
+void pc_put_blank_sample_id(struct pc_buffer *buffer, uint64_t sample_type);
+
 /* Appends zeros until what follows `start` is whole words. */
 void pc_put_padding(struct pc_buffer *buffer, size_t start);
 

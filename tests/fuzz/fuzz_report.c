@@ -1,4 +1,5 @@
-/* The input is a recording, and its size picks a form of `report`. No recorded file is found. */
+/* The input is a recording, and its size picks a form of `report` and whether it is given twice. No
+ * recorded file is found. */
 #include "cli/process.h"
 #include "cli/view/commands.h"
 #include "tests/fuzz/harness.h"
@@ -15,7 +16,8 @@ static const char *const forms[][4] = {{"--sort", "comm,pid,tid,cpu,dso,sym"},
                                        {"--format", "pprof"},
                                        {"--header"},
                                        {"--header", "--json"},
-                                       {"--summary"}};
+                                       {"--summary"},
+                                       {"--format", "perf"}};
 
 static const char kallsyms[] = "ffffffff81000000 T _text\n"
                                "ffffffff81000000 T _stext\n"
@@ -31,7 +33,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         list = strdup(fuzz_put_file("kallsyms", kallsyms, strlen(kallsyms)));
     }
     const char *const *form = forms[size % PC_COUNT(forms)];
-    const char *words[16] = {fuzz_put_file("perf.data", size ? data : (const uint8_t *)"", size),
+    const char *words[20] = {fuzz_put_file("perf.data", size ? data : (const uint8_t *)"", size),
                              "-o", "/dev/null"};
     int count = 3;
     if (strcmp(*form, "--header") != 0 && strcmp(*form, "--summary") != 0) {
@@ -39,6 +41,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         for (size_t i = 0; i < PC_COUNT(sources); i++)
             words[count++] = sources[i];
     }
+    if (size / PC_COUNT(forms) % 2)
+        words[count++] = words[0];
     while (*form)
         words[count++] = *form++;
 

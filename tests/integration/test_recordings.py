@@ -218,7 +218,7 @@ def test_the_first_version_of_the_format_still_opens(pcollect, source):
 @pytest.mark.parametrize("content, cause", [
     (b"", "it is empty"), (b"[group a]\nevents = cycles\n", "is not a recording"),
     (b"PERFILE2", "cut off"), (b"PERFILE2" + struct.pack("=Q", 104), "cut off"),
-    (b"2ELIFREP" + bytes(200), "other byte order")])
+    (b"2ELIFREP", "cut off")])
 def test_what_is_not_a_recording_gets_a_clear_error(pcollect, content, cause):
     (pcollect.directory / "odd").write_bytes(content)
     done = pcollect.run("report", "--summary", "odd", status=1)

@@ -69,7 +69,7 @@ static bool take_expression(struct pc_binaries *binaries, struct pc_arena *arena
 void pc_stored_take_rule(struct pc_binaries *binaries, struct pc_binary *binary,
                          const struct pc_names_entry *entry)
 {
-    struct pc_bytes bytes = {entry->data, entry->size, false};
+    struct pc_bytes bytes = {.next = entry->data, .left = entry->size};
     uint64_t address = pc_take_u64(&bytes);
     const struct rule_head *head = pc_take_bytes(&bytes, sizeof(*head));
     if (!head || head->count > PC_UNWIND_REGISTERS || pc_stored_rule(binary, address) ||

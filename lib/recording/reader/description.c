@@ -3,6 +3,7 @@
 
 #include "lib/recording/capture.h"
 #include "lib/recording/generic_names.h"
+#include "lib/recording/reader/byte_order.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -40,6 +41,8 @@ int pc_description_add_event(struct pc_description *description, struct pc_bytes
         return -ENOMEM;
     size_t size = attr.left < sizeof read->attr ? attr.left : sizeof read->attr;
     memcpy(&read->attr, attr.next, size);
+    if (attr.swapped)
+        pc_swap_attr(&read->attr);
     read->attr.fields.size = (uint32_t)size;
     read->event = (struct pcollect_capture_event){.index = description->events.count,
                                                   .leader = &read->event,
@@ -57,6 +60,25 @@ int pc_description_add_event(struct pc_description *description, struct pc_bytes
     return PC_PUSH(&description->events, &read->event);
 }
 
+int pc_description_add_id(struct pc_description *description, size_t event, uint64_t id)
+{
+    struct pc_read_event *read = (struct pc_read_event *)description->events.items[event];
+    size_t count = read->event.id_count;
+    uint64_t *ids = (uint64_t *)read->event.ids;
+    if (description->id_count == PC_MOST_RECORDED_IDS)
+        return -E2BIG;
+    if (count >= read->id_room) { /* the old ones stay, as keys of the map */
+        if (!(ids = PC_NEW(&description->arena, uint64_t, 2 * count + 1)))
+            return -ENOMEM;
+        read->event.ids = memcpy(ids, read->event.ids, count * sizeof *ids);
+        read->id_room = 2 * count + 1;
+    }
+    ids[read->event.id_count++] = id;
+    description->id_count++;
+    description->changed = true;
+    return pc_map_put(&description->events_by_id, &ids[count], sizeof id, read);
+}
+
 static int add_attr_record(struct pc_description *description, struct pc_bytes body)
 {
     struct pc_bytes start = body;
@@ -70,7 +92,7 @@ static int add_label(struct pc_description *description, const char *text)
 {
     size_t length = strcspn(text, "=");
     struct pcollect_label label = {
-        pc_description_keep(description, (struct pc_bytes){text, length, false}),
+        pc_description_keep(description, (struct pc_bytes){.next = text, .left = length}),
         text + length + (text[length] == '=')};
     if (!label.name)
         return -ENOMEM;
@@ -95,7 +117,7 @@ static int add_note(struct pc_description *description, struct pcollect_capture_
     description->written_by_pcollect = true;
     description->ended = strcmp(key, "end") == 0;
     description->changed |= !description->ended;
-    description->capture.holds_names |= strcmp(key, "names") == 0;
+    description->capture.holds_names |= !body.swapped && strcmp(key, "names") == 0;
     if (strcmp(key, "run") == 0)
         description->capture.run = value;
     event->replaced |= strcmp(key, "replaced") == 0;
@@ -120,8 +142,8 @@ static int add_update(struct pc_description *description, struct pc_bytes body)
     return pc_description_result(description, &body);
 }
 
-/* Before perf 3.11, this is where a pipe named its events. */
-static int add_event_type(struct pc_description *description, struct pc_bytes body)
+/* Before perf 3.11, this is how a recording named its events. */
+int pc_description_add_event_type(struct pc_description *description, struct pc_bytes body)
 {
     uint64_t config = pc_take_u64(&body);
     description->settling_work += description->events.count;
@@ -145,7 +167,7 @@ int pc_description_add_record(struct pc_description *description, struct perf_ev
     case PC_RECORD_ATTR:
         return add_attr_record(description, body);
     case PC_RECORD_EVENT_TYPE:
-        return add_event_type(description, body);
+        return pc_description_add_event_type(description, body);
     case PC_RECORD_EVENT_UPDATE:
         return add_update(description, body);
     case PC_RECORD_BUILD_ID:

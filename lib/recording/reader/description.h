@@ -8,6 +8,7 @@
 #include "lib/recording/attr.h"
 #include "lib/recording/perfdata.h"
 #include "lib/recording/reader/bytes.h"
+#include "lib/recording/tracefmt.h"
 
 #include <pcollect/recording.h>
 
@@ -24,6 +25,8 @@ struct pc_read_event {
     struct pcollect_capture_event event; /* first, so that a pointer to it can be cast to this */
     union pc_attr attr;
     const char *name; /* as the file gives it, or NULL */
+    size_t id_room;
+    struct pc_trace_format fields; /* parsed only to swap their bytes */
 };
 
 struct pc_read_format {
@@ -55,6 +58,8 @@ struct pc_description {
  */
 int pc_description_add_event(struct pc_description *description, struct pc_bytes attr,
                              struct pc_bytes ids);
+int pc_description_add_id(struct pc_description *description, size_t event, uint64_t id);
+int pc_description_add_event_type(struct pc_description *description, struct pc_bytes body);
 int pc_description_add_record(struct pc_description *description, struct perf_event_header header,
                               struct pc_bytes body);
 int pc_description_add_feature(struct pc_description *description, uint64_t feature,

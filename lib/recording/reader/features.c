@@ -36,7 +36,8 @@ static void skip_strings(struct pc_bytes *bytes)
 static void read_writer(struct pc_description *description, struct pc_bytes *bytes)
 {
     const char *version = keep_string(description, bytes);
-    if (version && strncmp(version, "pcollect", strlen("pcollect")) != 0) {
+    if (version && strncmp(version, "pcollect", strlen("pcollect")) != 0 &&
+        strncmp(version, "simpleperf", strlen("simpleperf")) != 0) {
         version = pc_arena_printf(&description->arena, "perf %s", version);
         description->out_of_memory |= !version;
     }
@@ -200,7 +201,7 @@ static int read_build_ids(struct pc_description *description, struct pc_bytes *b
     struct perf_event_header header;
     int result = 0;
     while (result == 0 && bytes->left >= sizeof header) {
-        memcpy(&header, pc_take_bytes(bytes, sizeof header), sizeof header);
+        header = pc_take_header(bytes);
         result = pc_description_add_build_id(
             description, header.misc, pc_take_part(bytes, (uint64_t)header.size - sizeof header));
     }

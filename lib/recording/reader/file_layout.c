@@ -2,6 +2,7 @@
  */
 #include "lib/base/buffer.h"
 #include "lib/base/error.h"
+#include "lib/recording/reader/byte_order.h"
 #include "lib/recording/reader/state.h"
 
 #include <stdlib.h>
@@ -20,7 +21,7 @@ static int load(struct pc_reader *reader, struct pc_file_section section, struct
     if (!data)
         return -ENOMEM;
     ssize_t length = pread(reader->fd, data, (size_t)section.size, (off_t)section.offset);
-    *bytes = (struct pc_bytes){data, (size_t)section.size, false};
+    *bytes = pc_reader_bytes(reader, data, (size_t)section.size);
     return length < 0 ? -errno : (uint64_t)length == section.size ? 0 : -EBADMSG;
 }
 
@@ -46,45 +47,77 @@ static int read_events(struct pc_reader *reader, const struct pc_file_header *he
     return result;
 }
 
+static int read_feature(struct pc_reader *reader, unsigned feature, struct pc_file_section section,
+                        struct pc_buffer *buffer)
+{
+    struct pc_bytes content;
+    if (feature == PC_SIMPLEPERF_FEATURE_FACTS)
+        return load(reader, section, buffer, &content)
+                   ?: pc_simpleperf_add_facts(&reader->simpleperf, &reader->description, content);
+    if (feature > PC_FEATURE_CLOCK_ANCHOR)
+        return 0;
+    return load(reader, section, buffer, &content)
+               ?: pc_description_add_feature(&reader->description, feature, content);
+}
+
 static int read_features(struct pc_reader *reader, const struct pc_file_header *header,
                          struct pc_buffer buffers[2], struct pcollect_error *error)
 {
-    struct pc_file_section index = {header->records.offset + header->records.size,
-                                    (uint64_t)__builtin_popcountll(header->features[0]) *
-                                        sizeof index};
-    struct pc_bytes sections, content;
+    struct pc_file_section index = {header->records.offset + header->records.size, 0};
+    for (size_t i = 0; i < PC_COUNT(header->features); i++)
+        index.size += (uint64_t)__builtin_popcountll(header->features[i]) * sizeof index;
+    struct pc_bytes sections;
     int result = load(reader, index, &buffers[0], &sections);
     if (result == -EBADMSG)
         pc_reader_note_damage(reader, "it is cut off, and lacks the description at its end");
     if (result < 0)
         return pc_reader_check(reader, result, "description", error);
-    for (unsigned feature = 0; result == 0 && feature <= PC_FEATURE_CLOCK_ANCHOR; feature++)
-        if (header->features[0] >> feature & 1)
+    for (unsigned feature = 0; result == 0 && feature < 64 * PC_COUNT(header->features); feature++)
+        if (header->features[feature / 64] >> feature % 64 & 1)
             result = pc_reader_check(
-                reader,
-                load(reader, take_section(&sections), &buffers[1], &content)
-                    ?: pc_description_add_feature(&reader->description, feature, content),
+                reader, read_feature(reader, feature, take_section(&sections), &buffers[1]),
                 "description", error);
     return result;
 }
 
-/* Old files have a list of tracepoints in this section, which never starts as a record does. */
-static int read_notes(struct pc_reader *reader, struct pc_file_section section,
-                      struct pc_buffer *buffer)
+static int read_notes(struct pc_description *description, struct pc_bytes notes)
 {
-    struct perf_event_header header;
-    struct pc_bytes notes;
-    if (!section.size || load(reader, section, buffer, &notes) < 0)
-        return 0;
     int result = 0;
-    while (result == 0 && notes.left >= sizeof header) {
-        memcpy(&header, pc_take_bytes(&notes, sizeof header), sizeof header);
-        if (header.type != PC_RECORD_EVENT_UPDATE || header.size <= sizeof header)
-            break;
-        result = pc_description_add_record(&reader->description, header,
-                                           pc_take_part(&notes, header.size - sizeof header));
+    while (result == 0 && notes.left) {
+        struct perf_event_header header = pc_take_header(&notes);
+        struct pc_bytes body = pc_take_part(&notes, (uint64_t)header.size - sizeof header);
+        result = body.overrun ? -EBADMSG : pc_description_add_record(description, header, body);
     }
     return result;
+}
+
+/* An export has notes in this section. Old files have the names of events there, and those never
+ * start as a record does. */
+static int read_notes_or_names(struct pc_reader *reader, struct pc_file_section section,
+                               struct pc_buffer *buffer)
+{
+    enum { NAME_ENTRY_SIZE = 72 };
+    struct pc_bytes bytes;
+    int result = section.size ? load(reader, section, buffer, &bytes) : 0;
+    if (!section.size || result < 0)
+        return result;
+    struct pc_bytes start = bytes;
+    struct perf_event_header first = pc_take_header(&start);
+    if (first.type == PC_RECORD_EVENT_UPDATE && first.size)
+        return read_notes(&reader->description, bytes);
+    while (result == 0 && bytes.left >= NAME_ENTRY_SIZE)
+        result = pc_description_add_event_type(&reader->description,
+                                               pc_take_part(&bytes, NAME_ENTRY_SIZE));
+    return result;
+}
+
+/* A 32-bit machine has the features in words of 32 bits. Each file has some of the first 32. */
+static void swap_header(struct pc_file_header *header)
+{
+    pc_swap_words(header, sizeof *header);
+    bool narrow = !(uint32_t)header->features[0];
+    for (size_t i = 0; narrow && i < PC_COUNT(header->features); i++)
+        header->features[i] = header->features[i] << 32 | header->features[i] >> 32;
 }
 
 static int read_description(struct pc_reader *reader, const struct pc_file_header *header,
@@ -98,7 +131,7 @@ static int read_description(struct pc_reader *reader, const struct pc_file_heade
         pc_reader_note_damage(reader, "perf did not finish it");
     else if (result == 0 && !reader->stopped)
         result = read_features(reader, header, buffers, error)
-                     ?: pc_reader_check(reader, read_notes(reader, header->notes, buffers),
+                     ?: pc_reader_check(reader, read_notes_or_names(reader, header->notes, buffers),
                                         "description", error);
     pc_buffer_free(&buffers[0]);
     pc_buffer_free(&buffers[1]);
@@ -115,6 +148,10 @@ int pc_read_file_layout(struct pc_reader *reader, struct pcollect_error *error)
     if (reader->input.end < sizeof header)
         return pc_fail(error, -EBADMSG, "%s is cut off within its header", reader->name);
     memcpy(&header, reader->input.data, sizeof header);
+    if (reader->swapped)
+        swap_header(&header);
+    if (header.size == offsetof(struct pc_file_header, features)) /* before Linux 2.6.33 */
+        memset(header.features, 0, sizeof header.features);
     if (header.features[0] >> PC_FEATURE_DIRECTORY & 1)
         return pc_fail(error, -ENOTSUP,
                        "%s is part of a directory of perf record --threads, which is not supported",

@@ -3,6 +3,7 @@
 
 #include "lib/base/clock.h"
 #include "lib/base/error.h"
+#include "lib/recording/reader/byte_order.h"
 #include "lib/recording/reader/state.h"
 
 #include <fcntl.h>
@@ -70,13 +71,15 @@ static int read_header(struct pc_reader *reader, struct pcollect_error *error)
     int result = pc_reader_need(reader, PIPE_HEADER_SIZE, error);
     if (result < 0)
         return result;
-    struct pc_bytes header = {reader->input.data, reader->input.end, false};
+    struct pc_bytes header = pc_reader_bytes(reader, reader->input.data, reader->input.end);
     uint64_t magic = pc_take_u64(&header), size = pc_take_u64(&header);
-    if (magic == __builtin_bswap64(PC_FILE_MAGIC))
-        return pc_fail(
-            error, -ENOTSUP,
-            "%s was recorded on a machine of the other byte order; read it on one of those",
-            reader->name);
+    /* Before perf 3.3 the magic was text, so only the header's size tells the byte order. */
+    bool old = memcmp(&magic, "PERFFILE", sizeof magic) == 0;
+    reader->swapped = old ? size > UINT32_MAX : magic == __builtin_bswap64(PC_FILE_MAGIC);
+    if (old || reader->swapped)
+        magic = PC_FILE_MAGIC;
+    if (reader->swapped)
+        size = __builtin_bswap64(size);
     if (magic != PC_FILE_MAGIC || header.overrun)
         return pc_fail(error, -EBADMSG, "%s is not a recording: %s", reader->name,
                        !reader->input.end       ? "it is empty"
@@ -86,6 +89,18 @@ static int read_header(struct pc_reader *reader, struct pcollect_error *error)
         return pc_read_file_layout(reader, error);
     reader->input.start = PIPE_HEADER_SIZE;
     return 0;
+}
+
+static int give_last_loss(struct pc_reader *reader, struct pcollect_records *records,
+                          struct pcollect_error *error)
+{
+    if (!reader->simpleperf.dropped || !records->capture->event_count)
+        return 0;
+    pc_simpleperf_put_loss(&reader->simpleperf, records->capture, &reader->last_loss);
+    reader->simpleperf.dropped = 0;
+    records->data = reader->last_loss.data;
+    records->size = reader->last_loss.length;
+    return reader->last_loss.failed ? pc_no_memory(error) : 1;
 }
 
 static int advance(struct pc_reader *reader, struct pcollect_records *records,
@@ -103,7 +118,10 @@ static int advance(struct pc_reader *reader, struct pcollect_records *records,
         reader->plain.start = reader->plain.end;
         return 0;
     }
-    return found;
+    if (found && reader->swapped &&
+        pc_swap_records(&reader->description, (char *)records->data, records->size) < 0)
+        return pc_no_memory(error);
+    return found ?: give_last_loss(reader, records, error);
 }
 
 /* A pipe's description ends where its records start, so the first of those are read too. */
@@ -148,6 +166,8 @@ void pc_reader_free(struct pc_reader *reader)
     if (reader->codec_state)
         reader->codec->close(reader->codec_state);
     pc_description_free(&reader->description);
+    pc_buffer_free(&reader->simpleperf.pieces);
+    pc_buffer_free(&reader->last_loss);
     free(reader->input.data);
     free(reader->plain.data);
     free(reader);

@@ -4,6 +4,7 @@
 
 #include "lib/recording/reader/description.h"
 #include "lib/recording/reader/reader.h"
+#include "lib/recording/reader/simpleperf.h"
 
 /* A buffer whose unread bytes are those from `start` to `end`. */
 struct pc_window {
@@ -17,6 +18,7 @@ struct pc_reader {
     const char *name;
     int fd;
     bool owns_fd;
+    bool swapped; /* the file has the other byte order */
     char damage[160];
 
     struct pc_window input;
@@ -33,8 +35,17 @@ struct pc_reader {
     size_t packed_size;
     bool unpacking;
 
+    struct pc_simpleperf simpleperf;
+    struct pc_buffer last_loss; /* a record that is made up at the end */
+
     struct pcollect_records first; /* read while opening, and not yet handed out */
 };
+
+static inline struct pc_bytes pc_reader_bytes(const struct pc_reader *reader, const char *data,
+                                              size_t size)
+{
+    return (struct pc_bytes){data, size, false, reader->swapped};
+}
 
 /* Keeps the first reason why the recording is incomplete. */
 void pc_reader_note_damage(struct pc_reader *reader, const char *format, ...) PCOLLECT_PRINTF(2, 3);

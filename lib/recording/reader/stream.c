@@ -15,11 +15,12 @@ enum {
     KERNEL_TYPES = PC_RECORD_ATTR
 };
 
-static struct perf_event_header header_at(const struct pc_window *window, size_t at)
+static struct perf_event_header header_at(const struct pc_reader *reader,
+                                          const struct pc_window *window, size_t at)
 {
     struct perf_event_header header;
     memcpy(&header, window->data + at, sizeof header);
-    return header;
+    return reader->swapped ? pc_swapped_header(header) : header;
 }
 
 static bool is_handed_out(struct perf_event_header header)
@@ -30,8 +31,8 @@ static bool is_handed_out(struct perf_event_header header)
 
 static bool is_sound(struct perf_event_header header)
 {
-    return header.type && header.type < PC_RECORD_TYPES && header.size >= HEADER_SIZE &&
-           (header.size % 8 == 0 || !is_handed_out(header));
+    return header.type && (header.type < PC_RECORD_TYPES || pc_is_simpleperf_record(header.type)) &&
+           header.size >= HEADER_SIZE && (header.size % 8 == 0 || !is_handed_out(header));
 }
 
 static void slide(struct pc_window *window)
@@ -69,11 +70,12 @@ int pc_reader_need(struct pc_reader *reader, size_t size, struct pcollect_error 
 }
 
 /* Takes the records at the window's start that are whole, sound and of a type to hand out. */
-static bool take_run(struct pc_window *window, struct pcollect_records *records)
+static bool take_run(const struct pc_reader *reader, struct pc_window *window,
+                     struct pcollect_records *records)
 {
     size_t end = window->start;
     while (window->end - end >= HEADER_SIZE) {
-        struct perf_event_header header = header_at(window, end);
+        struct perf_event_header header = header_at(reader, window, end);
         if (!is_handed_out(header) || !is_sound(header) || header.size > window->end - end)
             break;
         end += header.size;
@@ -103,9 +105,9 @@ static bool take_plain(struct pc_reader *reader, struct pcollect_records *record
 {
     struct pc_window *plain = &reader->plain;
     while (plain->end - plain->start >= HEADER_SIZE) {
-        if (take_run(plain, records))
+        if (take_run(reader, plain, records))
             return true;
-        struct perf_event_header header = header_at(plain, plain->start);
+        struct perf_event_header header = header_at(reader, plain, plain->start);
         if (!is_sound(header)) {
             stop_at_damage(reader, "a compressed record is damaged");
             plain->start = plain->end;
@@ -152,7 +154,7 @@ static int begin_unpacking(struct pc_reader *reader, struct perf_event_header he
                            struct pc_bytes body, struct pcollect_error *error)
 {
     if (reader->description.written_by_pcollect && body.left == header.size - sizeof header &&
-        pc_checksum(body.next, body.left) != header.misc) {
+        pc_checksum_in_order(body.next, body.left, reader->swapped) != header.misc) {
         stop_at_damage(reader, "its compressed data is damaged");
         return 0;
     }
@@ -203,7 +205,7 @@ static int take_formats(struct pc_reader *reader, uint32_t size, struct pcollect
             pc_reader_check(reader,
                             pc_description_add_formats(
                                 &reader->description,
-                                (struct pc_bytes){container.data ?: "", container.length, false}),
+                                pc_reader_bytes(reader, container.data ?: "", container.length)),
                             "list of tracepoints", error);
     pc_buffer_free(&container);
     return result;
@@ -214,15 +216,38 @@ static bool is_compressed(struct perf_event_header header)
     return header.type == PC_RECORD_COMPRESSED || header.type == PC_RECORD_COMPRESSED_ALIGNED;
 }
 
+/* perf's record of tracepoint formats holds only their size, and they follow it. */
+static bool is_of_simpleperf(struct perf_event_header header)
+{
+    return pc_is_simpleperf_record(header.type) ||
+           (header.type == PC_RECORD_TRACING_DATA && header.size > 2 * HEADER_SIZE);
+}
+
+/* In its own records, `misc` is the upper half of the size. It splits those that matter here before
+ * they need that. */
+static int take_simpleperf(struct pc_reader *reader, struct perf_event_header header,
+                           struct pc_bytes body, struct pcollect_error *error)
+{
+    if (header.misc)
+        return take_payload(reader, (uint64_t)header.misc << 16, NULL, error);
+    return pc_reader_check(
+        reader,
+        pc_simpleperf_add_record(&reader->simpleperf, &reader->description, header.type, body),
+        "description", error);
+}
+
 /* `size` falls short of the header's only for the last compressed record of a cut-off file. */
 static int take_other(struct pc_reader *reader, struct perf_event_header header, size_t size,
                       struct pcollect_error *error)
 {
     struct pc_window *input = &reader->input;
-    struct pc_bytes body = {input->data + input->start + HEADER_SIZE, size - HEADER_SIZE, false};
+    struct pc_bytes body =
+        pc_reader_bytes(reader, input->data + input->start + HEADER_SIZE, size - HEADER_SIZE);
     input->start += size;
     if (is_compressed(header))
         return begin_unpacking(reader, header, body, error);
+    if (is_of_simpleperf(header))
+        return take_simpleperf(reader, header, body, error);
     if (header.type == PC_RECORD_TRACING_DATA)
         return take_formats(reader, pc_take_u32(&body), error);
     if (header.type == PC_RECORD_AUXTRACE)
@@ -263,7 +288,7 @@ static int take_record(struct pc_reader *reader, struct perf_event_header header
     if (!is_handed_out(header))
         return take_other(reader, header, header.size, error);
     reader->description.ended = false;
-    return take_run(input, records);
+    return take_run(reader, input, records);
 }
 
 /* Takes the next thing in the file. Returns 1 if that is a run of records. */
@@ -275,7 +300,7 @@ static int take_input(struct pc_reader *reader, struct pcollect_records *records
     if (more < 0)
         return more;
     if (more)
-        header = header_at(&reader->input, reader->input.start);
+        header = header_at(reader, &reader->input, reader->input.start);
     if (!more)
         reach_end(reader);
     else if (!is_sound(header))

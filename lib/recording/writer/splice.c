@@ -84,9 +84,7 @@ static void put_blank_fork(const struct pcollect_capture_event *event, struct pc
     size_t start = pc_record_begin(out, PERF_RECORD_FORK, PERF_RECORD_MISC_FORK_EXEC);
     pc_buffer_append(out, (int32_t[]){task.pid, -1, task.tid, -1}, 4 * sizeof(int32_t));
     pc_put_u64(out, 0);
-    for (size_t i = words_of(type & PC_ALL_SAMPLE_ID_FIELDS & ~(uint64_t)PERF_SAMPLE_IDENTIFIER); i;
-         i--)
-        pc_put_u64(out, 0);
+    pc_put_blank_sample_id(out, type & ~(uint64_t)PERF_SAMPLE_IDENTIFIER);
     pc_put_u64(out, event->ids[0]);
     pc_record_end(out, start, NULL);
 }
