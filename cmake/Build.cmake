@@ -61,7 +61,8 @@ if(PCOLLECT_LINKER_TAKES_SCRIPT AND NOT PCOLLECT_SANITIZE
   target_link_options(pcollect_quick_load INTERFACE "LINKER:-T,${constants_first}" -nostartfiles)
 endif()
 
-# pcollect_bundled_plugin(NAME KIND sources|on-demand|metrics|outputs SOURCES ... [LIBRARIES ...])
+# pcollect_bundled_plugin(NAME KIND sources|on-demand|metrics|outputs|ways|namers
+#                         SOURCES ... [LIBRARIES ...])
 function(pcollect_bundled_plugin name)
   cmake_parse_arguments(PARSE_ARGV 1 plugin "" "KIND" "SOURCES;LIBRARIES")
   set(target pcollect_plugin_${name})

@@ -180,6 +180,7 @@ def test_it_ends_when_its_reader_does(pcollect, busy):
 
 
 def test_collecting_loads_none_of_the_viewers_libraries(pcollect):
-    maps = pcollect.run("record", "-e", "cpu-clock:u", "--call-graph", "dwarf", "--", "sh", "-c",
-                        "cat /proc/$PPID/maps").stdout
-    assert "/pcollect\n" in maps and not re.search(r"libdw|libelf|curses", maps)
+    for flags, unwanted in (["--no-names"], r"libdw|libelf|curses"), ([], "curses"):
+        maps = pcollect.run("record", "-e", "cpu-clock:u", "--call-graph", "dwarf", *flags, "--",
+                            "sh", "-c", "cat /proc/$PPID/maps").stdout
+        assert "/pcollect\n" in maps and not re.search(unwanted, maps)

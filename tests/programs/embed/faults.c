@@ -104,8 +104,14 @@ static void pin_plugins(void)
     if (glob(PLUGIN_DIRECTORY "/{sources/*,on-demand/*,outputs/p*,namers/*}.so", GLOB_BRACE, NULL,
              &found))
         return;
-    for (size_t i = 0; i < found.gl_pathc; i++)
-        dlopen(found.gl_pathv[i], RTLD_NOW | RTLD_LOCAL);
+    for (size_t i = 0; i < found.gl_pathc; i++) {
+        void *plugin = dlopen(found.gl_pathv[i], RTLD_NOW | RTLD_LOCAL);
+        /* It also allocates a library's thread-local variables at their first use, for good. This
+         * thread comes to use libelf's if the namer cannot start its own. */
+        int (*last_error)(void) = plugin ? dlsym(plugin, "elf_errno") : NULL;
+        if (last_error)
+            last_error();
+    }
     globfree(&found);
 }
 
