@@ -10,6 +10,14 @@ size_t pc_capture_count_ids(const struct pcollect_capture *capture)
     return count;
 }
 
+bool pc_capture_samples_kernel(const struct pcollect_capture *capture)
+{
+    for (size_t i = 0; i < capture->event_count; i++)
+        if (!capture->events[i]->attr->exclude_kernel)
+            return true;
+    return false;
+}
+
 static int compare_ids(const void *left, const void *right)
 {
     const struct pcollect_capture_id *a = left, *b = right;

@@ -103,6 +103,9 @@ static int join_events(struct pc_joint *joint, const struct pcollect_capture *ca
     for (size_t at; (at = joint->part_events.count) < capture->event_count;)
         if (join_group(joint, capture->events + at, capture->events[at]->member_count ?: 1) < 0)
             return -ENOMEM;
+    for (size_t i = 0; i < capture->event_count; i++)
+        ((struct joint_event *)joint->part_events.items[i])->event.replaced =
+            capture->events[i]->replaced;
     if (PC_RESERVE(&joint->part_ids, capture->id_count + 1) < 0)
         return -ENOMEM;
     for (size_t i = 0; i < capture->id_count; i++)

@@ -21,6 +21,12 @@ static inline const struct perf_event_header *pc_record_next(const struct pcolle
     (PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID |                 \
      PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER)
 
+/* How many words these fields take, for fields of one word each. */
+static inline size_t pc_field_words(uint64_t fields)
+{
+    return (size_t)__builtin_popcountll(fields);
+}
+
 /* NULL if no event has the id. */
 const struct pcollect_capture_event *pc_capture_find(const struct pcollect_capture *capture,
                                                      uint64_t id);

@@ -17,7 +17,7 @@ void pc_put_padding(struct pc_buffer *buffer, size_t start)
 
 void pc_put_blank_sample_id(struct pc_buffer *buffer, uint64_t sample_type)
 {
-    for (int i = __builtin_popcountll(sample_type & PC_ALL_SAMPLE_ID_FIELDS); i; i--)
+    for (size_t i = pc_field_words(sample_type & PC_ALL_SAMPLE_ID_FIELDS); i; i--)
         pc_put_u64(buffer, 0);
 }
 

@@ -108,6 +108,15 @@ def test_maps_without_protection_and_flags_are_read(pcollect, order):
     assert "no symbols for /no/such/file" in pcollect.run("report").stderr
 
 
+def test_perf_reads_the_export_of_a_tracepoint_that_has_no_format(pcollect, perf):
+    made = Crafted()
+    made.event(2, 300)
+    made.sample(7, 0x10, 1)
+    made.write(pcollect)
+    pcollect.run("report", "-o", "out.data")
+    assert perf.script("tid", "out.data") == [["7"]]
+
+
 @pytest.mark.parametrize("misc, size", [(0, 4), (2, 2 * 65536 + 5)])
 def test_the_records_of_simpleperf_are_passed_over(pcollect, misc, size):
     made = Crafted()

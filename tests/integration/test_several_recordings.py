@@ -39,6 +39,16 @@ def test_runs_add_up_under_the_same_functions(pcollect, writer):
         "report", "--config", "a.data").stdout
 
 
+def test_a_page_is_titled_for_all_and_lasts_as_long_as_the_runs(pcollect):
+    for path, made in ("a.data", machine()), ("b.data", machine(DATE + 900 * SECOND, 500 * SECOND)):
+        start = 500 if path == "b.data" else 1
+        made.sample(7, 0x10, start * SECOND)
+        made.sample(7, 0x10, (start + 2) * SECOND)
+        made.write(pcollect, path)
+    page = pcollect.run("report", "--format", "html", "a.data", "b.data").stdout
+    assert "a.data and 1 more" in page and str(4 * SECOND) in page
+
+
 def test_events_with_one_id_stay_apart(pcollect, writer):
     pcollect.run("record", *WRITES, "-o", "a.data", "--", writer, input="30\n")
     pcollect.run("record", "-e", "syscalls:sys_enter_exit_group", "-o", "b.data", "--", "true")

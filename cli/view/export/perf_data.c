@@ -37,14 +37,6 @@ static int refuse_part(const struct perf_data *data, const char *difference, con
                    pc_inputs_current(data->inputs)->path, difference, subject);
 }
 
-static bool samples_kernel(const struct pcollect_capture *capture)
-{
-    for (size_t i = 0; i < capture->event_count; i++)
-        if (!capture->events[i]->attr->exclude_kernel)
-            return true;
-    return false;
-}
-
 /* A perf.data has one build for each path in its list, and perf would name all code by that. */
 static int add_build_id(struct perf_data *data, struct pcollect_build_id id)
 {
@@ -74,7 +66,8 @@ static int follow_machine(struct perf_data *data)
     data->holds_names |= part->holds_names != 0;
     int result = 0;
     for (; result == 0 && data->part_build_ids < part->build_id_count; data->part_build_ids++)
-        if (!part->build_ids[data->part_build_ids].kernel || !data->several || samples_kernel(part))
+        if (!part->build_ids[data->part_build_ids].kernel || !data->several ||
+            pc_capture_samples_kernel(part))
             result = add_build_id(data, part->build_ids[data->part_build_ids]);
     return result;
 }
@@ -88,7 +81,7 @@ static bool maps_kernel(const struct perf_event_header *record, const union pc_d
 static int splice_record(struct perf_data *data, const struct pcollect_capture *capture,
                          const struct perf_event_header *record, const union pc_decoded *decoded)
 {
-    if (maps_kernel(record, decoded) && !samples_kernel(capture))
+    if (maps_kernel(record, decoded) && !pc_capture_samples_kernel(capture))
         return 0;
     if (maps_kernel(record, decoded) &&
         strncmp(decoded->sideband.map.path, PC_KERNEL_NAME, strlen(PC_KERNEL_NAME)) == 0) {
@@ -138,6 +131,18 @@ static int copy_records(struct perf_data *data)
     return result ?: follow_machine(data);
 }
 
+/* perf refuses a tracepoint that has no format, as simpleperf leaves some. */
+static void give_blank_format(struct perf_data *data, struct pcollect_capture_event *event)
+{
+    unsigned long long number = event->attr->config;
+    event->tracepoint = pc_must(pc_arena_printf(&data->arena, "unknown:tracepoint_%llu", number));
+    event->format = pc_must(pc_arena_printf(
+        &data->arena,
+        "name: tracepoint_%llu\nID: %llu\nformat:\n"
+        "\tfield:unsigned short common_type;\toffset:0;\tsize:2;\tsigned:0;\n\n\nprint fmt: \"\"\n",
+        number, number));
+}
+
 /* An event as the file has it. */
 static struct pcollect_capture_event *final_event(struct perf_data *data,
                                                   const struct pcollect_capture_event *from)
@@ -152,6 +157,8 @@ static struct pcollect_capture_event *final_event(struct perf_data *data,
             ids[event->id_count++] = data->splice.counters.items[i].id;
     if (!event->id_count) /* its records name no id, but what describes it must */
         ids[event->id_count++] = UINT64_MAX - from->index;
+    if (attr->fields.type == PERF_TYPE_TRACEPOINT && !event->format)
+        give_blank_format(data, event);
     if (data->several)
         attr->fields.sample_type |= PERF_SAMPLE_IDENTIFIER;
     event->attr = &attr->fields;

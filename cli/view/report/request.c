@@ -6,6 +6,7 @@
 #include "lib/base/error.h"
 #include "lib/base/number.h"
 
+#include <stdio.h>
 #include <strings.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -204,6 +205,11 @@ static void gather_inputs(struct pc_request *request, const struct pc_arguments 
     if (!request->inputs.count)
         PC_APPEND(&request->inputs, "perf.data");
     request->input = request->inputs.items[0];
+    if (request->inputs.count == 1)
+        return;
+    snprintf(request->several_inputs, sizeof request->several_inputs, "%.255s and %zu more",
+             basename(request->input), request->inputs.count - 1);
+    request->input = request->several_inputs;
 }
 
 static int check_paths(struct pc_request *request, struct pcollect_error *error)

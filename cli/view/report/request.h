@@ -22,7 +22,8 @@ enum pc_form {
 
 struct pc_request {
     PC_VECTOR(const char *) inputs;
-    const char *input; /* the first, which stands for all in titles */
+    const char *input; /* for titles and messages: the path, or "PATH and 2 more" */
+    char several_inputs[320];
     const char *output;
     enum pc_form form;
     bool json, by_weight, hide_stacks;

@@ -13,14 +13,6 @@ static bool starts_with(const char *text, const char *prefix)
     return strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
-static bool samples_kernel(const struct pcollect_capture *capture)
-{
-    for (size_t i = 0; i < capture->event_count; i++)
-        if (!capture->events[i]->attr->exclude_kernel)
-            return true;
-    return false;
-}
-
 int pc_resolver_describe(struct pc_resolver *resolver, const struct pcollect_capture *capture)
 {
     struct pc_arena *arena = &resolver->kernel.image->arena;
@@ -42,7 +34,7 @@ int pc_resolver_describe(struct pc_resolver *resolver, const struct pcollect_cap
         pc_allocated(&resolver->binaries,
                      path && kept && pc_map_put_text(&resolver->build_ids, path, kept) == 0);
     }
-    if (samples_kernel(capture))
+    if (pc_capture_samples_kernel(capture))
         pc_kernel_prepare(&resolver->kernel);
     return pc_resolver_status(resolver);
 }

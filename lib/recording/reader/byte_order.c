@@ -64,17 +64,13 @@ static void exchange_halves(uint64_t *word)
     *word = *word << 32 | *word >> 32;
 }
 
-static size_t words_of(uint64_t fields)
-{
-    return (size_t)__builtin_popcountll(fields);
-}
-
 /* The places of a sample's first fields are counted from those that are there before them. */
 static void mend_task_and_cpu(uint64_t *words, size_t count, uint64_t fields)
 {
-    size_t task = words_of(fields & (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP));
-    size_t cpu = task + words_of(fields & (PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR |
-                                           PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID));
+    size_t task = pc_field_words(fields & (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP));
+    size_t cpu =
+        task + pc_field_words(fields & (PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR |
+                                        PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID));
     if ((fields & PERF_SAMPLE_TID) && task < count)
         exchange_halves(&words[task]);
     if ((fields & PERF_SAMPLE_CPU) && cpu < count)
@@ -85,7 +81,7 @@ static void mend_task_and_cpu(uint64_t *words, size_t count, uint64_t fields)
 static size_t find_raw(const uint64_t *words, size_t count, const struct perf_event_attr *attr)
 {
     uint64_t type = attr->sample_type;
-    size_t at = words_of(
+    size_t at = pc_field_words(
         type & (PC_ALL_SAMPLE_ID_FIELDS | PERF_SAMPLE_IP | PERF_SAMPLE_ADDR | PERF_SAMPLE_PERIOD));
     if ((type & PERF_SAMPLE_READ) && at < count) {
         struct pc_read_layout layout = pc_read_layout(attr->read_format);
@@ -182,7 +178,7 @@ static void swap_sideband(const struct perf_event_attr *attr, struct perf_event_
                                           [PERF_RECORD_TEXT_POKE] = "822"};
     uint64_t *words = (uint64_t *)(void *)(record + 1);
     uint64_t fields = attr->sample_id_all ? attr->sample_type & PC_ALL_SAMPLE_ID_FIELDS : 0;
-    size_t count = record->size / WORD - 1, tail = words_of(fields);
+    size_t count = record->size / WORD - 1, tail = pc_field_words(fields);
     if (tail > count)
         return;
     count -= tail;

@@ -8,11 +8,6 @@
 
 static const uint64_t first_counter_id = UINT64_C(1) << 32; /* past those of all events */
 
-static size_t words_of(uint64_t fields)
-{
-    return (size_t)__builtin_popcountll(fields);
-}
-
 static void set_word(struct pc_buffer *out, size_t start, size_t index, uint64_t word)
 {
     if (!out->failed && start + (index + 1) * sizeof word <= out->length)
@@ -53,8 +48,8 @@ static bool put_sample(struct pc_splice *splice, const struct pcollect_capture *
                      (size_t)((const char *)record + record->size - (const char *)fields));
     if (attr->sample_type & PERF_SAMPLE_ID)
         set_word(out, body,
-                 words_of(attr->sample_type &
-                          (PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR)),
+                 pc_field_words(attr->sample_type & (PERF_SAMPLE_IP | PERF_SAMPLE_TID |
+                                                     PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR)),
                  sample.event->ids[0]);
     if (sample.read && (attr->read_format & PERF_FORMAT_ID)) {
         struct pc_read_layout layout = pc_read_layout(attr->read_format);
@@ -144,13 +139,14 @@ static bool put_sideband(struct pc_splice *splice, const struct pcollect_capture
         return false;
     uint64_t type = event->attr->sample_type;
     size_t count = record->size / 8 - !!(type & PERF_SAMPLE_IDENTIFIER);
-    if (count <= words_of(type & PC_ALL_SAMPLE_ID_FIELDS & ~(uint64_t)PERF_SAMPLE_IDENTIFIER))
+    if (count <= pc_field_words(type & PC_ALL_SAMPLE_ID_FIELDS & ~(uint64_t)PERF_SAMPLE_IDENTIFIER))
         return false;
     size_t start = pc_record_begin(out, record->type, record->misc);
     pc_buffer_append(out, words + 1, (count - 1) * 8);
     pc_put_u64(out, event->ids[0]);
     if (type & PERF_SAMPLE_ID)
-        set_word(out, start, count - 1 - words_of(type & (PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU)),
+        set_word(out, start,
+                 count - 1 - pc_field_words(type & (PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU)),
                  event->ids[0]);
     if (record->type == PERF_RECORD_LOST && sideband.event)
         set_word(out, start, 1, sideband.event->ids[0]);
