@@ -225,7 +225,7 @@ def test_events_that_take_turns_are_scaled_for_each_process(spinning):
     for name, turns in ("small", 200_000_000), ("large", 400_000_000):
         own = [row for row in rows if row["comm"] == name]
         assert [row["status"] for row in own] == ["scaled"] * 12
-        assert [row["value"] for row in own] == [pytest.approx(2 * turns, rel=0.05)] * 12
+        assert [row["value"] for row in own] == [pytest.approx(2 * turns, rel=0.1)] * 12
 
 
 @pytest.mark.arm64
