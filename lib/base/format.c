@@ -99,8 +99,27 @@ char *pc_format_past_64_bits(char *out, struct pcollect_wide number)
     return out;
 }
 
+/* Spreads the digits over eight bytes, and turns them all into characters at once. */
+static void put_eight_hex_digits(char *out, uint32_t number)
+{
+    const uint64_t each = UINT64_C(0x0101010101010101);
+    uint64_t digits = number;
+    digits = (digits | digits << 16) & UINT64_C(0x0000ffff0000ffff);
+    digits = (digits | digits << 8) & UINT64_C(0x00ff00ff00ff00ff);
+    digits = (digits | digits << 4) & 15 * each;
+    uint64_t letters = (digits + 6 * each) >> 4 & each;
+    digits = htobe64(digits + '0' * each + letters * ('a' - '0' - 10));
+    memcpy(out, &digits, sizeof(digits));
+}
+
 char *pc_format_hex(char *out, uint64_t number)
 {
+    if (number > UINT32_MAX) {
+        int leading = __builtin_clzll(number) & ~3, length = 16 - leading / 4;
+        put_eight_hex_digits(out, (uint32_t)(number << leading >> 32));
+        put_eight_hex_digits(out + length - 8, (uint32_t)number);
+        return out + length;
+    }
     for (int shift = (63 - __builtin_clzll(number | 1)) & ~3; shift >= 0; shift -= 4)
         *out++ = "0123456789abcdef"[number >> shift & 15];
     return out;
