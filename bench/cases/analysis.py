@@ -5,13 +5,15 @@ import os
 import shlex
 import struct
 import sys
-from typing import Iterator
+from typing import Callable, Iterator
 
-from bench.framework import FLOOR, PCOLLECT, Bench, Command, Runs, Usage, case, require
+from bench.framework import (FLOOR, PCOLLECT, Bench, Command, Runs, Usage, case, installed,
+                             require)
 from bench.table import FACTOR, SECONDS, Limit, Row, Times
 
 DURATION, FREQUENCY, SAMPLES, FEW_SAMPLES = 7, 50000, 257_000, 20_000
 RECORDS_SECTION, FEATURE_BITS, SAMPLE_RECORD = 40, slice(72, 104), 9  # in perf's file layout
+PATIENCE = 20  # seconds, after which perf is stopped and counts as done
 PYTHON_WORK = """
 import argparse, ast, inspect, json, re, sys, time
 text = inspect.getsource(argparse)
@@ -116,6 +118,57 @@ def report_dwarf(bench: Bench) -> Iterator[Row]:
                   workloads(bench, 2)["Python"])
     runs = compare(bench, PERF_REPORT, ["-g"], rounds=1)
     yield runs.wall(f"Call-graph report with DWARF of Python, {what}", Times(2))
+
+
+def build_words(bench: Bench, debug_bytes: int) -> str:
+    """A C++ program with at least that much DWARF, from copies of one unit that each get an equal
+    part of the time. So the samples touch all of it. Returns a title."""
+    source = bench.source / "tests/programs/lines/words.cpp"
+    bench.measure([installed("g++"), "-O2", "-g", "-fno-omit-frame-pointer", "-fno-gnu-unique",
+                   "-c", source])
+    bench.measure(["ld", "-r", "--force-group-allocation", "words.o", "-o", "unit.o"])
+
+    def debug_size(path: str) -> int:
+        bench.measure(["size", "-A", path])
+        rows = [line.split() for line in bench.read("stdout").splitlines()]
+        # The linker keeps one copy of each string.
+        return sum(int(row[1]) for row in rows
+                   if row and row[0].startswith(".debug") and not row[0].endswith("_str"))
+
+    copies = range(debug_bytes // debug_size("unit.o") + 1)
+    for copy in copies:
+        bench.measure(["objcopy", f"--redefine-sym=main=run{copy}", f"-Grun{copy}", "unit.o",
+                       f"copy{copy}.o"])
+    bench.write("main.c", "".join(f"int run{copy}(int, char **);\n" for copy in copies) +
+                "int main(void) {\n" + "".join(
+                    f'run{copy}(2, (char *[]){{"", "{2 * (copy + 1) / len(copies)}"}});\n'
+                    for copy in copies) + "}\n")
+    bench.measure(["cc", "main.c", *(f"copy{copy}.o" for copy in copies), "-lstdc++", "-o",
+                   "words"])
+    return f"C++ with {debug_size('words') / 1e6:.1f} MB of DWARF"
+
+
+@case
+def report_lines(bench: Bench) -> Iterator[Row]:
+    """Against the newest perf, which expands inlined calls only in stacks that it unwinds."""
+    peer, perf = list(bench.perfs.items())[-1]
+    patient = ["sh", "-c", f'timeout {PATIENCE} "$@" || [ $? = 124 ]', "sh", perf]
+
+    def shows(text: str) -> Callable[[str, Usage], None]:
+        return lambda name, usage: require(
+            name == FLOOR or usage.wall >= PATIENCE or text in bench.read("stdout"),
+            f"{name} printed no {text}")
+
+    for debug_bytes, rounds in ((0, 5), (100_000_000, 1)):
+        what = build_words(bench, debug_bytes)
+        what += ", " + record(bench, ["--call-graph", "dwarf,512", "-F", 20000], ["./words"])
+        for title, theirs, ours, text in (
+                ("Report by source line of", [*PERF_FLAT, "--sort", "srcline"], ["--sort", "line"],
+                 "stl_algo.h:"),
+                ("List with inlined frames", ["script", "--inline"], ["--samples"], "(inlined)")):
+            runs = bench.compare({peer: [*patient, *theirs], FLOOR: ["cat", "/proc/kallsyms"],
+                                  PCOLLECT: [bench.pcollect, "report", *ours]}, rounds, shows(text))
+            yield runs.wall(f"{title} {what}", Times(3))
 
 
 @case
