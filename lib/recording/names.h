@@ -27,7 +27,9 @@ enum pc_names_entry_type {
     PC_NAMES_PLACED_SYMBOL = 3,
     PC_NAMES_SAME_AS = 4,
     PC_NAMES_UNWIND_RULE = 5,
-    PC_NAMES_VERSION = 6 /* empty: the note only brings its subject */
+    PC_NAMES_VERSION = 6, /* empty: the note only brings its subject */
+    PC_NAMES_TEXT = 7,
+    PC_NAMES_LINES = 8
 };
 
 struct pc_names_entry {

@@ -48,9 +48,11 @@ def packaged(version, compiler, packer):
             "rm *.dwo")
 
 
-def record_faults(pcollect, script):
+def record_faults(pcollect, script, names=False):
+    """Without stored names, everything has to come from the files."""
     shell(pcollect, script)
-    pcollect.run("record", *EVERY_FAULT, "--call-graph", "dwarf,1024", "-m", "4M", "--", "./faults")
+    pcollect.run("record", *EVERY_FAULT, "--call-graph", "dwarf,1024", "-m", "4M",
+                 *([] if names else ["--no-names"]), "--", "./faults")
 
 
 def assert_lines_and_frames(pcollect, *flags):
@@ -92,6 +94,22 @@ def test_each_form_of_debug_info(pcollect, form):
     record_faults(pcollect, FORMS[form])
     assert_lines_and_frames(pcollect)
     assert "missing" not in pcollect.run("report", "--sort", "line").stderr
+
+
+@pytest.mark.parametrize("form", ["version 5", "dwo 5"])
+def test_a_recording_holds_its_lines(pcollect, form):
+    record_faults(pcollect, FORMS[form], names=True)
+    shell(pcollect, "rm faults*")
+    assert_lines_and_frames(pcollect)
+    assert ending_in(folded(pcollect), "main", "start", WORK, VISIT, TOUCH) == 500
+
+
+def test_a_debug_file_is_found_after_its_program_has_gone(pcollect):
+    record_faults(pcollect, f"{compiled()}; {STRIP} --strip-debug", names=True)
+    identity = build_id(pcollect, "faults")
+    shell(pcollect, f"install -D faults.debug root/usr/lib/debug/.build-id/{identity[:2]}/"
+          f"{identity[2:]}.debug")
+    assert_lines_and_frames(pcollect, "--symfs", "root")
 
 
 def test_tables_listings_and_no_inline(pcollect):
@@ -201,8 +219,9 @@ def test_debuginfod_only_when_it_is_set_up(pcollect, debuginfod, monkeypatch):
     monkeypatch.setenv("DEBUGINFOD_CACHE_PATH", str(pcollect.directory / "cache"))
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     monkeypatch.setenv("DEBUGINFOD_URLS", url)
-    record_faults(pcollect, f"{compiled()}; {DWZ}; {STRIP}")
+    record_faults(pcollect, f"{compiled()}; {DWZ}; {STRIP}", names=True)
     assert not asked, "recording fetches nothing"
+    record_faults(pcollect, "true")
     program, common = build_id(pcollect, "faults"), build_id(pcollect, "common.debug")
     shell(pcollect, f"install -D faults served/buildid/{program}/executable; "
           f"install -D faults.debug served/buildid/{program}/debuginfo; "
@@ -272,6 +291,7 @@ def test_real_programs_agree_with_llvms_addr2line(pcollect, language):
                  for address, name, offset in places if name in starts and "main" in name)
     addresses = [int(address, 16) - shift for address, _, _ in places]
     expected = list(symbolized(pcollect, addresses))
+    shell(pcollect, "rm words")
     assert len(expected) > 100 and any(names for names, _ in expected)
 
     rows = [row for row in json_lines(pcollect, "--sort", "dso,line")
@@ -292,11 +312,12 @@ def test_real_programs_agree_with_llvms_addr2line(pcollect, language):
     assert {stack: stacks[stack] for stack in wanted} == wanted
 
 
-@pytest.mark.parametrize("form", ["dwz", "dwp 4"])
-def test_each_failed_allocation_is_an_error(pcollect, build, form):
+@pytest.mark.parametrize("form, names", [("dwz", ["--no-names"]), ("dwp 4", ["--no-names"]),
+                                         ("version 5", [])])
+def test_each_failed_allocation_is_an_error(pcollect, build, form, names):
     """The copy under root/ has no libc, whose debug info would make this slow."""
     shell(pcollect, FORMS[form] + "; objcopy --compress-debug-sections faults")
-    pcollect.run("record", "-e", "page-faults:u", "--period", 40, "--", "./faults")
+    pcollect.run("record", "-e", "page-faults:u", "--period", 40, *names, "--", "./faults")
     copy = f"root{pcollect.directory}"
     output = shell(pcollect, f"mkdir -p {copy}; cp [cf]* {copy}; "
                    f"{build}/tests/analysis_faults perf.data /dev/null root").splitlines()

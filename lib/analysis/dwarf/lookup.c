@@ -3,8 +3,10 @@
 #include "lib/analysis/dwarf/lines.h"
 #include "lib/analysis/dwarf/split.h"
 #include "lib/analysis/dwarf/values.h"
+#include "lib/base/file.h"
 
 #include <dwarf.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -38,6 +40,8 @@ struct pc_dwarf {
     /* The value is a unit's offset: from .debug_aranges, and for the units that it leaves out. */
     struct pc_code_ranges listed_units, other_units;
     bool scanned_units;
+    bool suspended;
+    off_t file_size;
     struct pc_map functions;
     struct function *last_function;
     struct pc_source_level levels[PC_DEEPEST_INLINING];
@@ -217,6 +221,24 @@ int pc_dwarf_lookup(struct pc_dwarf *dwarf, uint64_t address, bool with_lines,
     return dwarf->context.out_of_memory ? -ENOMEM : count;
 }
 
+void pc_dwarf_suspend(struct pc_dwarf *dwarf)
+{
+    if (dwarf->file && dwarf->file->fd >= 0) {
+        pc_close(&dwarf->file->fd);
+        dwarf->suspended = true;
+    }
+}
+
+/* A copy that has been stripped since has the same build id, but not the same size. */
+bool pc_dwarf_resume(struct pc_dwarf *dwarf, const struct pc_elf *elf)
+{
+    if (dwarf->suspended && elf && elf->status.st_size == dwarf->file_size) {
+        dwarf->file->fd = fcntl(elf->fd, F_DUPFD_CLOEXEC, 0);
+        dwarf->suspended = dwarf->file->fd < 0;
+    }
+    return !dwarf->suspended;
+}
+
 const char *pc_dwarf_shortcoming(const struct pc_dwarf *dwarf)
 {
     return dwarf->context.problem;
@@ -240,6 +262,7 @@ int pc_dwarf_open(struct pc_dwarf **opened, struct pc_elf *elf,
     struct pc_dwarf_context *context = &dwarf->context;
     struct pc_split_files *split = &dwarf->split;
     dwarf->file = pc_dwarf_file_open(context, elf);
+    dwarf->file_size = elf->status.st_size;
     if (dwarf->file) {
         *split =
             (struct pc_split_files){.context = context,

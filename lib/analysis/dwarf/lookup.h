@@ -36,6 +36,11 @@ void pc_dwarf_close(struct pc_dwarf *dwarf);
 int pc_dwarf_lookup(struct pc_dwarf *dwarf, uint64_t address, bool with_lines,
                     const struct pc_source_level **levels);
 
+/* Closes the descriptor, if parts of the file are still unread. Lookups must then wait for
+ * pc_dwarf_resume to succeed, which needs the very same file, or NULL if none was closed. */
+void pc_dwarf_suspend(struct pc_dwarf *dwarf);
+bool pc_dwarf_resume(struct pc_dwarf *dwarf, const struct pc_elf *elf);
+
 /* Why some answers so far may have been incomplete, or NULL. */
 const char *pc_dwarf_shortcoming(const struct pc_dwarf *dwarf);
 

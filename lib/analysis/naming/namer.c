@@ -44,6 +44,8 @@ int pc_namer_init(struct pc_namer *namer, const struct pc_naming_options *option
     pc_reach_init(&namer->reach, options->in_thread);
     int result = pc_resolver_init(&namer->resolver, &(struct pc_symbol_sources){0});
     namer->resolver.binaries.storing = &namer->storing;
+    /* Lines are too many to repeat, and an agent has no memory to spare for debug info. */
+    namer->storing.with_lines = !namer->options.repeats;
     return result;
 }
 

@@ -386,6 +386,11 @@ void pc_binaries_trim(struct pc_binaries *binaries, size_t bytes)
         if (total <= bytes || !oldest || oldest->consulted + 1 >= binaries->epoch)
             return;
         drop_symbols(oldest);
+        if (binaries->storing) {
+            pc_dwarf_close(oldest->dwarf);
+            oldest->dwarf = NULL;
+            oldest->looked_for_dwarf = false;
+        }
         pc_unwind_tables_free(oldest->unwind);
         oldest->unwind = NULL;
         oldest->loaded = false;

@@ -68,6 +68,7 @@ struct pc_binary {
     /* For source.c and site.c. */
     struct pc_dwarf *dwarf;
     bool looked_for_dwarf;
+    enum { PC_DWARF_RESTING, PC_DWARF_BORROWED, PC_DWARF_OUT_OF_REACH } borrowing;
     uint64_t source_shift;
     struct pc_map sites, line_frames, inlined_frames, inlined_by_symbol;
 };

@@ -5,10 +5,18 @@
 #include "lib/analysis/dwarf/lookup.h"
 #include "lib/analysis/symbols/kernel.h"
 
-/* As pc_dwarf_lookup, for one of a loaded binary's own addresses. Its debug info is opened at the
- * first call. Without memory it gives 0, and the binaries remember. */
+/* As pc_dwarf_lookup, for one of a loaded binary's own addresses. Its debug info is opened
+ * when the recording first lacks an answer. Without memory it gives 0, and the binaries remember.
+ */
 size_t pc_binary_source(struct pc_binaries *binaries, struct pc_binary *binary, uint64_t address,
                         bool with_lines, const struct pc_source_level **levels);
+
+/* For a recorder: makes `binary->dwarf` ready, if the file itself has debug info. Debug files are
+ * left for a report to read, which finds them by build id. */
+bool pc_binary_borrow_dwarf(struct pc_binaries *binaries, struct pc_binary *binary);
+/* Closes the borrowed files, which would keep their file systems from being unmounted. What has
+ * been read of them is kept. */
+void pc_binaries_return_dwarf(struct pc_binaries *binaries);
 
 /* Whether there is a vmlinux with debug info for the recorded kernel. If so, the image's own
  * addresses are the recorded ones plus its `source_shift`. */

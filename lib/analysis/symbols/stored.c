@@ -1,5 +1,6 @@
 #include "lib/analysis/symbols/stored.h"
 
+#include "lib/analysis/symbols/stored_lines.h"
 #include "lib/analysis/symbols/stored_rules.h"
 
 enum { MOST_SEGMENTS = 256, MOST_PLACED = 1 << 18 };
@@ -156,6 +157,10 @@ static void take_entry(struct pc_binaries *binaries, struct pc_binary *binary,
     case PC_NAMES_UNWIND_RULE:
         pc_stored_take_rule(binaries, binary, entry);
         break;
+    case PC_NAMES_TEXT:
+    case PC_NAMES_LINES:
+        pc_stored_take_lines(binaries, binary, entry);
+        break;
     default:
         break;
     }
@@ -202,5 +207,7 @@ void pc_stored_free(struct pc_stored *stored)
     free(stored->lasting.list.items);
     free(stored->placed.list.items);
     pc_map_free(&stored->rules);
+    pc_map_free(&stored->texts);
+    pc_map_free(&stored->lines);
     free(stored);
 }

@@ -28,7 +28,9 @@ struct pc_stored_symbols {
 
 struct pc_stored {
     struct pc_stored_symbols lasting, placed;
-    struct pc_map rules; /* for unwinding, by address */
+    struct pc_map rules;            /* for unwinding, by address */
+    struct pc_map texts, lines;     /* by id, and by address */
+    struct pc_source_level *levels; /* of the latest lookup of lines */
 };
 
 struct pc_names_subject pc_subject_of(const struct pc_binary *binary, uint64_t time_ns);

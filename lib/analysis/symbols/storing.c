@@ -2,7 +2,9 @@
 
 #include "lib/analysis/symbols/demangle.h"
 #include "lib/analysis/symbols/jit.h"
+#include "lib/analysis/symbols/source.h"
 #include "lib/analysis/symbols/stored.h"
+#include "lib/analysis/symbols/stored_lines.h"
 #include "lib/recording/record_build.h"
 #include "lib/recording/tasks.h"
 
@@ -209,6 +211,8 @@ struct pc_place pc_storing_place(struct pc_binaries *binaries, struct pc_binary 
         else if (pc_storing_is_new(binaries, binary, PC_NAMES_SYMBOL, address))
             put_name(binaries, binary, PC_NAMES_SYMBOL,
                      &(struct pc_placed_code){address, 1, 0, "", NULL});
+        if (binaries->storing->with_lines && binary->identity->kind == PC_BINARY_FILE)
+            pc_storing_put_lines(binaries, binary, address);
     }
     return (struct pc_place){pc_binary_frame(binaries, binary, "", false), 0};
 }
@@ -253,6 +257,7 @@ void pc_storing_flush(struct pc_binaries *binaries)
         if (storing->drafts.items[i]->entries.length)
             write_note(binaries, storing->drafts.items[i]);
     free_drafts(storing);
+    pc_binaries_return_dwarf(binaries);
 }
 
 void pc_storing_free(struct pc_storing *storing)

@@ -20,6 +20,7 @@ struct pc_storing {
     PC_VECTOR(struct pc_draft *) drafts;
     PC_VECTOR(struct pc_unsettled) unsettled; /* the oldest first */
     uint64_t retries;
+    bool with_lines;
 };
 
 /* Whether nothing of this type has been stored for this key, such as an address. It says so once.
