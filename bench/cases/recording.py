@@ -81,7 +81,7 @@ def record_stacks(bench: Bench) -> Iterator[Row]:
                              after=has_samples(bench, 100))
         yield runs.cpu(title, Times(2))
         del runs.usages[FLOOR]
-        yield runs.cpu("The same with `--no-names`", Times(2), NAMELESS)
+        yield runs.cpu(f"{title}, with `--no-names`", Times(2), NAMELESS)
 
 
 @case

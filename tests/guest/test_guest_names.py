@@ -71,6 +71,16 @@ def test_a_module_that_comes_and_goes(x86, pcollect):
     assert ("[test_reloaded]", "take_poke") in rows(report(pcollect, x86, "--json", "-g").stdout)
 
 
+def test_a_module_that_came_after_the_recording_gives_no_name(x86):
+    load = "/boot/busybox insmod /boot/test_reloaded.ko"
+    unload = "/boot/busybox rmmod test_reloaded"
+    pokes = "for i in $(seq 1500); do echo 1 >/sys/module/test_reloaded/parameters/poke; done"
+    x86.run(f"until pcollect record --no-names -F 3000 -g -- sh -ec '{load}; {pokes}' && "
+            f"pcollect report -g --limit 0 | grep -q take_poke; do {unload}; done")
+    done = x86.run(f"{unload}; sleep 0.1; {load}; pcollect report -g --limit 0; {unload}")
+    assert "take_poke" not in done.stdout
+
+
 @pytest.mark.root
 def test_the_list_of_another_kernel_gives_no_names(x86, pcollect):
     x86.run("pcollect record --no-names -e sched:sched_switch -- sleep 0.01; "

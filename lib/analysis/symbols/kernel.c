@@ -281,13 +281,30 @@ void pc_kernel_look(struct pc_kernel *kernel)
     pc_allocated(kernel->binaries, !kernel->code.out_of_memory);
 }
 
-/* Programs come and go all the time, and the next one takes the address of the last. */
-static bool came_later(struct pc_kernel *kernel, const struct pc_binary *owner,
+/* A module's folder in sysfs is dated when it is first looked at, so never before its loading. */
+static bool may_be_newer(struct pc_kernel *kernel, struct pc_binary *module)
+{
+    const struct timespec *latest = &kernel->binaries->sources.latest;
+    char path[128];
+    struct stat folder;
+    snprintf(path, sizeof(path), "/sys/module/%.*s", (int)strcspn(module->path + 1, "]"),
+             module->path + 1);
+    if (!latest->tv_sec || stat(path, &folder) < 0 ||
+        pc_file_version(&folder) <= pc_file_version(&(struct stat){.st_mtim = *latest}))
+        return false;
+    pc_binary_notice(kernel->binaries, module, "it may have been loaded after the recording");
+    return true;
+}
+
+/* Modules and BPF programs come and go, and the next one takes the address of the last. */
+static bool came_later(struct pc_kernel *kernel, struct pc_binary *owner,
                        const struct pc_symbol *symbol, uint64_t address)
 {
     const char *name = owner->symbols.names.data + symbol->name;
-    if (!kernel->running || strncmp(name, PC_BPF_PREFIX, strlen(PC_BPF_PREFIX)) != 0)
+    if (!kernel->running)
         return false;
+    if (strncmp(name, PC_BPF_PREFIX, strlen(PC_BPF_PREFIX)) != 0)
+        return may_be_newer(kernel, owner);
     pc_kernel_look(kernel);
     const struct pc_code_region *program =
         pc_kernel_code_program(&kernel->code, address, kernel->binaries->time_ns);

@@ -34,10 +34,28 @@ static unsigned rank_of(const struct pc_symbols *table, const struct pc_symbol *
     return (unsigned char)name_of(table, symbol)[-1];
 }
 
-static int by_address(const void *left, const void *right)
+/* A radix sort, which keeps the order of aliases and is several times faster than qsort. It takes
+ * turns between the two arrays, and returns the one that has the result. */
+static struct pc_symbol *sort_by_address(struct pc_symbol *from, struct pc_symbol *to, size_t count)
 {
-    const struct pc_symbol *a = left, *b = right;
-    return PC_COMPARE(a->start, b->start) ?: PC_COMPARE(a->name, b->name);
+    uint64_t varying = 0;
+    for (size_t i = 1; i < count; i++)
+        varying |= from[i].start ^ from[0].start;
+    for (unsigned shift = 0; shift < 64; shift += 8) {
+        size_t places[UINT8_MAX + 2] = {0};
+        if (!(uint8_t)(varying >> shift))
+            continue;
+        for (size_t i = 0; i < count; i++)
+            places[(uint8_t)(from[i].start >> shift) + 1]++;
+        for (size_t digit = 1; digit <= UINT8_MAX; digit++)
+            places[digit] += places[digit - 1];
+        for (size_t i = 0; i < count; i++)
+            to[places[(uint8_t)(from[i].start >> shift)]++] = from[i];
+        struct pc_symbol *sorted = to;
+        to = from;
+        from = sorted;
+    }
+    return from;
 }
 
 /* Often only a few symbols follow many that are in order, so only those are sorted and merged. */
@@ -56,8 +74,8 @@ void pc_symbols_order(struct pc_symbols *table)
         table->list.count = head;
         return;
     }
-    memcpy(rest, symbols + head, tail * sizeof(*rest));
-    pc_sort(rest, tail, sizeof(*rest), by_address);
+    if (sort_by_address(symbols + head, rest, tail) != rest)
+        memcpy(rest, symbols + head, tail * sizeof(*rest));
     while (tail)
         symbols[--count] =
             head && symbols[head - 1].start > rest[tail - 1].start ? symbols[--head] : rest[--tail];
