@@ -138,24 +138,25 @@ static bool are_of_one_run(const struct pcollect_capture *a, const struct pcolle
 void pc_seam_encode(struct pc_buffer *out, const struct pcollect_capture *last,
                     const struct pcollect_capture *next)
 {
+    bool same_run = are_of_one_run(last, next);
     size_t start = pc_record_begin(out, PCOLLECT_RECORD_NOTE, PC_NOTE_AMONG_RECORDS);
     pc_put_u64(out, PC_UPDATE_NOTE);
     pc_put_u64(out, 0);
     put_key_and_numbers(out, seam_key,
-                        (uint64_t[]){wall_shift_of(next), are_of_one_run(last, next)}, 2);
+                        (uint64_t[]){wall_shift_of(next), same_run, same_run && !next->run}, 3);
     pc_record_end(out, start, &(struct pc_sample_id){0});
 }
 
 bool pc_seam_decode(const struct perf_event_header *record, struct pc_seam *seam)
 {
-    uint64_t numbers[2];
+    uint64_t numbers[3];
     if (!pc_is_note(record) || record->size < sizeof(struct note_start) || pc_note_time(record))
         return false;
     const char *next = (const char *)record + sizeof(struct note_start);
     const char *end = (const char *)record + record->size;
     const char *key = take_text(&next, end), *value = take_text(&next, end);
-    if (!value || strcmp(key, seam_key) != 0 || !parse_numbers(value, numbers, 2))
+    if (!value || strcmp(key, seam_key) != 0 || !parse_numbers(value, numbers, 3))
         return false;
-    *seam = (struct pc_seam){numbers[0], numbers[1]};
+    *seam = (struct pc_seam){numbers[0], numbers[1], numbers[2]};
     return true;
 }

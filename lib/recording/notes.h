@@ -31,8 +31,9 @@ int pc_note_decode(const struct pcollect_capture *capture, const struct perf_eve
 /* The note between two recordings that are read, or were exported, as one. Nothing that the records
  * before it said about tasks and code holds after it. */
 struct pc_seam {
-    uint64_t wall_shift; /* of what follows: see pc_ledger */
-    bool same_run;       /* gaps and counter values carry on across it */
+    uint64_t wall_shift;  /* of what follows: see pc_ledger */
+    bool same_run;        /* so gaps carry on across it */
+    bool values_carry_on; /* those in samples, as in the rotated files of 0.1.0 */
 };
 
 void pc_seam_encode(struct pc_buffer *out, const struct pcollect_capture *last,

@@ -74,10 +74,10 @@ static void pass_seam(struct pc_tally *tally, struct pc_seam seam)
         entry->lost_in_rings = entry->lost_at_end = 0;
     }
     tally->has_lost_at_end = false;
-    if (!seam.same_run) {
+    if (!seam.same_run)
         pc_ledger_end_run(&tally->ledger);
+    if (!seam.values_carry_on)
         pc_last_values_free(&tally->last_values);
-    }
     tally->ledger.wall_shift = seam.wall_shift;
 }
 

@@ -3,7 +3,8 @@
 import struct
 
 IP, TID, TIME, CALLCHAIN, ID, CPU, PERIOD, RAW = 1, 2, 4, 0x20, 0x40, 0x80, 0x100, 0x400
-BRANCHES = 0x800
+READ, BRANCHES = 0x10, 0x800
+READ_ID = 4  # in a read_format
 USUAL = IP | TID | TIME | ID | CPU | PERIOD
 KERNEL, USER = 1, 2
 EXCLUDE_KERNEL, PRECISE_IP, SAMPLE_ID_ALL = 5, 15, 18  # places among an attr's flags
@@ -28,8 +29,8 @@ class Crafted:
         return self.pack("Q", sum(value << (at if self.order == "<" else 64 - at - width)
                                   for at, width, value in fields))
 
-    def event(self, kind=1, config=0, fields=USUAL, flags=()):
-        self.attrs.append((self.pack("IIQQQQ", kind, 112, config, 1000, fields, 0)
+    def event(self, kind=1, config=0, fields=USUAL, flags=(), read_format=0):
+        self.attrs.append((self.pack("IIQQQQ", kind, 112, config, 1000, fields, read_format)
                            + self.bits((SAMPLE_ID_ALL, 1, 1), *flags)).ljust(112, b"\0"))
 
     def string(self, text):

@@ -6,7 +6,7 @@ import shutil
 import subprocess
 
 import pytest
-from crafting import KERNEL, Crafted
+from crafting import KERNEL, READ, READ_ID, USUAL, Crafted
 from recording_support import WRITE, WRITES, samples, summary
 
 SECOND = 10**9
@@ -69,6 +69,10 @@ def test_rotated_files_add_up_to_their_run(pcollect, writer):
     event = result["events"][0]
     assert result["complete"] and event["samples"] + event["lost"] == event["count"] == 30001
     assert event["period"] == 30001 or event["lost"]
+    alone = [summary(pcollect, path)["events"][0] for path in paths]
+    assert sum(part["period"] for part in alone) == event["period"]
+    pcollect.run("report", *paths, "-o", "out.data")
+    assert summary(pcollect, "out.data") == result
     assert {row["comm"] for row in rows(pcollect, *paths)} == {"writer"}
 
 
@@ -143,6 +147,28 @@ def test_gaps_and_losses_add_up(pcollect, same_run, expected):
     assert [(gap["start"] - DATE // SECOND, gap["end"] - DATE // SECOND)
             for gap in result["gaps"]] == expected
     assert result["events"][0]["lost"] == 12
+
+
+def test_values_carry_on_across_the_rotated_files_of_version_1(pcollect):
+    for path, start, value in ("a.data", 0, 40), ("b.data", 5 * SECOND, 100):
+        made = Crafted()
+        made.event(fields=USUAL | READ, read_format=READ_ID)
+        made.date(DATE + start, SECOND + start)
+        made.sample(7, 0x10, 2 * SECOND + start, made.pack("QQ", value, 1))
+        made.write(pcollect, path)
+    pcollect.run("report", "a.data", "b.data", "-o", "out.data")
+    for paths in ["a.data", "b.data"], ["out.data"]:
+        assert [sample["period"] for sample in samples(pcollect, *paths)] == [40, 60]
+
+
+def test_a_recording_without_events_is_exported_with_the_others(pcollect):
+    Crafted().write(pcollect, "a.data", "pipe")
+    made = machine(4 * DATE)
+    made.sample(7, 0x10, 2 * SECOND)
+    made.write(pcollect, "b.data")
+    assert "a.data is incomplete" in pcollect.run("report", "a.data", "b.data", "-o",
+                                                  "out.data").stderr
+    assert [sample["time"] for sample in samples(pcollect, "out.data")] == [4 * DATE / SECOND + 1]
 
 
 def test_a_file_that_is_cut_off_or_missing_is_named(pcollect, writer):

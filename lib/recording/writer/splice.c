@@ -98,9 +98,11 @@ static void end_run(struct pc_splice *splice, const struct pcollect_capture *cap
     pc_arena_free(&splice->arena);
 }
 
+/* A recording that was cut off before its events still ends with a seam. */
 static uint64_t joint_id(const struct pcollect_capture *capture, uint64_t old)
 {
-    return (pc_capture_find(capture, old) ?: capture->events[0])->ids[0];
+    const struct pcollect_capture_event *event = pc_capture_find(capture, old);
+    return event ? event->ids[0] : 1;
 }
 
 /* Two rounds make perf deliver all that it holds back. */
@@ -109,7 +111,9 @@ static void put_seam(struct pc_splice *splice, const struct pcollect_capture *ca
 {
     for (int i = 0; i < 2; i++)
         pc_record_end(out, pc_record_begin(out, PCOLLECT_RECORD_ROUND, 0), NULL);
-    if (!seam.same_run)
+    if (!seam.values_carry_on)
+        pc_map_free(&splice->counters_by_old_id);
+    if (!seam.same_run && capture->event_count)
         end_run(splice, capture, out);
 }
 

@@ -10,6 +10,7 @@
 #include "lib/recording/writer/describe.h"
 #include "plugins/outputs/perf/names.h"
 #include "plugins/outputs/perf/standing.h"
+#include "plugins/outputs/perf/values.h"
 #include "plugins/outputs/perf/zstd.h"
 
 #include <errno.h>
@@ -45,6 +46,7 @@ struct recorder {
     struct pc_perf_compressor compressor;
     struct pc_history history; /* of what has been released from `ahead` */
     struct pc_standing_notes standing;
+    struct pc_file_values values;
     struct pc_buffer notes; /* with ids that this file knows */
     /* With rotation, records wait here for a round: the fork or map that a sample depends on may be
      * in another CPU's ring, and a file that ends must be able to include it. They
@@ -221,6 +223,7 @@ static int release_ahead(struct recorder *recorder, size_t rounds, size_t size)
     int result = 0;
     if (size && ahead->data) {
         result = pc_history_add(&recorder->history, &records);
+        result = pc_file_values_rebase(&recorder->values, &records) ?: result;
         result = add_to_frame(recorder, &records) ?: result;
         memmove(ahead->data, ahead->data + size, ahead->length - size);
     }
@@ -391,6 +394,7 @@ static int begin(void *state)
     struct recorder *recorder = state;
     int result = 0;
     recorder->declared = recorder->declared_id = recorder->tracing_bytes = 0;
+    pc_file_values_begin_file(&recorder->values);
     pc_put_u64(&recorder->out, PC_FILE_MAGIC);
     pc_put_u64(&recorder->out, 2 * sizeof(uint64_t));
     if (recorder->events.count) {
@@ -450,6 +454,7 @@ static int close_recorder(void *state)
     pc_perf_compressor_free(&recorder->compressor);
     pc_buffer_free(&recorder->history.records);
     pc_ledger_free(&recorder->standing.ledger);
+    pc_file_values_free(&recorder->values);
     pc_buffer_free(&recorder->notes);
     pc_buffer_free(&recorder->held_back);
     pc_buffer_free(&recorder->frame);
