@@ -31,8 +31,6 @@ static const char *const perf_flags[][2] = {
     {"--all-kernel", "the modifier k, as in -e cycles:k"},
     {"--no-merge", "--per pmu"},
     {"--children", "--callees"},
-    {"--no-children", "no flag: that is the default"},
-    {"--stdio", "no flag: that is the default"},
 };
 
 static void add_flag(struct syntax *syntax, const struct pc_flag *flag)
@@ -175,7 +173,8 @@ void pc_print_help(const struct pc_subcommand *subcommand)
     printf("Usage: pcollect %s\n\n%s\n\nFlags:\n", subcommand->usage, subcommand->summary);
     for (size_t i = 0; i < syntax.count; i++) {
         const struct pc_flag *flag = syntax.flags[i];
-        int width = flag->letter ? printf("  -%c, ", flag->letter) : printf("%6s", "");
+        bool has_letter = flag_for(&syntax, flag->letter) == flag; /* the first flag keeps it */
+        int width = has_letter ? printf("  -%c, ", flag->letter) : printf("%6s", "");
         width += printf("--%s %s", flag->name, flag->argument ? flag->argument : "");
         printf("%*s %s\n", width < HELP_COLUMN ? HELP_COLUMN - width : 0, "", flag->help);
     }

@@ -73,6 +73,10 @@ const struct pc_flag pc_shared_flags[] = {
     {"stacks", 'g', NULL, "--call-graph fp", PC_FLAGS_SAMPLING, GROUP_KEY, "stack", "fp"},
     {"call-graph", 0, "MODE", "record stacks: fp, dwarf or dwarf,SIZE", PC_FLAGS_SAMPLING,
      CALL_GRAPH, "stack", NULL},
+    {"off-cpu", 0, NULL, "also record where threads wait, and for how long", PC_FLAGS_SAMPLING,
+     GROUP_KEY, "off_cpu", "yes"},
+    {"data", 'd', NULL, "record data addresses, such as those of page faults", PC_FLAGS_SAMPLING,
+     GROUP_KEY, "addresses", "yes"},
     {"ring-size", 'm', "SIZE", "each CPU's ring; -m takes a bare number as pages", PC_FLAGS_EVENTS,
      RING_SIZE, "ring_size", NULL},
     {"interval", 'I', "TIME", "report this often; a bare number is milliseconds", PC_FLAGS_EVENTS,
@@ -311,7 +315,8 @@ static bool samples(const struct builder *builder)
 static void add_usual_events(struct builder *builder, bool whole_cpus)
 {
     if (samples(builder)) {
-        set(builder, "event default", "spec", "cycles", "the default event");
+        if (!has(builder, "off-cpu")) /* waits can only be added to time */
+            set(builder, "event default", "spec", "cycles", "the default event");
         set(builder, "event default", "spec", "cpu-clock", "the default event");
         add_events(builder, "default", NULL, 0);
         return;

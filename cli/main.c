@@ -34,6 +34,11 @@ static int collect_config(const struct pc_arguments *arguments)
     return PC_EXIT_USAGE;
 }
 
+static const struct pc_flag record_flags[] = {
+    {.name = "quiet", .letter = 'q', .help = "no last line, unless samples are missing"},
+    {.name = "zstd", .letter = 'z', .help = "perf's; recordings are compressed anyway"},
+    {0}};
+
 static const struct pc_flag check_flags[] = {
     {.name = "json", .help = "print JSON"},
     {.name = "sysfs", .argument = "DIR", .help = "plan for a snapshot, and open nothing"},
@@ -55,7 +60,7 @@ static const struct entry entries[] = {
       .takes_command = true, .counts = true},
      collect},
     {{"record", "record [FLAGS] [--] [COMMAND...]", "Sample events into a recording.",
-      RUN_FLAGS | PC_FLAGS_SAMPLING, .takes_command = true, .samples = true},
+      RUN_FLAGS | PC_FLAGS_SAMPLING, record_flags, .takes_command = true, .samples = true},
      collect},
     {{"top", "top [FLAGS]", "Show the hottest symbols and counts, live.", .families = 0}, NULL},
     {{"report", "report [FLAGS] [FILE]", "Read a recording.", .families = 0}, NULL},

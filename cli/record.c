@@ -84,8 +84,10 @@ static void say_summary(void *context)
         pc_buffer_printf(&line, ", throttled %s times", count_text(number, health->throttles));
     pc_buffer_text(&line, "; wrote ");
     put_size(&line, health->written_bytes);
-    pc_say("%s%s%s%s", pc_buffer_string(&line) ?: "", path ? " to " : "", path ?: "",
-           pc_buffer_string(&notices) ?: "");
+    if (!pc_argument(record->arguments, "quiet") || health->lost_samples || health->dropped_bytes ||
+        notices.length)
+        pc_say("%s%s%s%s", pc_buffer_string(&line) ?: "", path ? " to " : "", path ?: "",
+               pc_buffer_string(&notices) ?: "");
     pc_buffer_free(&notices);
     pc_buffer_free(&line);
 }

@@ -10,8 +10,20 @@ set_source_files_properties(
                            "${exports}/page.html;${exports}/page.css;${exports}/page.js")
 
 file(GLOB sources CONFIGURE_DEPENDS */*.c)
+# Only its headers are used: `report --samples` loads the library when it meets a tracepoint.
+pcollect_dependency(TRACEEVENT "tracepoints as the kernel prints them" MODULES libtraceevent)
+if(TARGET pcollect_dependency_TRACEEVENT)
+  list(FILTER sources EXCLUDE REGEX "/without_trace_text.c$")
+  get_target_property(headers pcollect_dependency_TRACEEVENT INTERFACE_INCLUDE_DIRECTORIES)
+else()
+  list(FILTER sources EXCLUDE REGEX "/trace_text.c$")
+endif()
 add_library(pcollect_viewer STATIC ${sources})
-target_link_libraries(pcollect_viewer PUBLIC pcollect_cli pcollect_analysis pcollect_dependency_VIEW)
+if(headers)
+  target_include_directories(pcollect_viewer SYSTEM PRIVATE ${headers})
+endif()
+target_link_libraries(pcollect_viewer PUBLIC pcollect_cli pcollect_analysis pcollect_dependency_VIEW
+                                             ${CMAKE_DL_LIBS})
 
 add_executable(pcollect_view main.c)
 target_link_libraries(pcollect_view PRIVATE pcollect_viewer)

@@ -6,6 +6,7 @@
 #include "lib/base/map.h"
 #include "lib/config/spec.h"
 #include "lib/recording/generic_names.h"
+#include "lib/recording/record.h"
 
 #include <linux/hw_breakpoint.h>
 #include <pcollect/recording.h>
@@ -136,11 +137,15 @@ static const char *rate_key(const struct perf_event_attr *attr)
     return attr->freq ? "frequency" : "period";
 }
 
+static bool unwinds_copies(const struct perf_event_attr *attr)
+{
+    return attr->sample_type & PERF_SAMPLE_STACK_USER &&
+           (attr->exclude_callchain_user || !(attr->sample_type & PERF_SAMPLE_CALLCHAIN));
+}
+
 static const char *stack_of(const struct perf_event_attr *attr)
 {
-    return attr->sample_type & PERF_SAMPLE_STACK_USER  ? "dwarf"
-           : attr->sample_type & PERF_SAMPLE_CALLCHAIN ? "fp"
-                                                       : NULL;
+    return unwinds_copies(attr) ? "dwarf" : attr->sample_type & PERF_SAMPLE_CALLCHAIN ? "fp" : NULL;
 }
 
 /* perf's recordings have no sections, and their events all go into one. */
@@ -168,11 +173,11 @@ static void add_stack_terms(struct rebuild *rebuild, const struct perf_event_att
                             const struct perf_event_attr *usual)
 {
     const char *stack = stack_of(attr) ?: "no";
-    bool copies = attr->sample_type & PERF_SAMPLE_STACK_USER;
+    bool copies = unwinds_copies(attr);
     /* The kernel gives some events no user stack, whatever their group asks for. */
     bool kernel_only = stack_of(attr) && !copies && attr->exclude_callchain_user;
     if (kernel_only || (strcmp(stack, stack_of(usual) ?: "no") == 0 &&
-                        attr->sample_stack_user == usual->sample_stack_user))
+                        (!copies || attr->sample_stack_user == usual->sample_stack_user)))
         return;
     add_term(rebuild, TEXT(rebuild, "call-graph=%s", stack));
     if (copies)
@@ -198,10 +203,12 @@ static const struct section *section_of(struct rebuild *rebuild,
             attr->sample_period ? TEXT(rebuild, "%llu", (unsigned long long)attr->sample_period)
                                 : "yes");
         set(rebuild, section->header, "stack", stack_of(section->stack));
-        if (section->stack->sample_type & PERF_SAMPLE_STACK_USER)
+        if (unwinds_copies(section->stack))
             set(rebuild, section->header, "stack_size",
                 TEXT(rebuild, "%u", section->stack->sample_stack_user));
     }
+    if (attr->sample_type & PERF_SAMPLE_ADDR && attr->type != PERF_TYPE_BREAKPOINT)
+        set(rebuild, section->header, "addresses", "yes");
     return section;
 }
 
@@ -290,6 +297,12 @@ static void add_kernel_group(struct rebuild *rebuild, const struct pcollect_capt
     for (size_t i = 0; i < leader->member_count; i++) {
         if (!(section = section_of(rebuild, members[i]))) {
             check(rebuild, NULL);
+            return;
+        }
+        if (pc_event_is_off_cpu(members[i])) {
+            set(rebuild, section->header, "off_cpu", "yes");
+            if (!stack_of(section->stack))
+                set(rebuild, section->header, "stack", "none");
             return;
         }
         if (i && repeats_probe(rebuild->capture, leader->index + i))

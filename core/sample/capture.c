@@ -1,8 +1,10 @@
 /* The sampled events, as a capture describes them. */
 #include "lib/recording/capture.h"
 #include "core/sample/state.h"
+#include "lib/base/file.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
 
@@ -83,6 +85,15 @@ static int give_ids(struct description *description, struct pc_sampler *sampler,
     return 0;
 }
 
+static uint16_t kernel_stack_limit(struct pc_sampler *sampler)
+{
+    if (!sampler->stack_limit) {
+        long long limit = pc_read_number(AT_FDCWD, "/proc/sys/kernel/perf_event_max_stack", 0);
+        sampler->stack_limit = (uint16_t)limit; /* the kernel keeps 16 bits of it too */
+    }
+    return sampler->stack_limit;
+}
+
 static void describe_attr(struct pc_sampler *sampler, const struct pc_event *event, bool leader,
                           union pc_attr *described)
 {
@@ -98,6 +109,8 @@ static void describe_attr(struct pc_sampler *sampler, const struct pc_event *eve
     if (attr->sample_type & PERF_SAMPLE_PERIOD) /* after the header, and a word for each of these */
         sampled->period_word =
             1 + (size_t)__builtin_popcountll(attr->sample_type & FIELDS_BEFORE_PERIOD);
+    if (attr->sample_type & PERF_SAMPLE_CALLCHAIN) /* by which a reader knows a stack that is cut */
+        attr->sample_max_stack = attr->sample_max_stack ?: kernel_stack_limit(sampler);
     attr->disabled = leader;
     attr->enable_on_exec = leader && target == PC_TARGET_COMMAND;
     /* Values are no longer each thread's own once they are folded, as this bit would claim. */

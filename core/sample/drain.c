@@ -9,6 +9,7 @@ enum {
     /* The words that every sample starts with. */
     SAMPLE_ID = 1,
     SAMPLE_TASK = 3,
+    SAMPLE_TIME = 4,
     SAMPLE_WORDS = 6
 };
 
@@ -17,6 +18,7 @@ struct pass {
     struct pc_live_capture *live;
     struct pc_sampler_feed *feed; /* of the latest record: the next is most likely from there too */
     uint64_t samples, unusable;
+    uint64_t last_switch_ns;
     uint64_t lost;                 /* by the kernel's notices, which cover the whole ring */
     struct pc_sampler_feed *loser; /* that one of them came from */
 };
@@ -37,6 +39,7 @@ static void report_loss(struct pc_ring *ring, const struct pc_sampler_feed *feed
 {
     struct pc_sampler *sampler = pc_sampler_of_ring(ring);
     bool samples = !feed || feed->event;
+    sampler->loss_reports++;
     struct pc_sample_id id = {.time_ns = pc_clock_ns(CLOCK_MONOTONIC),
                               .cpu = (uint32_t)ring->cpu,
                               .id = lasting_id(ring, feed)};
@@ -117,26 +120,35 @@ static bool fold_values(struct pc_ring *ring, const struct pcollect_sample *samp
 }
 
 /* The kernel leaves the unused part of a stack copy as it was: old records that would only cost
- * time and space. The copy is the sample's last field, between its room and its used size. */
+ * time and space. The copy lies between its room and its used size. */
 static void trim_stack(struct perf_event_header *record, const struct pcollect_sample *sample)
 {
     uint64_t *stack = (uint64_t *)sample->user_stack;
     size_t used = sample->user_stack_size, words = (used + 7) / 8;
     if (!stack)
         return;
+    const char *rest = (char *)stack + stack[-1] + sizeof *stack;
+    size_t rest_size = (size_t)((char *)record + record->size - rest);
     memset((char *)stack + used, 0, words * 8 - used);
     stack[-1] = words * 8;
     if (words)
         stack[words++] = used;
-    record->size = (uint16_t)((char *)(stack + words) - (char *)record);
+    memmove(stack + words, rest, rest_size);
+    record->size = (uint16_t)((size_t)((char *)(stack + words) - (char *)record) + rest_size);
+}
+
+static struct pc_thread_id thread_of(const uint64_t *words)
+{
+    struct pc_thread_id thread;
+    memcpy(&thread, &words[SAMPLE_TASK], sizeof thread);
+    return thread;
 }
 
 static bool is_own(const struct pass *pass, const uint64_t *words)
 {
-    int32_t task[2];
-    memcpy(task, &words[SAMPLE_TASK], sizeof task);
-    return task[0] == pass->live->pid &&
-           (task[1] == pass->live->tid || pc_context_owns_thread(pass->live->context, task[1]));
+    struct pc_thread_id task = thread_of(words);
+    return task.pid == pass->live->pid &&
+           (task.tid == pass->live->tid || pc_context_owns_thread(pass->live->context, task.tid));
 }
 
 static bool is_file_map(const struct pass *pass, const struct perf_event_header *record)
@@ -174,6 +186,10 @@ static bool take_sample(struct pass *pass, struct perf_event_header *record)
         return false;
     }
     event->count.samples++;
+    struct pc_sampler *sampler = pc_sampler_of_ring(pass->ring);
+    uint64_t cgroup = words[record->size / 8 - 1];
+    if (sampler->has_cgroups && cgroup != sampler->cgroups.recent_id)
+        pc_sampler_name_cgroup(sampler, cgroup, thread_of(words).tid);
     if (event->period_word)
         weigh(pass->feed, &words[event->period_word]);
     words[SAMPLE_ID] = event->carried ? lasting_id(pass->ring, pass->feed) : event->id;
@@ -189,6 +205,10 @@ static bool take_sample(struct pass *pass, struct perf_event_header *record)
         if (pass->feed->of_form && sample.raw_size >= sizeof id)
             memcpy((void *)sample.raw, &id, sizeof id);
         trim_stack(record, &sample);
+    }
+    if (event == sampler->waits.event) {
+        pc_waits_add(sampler, record, words[SAMPLE_TIME]);
+        return false;
     }
     pass->samples++;
     return true;
@@ -227,17 +247,37 @@ static void take_throttle(struct pc_ring *ring, struct pc_sampler_feed *feed, bo
         feed->paused_ns += time_ns - feed->throttled_ns;
 }
 
+/* Returns whether it is of no other use. */
+static bool take_for_waits(struct pass *pass, const struct perf_event_header *record)
+{
+    uint32_t type = record->type;
+    uint64_t time_ns = pc_sample_id_of(record)->time_ns;
+    bool is_switch = type == PERF_RECORD_SWITCH || type == PERF_RECORD_SWITCH_CPU_WIDE;
+    if (is_switch)
+        pass->last_switch_ns = time_ns;
+    if (is_switch || type == PERF_RECORD_FORK || type == PERF_RECORD_EXIT ||
+        type == PERF_RECORD_COMM)
+        pc_waits_add(pc_sampler_of_ring(pass->ring), record, time_ns);
+    return is_switch;
+}
+
 static bool take_other(struct pass *pass, struct perf_event_header *record)
 {
     struct pcollect_health *health = &pass->live->context->health;
     uint64_t *words = (uint64_t *)record, *id = words + record->size / 8 - 1;
-    if (record->size < sizeof *record + sizeof(uint64_t) + sizeof(struct pc_sample_id))
+    if (record->size < pc_smallest_record(record->type))
+        return false;
+    if (pc_sampler_of_ring(pass->ring)->waits.event && take_for_waits(pass, record))
         return false;
     struct pc_sampler_feed *feed = feed_with(pass->ring, *id);
     *id = lasting_id(pass->ring, feed);
     switch (record->type) {
     case PERF_RECORD_MMAP2: /* of data, only an ELF file's can matter to an unwinder */
         return !(record->misc & PERF_RECORD_MISC_MMAP_DATA) || is_file_map(pass, record);
+    case PERF_RECORD_CGROUP:
+        pc_sampler_know_cgroup(pc_sampler_of_ring(pass->ring), words[1]);
+        ((struct pc_sample_id *)pc_sample_id_of(record))->time_ns = 0; /* see cgroups.c */
+        return true;
     case PERF_RECORD_LOST:
         pass->lost += words[2];
         pass->loser = feed && feed->event ? feed : pass->loser;
@@ -281,6 +321,19 @@ static void take_records(struct pass *pass)
     staging->length = kept;
 }
 
+/* A ring loses the records that come after those that filled it, until it is drained. */
+static void lose_sight_of_waits(const struct pass *pass)
+{
+    struct pc_sampler *sampler = pc_sampler_of_ring(pass->ring);
+    uint64_t from = pass->last_switch_ns ?: pass->live->drained_ns;
+    uint64_t until = pc_clock_ns(CLOCK_MONOTONIC);
+    pc_waits_set_blind(sampler, true, from);
+    pc_waits_set_blind(sampler, false, until);
+    pc_sampler_gap(sampler,
+                   "records of context switches were lost, so waits are missing or cut short", from,
+                   until);
+}
+
 void pc_sampler_drain(struct pc_ring *ring)
 {
     struct pc_ring_cursor cursor;
@@ -298,8 +351,12 @@ void pc_sampler_drain(struct pc_ring *ring)
     pc_ring_end(&cursor, pass.lost);
     if (ring->crowded)
         pc_sampler_of_ring(ring)->crowded_ns = pass.live->drained_ns;
+    uint64_t losses_before = pc_sampler_of_ring(ring)->loss_reports;
     if (ring->rings->counts_losses && ring->crowded)
         report_losses(ring);
     else if (pass.lost)
         report_loss(ring, pass.loser, pass.lost);
+    if (pc_sampler_of_ring(ring)->waits.event &&
+        pc_sampler_of_ring(ring)->loss_reports > losses_before)
+        lose_sight_of_waits(&pass);
 }

@@ -13,7 +13,7 @@
 #define COUNT_INTERVAL PC_SECOND
 enum { REST_FOR_EACH_COUNT = 1000, NOTE_ROOM = 3 * PC_LONGEST_NOTE_TEXT };
 
-static void deliver(struct pc_sampler *sampler, struct pc_buffer *buffer)
+void pc_sampler_deliver_from(struct pc_sampler *sampler, struct pc_buffer *buffer)
 {
     struct pc_live_capture *live = sampler->live;
     struct pcollect_records records = {live->capture, buffer->data, buffer->length};
@@ -27,7 +27,7 @@ static void deliver(struct pc_sampler *sampler, struct pc_buffer *buffer)
 
 void pc_sampler_deliver(struct pc_sampler *sampler)
 {
-    deliver(sampler, &sampler->live->staging);
+    pc_sampler_deliver_from(sampler, &sampler->live->staging);
 }
 
 void pc_live_capture_note(struct pc_live_capture *live, const struct pc_sampler *sampler,
@@ -61,7 +61,7 @@ void pc_live_capture_announce(struct pc_live_capture *live)
     live->arena = (struct pc_arena){0};
     for (size_t i = 0; i < live->samplers.count; i++) {
         struct pc_sampler *sampler = live->samplers.items[i];
-        deliver(sampler, &sampler->prologue);
+        pc_sampler_deliver_from(sampler, &sampler->prologue);
         pc_buffer_free(&sampler->prologue);
     }
 }
@@ -119,8 +119,13 @@ void pc_live_capture_drain(struct pc_live_capture *live, bool final)
     uint64_t now = pc_clock_ns(CLOCK_MONOTONIC);
     pc_live_capture_announce(live);
     pc_wall_clock_follow(live);
-    for (size_t i = 0; i < live->samplers.count; i++)
-        drain_rings(live->samplers.items[i]);
+    for (size_t i = 0; i < live->samplers.count; i++) {
+        struct pc_sampler *sampler = live->samplers.items[i];
+        pc_sampler_age_cgroups(sampler, now);
+        pc_waits_find_sleepers(sampler, now, final);
+        drain_rings(sampler);
+        pc_waits_deliver(sampler, now);
+    }
     if (final || now >= live->next_count_ns)
         take_counts(live, now, final);
     for (size_t i = 0; i < live->samplers.count; i++)
@@ -205,6 +210,7 @@ static int take_samplers(struct pc_live_capture *live, const struct pc_settings 
         sampler->started_ns = sampler->started_ns ?: now;
         pc_sampler_find_absent_events(sampler);
         sampler->live = live;
+        pc_sampler_forget_cgroups(sampler); /* an output may be new */
         pc_buffer_free(&sampler->prologue);
         live->samplers.items[live->samplers.count++] = sampler;
     }

@@ -18,7 +18,7 @@ bool pc_namespace_view_adapt(const struct pc_namespace_view *view, struct perf_e
 {
     uint64_t *words = (uint64_t *)record, offset = (uint64_t)view->offset_ns;
     uint32_t type = record->type, pid;
-    if (record->size < sizeof(*record) + sizeof(uint64_t) + sizeof(struct pc_sample_id))
+    if (record->size < pc_smallest_record(type))
         return false;
     if (type == PERF_RECORD_SAMPLE) {
         words[SAMPLE_TIME] += offset;

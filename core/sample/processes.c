@@ -92,6 +92,7 @@ static int put_thread(void *context, const struct dirent *entry)
         return 0;
     name[15] = '\0'; /* the longest that the kernel reports, and that perf expects */
     scan->live_tid = tid;
+    pc_waits_add_unseen(scan->sampler, (struct pc_thread_id){scan->pid, tid});
     size_t start = pc_record_begin(scan->out, PERF_RECORD_COMM, 0);
     pc_put_u32(scan->out, (uint32_t)scan->pid);
     pc_put_u32(scan->out, (uint32_t)tid);

@@ -58,6 +58,7 @@ static int create(struct pc_consumer **made, struct pc_collection *collection,
                      : -ENOMEM;
     if (result < 0)
         return pc_fail_system(error, result, "cannot prepare sampling");
+    pc_waits_init(sampler);
     pc_sampler_follow_rate_limit(sampler);
     pc_sampler_warn_of_short_periods(sampler);
     pc_rings_init(&sampler->rings, plan, pc_sampler_byte_rate(sampler));
@@ -76,6 +77,8 @@ static void destroy(struct pc_consumer *consumer)
             pc_sampler_remove_feed(ring, (struct pc_sampler_feed *)ring->feeds.items[0]);
     }
     pc_rings_free(&sampler->rings);
+    pc_sampler_forget_cgroups(sampler);
+    pc_waits_free(&sampler->waits);
     pc_sampler_free_gaps(sampler);
     pc_buffer_free(&sampler->prologue);
     pc_map_free(&sampler->tracked);
@@ -166,6 +169,8 @@ static int switching(struct pc_consumer *consumer, struct pc_instance *instance,
     if (on && sampler->stopped_ns)
         pc_sampler_gap(sampler, "the group's events were stopped for a reload that failed",
                        sampler->stopped_ns, now);
+    if (on == (sampler->stopped_ns != 0))
+        pc_waits_set_blind(sampler, !on, now);
     sampler->stopped_ns = on ? 0 : sampler->stopped_ns ?: now;
     sampler->enabled_ns = on ? now : sampler->enabled_ns;
     return 0;

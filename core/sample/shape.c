@@ -31,6 +31,7 @@ enum {
     SHORTEST_CLOCK_PERIOD = 10000, /* the kernel waits this long, but reports what was asked */
     IBS_PERIOD_STEP = 16,
     DEFAULT_STACK_SIZE = 8192,
+    TOP_OF_STACK = 1024,
     USUAL_SAMPLE_SIZE = 64,
     USUAL_STACK_SIZE = 256
 };
@@ -40,12 +41,14 @@ static void set_tracking(const struct pc_sampler *sampler, struct perf_event_att
     attr->mmap = attr->mmap2 = attr->comm = attr->comm_exec = attr->task = 1;
     attr->mmap_data = pc_sampler_wants_data_maps(sampler);
     attr->build_id = attr->ksymbol = sampler->has_build_ids;
+    attr->cgroup = sampler->has_cgroups;
 }
 
 struct perf_event_attr pc_sampler_tracker_attr(struct pc_sampler *sampler)
 {
     struct perf_event_attr attr = pc_rings_dummy(&sampler->rings);
     set_tracking(sampler, &attr);
+    attr.context_switch = sampler->waits.event != NULL;
     return attr;
 }
 
@@ -56,6 +59,10 @@ static void probe_kernel(struct pc_sampler *sampler)
     struct perf_event_attr attr = pc_sampler_tracker_attr(sampler);
     sampler->has_build_ids =
         sampler->rings.counts_losses || pc_rings_kernel_knows(&sampler->rings, &attr);
+    /* Since Linux 5.7, unless it was built without cgroups for perf events. */
+    attr = pc_rings_dummy(&sampler->rings);
+    attr.sample_type |= PERF_SAMPLE_CGROUP;
+    sampler->has_cgroups = pc_rings_kernel_knows(&sampler->rings, &attr);
 }
 
 /* Each hit of these matters, while the others are only good for statistics. */
@@ -77,7 +84,9 @@ static void set_asked_rate(const struct pc_sampler *sampler, const struct pc_eve
                            struct perf_event_attr *attr)
 {
     const struct pc_group_settings *settings = sampler->plan->settings;
-    if (!attr->sample_period) {
+    if (event->quantity->item->off_cpu) {
+        attr->sample_period = 1;
+    } else if (!attr->sample_period) {
         attr->freq = settings->frequency || (!settings->period && !is_occurrence(event));
         attr->sample_period =
             attr->freq ? settings->frequency ?: DEFAULT_FREQUENCY : settings->period ?: 1;
@@ -148,6 +157,13 @@ bool pc_plan_copies_stacks(const struct pc_plan *plan)
     return false;
 }
 
+static void copy_stack(struct perf_event_attr *attr, uint64_t size)
+{
+    attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+    attr->sample_regs_user = USER_REGISTERS;
+    attr->sample_stack_user = size < PC_LARGEST_STACK ? (uint32_t)size : PC_LARGEST_STACK;
+}
+
 static void set_stack(const struct pc_plan *plan, const struct pc_event *event,
                       struct perf_event_attr *attr)
 {
@@ -160,10 +176,12 @@ static void set_stack(const struct pc_plan *plan, const struct pc_event *event,
         attr->exclude_callchain_user = 1;
     } else if (stack_of(plan, event) == PC_STACK_DWARF) {
         uint64_t size = ((event->own_stack_size ?: plan->settings->stack_size ?: DEFAULT_STACK_SIZE) + 7) / 8 * 8;
-        attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
-        attr->sample_regs_user = USER_REGISTERS;
-        attr->sample_stack_user = size < PC_LARGEST_STACK ? (uint32_t)size : PC_LARGEST_STACK;
+        copy_stack(attr, size);
         attr->exclude_callchain_user = 1;
+    } else if (stack_of(plan, event) == PC_STACK_FP && event->quantity->item->off_cpu) {
+        /* Nearly every wait is inside libc, which seldom has frame pointers. They alone would skip
+         * the very function that asked to wait. */
+        copy_stack(attr, TOP_OF_STACK);
     }
 }
 
@@ -172,7 +190,7 @@ static void set_samples(const struct pc_sampler *sampler, const struct pc_event 
 {
     set_rate(sampler, event, attr);
     set_stack(sampler->plan, event, attr);
-    attr->sample_type |= PERF_SAMPLE_IP;
+    attr->sample_type |= PERF_SAMPLE_IP | (sampler->has_cgroups ? PERF_SAMPLE_CGROUP : 0);
     /* With this field a software event ignores a fixed period and samples every hit. Without it,
      * one that adds nanoseconds or bytes would give a sample for each of them. */
     if (attr->freq || (attr->sample_period == 1 && may_add_many(event)))
@@ -183,14 +201,16 @@ static void set_samples(const struct pc_sampler *sampler, const struct pc_event 
         attr->sample_type |= PERF_SAMPLE_PERIOD;
     if (attr->type == PERF_TYPE_TRACEPOINT)
         attr->sample_type |= PERF_SAMPLE_RAW;
-    if (attr->type == PERF_TYPE_BREAKPOINT)
+    if (event->quantity->item->off_cpu) /* see waits.c, which fills them in */
+        attr->sample_type |= PERF_SAMPLE_PERIOD | PERF_SAMPLE_WEIGHT;
+    else if (attr->type == PERF_TYPE_BREAKPOINT || sampler->plan->settings->addresses)
         attr->sample_type |= PERF_SAMPLE_ADDR;
 }
 
 bool pc_event_tracks(const struct pc_sampler *sampler, const struct pc_event *event)
 {
     const struct pc_plan *plan = sampler->plan;
-    if (pc_is_refused(sampler->findings, event))
+    if (pc_is_refused(sampler->findings, event) || sampler->waits.event)
         return false;
     const struct pc_kernel_group *kernel_group = pc_plan_group_of(plan, event);
     struct perf_event_attr attr = event->attr.fields;

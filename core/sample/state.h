@@ -12,6 +12,7 @@
 #include "core/ring/rings.h"
 #include "core/sample/namespaces.h"
 #include "core/sample/sampler.h"
+#include "core/sample/waits.h"
 #include "lib/recording/last_values.h"
 #include "lib/recording/ledger.h"
 
@@ -74,6 +75,14 @@ struct pc_sampler_gaps {
     bool *told_absent; /* like the plan's quantities */
 };
 
+struct pc_sampled_cgroups {
+    struct pc_hierarchy *hierarchy; /* NULL until it is needed */
+    struct pc_map named;            /* the ids whose paths have been delivered, or not found */
+    struct pc_arena arena;
+    uint64_t recent_id; /* one of those */
+    uint64_t walked_ns, forget_ns;
+};
+
 struct pc_sampler {
     struct pc_consumer consumer; /* first, so that it leads back here */
     const struct pc_plan *plan;
@@ -85,15 +94,19 @@ struct pc_sampler {
 
     bool copies_stacks; /* some event has DWARF stacks */
     uint64_t highest_frequency;
-    bool probed, has_build_ids; /* what the kernel can do */
+    uint16_t stack_limit;                    /* 0 until it is needed */
+    bool probed, has_build_ids, has_cgroups; /* what the kernel can do */
 
     struct pc_rings rings; /* a ring's state is the feed of its CPU's tracker, or NULL */
     struct pc_map tracked; /* the (thread, CPU) pairs that have a tracker */
     uint64_t sideband_id;
     struct pc_buffer
         prologue; /* records of what was there at the start, until they are delivered */
+    uint64_t loss_reports;
     bool warned_of_loss;
 
+    struct pc_waits waits;
+    struct pc_sampled_cgroups cgroups;
     struct pc_sampler_gaps gaps;
     uint64_t started_ns;
     uint64_t enabled_ns, stopped_ns; /* its last instance, and its first; 0 while it runs */
@@ -182,6 +195,17 @@ void pc_sampler_read_ring(struct pc_ring *ring, bool final);
 /* Reads one, which also brings its event's count up to date. */
 void pc_sampler_report_losses(struct pc_ring *ring, struct pc_sampler_feed *feed);
 
+/* ---- cgroups.c ---- */
+
+/* Delivers the path of a cgroup in which the thread was sampled, unless that has been done. */
+void pc_sampler_name_cgroup(struct pc_sampler *sampler, uint64_t id, pid_t tid);
+/* The kernel has given its path. */
+void pc_sampler_know_cgroup(struct pc_sampler *sampler, uint64_t id);
+/* The id of the one that a thread is in now, which gets named; or 0. */
+uint64_t pc_sampler_cgroup_of(struct pc_sampler *sampler, pid_t tid);
+void pc_sampler_age_cgroups(struct pc_sampler *sampler, uint64_t now_ns);
+void pc_sampler_forget_cgroups(struct pc_sampler *sampler);
+
 /* ---- gaps.c ---- */
 
 void pc_sampler_take_gap(struct pc_sampler *sampler, const struct pc_gap *gap);
@@ -221,6 +245,8 @@ void pc_live_capture_note(struct pc_live_capture *live, const struct pc_sampler 
 void pc_live_capture_announce(struct pc_live_capture *live);
 /* Hands the staged records to the sink. */
 void pc_sampler_deliver(struct pc_sampler *sampler);
+/* The same for those of another buffer, which is emptied. */
+void pc_sampler_deliver_from(struct pc_sampler *sampler, struct pc_buffer *buffer);
 void pc_live_capture_forget(struct pc_live_capture *live, struct pc_sampler *sampler);
 
 /* ---- capture.c, facts.c, kernel_maps.c and processes.c: 0 or a negative errno ---- */

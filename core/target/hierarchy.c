@@ -209,17 +209,25 @@ const char *pc_cgroup_path_among(char *lines, bool v1)
     return "/";
 }
 
-ino_t pc_hierarchy_cgroup_of(const struct pc_hierarchy *hierarchy, pid_t tid)
+ino_t pc_hierarchy_place_of(const struct pc_hierarchy *hierarchy, pid_t tid,
+                            struct pc_buffer *place)
 {
     char path[2 * PATH_MAX];
     struct pc_buffer lines = {0};
     struct stat status = {0};
     snprintf(path, sizeof(path), "/proc/%d/cgroup", tid);
     if (pc_read_file(AT_FDCWD, path, &lines, PC_LARGEST_CGROUP_LIST) == 0) {
-        snprintf(path, sizeof(path), "%s%s", hierarchy->root,
-                 pc_cgroup_path_among(lines.data, hierarchy->v1));
+        const char *below_root = pc_cgroup_path_among(lines.data, hierarchy->v1);
+        snprintf(path, sizeof(path), "%s%s", hierarchy->root, below_root);
         stat(path, &status);
+        if (place)
+            pc_buffer_text(place, below_root);
     }
     pc_buffer_free(&lines);
     return status.st_ino;
+}
+
+ino_t pc_hierarchy_cgroup_of(const struct pc_hierarchy *hierarchy, pid_t tid)
+{
+    return pc_hierarchy_place_of(hierarchy, tid, NULL);
 }

@@ -2,6 +2,7 @@
 #ifndef CORE_TARGET_HIERARCHY_H
 #define CORE_TARGET_HIERARCHY_H
 
+#include "lib/base/buffer.h"
 #include "lib/config/settings.h"
 
 #include <limits.h>
@@ -41,5 +42,8 @@ long long pc_hierarchy_population(const struct pc_hierarchy *hierarchy);
 const char *pc_cgroup_path_among(char *lines, bool v1);
 /* The inode of the cgroup that a thread is in just now, or 0 if that cannot be told. */
 ino_t pc_hierarchy_cgroup_of(const struct pc_hierarchy *hierarchy, pid_t tid);
+/* The same, and appends its path to `place`. */
+ino_t pc_hierarchy_place_of(const struct pc_hierarchy *hierarchy, pid_t tid,
+                            struct pc_buffer *place);
 
 #endif

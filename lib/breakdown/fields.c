@@ -18,11 +18,6 @@ static const struct {
     {"cpu", PC_OPERAND_CPU},       {"common_pid", PC_OPERAND_THREAD},
 };
 
-static const char *without_const(const char *type)
-{
-    return strncmp(type, "const ", strlen("const ")) == 0 ? type + strlen("const ") : type;
-}
-
 static const struct pc_trace_field *syscall_number(const struct pc_trace_format *format)
 {
     bool raw = strcmp(format->name, "sys_enter") == 0 || strcmp(format->name, "sys_exit") == 0;
@@ -33,36 +28,6 @@ static const struct pc_trace_field *device_number(const struct pc_trace_format *
 {
     const struct pc_trace_field *field = pc_trace_format_find(format, "dev");
     return field && strcmp(field->type, "dev_t") == 0 ? field : NULL;
-}
-
-/* The kernel stores each argument of a system call as an unsigned long, with whatever the caller
- * left in the rest of the register. The declared type says which bits count, and what their sign
- * is. */
-static void narrow_argument(struct pc_trace_field *field)
-{
-    static const struct {
-        char type[13];
-        unsigned char size; /* 0: all of it */
-        bool is_signed;
-    } types[] = {
-        {"int", 4, true},       {"pid_t", 4, true},         {"clockid_t", 4, true},
-        {"timer_t", 4, true},   {"key_t", 4, true},         {"key_serial_t", 4, true},
-        {"mqd_t", 4, true},     {"rwf_t", 4, true},         {"__s32", 4, true},
-        {"unsigned", 4, false}, {"unsigned int", 4, false}, {"uid_t", 4, false},
-        {"gid_t", 4, false},    {"qid_t", 4, false},        {"u32", 4, false},
-        {"__u32", 4, false},    {"uint32_t", 4, false},     {"umode_t", 2, false},
-        {"long", 0, true},      {"off_t", 0, true},         {"loff_t", 0, true},
-        {"ssize_t", 0, true},
-    };
-    for (size_t i = 0; i < PC_COUNT(types); i++) {
-        if (strcmp(without_const(field->type), types[i].type) != 0 || types[i].size > field->size)
-            continue;
-        uint32_t size = types[i].size ?: field->size;
-        if (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__)
-            field->offset += field->size - size;
-        field->size = field->element_size = size;
-        field->is_signed = types[i].is_signed;
-    }
 }
 
 static enum pc_key_style style_of(const struct pc_trace_field *field)
@@ -92,7 +57,7 @@ static int take_field(const struct pc_trace_format *format, const char *event,
     }
     *found = (struct pc_found_field){{PC_OPERAND_FIELD, .field = *field}, style_of(field)};
     if (of_syscall && field->kind == PC_FIELD_NUMBER)
-        narrow_argument(&found->operand.field);
+        pc_trace_narrow_argument(&found->operand.field);
     return 0;
 }
 

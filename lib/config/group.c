@@ -170,7 +170,7 @@ static int compile_rate(struct pc_compiler *compiler, const struct pc_section *s
     const struct pc_value *period = pc_section_value(section, "period");
     const struct pc_value *sample = pc_section_value(section, "sample");
     const struct pc_value *rate = period ? period : frequency;
-    uint64_t sampling = rate != NULL;
+    uint64_t sampling = rate || group->off_cpu;
     if (pc_compile_positive(compiler, frequency, PCOLLECT_OPTION_INTEGER, &group->frequency) < 0 ||
         pc_compile_positive(compiler, period, PCOLLECT_OPTION_INTEGER, &group->period) < 0 ||
         pc_compile_number(compiler, sample, PCOLLECT_OPTION_BOOL, NULL, &sampling) < 0)
@@ -214,13 +214,16 @@ static int compile_samples(struct pc_compiler *compiler, const struct pc_section
     const struct pc_value *stack = pc_section_value(section, "stack");
     const struct pc_value *stack_size = pc_section_value(section, "stack_size");
     const struct pc_value *ring_size = pc_section_value(section, "ring_size");
-    uint64_t method = PC_STACK_NONE;
+    const struct pc_value *addresses = pc_section_value(section, "addresses");
+    uint64_t method = group->off_cpu ? PC_STACK_FP : PC_STACK_NONE;
     if (pc_compile_number(compiler, stack, PCOLLECT_OPTION_CHOICE, "none fp dwarf", &method) < 0 ||
         pc_compile_positive(compiler, stack_size, PCOLLECT_OPTION_SIZE, &group->stack_size) < 0 ||
         pc_compile_positive(compiler, ring_size, PCOLLECT_OPTION_SIZE, &group->ring_size) < 0)
         return -EINVAL;
     group->stack = (enum pc_stack_method)method;
-    const struct pc_value *for_sampling = method != PC_STACK_NONE       ? stack
+    const struct pc_value *for_sampling = group->off_cpu     ? pc_section_value(section, "off_cpu")
+                                          : group->addresses ? addresses
+                                          : method != PC_STACK_NONE     ? stack
                                           : counts_through_rings(group) ? NULL
                                                                         : ring_size;
     if (for_sampling && !group->sampling)
@@ -239,6 +242,16 @@ static int compile_samples(struct pc_compiler *compiler, const struct pc_section
     return 0;
 }
 
+static int compile_switch(struct pc_compiler *compiler, const struct pc_section *section,
+                          const char *key, bool *on)
+{
+    uint64_t number = false;
+    int result = pc_compile_number(compiler, pc_section_value(section, key), PCOLLECT_OPTION_BOOL,
+                                   NULL, &number);
+    *on = number;
+    return result;
+}
+
 int pc_compile_group(struct pc_compiler *compiler, const struct pc_section *section,
                      struct pc_group_settings *group)
 {
@@ -249,7 +262,7 @@ int pc_compile_group(struct pc_compiler *compiler, const struct pc_section *sect
     group->origin = pc_keep(compiler, section->origin);
     group->interval_ns = compiler->interval_ns;
     int result =
-        pc_compile_items(compiler, section, group)
+        compile_switch(compiler, section, "off_cpu", &group->off_cpu) ?: compile_switch(compiler, section, "addresses", &group->addresses) ?: pc_compile_items(compiler, section, group)
             ?: compile_target(compiler, pc_section_value(section, "target"), group)
             ?: compile_set(compiler, pc_section_value(section, "cpus"), &group->cpus)
             ?: compile_set(compiler, pc_section_value(section, "packages"), &group->packages)

@@ -342,11 +342,32 @@ int pc_compile_declared_events(struct pc_compiler *compiler)
     return result;
 }
 
+/* A switch happens in the kernel. Naming the levels keeps a lack of permission from leaving that
+ * out, and with it every sample. */
+static int add_off_cpu(struct walk *walk, const struct pc_value *asked)
+{
+    struct pc_compiler *compiler = walk->compiler;
+    const char *origin = pc_keep(compiler, asked->origin);
+    struct pc_alternative spec = {"context-switches:uk", origin};
+    struct pc_item item = {.name = "off-cpu",
+                           .naming = PC_NAMED_BY_USER,
+                           .number = "",
+                           .origin = origin,
+                           .filter_origin = origin,
+                           .alternatives = pc_arena_copy(compiler->arena, &spec, sizeof spec),
+                           .alternative_count = 1,
+                           .off_cpu = true};
+    return item.alternatives && PC_PUSH(&walk->items, item) == 0 ? 0
+                                                                 : pc_no_memory(compiler->error);
+}
+
 int pc_compile_items(struct pc_compiler *compiler, const struct pc_section *section,
                      struct pc_group_settings *group)
 {
     struct walk walk = {.compiler = compiler};
     int result = walk_values(&walk, pc_section_value(section, "events"), add_item);
+    if (result == 0 && group->off_cpu)
+        result = add_off_cpu(&walk, pc_section_value(section, "off_cpu"));
     if (result == 0 && !walk.items.count && !pc_section_value(section, "metrics"))
         result = pc_fail(compiler->error, -EINVAL, "%s: [group %.200s] has no events or metrics",
                          section->origin, section->name);

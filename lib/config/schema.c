@@ -35,6 +35,8 @@ static const struct key {
     {PC_SECTION_GROUP, "period", 0},
     {PC_SECTION_GROUP, "stack", 0},
     {PC_SECTION_GROUP, "stack_size", 0},
+    {PC_SECTION_GROUP, "off_cpu", 0},
+    {PC_SECTION_GROUP, "addresses", 0},
     {PC_SECTION_GROUP, "ring_size", 0},
     {PC_SECTION_EVENT, "spec", GROWING_LIST | PC_KEY_SPECS},
     {PC_SECTION_EVENT, "filter", PC_KEY_WRAPS},

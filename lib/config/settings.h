@@ -78,6 +78,7 @@ struct pc_item {
     int brace;                      /* 0, or the number of the braces around it, from 1 */
     struct pc_modifiers modifiers;  /* of the braces, and after an [event]'s name */
     const struct pc_breakdown_settings *breakdown; /* or NULL */
+    bool off_cpu;       /* its samples of context switches become waits */
     bool for_metric;    /* no config lists it: a named metric has brought it */
     bool follows_event; /* the spec is an [event]'s name and a ":", but then no valid modifiers */
 };
@@ -136,6 +137,7 @@ struct pc_group_settings {
     bool sampling;              /* it has frequency or period, or `sample = yes` */
     uint64_t frequency, period; /* at most one is not 0; with neither, the sampler chooses */
     enum pc_stack_method stack;
+    bool off_cpu, addresses;
     uint64_t stack_size, ring_size; /* bytes; 0: the sampler chooses */
 };
 

@@ -102,7 +102,8 @@ static void add_group(uint64_t *hash, const struct pc_group_settings *group)
     const uint64_t numbers[] = {group->per,       group->interval_ns, group->optional,
                                 group->sampling,  group->frequency,   group->period,
                                 group->stack,     group->stack_size,  group->ring_size,
-                                group->needs_one, group->max_series,  group->aggregate};
+                                group->needs_one, group->max_series,  group->aggregate,
+                                group->off_cpu,   group->addresses};
     add_text(hash, group->name);
     add_text(hash, group->target_text);
     add_bytes(hash, group->cpus, sizeof(*group->cpus));

@@ -9,7 +9,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
-enum { SMALLEST_PRUNED = 1 << 20 };
+enum { SMALLEST_PRUNED = 1 << 20, MOST_CGROUPS = 1 << 16 };
 
 struct entry {
     uint64_t time;
@@ -28,6 +28,7 @@ struct outlook {
 struct pruning {
     struct pc_arena arena;
     struct pc_map threads, maps;
+    size_t cgroups;
     bool failed;
 };
 
@@ -116,6 +117,9 @@ static bool is_needed(struct pruning *pruning, struct perf_event_header *header,
     case PC_SIDEBAND_MAP:
         return recent || (!process->unneeded &&
                           is_first_sight(pruning, process, record->map.start, record->map.length));
+    case PC_SIDEBAND_CGROUP: /* nothing tells of their end, but those in use are named again */
+        return is_first_sight(pruning, &(struct outlook){.tid = -2}, record->cgroup.id, 0) &&
+               ++pruning->cgroups <= MOST_CGROUPS;
     default: /* the kernel's code has no process, and its removal hides what was there */
         return recent ||
                (is_first_sight(pruning, &(struct outlook){.tid = -1}, record->symbol.start, 0) &&

@@ -14,7 +14,8 @@ static inline bool pc_history_takes(const struct perf_event_header *record)
 {
     enum {
         TAKEN = 1 << PERF_RECORD_MMAP | 1 << PERF_RECORD_MMAP2 | 1 << PERF_RECORD_COMM |
-                1 << PERF_RECORD_FORK | 1 << PERF_RECORD_EXIT | 1 << PERF_RECORD_KSYMBOL
+                1 << PERF_RECORD_FORK | 1 << PERF_RECORD_EXIT | 1 << PERF_RECORD_KSYMBOL |
+                1 << PERF_RECORD_CGROUP
     };
     return record->type < 32 && (TAKEN >> record->type & 1);
 }

@@ -63,7 +63,8 @@ static uint64_t take_count(struct cursor *cursor)
 
 static const char *take_text(struct cursor *cursor)
 {
-    if (!memchr(cursor->next, '\0', (size_t)(cursor->end - cursor->next) * 8))
+    if (cursor->next >= cursor->end ||
+        !memchr(cursor->next, '\0', (size_t)(cursor->end - cursor->next) * 8))
         cursor->overrun = true;
     return (const char *)cursor->next;
 }
@@ -204,7 +205,6 @@ static void take_rare_fields(struct cursor *cursor, const struct perf_event_attr
     if (take_if(cursor, type & PERF_SAMPLE_REGS_INTR))
         take_words(cursor, count_bits(attr->sample_regs_intr));
     take_if(cursor, type & PERF_SAMPLE_PHYS_ADDR);
-    sample->cgroup = take_if(cursor, type & PERF_SAMPLE_CGROUP);
 }
 
 int pc_sample_decode(const struct pcollect_capture *capture, const struct perf_event_header *record,
@@ -242,8 +242,10 @@ int pc_sample_decode(const struct pcollect_capture *capture, const struct perf_e
     }
     if (type & PERF_SAMPLE_RAW)
         take_raw(&cursor, sample);
-    if ((type & ~(uint64_t)PERF_SAMPLE_IDENTIFIER) >= PERF_SAMPLE_BRANCH_STACK)
+    if ((type & ~(uint64_t)(PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_CGROUP)) >=
+        PERF_SAMPLE_BRANCH_STACK)
         take_rare_fields(&cursor, attr, sample);
+    sample->cgroup = take_if(&cursor, type & PERF_SAMPLE_CGROUP);
     return cursor.overrun ? -EBADMSG : 0;
 }
 
@@ -334,6 +336,10 @@ static enum pc_sideband_kind take_body(const struct pcollect_capture *capture, s
     case PERF_RECORD_KSYMBOL:
         take_symbol(body, sideband);
         return PC_SIDEBAND_SYMBOL;
+    case PERF_RECORD_CGROUP:
+        sideband->cgroup.id = take(body);
+        sideband->cgroup.path = take_text(body);
+        return PC_SIDEBAND_CGROUP;
     case PERF_RECORD_LOST:
         id = take(body);
         sideband->event = id ? pc_capture_find(capture, id) ?: sideband->event : NULL;

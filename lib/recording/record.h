@@ -4,6 +4,7 @@
 #define LIB_RECORDING_RECORD_H
 
 #include <pcollect/recording.h>
+#include <string.h>
 
 /* The record at *offset, which starts at 0 and is moved past it, or NULL at the end. */
 static inline const struct perf_event_header *pc_record_next(const struct pcollect_records *records,
@@ -25,6 +26,13 @@ static inline const struct perf_event_header *pc_record_next(const struct pcolle
 static inline size_t pc_field_words(uint64_t fields)
 {
     return (size_t)__builtin_popcountll(fields);
+}
+
+/* Its samples' periods are the nanoseconds that a thread waited. Their `weight` is the part of that
+ * in which it could have run, but had no CPU. */
+static inline bool pc_event_is_off_cpu(const struct pcollect_capture_event *event)
+{
+    return event->attr->sample_type & PERF_SAMPLE_WEIGHT && strcmp(event->name, "off-cpu") == 0;
 }
 
 /* NULL if no event has the id. */
@@ -66,6 +74,7 @@ enum pc_sideband_kind {
     PC_SIDEBAND_FORK,
     PC_SIDEBAND_EXIT,
     PC_SIDEBAND_SYMBOL, /* kernel code made at run time, such as a BPF program */
+    PC_SIDEBAND_CGROUP,
     PC_SIDEBAND_LOST,
     PC_SIDEBAND_THROTTLE,
     PC_SIDEBAND_NOTE
@@ -101,6 +110,10 @@ struct pc_sideband {
             const char *name;
             bool removed;
         } symbol;
+        struct {
+            uint64_t id;
+            const char *path;
+        } cgroup;
         uint64_t lost; /* add these up with a pc_tally: perf stores some twice */
         struct pcollect_note note;
     };

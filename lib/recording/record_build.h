@@ -18,6 +18,18 @@ struct pc_sample_id {
     uint64_t id;
 };
 
+/* Only a task's switch has nothing between its header and its id. */
+static inline size_t pc_smallest_record(uint32_t type)
+{
+    return sizeof(struct perf_event_header) + (type == PERF_RECORD_SWITCH ? 0 : sizeof(uint64_t)) +
+           sizeof(struct pc_sample_id);
+}
+
+static inline const struct pc_sample_id *pc_sample_id_of(const struct perf_event_header *record)
+{
+    return (const struct pc_sample_id *)((const char *)record + record->size) - 1;
+}
+
 /* Returns where the record starts. Append its body, and then end it. */
 size_t pc_record_begin(struct pc_buffer *buffer, uint32_t type, uint16_t misc);
 

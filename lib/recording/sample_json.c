@@ -36,7 +36,7 @@ static void prepare_fields(struct pc_sample_json *json, struct pc_json_event *pr
                            const char *format_text, struct pc_buffer *text)
 {
     struct pc_trace_format format;
-    int result = pc_trace_format_parse(&json->arena, format_text, &format);
+    int result = pc_trace_format_parse_for_showing(&json->arena, format_text, &format);
     if (result == 0)
         prepared->fields = PC_NEW(&json->arena, struct json_field, format.field_count + 1);
     text->failed |= !prepared->fields && result != -EBADMSG;
@@ -181,7 +181,7 @@ void pc_sample_json_open(struct pc_sample_json *json, struct pc_buffer *out,
     if (type & PERF_SAMPLE_IP)
         at = PUT(pc_format_hex(PUT(at, ",\"ip\":\"0x"), sample->ip), "\"");
     if (type & PERF_SAMPLE_ADDR)
-        at = PUT(pc_format_hex(PUT(at, ",\"address\":\"0x"), sample->address), "\"");
+        at = PUT(pc_format_hex(PUT(at, ",\"addr\":\"0x"), sample->address), "\"");
     out->length = (size_t)(at - out->data);
     if (prepared->fields && sample->raw && share->event == sample->event)
         put_fields(out, prepared, sample);

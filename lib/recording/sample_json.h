@@ -22,6 +22,13 @@ void pc_sample_json_open(struct pc_sample_json *json, struct pc_buffer *out,
                          uint64_t wall_shift);
 void pc_sample_json_free(struct pc_sample_json *json);
 
+/* That of the tally's latest sample, if it is known. */
+static inline void pc_put_cgroup_member(struct pc_buffer *out, const struct pc_tally *tally)
+{
+    if (tally->cgroup)
+        pc_buffer_append(out, tally->cgroup->json, tally->cgroup->json_length);
+}
+
 /* Appends "start", "end", "group" and "reason", with no comma before or after. An end of 0 is null.
  */
 void pc_put_gap_members(struct pc_buffer *out, uint64_t start_date_ns, uint64_t end_date_ns,

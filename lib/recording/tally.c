@@ -54,6 +54,7 @@ static int add_sample(struct pc_tally *tally, const struct pcollect_capture *cap
                       const struct pcollect_sample *sample)
 {
     tally->shares.count = 0;
+    tally->cgroup = pc_cgroup_paths_find(&tally->cgroups, sample->cgroup);
     if (sample->time_ns > tally->ledger.latest_ns)
         tally->ledger.latest_ns = sample->time_ns;
     if (sample->read && (sample->event->attr->read_format & PERF_FORMAT_ID))
@@ -89,6 +90,8 @@ static int add_sideband(struct pc_tally *tally, const struct perf_event_header *
         pass_seam(tally, seam);
     if (sideband->kind == PC_SIDEBAND_NOTE)
         return pc_ledger_add(&tally->ledger, &sideband->note);
+    if (sideband->kind == PC_SIDEBAND_CGROUP)
+        return pc_cgroup_paths_add(&tally->cgroups, sideband->cgroup.id, sideband->cgroup.path);
     if (sideband->kind != PC_SIDEBAND_LOST && sideband->kind != PC_SIDEBAND_THROTTLE)
         return 0;
     if (!sideband->event) {
@@ -141,6 +144,7 @@ void pc_tally_free(struct pc_tally *tally)
 {
     free(tally->events.items);
     free(tally->shares.items);
+    pc_cgroup_paths_free(&tally->cgroups);
     pc_ledger_free(&tally->ledger);
     pc_last_values_free(&tally->last_values);
     *tally = (struct pc_tally){0};

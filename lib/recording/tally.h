@@ -3,6 +3,7 @@
 #define LIB_RECORDING_TALLY_H
 
 #include "lib/base/vector.h"
+#include "lib/recording/cgroup_paths.h"
 #include "lib/recording/last_values.h"
 #include "lib/recording/ledger.h"
 #include "lib/recording/record.h"
@@ -21,9 +22,11 @@ struct pc_share {
 struct pc_tally {
     PC_VECTOR(struct pc_event_tally) events; /* see pc_tally_of */
     PC_VECTOR(struct pc_share) shares;       /* of the latest sample */
-    uint64_t lost_sideband;                  /* maps, names and the like */
-    uint64_t damaged;                        /* records that could not be decoded */
-    struct pc_ledger ledger;                 /* its user anchors it */
+    const struct pc_cgroup_path *cgroup;     /* likewise, or NULL */
+    struct pc_cgroup_paths cgroups;
+    uint64_t lost_sideband;  /* maps, names and the like */
+    uint64_t damaged;        /* records that could not be decoded */
+    struct pc_ledger ledger; /* its user anchors it */
     bool has_lost_at_end;
     struct pc_last_values last_values;
 };

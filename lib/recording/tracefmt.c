@@ -159,6 +159,50 @@ const struct pc_trace_field *pc_trace_format_find(const struct pc_trace_format *
     return NULL;
 }
 
+void pc_trace_narrow_argument(struct pc_trace_field *field)
+{
+    static const struct {
+        char type[13];
+        unsigned char size; /* 0: all of it */
+        bool is_signed;
+    } types[] = {
+        {"int", 4, true},       {"pid_t", 4, true},         {"clockid_t", 4, true},
+        {"timer_t", 4, true},   {"key_t", 4, true},         {"key_serial_t", 4, true},
+        {"mqd_t", 4, true},     {"rwf_t", 4, true},         {"__s32", 4, true},
+        {"unsigned", 4, false}, {"unsigned int", 4, false}, {"uid_t", 4, false},
+        {"gid_t", 4, false},    {"qid_t", 4, false},        {"u32", 4, false},
+        {"__u32", 4, false},    {"uint32_t", 4, false},     {"umode_t", 2, false},
+        {"long", 0, true},      {"off_t", 0, true},         {"loff_t", 0, true},
+        {"ssize_t", 0, true},
+    };
+    const char *type = field->type + (starts_with(field->type, "const ") ? strlen("const ") : 0);
+    for (size_t i = 0; i < PC_COUNT(types); i++) {
+        if (strcmp(type, types[i].type) != 0 || types[i].size > field->size)
+            continue;
+        uint32_t size = types[i].size ?: field->size;
+        if (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__)
+            field->offset += field->size - size;
+        field->size = field->element_size = size;
+        field->is_signed = types[i].is_signed;
+    }
+}
+
+bool pc_trace_is_system_call(const struct pc_trace_format *format)
+{
+    return starts_with(format->name, "sys_enter") || starts_with(format->name, "sys_exit");
+}
+
+int pc_trace_format_parse_for_showing(struct pc_arena *arena, const char *text,
+                                      struct pc_trace_format *format)
+{
+    int result = pc_trace_format_parse(arena, text, format);
+    for (size_t i = 0; result == 0 && pc_trace_is_system_call(format) && i < format->field_count;
+         i++)
+        if (format->fields[i].kind == PC_FIELD_NUMBER)
+            pc_trace_narrow_argument((struct pc_trace_field *)&format->fields[i]);
+    return result;
+}
+
 bool pc_trace_field_value(const struct pc_trace_field *field, const void *raw, size_t raw_size,
                           struct pc_trace_value *value)
 {

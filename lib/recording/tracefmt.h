@@ -44,6 +44,14 @@ int pc_trace_format_parse(struct pc_arena *arena, const char *text, struct pc_tr
 const struct pc_trace_field *pc_trace_format_find(const struct pc_trace_format *format,
                                                   const char *name); /* or NULL */
 
+bool pc_trace_is_system_call(const struct pc_trace_format *format);
+/* The kernel stores each argument of a system call as an unsigned long, with whatever the caller
+ * left in the rest of the register. The declared type says which bits count, and their sign. */
+void pc_trace_narrow_argument(struct pc_trace_field *field);
+/* pc_trace_format_parse, with that done to all arguments. */
+int pc_trace_format_parse_for_showing(struct pc_arena *arena, const char *text,
+                                      struct pc_trace_format *format);
+
 /* A field's bytes in one sample. A text's size stops short of its NUL, and it may have none. */
 struct pc_trace_value {
     const unsigned char *data;

@@ -50,7 +50,8 @@ static void look_up(struct pc_binaries *binaries, struct pc_binary *binary, uint
     REQUIRE(!strpbrk(binaries->frames.items[frame]->name, "\033\n"));
     REQUIRE(pc_unwind_start(&unwinder, pc_unwind_machine("x86_64"), UINT32_MAX, words, words,
                             sizeof(words)));
-    pc_unwind_step(&unwinder, binaries, binary, address);
+    unwinder.code = &(struct pc_space){0};
+    pc_unwind_step(&unwinder, binaries, &(struct pc_frame){.name = "", .binary = binary}, address);
 }
 
 static void read_as_note(const uint8_t *data, size_t size)

@@ -36,7 +36,9 @@ static void unwind_from(struct pc_binaries *binaries, struct pc_binary *binary, 
     struct pc_unwinder unwinder;
     REQUIRE(pc_unwind_start(&unwinder, pc_unwind_machine("x86_64"), UINT64_MAX, words, words,
                             STACK_WORDS * sizeof(*words)));
-    pc_unwind_step(&unwinder, binaries, binary, address);
+    unwinder.code = &(struct pc_space){0};
+    pc_unwind_step(&unwinder, binaries, &(struct pc_frame){.name = "@plt", .binary = binary},
+                   address);
 }
 
 static void name_everything(struct pc_binaries *binaries, struct pc_binary *binary)

@@ -60,6 +60,8 @@ static void put_json_keys(const struct pc_rows *rows, const struct pc_row_key *r
         pc_buffer_printf(out, ",\"%s\":", key == PC_KEY_SYM ? "symbol" : pc_key_name(key));
         if (key == PC_KEY_COMM)
             pc_escape_json(out, row->origin.comm);
+        else if (key == PC_KEY_CGROUP)
+            pc_escape_json(out, row->origin.cgroup ?: "[unknown]");
         else if (key == PC_KEY_LINE)
             pc_escape_json(out, row->line ? row->line->text : row->frame->name);
         else if (key == PC_KEY_DSO || key == PC_KEY_SYM)
@@ -136,7 +138,7 @@ void pc_print_hottest(const struct pc_analysis *analysis, const struct pc_reques
          pc_ranking_next_events(analysis, &next, request->json ? 1 : PC_MOST_COLUMNS, &rows);
          first = next, rows = blank) {
         for (size_t i = first; i < next && !request->json; i++) {
-            if (analysis->events.items[i].shown) {
+            if (analysis->events.items[i].shown && analysis->events.items[i].passed.samples) {
                 pc_buffer_text(&sink->text, after_table ? "\n" : "");
                 put_totals(analysis, i, &sink->text);
                 after_table = false;
@@ -146,6 +148,13 @@ void pc_print_hottest(const struct pc_analysis *analysis, const struct pc_reques
             take_next_part(&analysis->profile, next, &part);
             print_rows(analysis, request, &rows, sink);
             after_table = true;
+        }
+    }
+    for (size_t i = 0; i < analysis->events.count && !request->json; i++) {
+        if (analysis->events.items[i].shown && !analysis->events.items[i].passed.samples) {
+            pc_buffer_text(&sink->text, after_table ? "\n" : "");
+            put_totals(analysis, i, &sink->text);
+            after_table = false;
         }
     }
     if (!request->json && pc_analysis_misses_samples(analysis)) {

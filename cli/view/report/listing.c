@@ -9,7 +9,7 @@ static const struct pc_trace_format *format_of(struct pc_listing *listing, size_
     while (listing->formats.count <= event) {
         const char *text = listing->analysis->capture->events[listing->formats.count]->format;
         struct pc_trace_format format;
-        if (!text || pc_trace_format_parse(&listing->arena, text, &format) < 0)
+        if (!text || pc_trace_format_parse_for_showing(&listing->arena, text, &format) < 0)
             format = (struct pc_trace_format){0};
         PC_APPEND(&listing->formats, format);
     }
@@ -36,7 +36,13 @@ static void put_field(struct pc_buffer *out, const struct pc_trace_field *field,
 static void put_fields(struct pc_listing *listing, const struct pcollect_sample *sample)
 {
     const struct pc_trace_format *format = format_of(listing, sample->event->index);
+    const char *text = pc_trace_text_of(&listing->trace_text, sample, format);
     struct pc_trace_value value;
+    if (text) {
+        pc_buffer_char(&listing->sink->text, ' ');
+        pc_escape_terminal(&listing->sink->text, text);
+        return;
+    }
     for (size_t i = 0; i < format->field_count; i++)
         if (!format->fields[i].common &&
             pc_trace_field_value(&format->fields[i], sample->raw, sample->raw_size, &value))
@@ -168,6 +174,15 @@ void pc_list_as_json(void *context, const struct pcollect_sample *sample,
     struct pc_buffer *out = &listing->sink->text;
     pc_sample_json_open(&listing->json, out, listing->analysis->capture, sample, share,
                         listing->analysis->tally.ledger.wall_shift);
+    const char *text = sample->raw && share->event == sample->event
+                           ? pc_trace_text_of(&listing->trace_text, sample,
+                                              format_of(listing, sample->event->index))
+                           : NULL;
+    if (text) {
+        pc_buffer_text(out, ",\"text\":");
+        pc_escape_json(out, text);
+    }
+    pc_put_cgroup_member(out, &listing->analysis->tally);
     pc_buffer_text(out, ",\"comm\":");
     pc_escape_json(out, thread->comm);
     const struct pc_resolved_frame *leaf = listing->analysis->resolver.frames;
@@ -193,6 +208,7 @@ void pc_list_as_json(void *context, const struct pcollect_sample *sample,
 
 void pc_listing_free(struct pc_listing *listing)
 {
+    pc_trace_text_free(&listing->trace_text);
     free(listing->formats.items);
     pc_arena_free(&listing->arena);
     pc_sample_json_free(&listing->json);

@@ -2,6 +2,7 @@
 #ifndef CLI_VIEW_REPORT_LISTING_H
 #define CLI_VIEW_REPORT_LISTING_H
 
+#include "cli/view/report/trace_text.h"
 #include "cli/view/text/sink.h"
 #include "lib/analysis/profile/analysis.h"
 #include "lib/recording/sample_json.h"
@@ -11,7 +12,8 @@ struct pc_listing {
     /* Set these, and zero the rest. */
     const struct pc_analysis *analysis;
     struct pc_sink *sink;
-    bool with_lines; /* for each frame */
+    bool with_lines;                 /* for each frame */
+    struct pc_trace_text trace_text; /* its kernel */
 
     PC_VECTOR(struct pc_trace_format) formats; /* by event */
     struct pc_arena arena;

@@ -70,6 +70,29 @@ static int check_event_names(struct report *report)
     return result;
 }
 
+static int check_cgroups_recorded(struct report *report)
+{
+    const struct pcollect_capture *capture = report->analysis.capture;
+    bool possible = !(report->request.sort.bits & PC_KEY_BIT(PC_KEY_CGROUP));
+    for (size_t i = 0; i < capture->event_count; i++)
+        possible |= (capture->events[i]->attr->sample_type & PERF_SAMPLE_CGROUP) != 0;
+    return possible ? 0
+                    : pc_fail(&report->error, -EINVAL,
+                              "--sort cgroup: the samples do not say their cgroup, which takes "
+                              "Linux 5.7, and pcollect 0.2 or perf's --all-cgroups");
+}
+
+static int check_wall_clock(struct report *report)
+{
+    bool possible = !report->request.filter.wall_clock;
+    for (size_t i = 0; i < report->analysis.events.count; i++)
+        possible |= report->analysis.events.items[i].selected;
+    return possible ? 0
+                    : pc_fail(&report->error, -EINVAL,
+                              "--wall-clock needs a recording with both off-cpu and cpu-clock or "
+                              "task-clock, as 'record --off-cpu' makes");
+}
+
 static int check_cpus_recorded(struct report *report)
 {
     const struct pcollect_capture *capture = report->analysis.capture;
@@ -107,7 +130,7 @@ static int read_all(struct report *report)
     pc_must_succeed(pc_analysis_flush(&report->analysis));
     pc_progress_end(&progress);
     /* Only now, because a reload adds events in the middle of a recording. */
-    return result < 0 ? result : report->sink.error ? 0 : check_event_names(report) ?: check_cpus_recorded(report);
+    return result < 0 ? result : report->sink.error ? 0 : check_event_names(report) ?: check_cpus_recorded(report) ?: check_wall_clock(report) ?: check_cgroups_recorded(report);
 }
 
 static int list_samples(struct report *report)
@@ -116,6 +139,7 @@ static int list_samples(struct report *report)
                                  .sink = &report->sink,
                                  .with_lines = report->request.with_lines};
     report->analysis.on_sample = report->request.json ? pc_list_as_json : pc_list_as_text;
+    listing.trace_text.kernel = &report->analysis.resolver.kernel;
     report->analysis.context = &listing;
     int result = open_sink(report) ?: read_all(report);
     pc_listing_free(&listing);
@@ -149,7 +173,10 @@ static void export_folded(struct report *report)
             return;
         }
         chosen = analysis->events.items[i].title;
-        pc_export_folded(analysis, i, report->request.by_weight, &report->sink);
+        /* One wait may be a million times as long as another, so their number says nothing. */
+        bool has_waits =
+            report->request.filter.wall_clock || pc_event_is_off_cpu(analysis->capture->events[i]);
+        pc_export_folded(analysis, i, report->request.by_weight || has_waits, &report->sink);
     }
 }
 

@@ -18,7 +18,7 @@ static const struct pc_flag flags[] = {
     {.name = "sort",
      .letter = 's',
      .argument = "KEYS",
-     .help = "of comm, pid, tid, cpu, dso, sym and line; default comm,dso,sym"},
+     .help = "of comm, pid, tid, cpu, cgroup, dso, sym, line; default comm,dso,sym"},
     {.name = "callers", .letter = 'g', .help = "add the paths that lead to each row"},
     {.name = "callees", .help = "rank by total, and add what each row calls"},
     {.name = "min-percent", .argument = "N", .help = "the least share in a graph; default 0.5"},
@@ -27,6 +27,7 @@ static const struct pc_flag flags[] = {
      .letter = 'e',
      .argument = "NAME",
      .help = "only this event; may be repeated"},
+    {.name = "wall-clock", .help = "add the waits of --off-cpu to the time on a CPU"},
     {.name = "comm", .argument = "NAME", .help = "only threads of this name; may be repeated"},
     {.name = "pid", .letter = 'p', .argument = "PIDS", .help = "only these processes"},
     {.name = "tid", .letter = 't', .argument = "TIDS", .help = "only these threads"},
@@ -56,6 +57,9 @@ static const struct pc_flag flags[] = {
     {.name = "output", .letter = 'o', .argument = "PATH", .help = "where to write"},
     {.name = "symfs", .argument = "DIR", .help = "look for the recorded files under DIR"},
     {.name = "kallsyms", .argument = "FILE", .help = "the recorded machine's /proc/kallsyms"},
+    {.name = "stdio", .help = "perf's; changes nothing"},
+    {.name = "no-children", .help = "perf's; changes nothing"},
+    {.name = "quiet", .letter = 'q', .help = "perf's; changes nothing"},
     {0}};
 
 const struct pc_subcommand pc_report_subcommand = {
@@ -144,6 +148,7 @@ static int check_flags_apply(const struct pc_request *request, const struct pc_a
                 {"limit", TABLE},
                 {"min-percent", TABLE},
                 {"event", RESOLVED},
+                {"wall-clock", RESOLVED & ~(1 << PC_FORM_BREAKDOWN)},
                 {"comm", RESOLVED},
                 {"pid", RESOLVED},
                 {"tid", RESOLVED},
@@ -234,6 +239,7 @@ int pc_request_parse(struct pc_request *request, const struct pc_arguments *argu
 {
     *request = (struct pc_request){.output = pc_argument(arguments, "output"),
                                    .by_weight = pc_argument(arguments, "weight"),
+                                   .filter.wall_clock = pc_argument(arguments, "wall-clock"),
                                    .hide_stacks = pc_argument(arguments, "no-stacks"),
                                    .hide_inlined = pc_argument(arguments, "no-inline"),
                                    .with_lines = pc_argument(arguments, "lines"),

@@ -5,9 +5,9 @@
 
 static const struct {
     const char *name, *other_name;
-} key_names[PC_KEY_COUNT] = {{"comm", "command"}, {"pid", "process"}, {"tid", "thread"},
-                             {"cpu", "cpu"},      {"dso", "object"},  {"sym", "symbol"},
-                             {"line", "srcline"}};
+} key_names[PC_KEY_COUNT] = {{"comm", "command"}, {"pid", "process"},  {"tid", "thread"},
+                             {"cpu", "cpu"},      {"dso", "object"},   {"sym", "symbol"},
+                             {"line", "srcline"}, {"cgroup", "cgroup"}};
 
 const char *pc_key_name(enum pc_key key)
 {
@@ -24,9 +24,10 @@ int pc_sort_keys_parse(struct pc_sort_keys *sort, const char *text, struct pcoll
                !pc_spells(text, length, key_names[key].other_name))
             key++;
         if (key == PC_KEY_COUNT)
-            return pc_fail(error, -EINVAL,
-                           "--sort: '%.*s' is not one of comm, pid, tid, cpu, dso, sym and line",
-                           (int)length, text);
+            return pc_fail(
+                error, -EINVAL,
+                "--sort: '%.*s' is not one of comm, pid, tid, cpu, cgroup, dso, sym and line",
+                (int)length, text);
         if (!(sort->bits & PC_KEY_BIT(key)))
             sort->keys[sort->count++] = key;
         sort->bits |= PC_KEY_BIT(key);
@@ -103,7 +104,7 @@ static int by_name(const struct pc_row_key *a, const struct pc_row_key *b)
     return by_line(a->line, b->line)
                ?: (a->frame ? strcmp(a->frame->name, b->frame->name) ?: PC_COMPARE(a->frame->inlined, b->frame->inlined) : 0)
                ?: (a->binary ? strcmp(a->binary->name, b->binary->name) : 0)
-               ?: memcmp(&a->origin, &b->origin, sizeof(a->origin));
+               ?: strcmp(a->origin.cgroup ?: "", b->origin.cgroup ?: "") ?: memcmp(&a->origin, &b->origin, sizeof(a->origin));
 }
 
 static int hottest_first(const void *left, const void *right, void *context)

@@ -6,8 +6,8 @@
 
 enum { GAP = 2, WIDEST_KEY = 40 };
 
-static const char *const titles[PC_KEY_COUNT] = {"Command", "PID",    "TID", "CPU",
-                                                 "Object",  "Symbol", "Line"};
+static const char *const titles[PC_KEY_COUNT] = {"Command", "PID",    "TID",  "CPU",
+                                                 "Object",  "Symbol", "Line", "Cgroup"};
 
 static size_t larger(size_t a, size_t b)
 {
@@ -49,6 +49,8 @@ static const char *key_text(struct pc_ranking *table, const struct pc_row *row, 
     int32_t number = pc_origin_number(origin, key);
     if (key == PC_KEY_COMM)
         pc_escape_terminal(&table->cell, origin->comm);
+    else if (key == PC_KEY_CGROUP)
+        pc_escape_terminal(&table->cell, origin->cgroup ?: "[unknown]");
     else if (number < 0)
         pc_buffer_char(&table->cell, '-');
     else
@@ -131,6 +133,8 @@ void pc_ranking_row(struct pc_ranking *table, const struct pc_row *row, struct p
 static bool belong_together(const struct pcollect_capture_event *a,
                             const struct pcollect_capture_event *b)
 {
+    if (pc_event_is_off_cpu(a) != pc_event_is_off_cpu(b)) /* they have no place in common */
+        return false;
     return a->leader == b->leader || (a->spec && strcmp(a->group, b->group) == 0);
 }
 

@@ -53,7 +53,8 @@ static void add_to_profile(struct pc_analysis *analysis, const struct pcollect_s
                                sample->pid,
                                sample->tid,
                                sample->cpu,
-                               {0}};
+                               {0},
+                               analysis->tally.cgroup ? analysis->tally.cgroup->text : NULL};
     memcpy(origin.comm, thread->comm, sizeof(origin.comm));
     stack->origin = pc_origin_keep(&origin, analysis->key_bits);
     stack->amount = (struct pc_amount){1, share->period};
@@ -162,6 +163,7 @@ static void pass_seam(struct pc_analysis *analysis, struct pc_seam seam)
     uint64_t earlier_shift = analysis->tally.ledger.wall_shift;
     if (seam.same_run)
         return;
+    pc_cgroup_paths_forget_ids(&analysis->tally.cgroups);
     /* The time between two runs is no part of either, and their clocks may differ. */
     analysis->earlier_runs_ns = pc_analysis_duration(analysis);
     analysis->after_other_run = true;
@@ -241,7 +243,7 @@ static bool is_software(const struct pcollect_capture_event *event, uint64_t con
 
 const char *pc_event_unit(const struct pcollect_capture_event *event)
 {
-    return pc_attr_is_clock(event->attr) ? "nanoseconds" : "count";
+    return pc_attr_is_clock(event->attr) || pc_event_is_off_cpu(event) ? "nanoseconds" : "count";
 }
 
 /* Links an event to an earlier one that came from the same event of the config. */
@@ -252,7 +254,9 @@ static int join_kind(struct pc_analysis *analysis, const struct pcollect_capture
     size_t length =
         pmu && strcmp(pmu + 1, event->pmu) == 0 ? (size_t)(pmu - view->name) : strlen(view->name);
     char *kind =
-        pc_arena_printf(&analysis->names, "%s\n%.*s", event->group, (int)length, view->name);
+        analysis->filter->wall_clock
+            ? pc_arena_printf(&analysis->names, "%s\nwall-clock", event->group)
+            : pc_arena_printf(&analysis->names, "%s\n%.*s", event->group, (int)length, view->name);
     if (!kind)
         return -ENOMEM;
     uintptr_t number = (uintptr_t)pc_map_get_text(&analysis->kinds, kind);
@@ -267,6 +271,24 @@ static int join_kind(struct pc_analysis *analysis, const struct pcollect_capture
     return 0;
 }
 
+/* A group's waits and one of its clocks add up to all the time of its threads. */
+static bool is_wall_time(const struct pc_analysis *analysis,
+                         const struct pcollect_capture_event *event)
+{
+    bool has_waits = false;
+    const char *clock = NULL;
+    for (size_t i = 0; i < analysis->capture->event_count; i++) {
+        const struct pcollect_capture_event *other = analysis->capture->events[i];
+        if (strcmp(other->group, event->group) != 0)
+            continue;
+        has_waits |= pc_event_is_off_cpu(other);
+        if (!clock && pc_attr_is_clock(other->attr) &&
+            pc_filter_has_event(analysis->filter, other->name))
+            clock = other->name;
+    }
+    return has_waits && clock && (pc_event_is_off_cpu(event) || strcmp(event->name, clock) == 0);
+}
+
 static int add_event(struct pc_analysis *analysis, const struct pcollect_capture_event *event)
 {
     struct pc_buffer name = {0};
@@ -278,6 +300,8 @@ static int add_event(struct pc_analysis *analysis, const struct pcollect_capture
         .first = (uint32_t)event->index};
     pc_buffer_free(&name);
     view.title = view.name;
+    if (analysis->filter->wall_clock && view.name)
+        view.selected = view.selected && is_wall_time(analysis, event);
     if (!view.name || (view.selected && join_kind(analysis, event, &view) < 0))
         return -ENOMEM;
     return PC_PUSH(&analysis->events, view);
@@ -453,8 +477,12 @@ void pc_analysis_naming_notices(const struct pc_analysis *analysis,
              "%" PRIu64 " of %" PRIu64
              " stacks go deeper than their copies; --call-graph dwarf,SIZE copies more",
              analysis->resolver.cut_short, analysis->resolver.unwound);
-    if (analysis->resolver.not_unwound)
+    if (analysis->resolver.at_kernel_limit)
         tell(&listener,
-             "%" PRIu64 " stack copies were not unwound: that takes x86-64 or arm64 code",
+             "%" PRIu64 " stacks are cut at the kernel's limit; raise kernel.perf_event_max_stack, "
+             "or record with --call-graph dwarf",
+             analysis->resolver.at_kernel_limit);
+    if (analysis->resolver.not_unwound)
+        tell(&listener, "%" PRIu64 " stack copies were not unwound: that takes x86 or arm64 code",
              analysis->resolver.not_unwound);
 }

@@ -92,7 +92,7 @@ void pc_analysis_notices(const struct pc_analysis *analysis,
 void pc_analysis_naming_notices(const struct pc_analysis *analysis,
                                 void (*visit)(void *context, const char *text), void *context);
 
-/* "nanoseconds" for a clock, else "count". */
+/* "nanoseconds" for a clock or waits, else "count". */
 const char *pc_event_unit(const struct pcollect_capture_event *event);
 
 #endif

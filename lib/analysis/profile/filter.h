@@ -22,6 +22,7 @@ struct pc_numbers {
 struct pc_filter {
     PC_VECTOR(const char *) events, comms; /* the texts must outlive the filter */
     struct pc_numbers pids, tids;
+    bool wall_clock; /* only waits and time on a CPU, as one event */
     bool has_cpus;
     struct pc_cpuset cpus;
     struct pc_moment from, to;

@@ -76,5 +76,7 @@ struct pc_origin pc_origin_keep(const struct pc_origin *origin, unsigned key_bit
                              .cpu = key_bits & PC_KEY_BIT(PC_KEY_CPU) ? origin->cpu : 0};
     if (key_bits & PC_KEY_BIT(PC_KEY_COMM))
         memcpy(kept.comm, origin->comm, sizeof(kept.comm));
+    if (key_bits & PC_KEY_BIT(PC_KEY_CGROUP))
+        kept.cgroup = origin->cgroup;
     return kept;
 }

@@ -13,6 +13,7 @@ enum pc_key {
     PC_KEY_DSO,
     PC_KEY_SYM,
     PC_KEY_LINE,
+    PC_KEY_CGROUP,
     PC_KEY_COUNT
 };
 
@@ -23,6 +24,7 @@ struct pc_origin {
     uint32_t event;
     int32_t pid, tid, cpu;
     char comm[PC_COMM_SIZE];
+    const char *cgroup; /* one address for each path; NULL if it is unknown */
 };
 
 struct pc_amount {

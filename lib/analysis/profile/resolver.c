@@ -1,10 +1,12 @@
 #include "lib/analysis/profile/resolver.h"
 
 #include "lib/analysis/symbols/jit.h"
+#include "lib/analysis/symbols/landmarks.h"
 #include "lib/analysis/symbols/source.h"
 #include "lib/analysis/symbols/storing.h"
+#include "lib/recording/chain.h"
 
-enum { CACHE_BITS = 14, DEEPEST_UNWIND = 1024, TRACER_FRAMES = 6 };
+enum { CACHE_BITS = 14, TRACER_FRAMES = 6 };
 
 struct pc_cached_place {
     uint64_t address;
@@ -46,6 +48,7 @@ int pc_resolver_init(struct pc_resolver *resolver, const struct pc_symbol_source
     pc_allocated(&resolver->binaries, result == 0 && resolver->cache && resolver->frames);
     resolver->unknown_frame = bare_frame(&resolver->binaries, "[unknown]");
     resolver->guest_frame = bare_frame(&resolver->binaries, "[guest]");
+    resolver->no_cpu_frame = bare_frame(&resolver->binaries, "[waiting for a CPU]");
     resolver->cut_frame = bare_frame(&resolver->binaries, "[truncated]");
     return pc_resolver_status(resolver);
 }
@@ -159,6 +162,21 @@ static void fill_kernel(struct pc_resolver *resolver, const struct pc_mapping *m
                                   resolver->details);
 }
 
+/* A return address is looked up by the byte before it, but a trampoline is returned to at its
+ * start. That byte then has the offset -1 in it. */
+static struct pc_place place_in(struct pc_binaries *binaries, struct pc_binary *binary,
+                                uint64_t address)
+{
+    enum { ALIGNMENT = 4 }; /* which spares most addresses a second look */
+    if ((address + 1) % ALIGNMENT == 0) {
+        struct pc_place next = pc_binary_place(binaries, binary, address + 1);
+        if (next.frame && !next.offset &&
+            pc_is_trampoline(binaries->frames.items[next.frame]->name))
+            return (struct pc_place){next.frame, UINT32_MAX};
+    }
+    return pc_binary_place(binaries, binary, address);
+}
+
 static void fill(struct pc_resolver *resolver, const struct pc_space *space, uint64_t address,
                  struct pc_cached_place *entry)
 {
@@ -176,7 +194,7 @@ static void fill(struct pc_resolver *resolver, const struct pc_space *space, uin
             pc_storing_introduce(&resolver->binaries, mapping->binary);
         entry->binary_address =
             pc_binary_address(binary, address - mapping->start + mapping->offset);
-        entry->place = pc_binary_place(&resolver->binaries, binary, entry->binary_address);
+        entry->place = place_in(&resolver->binaries, binary, entry->binary_address);
         if (resolver->details)
             entry->site = pc_site_get(&resolver->binaries, entry->place.frame,
                                       entry->binary_address, resolver->details);
@@ -208,12 +226,33 @@ static uint32_t frame_at(const struct pc_resolver *resolver, size_t index)
     return resolver->frames[index].place.frame;
 }
 
-static void push_chain(struct pc_resolver *resolver, const struct pc_space *user,
-                       const struct pcollect_sample *sample)
+static const struct pc_frame *frame_numbered(const struct pc_resolver *resolver, uint32_t id)
 {
-    const struct pc_space *space = sample->kernel ? resolver->kernel.space : user;
-    bool exact = true;
-    for (size_t i = 0; i < sample->stack_depth && resolver->depth < PC_DEEPEST_STACK; i++) {
+    return id && !(id & PC_FRAME_PENDING) ? resolver->binaries.frames.items[id] : NULL;
+}
+
+/* Frames are missing here. */
+static void push_cut(struct pc_resolver *resolver)
+{
+    if (frame_at(resolver, resolver->depth - 1) != resolver->cut_frame)
+        resolver->frames[resolver->depth++] =
+            (struct pc_resolved_frame){.place.frame = resolver->cut_frame};
+}
+
+static bool has_room(const struct pc_resolver *resolver)
+{
+    enum { MOST_MARKS = 4 };
+    return resolver->depth < PC_DEEPEST_STACK - MOST_MARKS;
+}
+
+/* The part of the kernel's chain from `first` up to `end`. Only the user's part begins after 0. */
+static void push_chain(struct pc_resolver *resolver, const struct pc_space *user,
+                       const struct pcollect_sample *sample, size_t first, size_t end)
+{
+    const struct pc_space *space = sample->kernel && !first ? resolver->kernel.space : user;
+    bool exact = !first;
+    size_t i = first;
+    for (; i < end && has_room(resolver); i++) {
         uint64_t address = sample->stack[i];
         if (address >= (uint64_t)PERF_CONTEXT_MAX) {
             space = address == (uint64_t)PERF_CONTEXT_KERNEL ? resolver->kernel.space
@@ -229,31 +268,119 @@ static void push_chain(struct pc_resolver *resolver, const struct pc_space *user
             exact = false;
         }
     }
+    if (end < sample->stack_depth)
+        return;
+    bool at_limit = pc_chain_is_at_limit(sample, resolver->binaries.sources.release);
+    resolver->at_kernel_limit += at_limit;
+    if (at_limit || i < end || pc_chain_is_deferred(sample))
+        push_cut(resolver);
 }
 
-static void push_unwound(struct pc_resolver *resolver, const struct pc_space *space,
+/* Some runtimes' rules do not say where a thread begins, so a walk goes a little further. */
+static bool end_at_thread_start(struct pc_resolver *resolver)
+{
+    enum { MOST_JUNK = 2 };
+    for (size_t junk = 0; junk <= MOST_JUNK && junk < resolver->depth; junk++) {
+        const struct pc_frame *frame =
+            frame_numbered(resolver, frame_at(resolver, resolver->depth - 1 - junk));
+        if (frame && pc_is_thread_start(frame->name)) {
+            resolver->depth -= junk;
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Goes on from the end of a stack copy with what the kernel found by frame pointers. */
+static bool rejoin_chain(struct pc_resolver *resolver, const struct pc_unwinder *unwinder,
                          const struct pcollect_sample *sample)
 {
-    struct pc_unwinder unwinder;
-    if (!resolver->machine || sample->user_abi != PERF_SAMPLE_REGS_ABI_64 ||
-        !pc_unwind_start(&unwinder, resolver->machine, sample->event->attr->sample_regs_user,
-                         sample->user_registers, sample->user_stack, sample->user_stack_size)) {
-        resolver->not_unwound++;
-        return;
-    }
-    for (int steps = 0; steps < DEEPEST_UNWIND && resolver->depth < PC_DEEPEST_STACK; steps++) {
-        const struct pc_cached_place *at = push(resolver, space, unwinder.pc, unwinder.exact);
+    bool seamless;
+    size_t skipped = pc_unwind_rejoin(unwinder, &seamless);
+    size_t first = pc_chain_user_start(sample) + skipped;
+    if (!skipped || first >= sample->stack_depth ||
+        !pc_space_find(unwinder->code, sample->stack[first]))
+        return false;
+    if (!seamless)
+        push_cut(resolver);
+    push_chain(resolver, unwinder->code, sample, first, sample->stack_depth);
+    return true;
+}
+
+static void push_unwound(struct pc_resolver *resolver, struct pc_unwinder *unwinder,
+                         const struct pcollect_sample *sample)
+{
+    while (has_room(resolver)) {
+        const struct pc_cached_place *at =
+            push(resolver, unwinder->code, unwinder->pc, unwinder->exact);
         if (!at->place.frame || at->place.frame == resolver->unknown_frame ||
-            !pc_unwind_step(&unwinder, &resolver->binaries,
-                            resolver->binaries.frames.items[at->place.frame]->binary,
-                            at->binary_address))
+            !pc_unwind_step(unwinder, &resolver->binaries,
+                            resolver->binaries.frames.items[at->place.frame], at->binary_address))
             break;
     }
     resolver->unwound++;
-    resolver->cut_short += unwinder.ran_out;
-    if (unwinder.ran_out && resolver->depth < PC_DEEPEST_STACK)
-        resolver->frames[resolver->depth++] =
-            (struct pc_resolved_frame){0, {resolver->cut_frame, 0}, false, NULL};
+    if (unwinder->finished || rejoin_chain(resolver, unwinder, sample) ||
+        end_at_thread_start(resolver))
+        return;
+    resolver->cut_short += unwinder->missed_slot != 0;
+    push_cut(resolver);
+}
+
+static void push_with_copy(struct pc_resolver *resolver, const struct pc_space *user,
+                           const struct pcollect_sample *sample)
+{
+    const struct pc_unwind_machine *machine =
+        pc_unwind_machine_for(resolver->machine, sample->user_abi);
+    size_t user_start = pc_chain_user_start(sample);
+    struct pc_unwinder unwinder;
+    if (machine &&
+        pc_unwind_start(&unwinder, machine, sample->event->attr->sample_regs_user,
+                        sample->user_registers, sample->user_stack, sample->user_stack_size)) {
+        unwinder.code = user;
+        unwinder.in_kernel = sample->kernel;
+        push_chain(resolver, user, sample, 0, user_start);
+        push_unwound(resolver, &unwinder, sample);
+        return;
+    }
+    push_chain(resolver, user, sample, 0, sample->stack_depth);
+    if (user_start == sample->stack_depth) {
+        resolver->not_unwound++;
+        push_cut(resolver);
+    }
+}
+
+/* The processor keeps the last 16 or 32 calls, and only those made since it began to record. */
+static bool branches_reach_start(const struct pc_resolver *resolver, size_t count)
+{
+    const struct pc_frame *last = frame_numbered(resolver, frame_at(resolver, resolver->depth - 1));
+    if (!last || !last->named)
+        return count != 16 && count != 32;
+    return pc_is_thread_start(last->name) || strcmp(last->name, "main") == 0;
+}
+
+static void push_with_branches(struct pc_resolver *resolver, const struct pc_space *user,
+                               const struct pcollect_sample *sample)
+{
+    size_t user_start = pc_chain_user_start(sample);
+    bool has_user_place = user_start < sample->stack_depth;
+    push_chain(resolver, user, sample, 0, user_start + has_user_place);
+    if (!has_user_place && has_room(resolver))
+        push(resolver, user, sample->kernel ? sample->branches[0].to : sample->ip, true);
+    for (size_t i = 0; i < sample->branch_count && has_room(resolver); i++)
+        push(resolver, user, sample->branches[i].from, true);
+    if (!branches_reach_start(resolver, sample->branch_count))
+        push_cut(resolver);
+}
+
+static void push_callers(struct pc_resolver *resolver, const struct pc_space *user,
+                         const struct pcollect_sample *sample)
+{
+    if (sample->branch_count && pc_branches_are_callers(sample))
+        push_with_branches(resolver, user, sample);
+    else if (sample->user_registers && sample->event->attr->sample_type & PERF_SAMPLE_STACK_USER)
+        push_with_copy(resolver, user, sample);
+    else
+        push_chain(resolver, user, sample, 0, sample->stack_depth);
 }
 
 static void drop_callers(struct pc_resolver *resolver, size_t count)
@@ -278,7 +405,8 @@ static void drop_tracer(struct pc_resolver *resolver)
  * exception is a user stack under a kernel sample, or the reverse. */
 static bool repeats_leaf(const struct pc_resolver *resolver)
 {
-    return resolver->depth > 1 && resolver->frames[0].in_kernel == resolver->frames[1].in_kernel;
+    return resolver->depth > 1 && resolver->frames[0].in_kernel == resolver->frames[1].in_kernel &&
+           frame_at(resolver, 1) != resolver->cut_frame;
 }
 
 /* The function tracer's samples point into the tracer. The function is their first field. */
@@ -291,9 +419,12 @@ static bool traced_function(const struct pcollect_sample *sample, uint64_t *addr
     return true;
 }
 
-static bool has_user_chain(const struct pcollect_sample *sample)
+/* A leaf of its own tells it from waits for anything else, in every form of report. */
+static void mark_wait_for_cpu(struct pc_resolver *resolver, bool callers)
 {
-    return sample->stack && !sample->event->attr->exclude_callchain_user;
+    memmove(resolver->frames + 1, resolver->frames, resolver->depth * sizeof(*resolver->frames));
+    resolver->frames[0] = (struct pc_resolved_frame){.place.frame = resolver->no_cpu_frame};
+    resolver->depth += callers;
 }
 
 int pc_resolve(struct pc_resolver *resolver, const struct pc_thread *thread,
@@ -311,14 +442,13 @@ int pc_resolve(struct pc_resolver *resolver, const struct pc_thread *thread,
         return pc_resolver_status(resolver);
     }
     push(resolver, sample->kernel || traced ? resolver->kernel.space : user, address, true);
-    if (!callers)
-        return pc_resolver_status(resolver);
-    push_chain(resolver, user, sample);
-    if (sample->user_registers && sample->user_stack && !has_user_chain(sample))
-        push_unwound(resolver, user, sample);
+    if (callers)
+        push_callers(resolver, user, sample);
     if (traced)
         drop_tracer(resolver);
     else if (repeats_leaf(resolver))
         drop_callers(resolver, 1);
+    if (sample->weight && pc_event_is_off_cpu(sample->event))
+        mark_wait_for_cpu(resolver, callers);
     return pc_resolver_status(resolver);
 }

@@ -14,6 +14,7 @@ struct slot {
 struct slots {
     PC_VECTOR(struct slot) list;
     struct pc_arena names;
+    uint64_t table; /* its address */
 };
 
 static int32_t read_i32(const unsigned char *bytes)
@@ -28,6 +29,18 @@ static int by_address(const void *a, const void *b)
     return PC_COMPARE(((const struct slot *)a)->address, ((const struct slot *)b)->address);
 }
 
+/* 32-bit x86 has relocations without addends. */
+static bool read_relocation(Elf_Data *relocations, int index, GElf_Rela *relocation)
+{
+    GElf_Rel plain;
+    if (relocations->d_type != ELF_T_REL)
+        return gelf_getrela(relocations, index, relocation);
+    if (!gelf_getrel(relocations, index, &plain))
+        return false;
+    *relocation = (GElf_Rela){plain.r_offset, plain.r_info, 0};
+    return true;
+}
+
 static void collect_slots(struct pc_elf *file, const char *section_name, struct pc_symbols *table,
                           struct slots *slots)
 {
@@ -38,11 +51,12 @@ static void collect_slots(struct pc_elf *file, const char *section_name, struct 
     struct pc_elf_symbols symbols;
     pc_elf_symbols_in(&symbols, file, elf_getscn(file->elf, header.sh_link));
     GElf_Rela relocation;
-    for (int i = 0; gelf_getrela(relocations, i, &relocation); i++) {
+    for (int i = 0; read_relocation(relocations, i, &relocation); i++) {
         uint64_t type = GELF_R_TYPE(relocation.r_info), index = GELF_R_SYM(relocation.r_info);
         const char *name = NULL;
         char *chosen = NULL;
-        if (type == R_X86_64_IRELATIVE || type == R_AARCH64_IRELATIVE) {
+        if ((type == R_X86_64_IRELATIVE && file->header.e_machine == EM_X86_64) ||
+            type == R_AARCH64_IRELATIVE) {
             const struct pc_symbol *chooser = pc_symbols_find(table, relocation.r_addend);
             name = chosen = chooser ? pc_symbol_readable_name(table, chooser) : NULL;
             table->out_of_memory |= chooser && !chosen;
@@ -58,14 +72,20 @@ static void collect_slots(struct pc_elf *file, const char *section_name, struct 
     }
 }
 
-/* The slot in "jmp *slot(%rip)", which endbr64 and a bnd prefix may precede. */
-static uint64_t x86_64_slot(const unsigned char *code, size_t size, uint64_t address)
+/* The slot in "jmp *slot". Before that may come an endbr, mold's move of the stub's number into a
+ * register, and a bnd or notrack prefix. 32-bit code may find the slot from the `table`'s start. */
+static uint64_t x86_slot(const unsigned char *code, size_t size, uint64_t address, bool narrow,
+                         uint64_t table)
 {
-    size_t at = memcmp(code, "\xf3\x0f\x1e\xfa", 4) == 0 ? 4 : 0;
-    at += code[at] == 0xf2;
-    if (at + 6 > size || code[at] != 0xff || code[at + 1] != 0x25)
+    size_t at = memcmp(code, "\xf3\x0f\x1e", 3) == 0 ? 4 : 0;
+    at += code[at] == 0x41 && code[at + 1] == 0xbb ? 6 : code[at] == 0xb9 ? 5 : 0;
+    at += at < size && (code[at] == 0xf2 || code[at] == 0x3e);
+    if (at + 6 > size || code[at] != 0xff)
         return 0;
-    return address + at + 6 + (uint64_t)(int64_t)read_i32(code + at + 2);
+    uint64_t operand = (uint64_t)(int64_t)read_i32(code + at + 2);
+    if (code[at + 1] == 0x25)
+        return narrow ? (uint32_t)operand : address + at + 6 + operand;
+    return narrow && code[at + 1] == 0xa3 ? (uint32_t)(table + operand) : 0;
 }
 
 /* The slot in "adrp x16, page; ldr x17, [x16, offset]". */
@@ -79,25 +99,63 @@ static uint64_t arm64_slot(const unsigned char *code, uint64_t address)
     return (address & ~UINT64_C(0xfff)) + (pages << 12) + (uint64_t)(load >> 10 & 0xfff) * 8;
 }
 
+/* A stub that is found at one of its later instructions starts at the bti before it. */
+static size_t arm64_lead(const unsigned char *section, size_t at)
+{
+    return at >= 4 && (uint32_t)read_i32(section + at - 4) == 0xd503245f ? 4 : 0;
+}
+
+/* Up to its "br x17", which may follow a check of the pointer's signature. */
+static size_t arm64_size(const unsigned char *code, size_t room)
+{
+    return room >= 20 && (uint32_t)read_i32(code + 16) == 0xd61f0220 ? 20 : 16;
+}
+
+/* A jump with nothing before it, and no push for lazy binding after it, takes half the room. */
+static size_t x86_size(const unsigned char *code, size_t room)
+{
+    bool bare = code[0] == 0xf2 || (code[0] == 0xff && code[6] != 0x68 && code[6] != 0xcc);
+    bool next_follows = room >= 16 && (code[8] == 0xff || code[8] == 0xf2);
+    return room < 16 || bare || (code[0] == 0xff && next_follows && code[6] != 0x68) ? 8 : 16;
+}
+
+/* What lies between stubs serves lazy binding, or is of a form that is not known. */
+static void add_unknown_stubs(struct pc_symbols *table, uint64_t start, uint64_t end)
+{
+    static const char name[] = "@plt";
+    if (end > start)
+        pc_symbols_add(table, start, end - start, PC_RANK_SIZED, name, strlen(name));
+}
+
 /* Stubs need not be in the order of their relocations, so each is decoded. */
-static void add_stubs(struct pc_elf *file, const char *section_name, bool arm64,
-                      const struct slots *slots, struct pc_symbols *table)
+static void add_stubs(struct pc_elf *file, const char *section_name, const struct slots *slots,
+                      struct pc_symbols *table)
 {
     GElf_Shdr header;
     Elf_Data *data = pc_elf_data(file, pc_elf_section(file, section_name, &header));
-    if (!data || !data->d_buf || !slots->list.count)
+    if (!data || !data->d_buf)
         return;
-    size_t size = header.sh_entsize == 8 ? 8 : 16;
-    for (size_t at = 0; at + size <= data->d_size; at += arm64 ? 4 : size) {
-        const unsigned char *code = (const unsigned char *)data->d_buf + at;
+    bool arm64 = file->header.e_machine == EM_AARCH64;
+    const unsigned char *section = data->d_buf;
+    size_t least = arm64 ? 16 : 8, named_until = 0;
+    for (size_t at = 0; slots->list.count && at + least <= data->d_size; at += arm64 ? 4 : 8) {
+        size_t room = data->d_size - at;
         uint64_t address = header.sh_addr + at;
-        struct slot key = {.address = arm64 ? arm64_slot(code, address)
-                                            : x86_64_slot(code, size, address)};
+        struct slot key = {.address =
+                               arm64 ? arm64_slot(section + at, address)
+                                     : x86_slot(section + at, room, address,
+                                                file->header.e_machine == EM_386, slots->table)};
         const struct slot *slot =
             bsearch(&key, slots->list.items, slots->list.count, sizeof(key), by_address);
-        if (slot)
-            pc_symbols_add(table, address, size, PC_RANK_SIZED, slot->name, strlen(slot->name));
+        if (!slot || at < named_until)
+            continue;
+        size_t start = at - (arm64 ? arm64_lead(section, at) : 0);
+        add_unknown_stubs(table, header.sh_addr + named_until, header.sh_addr + start);
+        named_until = at + (arm64 ? arm64_size(section + at, room) : x86_size(section + at, room));
+        pc_symbols_add(table, header.sh_addr + start, named_until - start, PC_RANK_SIZED,
+                       slot->name, strlen(slot->name));
     }
+    add_unknown_stubs(table, header.sh_addr + named_until, header.sh_addr + data->d_size);
 }
 
 void pc_elf_add_plt(struct pc_elf *file, struct pc_symbols *table)
@@ -105,15 +163,19 @@ void pc_elf_add_plt(struct pc_elf *file, struct pc_symbols *table)
     static const char *const sections[] = {".plt", ".plt.sec", ".plt.got", ".iplt"};
     unsigned machine = file->header.e_machine;
     GElf_Shdr header;
-    if (machine != EM_X86_64 && machine != EM_AARCH64)
+    if (machine != EM_X86_64 && machine != EM_AARCH64 && machine != EM_386)
         return;
-    struct slots slots = {0};
-    collect_slots(file, ".rela.plt", table, &slots);
-    if (pc_elf_section(file, ".plt.got", &header))
-        collect_slots(file, ".rela.dyn", table, &slots);
+    struct slots slots = {.table = pc_elf_section(file, ".got.plt", &header) ||
+                                           pc_elf_section(file, ".got", &header)
+                                       ? header.sh_addr
+                                       : 0};
+    collect_slots(file, machine == EM_386 ? ".rel.plt" : ".rela.plt", table, &slots);
+    collect_slots(file, ".rela.iplt", table, &slots);
+    if (pc_elf_section(file, ".plt.got", &header) || pc_elf_section(file, ".iplt", &header))
+        collect_slots(file, machine == EM_386 ? ".rel.dyn" : ".rela.dyn", table, &slots);
     PC_SORT(&slots.list, by_address);
     for (size_t i = 0; i < PC_COUNT(sections); i++)
-        add_stubs(file, sections[i], machine == EM_AARCH64, &slots, table);
+        add_stubs(file, sections[i], &slots, table);
     free(slots.list.items);
     pc_arena_free(&slots.names);
     pc_symbols_sort(table);

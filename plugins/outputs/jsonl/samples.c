@@ -134,6 +134,7 @@ static void put_sample(struct pc_jsonl_samples *samples, const struct pcollect_s
     for (size_t i = 0; i < samples->tally.shares.count; i++, samples->on_page++) {
         pc_sample_json_open(&samples->json, page, samples->capture, sample,
                             &samples->tally.shares.items[i], samples->tally.ledger.wall_shift);
+        pc_put_cgroup_member(page, &samples->tally);
         if (name) {
             pc_buffer_text(page, ",\"comm\":");
             pc_escape_json(page, name);

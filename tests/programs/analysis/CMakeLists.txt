@@ -31,3 +31,7 @@ foreach(name first other)
   # The build id leaves out local symbols, so the two would otherwise share one.
   target_link_options(touch_${name} PRIVATE LINKER:-soname,${name})
 endforeach()
+
+add_executable(waiter waiter.c)
+target_compile_options(waiter PRIVATE -fno-omit-frame-pointer)
+target_link_libraries(waiter PRIVATE pthread)

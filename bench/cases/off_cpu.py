@@ -1,0 +1,45 @@
+"""Stacks weighted by their waits, beside libbpf-tools. All watch the whole system."""
+
+import json
+import signal
+from functools import partial
+from typing import Iterator
+
+from bench.cases.breakdowns import ALONE
+from bench.framework import FLOOR, PCOLLECT, Bench, Command, Usage, case, installed, require
+from bench.table import SECONDS, Row, Times
+
+PEER = "offcputime"
+
+
+def beside_offcputime(bench: Bench, workload: Command) -> Usage:
+    """It prints a line once it is attached."""
+    with bench.background(["stdbuf", "-oL", installed(PEER)]) as process:
+        assert process.stdout
+        require("Tracing" in process.stdout.readline(), f"{PEER} did not start")
+        usage = bench.measure(workload)
+        process.send_signal(signal.SIGINT)
+        require("hit_costs" in process.stdout.read(), f"{PEER} gave no stacks")
+    return usage
+
+
+@case
+def off_cpu_stacks(bench: Bench) -> Iterator[Row]:
+    def note_cost(name: str, usage: Usage) -> None:
+        _, cost, _, switches = bench.read("stdout").split()
+        usage.more["cost"] = float(cost) / 1e9
+        if name == PCOLLECT:
+            bench.measure([bench.pcollect, "report", "--summary", "--json"])
+            waits = json.loads(bench.read("stdout"))["events"][-1]
+            require(waits["samples"] >= int(switches) and not waits["lost"], "waits are missing")
+
+    workload: Command = [bench.program("hit_costs"), "switch"]
+    runs = bench.compare({
+        ALONE: workload,
+        PEER: partial(beside_offcputime, bench, workload),
+        PCOLLECT: [bench.pcollect, "record", "-a", "--off-cpu", "-e", "dummy", "--", *workload],
+        FLOOR: [bench.program("switch_floor"), *workload]}, 7, note_cost)
+    best = {name: min(run.more["cost"] for run in usages) for name, usages in runs.usages.items()}
+    added = {name: cost - best[ALONE] for name, cost in best.items()}
+    yield Row("Off-CPU stacks, added for each switch", SECONDS, added[PCOLLECT], Times(2),
+              {PEER: added[PEER]}, added[FLOOR])
