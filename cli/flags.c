@@ -193,6 +193,8 @@ static void apply_event(struct builder *builder, const struct pc_given_flag *eve
     }
     if (count)
         add_events(builder, event->value, keys, count);
+    else if (builder->arguments->subcommand->samples && strcmp(event->value, "off-cpu") == 0)
+        set(builder, builder->group, "off_cpu", "yes", event->spelling);
     else
         set(builder, builder->group, "events", event->value, event->spelling);
 }

@@ -2,7 +2,9 @@
 
 import json
 import signal
+import time
 from functools import partial
+from pathlib import Path
 from typing import Iterator
 
 from bench.cases.breakdowns import ALONE
@@ -12,11 +14,18 @@ from bench.table import SECONDS, Row, Times
 PEER = "offcputime"
 
 
+def is_attached(pid: int) -> bool:
+    """It prints nothing when it starts, but from then on it only sleeps."""
+    return "nanosleep" in Path(f"/proc/{pid}/wchan").read_text()
+
+
 def beside_offcputime(bench: Bench, workload: Command) -> Usage:
-    """It prints a line once it is attached."""
-    with bench.background(["stdbuf", "-oL", installed(PEER)]) as process:
+    with bench.background([installed(PEER)]) as process:
         assert process.stdout
-        require("Tracing" in process.stdout.readline(), f"{PEER} did not start")
+        deadline = time.monotonic() + 30
+        while not is_attached(process.pid):
+            require(process.poll() is None and time.monotonic() < deadline, f"{PEER} did not start")
+            time.sleep(.05)
         usage = bench.measure(workload)
         process.send_signal(signal.SIGINT)
         require("hit_costs" in process.stdout.read(), f"{PEER} gave no stacks")
@@ -37,7 +46,7 @@ def off_cpu_stacks(bench: Bench) -> Iterator[Row]:
     runs = bench.compare({
         ALONE: workload,
         PEER: partial(beside_offcputime, bench, workload),
-        PCOLLECT: [bench.pcollect, "record", "-a", "--off-cpu", "-e", "dummy", "--", *workload],
+        PCOLLECT: [bench.pcollect, "record", "-a", "-e", "off-cpu", "--", *workload],
         FLOOR: [bench.program("switch_floor"), *workload]}, 7, note_cost)
     best = {name: min(run.more["cost"] for run in usages) for name, usages in runs.usages.items()}
     added = {name: cost - best[ALONE] for name, cost in best.items()}

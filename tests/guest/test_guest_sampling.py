@@ -73,6 +73,22 @@ def test_cgroups_that_come_and_go_are_sampled_into_one_file(x86, build):
     finish(job)
     assert ["outer_loop" in row["stack"] for row in samples(x86)] == [True] * 125
     assert x86.run("perf script -G -F comm").stdout.split() == ["writer"] * 125
+    cgroups = [row["cgroup"] for row in samples(x86)]
+    assert cgroups == ["/sampled1"] * 40 + ["/sampled2"] * 45 + ["/sampled1"] * 40
+
+
+def test_waits_in_a_cgroup_that_was_there_before(each_x86, build):
+    each_x86.run(f"echo +pids >{CGROUPS}/cgroup.subtree_control; mkdir {CGROUPS}/waiting")
+    try:
+        took, ran = map(int, each_x86.run(
+            f"pcollect record -e off-cpu -G waiting -- "
+            f"sh -c 'echo 0 >{CGROUPS}/waiting/cgroup.procs;"
+            f"exec {build}/tests/waiter sleep 400'").stdout.split())
+    finally:
+        each_x86.run(f"rmdir {CGROUPS}/waiting; echo -pids >{CGROUPS}/cgroup.subtree_control")
+    naps = [row for row in samples(each_x86) if "nap" in row["stack"]]
+    assert {row["cgroup"] for row in naps} == {"/waiting"}
+    assert abs(sum(row["period"] for row in naps) - (took - ran)) < took / 20
 
 
 def test_sampling_resumes_with_names_on_cpus_that_come_online(x86, build):

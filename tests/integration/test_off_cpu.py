@@ -35,7 +35,7 @@ def asleep(waiter):
     return process
 
 
-@pytest.mark.parametrize("flags", [(), ("--call-graph", "dwarf"), ("-a",)])
+@pytest.mark.parametrize("flags", [(), ("--call-graph", "dwarf"), ("-a",), ("-e", "off-cpu")])
 def test_a_sleep_has_its_length_under_its_own_stack(pcollect, waiter, flags):
     took, ran = record(pcollect, *flags, "--", waiter, "sleep", 400)
     stacks = folded(pcollect, "-e", "off-cpu", "--comm", "waiter")
@@ -114,3 +114,11 @@ def test_perf_sees_the_same_weights(pcollect, perf, waiter):
     lines = perf.run("script", "-i", "perf.data", "-G", "-F", "event,period").splitlines()
     assert (sum(int(line.split()[0]) for line in lines if "off-cpu" in line)
             == sum(folded(pcollect, "-e", "off-cpu").values()))
+
+
+def test_a_kernel_thread_that_never_wakes_is_not_called_unknown(pcollect):
+    pcollect.run("record", "-e", "off-cpu", "-a", "--duration", "50ms")
+    stacks = folded(pcollect)
+    assert any(stack[1:] == ("[already asleep]",) for stack in stacks)
+    assert not any(stack[0].startswith("kworker") and stack[1:] == ("[unknown]",)
+                   for stack in stacks)

@@ -49,6 +49,7 @@ int pc_resolver_init(struct pc_resolver *resolver, const struct pc_symbol_source
     resolver->unknown_frame = bare_frame(&resolver->binaries, "[unknown]");
     resolver->guest_frame = bare_frame(&resolver->binaries, "[guest]");
     resolver->no_cpu_frame = bare_frame(&resolver->binaries, "[waiting for a CPU]");
+    resolver->asleep_frame = bare_frame(&resolver->binaries, "[already asleep]");
     resolver->cut_frame = bare_frame(&resolver->binaries, "[truncated]");
     return pc_resolver_status(resolver);
 }
@@ -448,6 +449,8 @@ int pc_resolve(struct pc_resolver *resolver, const struct pc_thread *thread,
         drop_tracer(resolver);
     else if (repeats_leaf(resolver))
         drop_callers(resolver, 1);
+    if (!sample->ip && pc_event_is_off_cpu(sample->event)) /* and /proc did not say where */
+        resolver->frames[0].place.frame = resolver->asleep_frame;
     if (sample->weight && pc_event_is_off_cpu(sample->event))
         mark_wait_for_cpu(resolver, callers);
     return pc_resolver_status(resolver);

@@ -40,7 +40,7 @@ struct pc_resolver {
     struct pc_map build_ids; /* by path */
     size_t build_ids_seen;
     struct pc_cached_place *cache;
-    uint32_t unknown_frame, guest_frame, cut_frame, no_cpu_frame;
+    uint32_t unknown_frame, guest_frame, cut_frame, no_cpu_frame, asleep_frame;
     uint64_t not_unwound; /* stack copies from a machine that there are no rules for */
     uint64_t unwound, cut_short;
     uint64_t at_kernel_limit; /* stacks that the kernel did not follow to their end */

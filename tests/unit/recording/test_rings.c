@@ -137,12 +137,13 @@ static void forge_header(uint32_t type, size_t size)
 /* Returns what its stack adds to stack_sum. */
 static uint64_t forge_sample(size_t size)
 {
-    uint64_t start[] = {rig.id, 0x1000, 0, 1, 0, size / 8 - 7}, sum = 0;
+    uint64_t start[] = {rig.id, 0x1000, 0, 1, 0, size / 8 - 8}, sum = 0;
     forge_header(PERF_RECORD_SAMPLE, size);
     for (size_t i = 0; i < PC_COUNT(start); i++)
         forge(start[i]);
     for (uint64_t i = 1; i <= start[5]; sum += i * i, i++)
         forge(i);
+    forge(0); /* its cgroup */
     return sum;
 }
 
@@ -175,7 +176,7 @@ static void the_largest_record_is_read_whole_across_the_rings_end(void **state)
         assert_int_equal(rig.page->data_tail, rig.page->data_head);
     }
     assert_int_equal(sums().samples, 18);
-    assert_int_equal(rig.deepest, LARGEST_RECORD / 8 - 7);
+    assert_int_equal(rig.deepest, LARGEST_RECORD / 8 - 8);
     assert_int_equal(rig.stack_sum, expected);
 }
 
