@@ -2,6 +2,7 @@
 
 #include "cli/process.h"
 #include "cli/view/text/memory.h"
+#include "lib/analysis/profile/resolver.h"
 
 #include <dlfcn.h>
 #include <traceevent/event-parse.h>
@@ -75,12 +76,12 @@ static bool may_divide_by_zero(const char *print)
 }
 
 /* The kernel's text has a system call's arguments in unsigned hexadecimal, and adds nothing to a
- * probe's. */
+ * probe's. A traced function is named by its frame already. */
 static bool has_better_text(const struct pcollect_capture_event *event,
                             const struct pc_trace_format *format)
 {
     const char *print = event->format ? strstr(event->format, "\nprint fmt:") : NULL;
-    return print && format->name && !event->probe && !pc_trace_is_system_call(format) &&
+    return print && format->name && !event->probe && !pc_traces_functions(event) && !pc_trace_is_system_call(format) &&
            !may_divide_by_zero(print);
 }
 
