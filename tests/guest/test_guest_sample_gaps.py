@@ -64,7 +64,7 @@ def test_a_cgroup_is_sampled_after_the_kernel_has_lowered_its_limit(x86, build):
     x86.run(f"echo +pids >{CGROUPS}/cgroup.subtree_control")
     old = x86.run(f"cat {RATE}").stdout.strip()
     job = start_recorder(x86, "-e cpu-clock -F 500 -G 'slowed*'")
-    count = f"$(ls /proc/{job.pid}/fd | wc -l)"
+    count = f"$(ls -l /proc/{job.pid}/fd 2>/dev/null | grep -c perf_event)"
     try:
         x86.run(f"""
             idle={count}; echo 125 >{RATE}; mkdir {CGROUPS}/slowed

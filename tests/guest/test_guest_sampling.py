@@ -51,7 +51,7 @@ def test_cgroups_that_come_and_go_are_sampled_into_one_file(x86, build):
     """One process starts before any of them exists, and moves in later."""
     x86.run(f"echo +pids >{CGROUPS}/cgroup.subtree_control")
     job = start_recorder(x86, f"{WRITES} -g -G 'sampled*'")
-    count = f"$(ls /proc/{job.pid}/fd | wc -l)"
+    count = f"$(ls -l /proc/{job.pid}/fd 2>/dev/null | grep -c perf_event)"
     x86.run(f"""
         idle={count}
         mkfifo /tmp/orders
