@@ -16,10 +16,11 @@ static void mappings_agree_with_a_table_of_every_address(void **state)
     unsigned seed = 1;
     uint64_t offsets[ADDRESSES] = {0}; /* 0: not mapped */
     struct pc_space *space = pc_space_new(&versions);
+    struct pc_binary file = {.identity = &(struct pc_identity){.kind = PC_BINARY_FILE}};
     for (uint64_t turn = 1; turn < 2000; turn++) {
         uint64_t start = (unsigned)rand_r(&seed) % ADDRESSES;
         uint64_t end = start + (unsigned)rand_r(&seed) % (ADDRESSES - start + 1) / (1 + turn % 5);
-        pc_space_map(&space, &versions, &(struct pc_mapping){start, end, turn * 1000, NULL});
+        pc_space_map(&space, &versions, &(struct pc_mapping){start, end, turn * 1000, &file});
         for (uint64_t at = start; at < end; at++)
             offsets[at] = turn * 1000 + at - start;
         for (uint64_t at = 0; at < ADDRESSES; at++) {

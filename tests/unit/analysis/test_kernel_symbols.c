@@ -176,9 +176,8 @@ static void the_kernel_has_the_lines_of_its_debug_file(void **state)
     extern const char text_start[] __asm__("_text");
     char root[] = "/tmp/pcollect-test-XXXXXX", boot[64], image[96];
     struct pc_elf self;
-    GElf_Shdr header;
     assert_int_equal(pc_elf_open(&self, "/proc/self/exe"), 0);
-    bool has_debug_info = pc_elf_section(&self, ".debug_info", &header);
+
     pc_elf_close(&self);
     make_vmlinux(root, boot, image);
     struct fixture fixture;
@@ -187,16 +186,17 @@ static void the_kernel_has_the_lines_of_its_debug_file(void **state)
     fixture.resolver.binaries.sources.symfs = root;
     fixture.resolver.kernel.build_id = self.build_id;
     map(&fixture, "[kernel.kallsyms]_text", BASE);
-    expect(&fixture, BASE + ((uintptr_t)line_of_its_code - (uintptr_t)text_start), "[kernel]",
-           "line_of_its_code");
+    uint64_t address = BASE + ((uintptr_t)line_of_its_code - (uintptr_t)text_start);
+    expect(&fixture, address, "[kernel]", "line_of_its_code");
+    pc_resolve(&fixture.resolver, pc_task_tree_thread(&fixture.resolver.tasks, 1, 1),
+               &(struct pcollect_sample){.ip = address, .kernel = true}, PERF_RECORD_MISC_KERNEL,
+               false);
     const struct pc_site *site = fixture.resolver.frames[0].site;
-    assert_int_equal(site != NULL, has_debug_info);
-    if (site) {
-        const struct pc_source_line *line =
-            fixture.resolver.binaries.frames.items[site->levels[0].at_line]->line;
-        assert_string_equal(line->file->name, "test_kernel_symbols.c");
-        assert_in_range(line->number, line_of_its_code() - 2, line_of_its_code() + 1);
-    }
+    assert_non_null(site);
+    const struct pc_source_line *line =
+        fixture.resolver.binaries.frames.items[site->levels[0].at_line]->line;
+    assert_string_equal(line->file->name, "test_kernel_symbols.c");
+    assert_in_range(line->number, line_of_its_code() - 2, line_of_its_code() + 1);
     end(&fixture);
     assert_int_equal(unlink(image) | rmdir(boot) | rmdir(root), 0);
 }
