@@ -178,6 +178,8 @@ static bool take_sample(struct pass *pass, struct perf_event_header *record)
     if (!pass->feed || pass->feed->base.kernel_id != words[SAMPLE_ID])
         pass->feed = feed_with(pass->ring, words[SAMPLE_ID]);
     struct pc_sampled_event *event = pass->feed ? pass->feed->event : NULL;
+    if (pass->feed && pass->feed->hears_wakeups)
+        pc_wakeups_take(pc_sampler_of_ring(pass->ring), record);
     if (!event || !event->id || record->size <= event->period_word * sizeof *words)
         return false;
     if (event->set_off_by_us && is_own(pass, words)) {

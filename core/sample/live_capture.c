@@ -220,6 +220,7 @@ static int take_samplers(struct pc_live_capture *live, const struct pc_settings 
     pc_wall_clock_watch(live);
     for (size_t i = 0; result == 0 && i < live->samplers.count; i++) {
         struct pc_sampler *sampler = live->samplers.items[i];
+        pc_wakeups_listen(sampler, false);
         if (sampler->sideband_id)
             result = pc_trackers_cover_rest(sampler) ?: pc_describe_kernel_maps(sampler)
                          ?: pc_describe_processes(sampler, live->revision > 1);

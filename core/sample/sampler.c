@@ -183,7 +183,10 @@ static void take_gap(struct pc_consumer *consumer, const struct pc_gap *gap)
 
 static void cpus_changed(struct pc_consumer *consumer)
 {
-    pc_trackers_follow_cpus(sampler_of(consumer));
+    struct pc_sampler *sampler = sampler_of(consumer);
+    pc_trackers_follow_cpus(sampler);
+    if (sampler->live && !sampler->live->pending)
+        pc_wakeups_listen(sampler, true);
 }
 
 const struct pc_consumer_kind pc_sampler_kind = {

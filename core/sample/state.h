@@ -54,6 +54,7 @@ struct pc_sampler_feed {
     uint64_t throttled_ns; /* when it last was */
     uint64_t paused_ns;    /* of a clock: what throttling has added to its current period */
     struct pc_sampled_event *event;    /* NULL for a tracker, whose descriptor is ours to close */
+    bool hears_wakeups;                /* see wakeups.c; otherwise it is like a tracker */
     struct pc_last_values last_values; /* with event->carried */
 };
 
@@ -194,6 +195,13 @@ void pc_sampler_drain(struct pc_ring *ring);
 void pc_sampler_read_ring(struct pc_ring *ring, bool final);
 /* Reads one, which also brings its event's count up to date. */
 void pc_sampler_report_losses(struct pc_ring *ring, struct pc_sampler_feed *feed);
+
+/* ---- wakeups.c ---- */
+
+/* If the kernel refuses, it warns. After CPUs have changed, open `anew`: the events of one that has
+ * been away stay dead. */
+void pc_wakeups_listen(struct pc_sampler *sampler, bool anew);
+void pc_wakeups_take(struct pc_sampler *sampler, const struct perf_event_header *sample);
 
 /* ---- cgroups.c ---- */
 

@@ -145,5 +145,6 @@ size_t pc_sampler_descriptors(const struct pc_sampler *sampler, size_t tasks)
     size_t trackers = on_tasks ? tasks : 1;
     if (sampler->plan->events.count && pc_event_tracks(sampler, sampler->plan->events.items[0]))
         trackers = 0;
-    return (1 + trackers) * pc_cpuset_count(&sampler->context->topology.online);
+    return (1 + trackers + (sampler->waits.event != NULL)) *
+           pc_cpuset_count(&sampler->context->topology.online);
 }

@@ -11,10 +11,10 @@
 #define REMEMBER_EXITS (10 * PC_SECOND)
 
 /* Types of our own, for what takes its turn among the kernel's records. */
-enum { GOES_BLIND = 1000, SEES_AGAIN, FOUND_ASLEEP };
+enum { GOES_BLIND = 1000, SEES_AGAIN, WOKEN, FOUND_ASLEEP };
 enum { TIME_WORD = 4, DELIVERED_AT_ONCE = 256 << 10 };
 
-enum waiter_state { RUNNING, BLOCKED, PREEMPTED, EXITED };
+enum waiter_state { RUNNING, BLOCKED, RUNNABLE, EXITED };
 
 struct pc_waiter {
     struct pc_thread_id id;
@@ -63,7 +63,7 @@ static void forget(struct pc_waits *waits, struct pc_waiter *waiter)
 
 static bool is_waiting(const struct pc_waiter *waiter)
 {
-    return waiter->state == BLOCKED || waiter->state == PREEMPTED;
+    return waiter->state == BLOCKED || waiter->state == RUNNABLE;
 }
 
 /* As with a clock, the sample stands at the end of the time that it is for. */
@@ -76,7 +76,7 @@ static void put_wait(struct pc_sampler *sampler, struct pc_waiter *waiter, uint6
     bool cgroup_follows = waits->event->attr.fields.sample_type & PERF_SAMPLE_CGROUP;
     words[TIME_WORD] = until_ns > waits->settled_ns ? until_ns : waits->settled_ns;
     words[waits->event->period_word] = waited;
-    words[waiter->sample.length / 8 - 1 - cgroup_follows] = waiter->state == PREEMPTED ? waited : 0;
+    words[waiter->sample.length / 8 - 1 - cgroup_follows] = waiter->state == RUNNABLE ? waited : 0;
     waiter->since_ns = until_ns;
     if (cgroup_follows) /* a long wait outlasts our memory of what has been named */
         pc_sampler_name_cgroup(sampler, words[waiter->sample.length / 8 - 1], waiter->id.tid);
@@ -126,8 +126,17 @@ static void take_switch(struct pc_sampler *sampler, uint16_t misc, const struct 
         put_wait(sampler, waiter, id->time_ns);
         waiter->state = RUNNING;
     } else if (misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT) {
-        waiter->state = PREEMPTED;
+        waiter->state = RUNNABLE;
     }
+}
+
+static void take_wakeup(struct pc_sampler *sampler, const struct pc_sample_id *id)
+{
+    struct pc_waiter *waiter = find(&sampler->waits, id->tid);
+    if (!waiter || waiter->state != BLOCKED)
+        return;
+    put_wait(sampler, waiter, id->time_ns);
+    waiter->state = RUNNABLE;
 }
 
 static void take_exit(struct pc_sampler *sampler, const struct pc_sample_id *id)
@@ -184,6 +193,9 @@ static void take_in_order(void *context, const struct perf_event_header *record)
         if (record->misc & PERF_RECORD_MISC_COMM_EXEC)
             take_reuse(waits, id->tid);
         break;
+    case WOKEN:
+        take_wakeup(sampler, id);
+        break;
     case GOES_BLIND:
         go_blind(sampler, id->time_ns);
         break;
@@ -229,14 +241,24 @@ void pc_waits_add_unseen(struct pc_sampler *sampler, struct pc_thread_id thread)
         lack_memory(sampler);
 }
 
-void pc_waits_set_blind(struct pc_sampler *sampler, bool blind, uint64_t time_ns)
+static void add_mark(struct pc_sampler *sampler, uint32_t type, pid_t tid, uint64_t time_ns)
 {
     struct {
         struct perf_event_header header;
         struct pc_sample_id id;
-    } mark = {{blind ? GOES_BLIND : SEES_AGAIN, 0, sizeof mark}, {.time_ns = time_ns}};
+    } mark = {{type, 0, sizeof mark}, {.tid = tid, .time_ns = time_ns}};
     if (sampler->waits.event)
         pc_waits_add(sampler, &mark.header, time_ns);
+}
+
+void pc_waits_set_blind(struct pc_sampler *sampler, bool blind, uint64_t time_ns)
+{
+    add_mark(sampler, blind ? GOES_BLIND : SEES_AGAIN, 0, time_ns);
+}
+
+void pc_waits_add_wakeup(struct pc_sampler *sampler, pid_t tid, uint64_t time_ns)
+{
+    add_mark(sampler, WOKEN, tid, time_ns);
 }
 
 static int by_tid(const void *a, const void *b)

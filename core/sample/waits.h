@@ -19,6 +19,12 @@ struct pc_thread_id {
     pid_t pid, tid;
 };
 
+struct pc_wakeups {
+    uint64_t tracepoint;
+    size_t tid_offset; /* of the woken thread, in a sample; 0 until it has been looked up */
+    bool impossible;
+};
+
 struct pc_waits {
     struct pc_sampled_event *event; /* NULL if the group has no `off-cpu` */
     struct pc_order order;          /* a thread may leave one CPU and return on another */
@@ -30,6 +36,7 @@ struct pc_waits {
     uint64_t settled_ns;                   /* all before this has been delivered */
     uint64_t next_sweep_ns, next_search_ns;
     struct pc_buffer out;
+    struct pc_wakeups wakeups;
 };
 
 void pc_waits_init(struct pc_sampler *sampler);
@@ -38,6 +45,7 @@ void pc_waits_free(struct pc_waits *waits);
 /* Takes a sample of the event, or a switch, fork, exit or name record. */
 void pc_waits_add(struct pc_sampler *sampler, const struct perf_event_header *record,
                   uint64_t time_ns);
+void pc_waits_add_wakeup(struct pc_sampler *sampler, pid_t tid, uint64_t time_ns);
 /* A thread that was there before its switches were recorded. */
 void pc_waits_add_unseen(struct pc_sampler *sampler, struct pc_thread_id thread);
 /* Switches go unrecorded from this moment, or are recorded again. Such stretches may overlap. */

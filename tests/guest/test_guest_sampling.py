@@ -91,6 +91,13 @@ def test_waits_in_a_cgroup_that_was_there_before(each_x86, build):
     assert abs(sum(row["period"] for row in naps) - (took - ran)) < took / 20
 
 
+def test_a_commands_wake_ups_are_heard_from_any_cpu(each_x86, build):
+    each_x86.run(f"pcollect record -e off-cpu -- {build}/tests/waiter hop 20")
+    naps = [row["symbol"] for row in samples(each_x86) if "nap" in row["stack"]]
+    for_a_cpu = naps.count("[waiting for a CPU]")
+    assert for_a_cpu >= len(naps) - for_a_cpu >= 10
+
+
 def test_sampling_resumes_with_names_on_cpus_that_come_online(x86, build):
     online = "/sys/devices/system/cpu/cpu{}/online".format
     x86.run(f"echo 0 >{online(3)}")

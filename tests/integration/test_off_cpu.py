@@ -48,6 +48,7 @@ def test_a_wait_that_ends_on_another_cpu(pcollect, waiter):
     assert under(folded(pcollect, "-e", "off-cpu"), "main") == pytest.approx(took - ran, rel=.1)
     naps = [s for s in samples(pcollect, "perf.data", "-e", "off-cpu")
             if "nap" in s["stack"] and s["symbol"] != NO_CPU]
+    assert sum("nap" in s["stack"] and s["symbol"] == NO_CPU for s in samples(pcollect)) >= 150
     assert 190 <= len(naps) <= 200  # a timer can fire before its thread has left the CPU
 
 
@@ -58,6 +59,17 @@ def test_waiting_for_a_cpu_is_told_apart_and_all_adds_up_to_the_wall_clock(pcoll
     assert preempted == pytest.approx(took - ran, rel=.1)
     assert under(folded(pcollect, "--wall-clock"), "main") == pytest.approx(took, rel=.1)
     assert {row["event"] for row in json_lines(pcollect, "--wall-clock")} == {"wall-clock"}
+
+
+@pytest.mark.parametrize("flags", [(), ("-a",)])
+def test_the_time_from_a_wake_up_until_a_cpu_is_free_is_no_sleep(pcollect, waiter, flags):
+    took, ran = record(pcollect, *flags, "--", waiter, "defer", 100)
+    naps = [s for s in samples(pcollect, "perf.data", "-e", "off-cpu", "--comm", "waiter")
+            if "nap" in s["stack"]]
+    asleep_ns = sorted(s["period"] for s in naps if s["symbol"] != NO_CPU)
+    assert asleep_ns[len(asleep_ns) // 2] == pytest.approx(SECOND / 1000, rel=.2)
+    assert sum(s["symbol"] == NO_CPU for s in naps) >= 90
+    assert sum(s["period"] for s in naps) == pytest.approx(took - ran, rel=.1)
 
 
 def test_a_wall_clock_view_needs_waits(pcollect):

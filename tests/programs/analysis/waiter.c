@@ -77,7 +77,7 @@ int main(int argc, char **argv)
     const char *how = argc > 1 ? argv[1] : "";
     long amount = argc > 2 ? strtol(argv[2], NULL, 10) : 0;
     pthread_t thread;
-    if (strcmp(how, "compete") == 0) {
+    if (strcmp(how, "compete") == 0 || strcmp(how, "defer") == 0) {
         move_to(sched_getcpu());
         pthread_create(&thread, NULL, rival, NULL);
     }
@@ -94,6 +94,10 @@ int main(int argc, char **argv)
         move_to((int)(i % 2));
         nap(1);
     }
+    if (strcmp(how, "defer") == 0) /* so that a wake-up does not preempt the rival */
+        sched_setscheduler(0, SCHED_BATCH, &(struct sched_param){0});
+    for (long i = 0; strcmp(how, "defer") == 0 && i < amount; i++)
+        nap(1);
     printf("%lld %lld\n", now(CLOCK_MONOTONIC) - start, now(CLOCK_THREAD_CPUTIME_ID) - ran);
     return 0;
 }
