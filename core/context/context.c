@@ -72,6 +72,7 @@ int pc_context_open(struct pc_context *context, const struct pcollect_options *o
 void pc_context_close(struct pc_context *context)
 {
     pc_topology_free(&context->topology);
+    pc_kubelet_free(&context->kubelet);
     pc_sysfs_close(&context->sysfs);
     pc_loop_close(&context->loop);
     free(context->writers.items);

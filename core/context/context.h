@@ -6,6 +6,7 @@
 #include "core/machine/sysfs.h"
 #include "core/machine/topology.h"
 #include "lib/base/arena.h"
+#include "lib/containers/kubelet.h"
 
 #include <pcollect/pcollect.h>
 #include <sys/types.h>
@@ -23,6 +24,7 @@ struct pc_context {
     struct pc_arena arena;
     struct pc_sysfs sysfs;
     struct pc_topology topology;
+    struct pc_kubelet kubelet;
     struct pc_loop loop;
     struct pcollect_health health;
     uint64_t tsc_rate; /* once it has been measured */

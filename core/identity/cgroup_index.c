@@ -105,11 +105,9 @@ static int add_scope(void *context, char *directory, const char *path, ino_t ino
 static int find_scopes(const struct pc_cgroup_index *index, struct pc_cgroup *cgroup)
 {
     const struct pc_group_settings *settings = index->plan->settings;
-    struct pc_cgroup_walk walk = {.globs = settings->cgroups,
-                                  .glob_count = settings->cgroup_count,
-                                  .nested = settings->per & PCOLLECT_PER_CGROUP,
-                                  .context = cgroup,
-                                  .match = add_scope};
+    struct pc_cgroup_walk walk = pc_walk_of_target(settings, cgroup);
+    walk.nested = settings->per & PCOLLECT_PER_CGROUP;
+    walk.match = add_scope;
     return settings->cgroup_count ? pc_hierarchy_follow(&index->hierarchy, &walk, cgroup->path)
                                   : add_scope(cgroup, NULL, cgroup->path, 0);
 }
@@ -152,11 +150,12 @@ int pc_cgroup_index_walk(struct pc_cgroup_index *index)
 {
     static const char *const root[] = {""};
     const struct pc_group_settings *settings = index->plan->settings;
-    struct pc_cgroup_walk walk = {.globs = settings->cgroup_count ? settings->cgroups : root,
-                                  .glob_count = settings->cgroup_count ?: 1,
-                                  .descendants = true,
-                                  .context = index,
-                                  .match = add_match};
+    struct pc_cgroup_walk walk =
+        settings->cgroup_count
+            ? pc_walk_of_target(settings, index)
+            : (struct pc_cgroup_walk){.globs = root, .glob_count = 1, .context = index};
+    walk.descendants = true;
+    walk.match = add_match;
     return pc_hierarchy_walk(&index->hierarchy, &walk);
 }
 

@@ -1,6 +1,6 @@
 /* Which rows and series there are: making them, bounding them, and letting them go. */
-#include "core/series/cgroup_labels.h"
 #include "core/series/internal.h"
+#include "lib/containers/labels.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -109,7 +109,7 @@ static bool keep_text(struct pc_row *row, const char **text)
     return !*text || (*text = pc_arena_strdup(&row->arena, *text));
 }
 
-static int own_texts(struct pc_row *row)
+static int own_texts(const struct pc_series_table *table, struct pc_row *row)
 {
     struct pcollect_scope *scope = &row->scope;
     struct pcollect_key *by = NULL;
@@ -130,7 +130,14 @@ static int own_texts(struct pc_row *row)
     }
     if (!scope->cgroup || scope->other)
         return 0;
-    return pc_cgroup_labels(&row->arena, scope->cgroup, &scope->labels, &scope->label_count);
+    struct pc_cgroup_labels labels;
+    pc_cgroup_labels(&table->plan->context->kubelet, scope->cgroup, &labels);
+    for (size_t i = 0; i < labels.count; i++)
+        if (!keep_text(row, &labels.items[i].value))
+            return -ENOMEM;
+    scope->labels = pc_arena_copy(&row->arena, labels.items, labels.count * sizeof(*labels.items));
+    scope->label_count = labels.count;
+    return scope->labels ? 0 : -ENOMEM;
 }
 
 /* With the key that is in the table's buffer. */
@@ -145,7 +152,8 @@ static struct pc_row *add_row(struct pc_series_table *table, const struct pcolle
     row->scope = *scope;
     row->key_length = table->key.length;
     row->key = pc_arena_copy(&row->arena, table->key.data, row->key_length);
-    if (!row->key || own_texts(row) < 0 || PC_RESERVE(&table->rows, table->rows.count + 1) < 0 ||
+    if (!row->key || own_texts(table, row) < 0 ||
+        PC_RESERVE(&table->rows, table->rows.count + 1) < 0 ||
         pc_map_put(&table->by_key, row->key, row->key_length, row) < 0) {
         free_row(table, row);
         return NULL;

@@ -40,12 +40,9 @@ struct pc_cgroups {
 
 static struct pc_cgroup_walk walk_for(const struct pc_plan *plan, void *context)
 {
-    return (struct pc_cgroup_walk){
-        .globs = plan->settings->cgroups,
-        .glob_count = plan->settings->cgroup_count,
-        .nested = (plan->settings->per & PCOLLECT_PER_CGROUP) && plan->needs.gives_readings,
-        .context = context,
-    };
+    struct pc_cgroup_walk walk = pc_walk_of_target(plan->settings, context);
+    walk.nested = (plan->settings->per & PCOLLECT_PER_CGROUP) && plan->needs.gives_readings;
+    return walk;
 }
 
 static int count_match(void *count, char *directory, const char *path, ino_t inode)

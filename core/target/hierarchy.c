@@ -4,6 +4,7 @@
 #include "lib/base/error.h"
 #include "lib/base/file.h"
 #include "lib/base/vector.h"
+#include "lib/containers/path.h"
 
 #include <fcntl.h>
 #include <fnmatch.h>
@@ -127,6 +128,10 @@ static int visit_level(struct level *level, ino_t inode)
     int result = 0;
     for (size_t i = 0; i < level->rests.count; i++)
         *(*level->rests.items[i] ? &deeper : &matched) = true;
+    if (matched && walk->only_containers) {
+        struct pc_cgroup_owner owner = pc_cgroup_owner_of(directory + level->root_length);
+        matched = walk->descendants ? owner.container_id.length > 0 : owner.is_container;
+    }
     if (matched)
         result = walk->match(walk->context, directory, directory + level->root_length, inode);
     if (result == 0 && matched && walk->descendants) {

@@ -20,14 +20,25 @@ int pc_hierarchy_find(struct pc_hierarchy *hierarchy, struct pcollect_error *err
 struct pc_cgroup_walk {
     const char *const *globs; /* "*" stays within a name, and "**" is any number of names */
     size_t glob_count;
-    bool nested;      /* also give matches below a match, whose counts that one includes */
-    bool descendants; /* also give all that lies below a match, as if it matched */
+    bool nested;          /* also give matches below a match, whose counts that one includes */
+    bool descendants;     /* also give all that lies below a match, as if it matched */
+    bool only_containers; /* nothing else is a match */
     void *context;
     /* `path` is the end of `directory`, and starts with "/". */
     int (*match)(void *context, char *directory, const char *path, ino_t inode);
     /* Before a directory that may hold matches is read. May be NULL. */
     int (*enter)(void *context, const char *directory);
 };
+
+/* Over a group's target, with neither `nested` nor `descendants`. */
+static inline struct pc_cgroup_walk pc_walk_of_target(const struct pc_group_settings *settings,
+                                                      void *context)
+{
+    return (struct pc_cgroup_walk){.globs = settings->cgroups,
+                                   .glob_count = settings->cgroup_count,
+                                   .only_containers = settings->only_containers,
+                                   .context = context};
+}
 
 /* Ends at the first visit that returns other than 0. Failures are negative errnos. */
 int pc_hierarchy_walk(const struct pc_hierarchy *hierarchy, const struct pc_cgroup_walk *walk);

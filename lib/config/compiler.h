@@ -12,9 +12,10 @@ struct pc_compiler {
     struct pc_arena *arena; /* that of the settings */
     struct pc_arena scratch;
     bool has_command;
-    uint64_t interval_ns;     /* of [collect] */
-    struct pc_item *declared; /* for each [event], and then each [span] */
-    bool *used;               /* likewise */
+    uint64_t interval_ns;               /* of [collect] */
+    const struct pc_entry *cgroup_root; /* likewise, or NULL */
+    struct pc_item *declared;           /* for each [event], and then each [span] */
+    bool *used;                         /* likewise */
     size_t declared_count;
     size_t item_count; /* in all groups */
     bool out_of_memory;

@@ -88,6 +88,20 @@ static int compile_target_list(struct pc_compiler *compiler, const struct pc_val
                                               : compile_ids(compiler, value, words, group);
 }
 
+static int compile_containers(struct pc_compiler *compiler, const struct pc_value *value,
+                              const char *rest, struct pc_group_settings *group)
+{
+    static const char *const anywhere[] = {"**"};
+    if (*rest && strcmp(rest, ",") != 0)
+        return bad_value(compiler, value, value->text, "only pid, tid and cgroup take a list");
+    group->target = PC_TARGET_CGROUPS;
+    group->target_text = "containers";
+    group->cgroups = anywhere;
+    group->cgroup_count = 1;
+    group->only_containers = true;
+    return 0;
+}
+
 static int compile_target(struct pc_compiler *compiler, const struct pc_value *value,
                           struct pc_group_settings *group)
 {
@@ -105,11 +119,13 @@ static int compile_target(struct pc_compiler *compiler, const struct pc_value *v
     if (!keyword.text)
         return pc_no_memory(compiler->error);
     if (pc_compile_number(compiler, &keyword, PCOLLECT_OPTION_CHOICE,
-                          "command system pid tid cgroup", &index) < 0)
+                          "command system pid tid cgroup containers", &index) < 0)
         return -EINVAL;
+    const char *rest = value->text + length;
+    if (index > PC_TARGET_CGROUPS)
+        return compile_containers(compiler, value, rest, group);
     group->target = (enum pc_target)index;
     group->target_text = kinds[index];
-    const char *rest = value->text + length;
     if (group->target >= PC_TARGET_PROCESSES)
         return compile_target_list(compiler, value, kinds[index], *rest == ':' ? rest + 1 : "",
                                    group);
@@ -261,6 +277,7 @@ int pc_compile_group(struct pc_compiler *compiler, const struct pc_section *sect
     group->name = pc_keep(compiler, section->name);
     group->origin = pc_keep(compiler, section->origin);
     group->interval_ns = compiler->interval_ns;
+    group->cgroup_root = compiler->cgroup_root;
     int result =
         compile_switch(compiler, section, "off_cpu", &group->off_cpu) ?: compile_switch(compiler, section, "addresses", &group->addresses) ?: pc_compile_items(compiler, section, group)
             ?: compile_target(compiler, pc_section_value(section, "target"), group)
@@ -273,5 +290,8 @@ int pc_compile_group(struct pc_compiler *compiler, const struct pc_section *sect
             ?: pc_compile_group_breakdowns(compiler, section, group)
             ?: compile_samples(compiler, section, group);
     group->optional = is_optional;
+    /* Only in a series of its own can a pause container be left out once it is known for one. */
+    if (group->only_containers && !group->sampling)
+        group->per |= PCOLLECT_PER_CGROUP;
     return result;
 }

@@ -14,11 +14,12 @@ static const char kind_names[PC_SECTION_KINDS][8] = {"collect", "labels", "group
 
 static const struct key {
     unsigned char kind;
-    char name[11];
+    char name[12];
     unsigned char flags;
 } keys[] = {
     {PC_SECTION_COLLECT, "interval", 0},
     {PC_SECTION_COLLECT, "duration", 0},
+    {PC_SECTION_COLLECT, "cgroup_root", 0},
     {PC_SECTION_COLLECT, "plugins", GROWING_LIST | PC_KEY_PATHS},
     {PC_SECTION_GROUP, "events", GROWING_LIST | PC_KEY_SPECS},
     {PC_SECTION_GROUP, "metrics", GROWING_LIST},

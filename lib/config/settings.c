@@ -36,6 +36,24 @@ static int compile_entries(struct pc_compiler *compiler, const struct pc_value *
     return result ?: *kept ? 0 : pc_no_memory(compiler->error);
 }
 
+static int compile_cgroup_root(struct pc_compiler *compiler, const struct pc_value *value)
+{
+    if (!value)
+        return 0;
+    size_t length = strlen(value->text);
+    while (length && value->text[length - 1] == '/')
+        length--;
+    if (value->text[0] != '/' || !length)
+        return pc_fail(compiler->error, -EINVAL,
+                       "%s: bad cgroup_root '%.200s': it must be the whole path of a cgroup "
+                       "mount, such as /host/sys/fs/cgroup",
+                       value->origin, value->text);
+    struct pc_entry root = {"cgroup_root", pc_arena_strndup(compiler->arena, value->text, length),
+                            pc_keep(compiler, value->origin)};
+    compiler->cgroup_root = pc_arena_copy(compiler->arena, &root, sizeof(root));
+    return root.value && compiler->cgroup_root ? 0 : pc_no_memory(compiler->error);
+}
+
 static int compile_collect(struct pc_compiler *compiler)
 {
     const struct pc_section *section = pc_config_find(compiler->config, PC_SECTION_COLLECT, "");
@@ -45,8 +63,9 @@ static int compile_collect(struct pc_compiler *compiler)
         pc_compile_positive(compiler, pc_section_value(section, "duration"),
                             PCOLLECT_OPTION_DURATION, &settings->duration_ns) < 0)
         return -EINVAL;
-    return compile_entries(compiler, pc_section_value(section, "plugins"), &settings->plugin_paths,
-                           &settings->plugin_path_count);
+    return compile_cgroup_root(compiler, pc_section_value(section, "cgroup_root"))
+               ?: compile_entries(compiler, pc_section_value(section, "plugins"),
+                                  &settings->plugin_paths, &settings->plugin_path_count);
 }
 
 static int compile_labels(struct pc_compiler *compiler)

@@ -123,6 +123,8 @@ struct pc_group_settings {
     size_t id_count;
     const char *const *cgroups; /* the globs of "cgroup:GLOB,GLOB", with no "/" at either end */
     size_t cgroup_count;
+    bool only_containers; /* `target = containers`: of all cgroups, those of containers */
+    const struct pc_entry *cgroup_root;      /* of [collect], with no "/" at its end; or NULL */
     const struct pc_cpuset *cpus, *packages; /* NULL: all */
     unsigned per;                            /* enum pcollect_per, as written */
     uint64_t interval_ns;                    /* its own, else that of [collect], else 0 */

@@ -106,6 +106,7 @@ static void add_group(uint64_t *hash, const struct pc_group_settings *group)
                                 group->off_cpu,   group->addresses};
     add_text(hash, group->name);
     add_text(hash, group->target_text);
+    add_text(hash, group->cgroup_root ? group->cgroup_root->value : "");
     add_bytes(hash, group->cpus, sizeof(*group->cpus));
     add_bytes(hash, group->packages, sizeof(*group->packages));
     add_bytes(hash, numbers, sizeof(numbers));

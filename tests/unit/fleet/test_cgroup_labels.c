@@ -1,5 +1,5 @@
-#include "core/series/cgroup_labels.h"
 #include "lib/base/buffer.h"
+#include "lib/containers/labels.h"
 
 #include <setjmp.h>
 #include <stdarg.h>
@@ -13,16 +13,16 @@
 
 static void expect(const char *path, const char *expected)
 {
-    struct pc_arena arena = {0};
+    struct pc_kubelet kubelet = {.logs = "/dev/null"};
     struct pc_buffer text = {0};
-    const struct pcollect_label *labels;
-    size_t count;
-    assert_int_equal(pc_cgroup_labels(&arena, path, &labels, &count), 0);
-    for (size_t i = 0; i < count; i++)
-        pc_buffer_printf(&text, "%s%s=%s", i ? " " : "", labels[i].name, labels[i].value);
+    struct pc_cgroup_labels labels;
+    pc_cgroup_labels(&kubelet, path, &labels);
+    for (size_t i = 0; i < labels.count; i++)
+        pc_buffer_printf(&text, "%s%s=%s", i ? " " : "", labels.items[i].name,
+                         labels.items[i].value);
     assert_string_equal(pc_buffer_string(&text), expected);
     pc_buffer_free(&text);
-    pc_arena_free(&arena);
+    pc_kubelet_free(&kubelet);
 }
 
 static void systemd_units(void **state)
