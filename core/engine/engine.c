@@ -221,6 +221,13 @@ int pcollect_engine_watch(struct pcollect_engine *engine, int fd,
     return result < 0 ? pc_fail_system(error, result, "cannot watch descriptor %d", fd) : 0;
 }
 
+int pcollect_dump(struct pcollect_engine *engine, const char *cause, struct pcollect_error *error)
+{
+    PC_NEED_ERROR(error);
+    return pc_engine_expect(engine, PC_PHASE_STARTED, PC_PHASE_RUNNING, error)
+               ?: pc_router_dump(engine->setup.router, cause ?: "the host asked for it", error);
+}
+
 int pcollect_engine_stop(struct pcollect_engine *engine, struct pcollect_error *error)
 {
     const struct pc_setup *setup = &engine->setup;

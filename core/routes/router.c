@@ -281,6 +281,14 @@ void pc_router_records(struct pc_router *router, const char *group,
         options->on_records(options->context, records);
 }
 
+int pc_router_dump(struct pc_router *router, const char *cause, struct pcollect_error *error)
+{
+    (void)router;
+    (void)cause;
+    (void)error;
+    return 0; /* no output takes `keep_last` yet */
+}
+
 bool pc_router_all_dead(const struct pc_router *router)
 {
     const struct pcollect_options *options = &router->registry->context->options;

@@ -40,6 +40,9 @@ void pc_router_describe(struct pc_router *router, const struct pcollect_capture 
 void pc_router_records(struct pc_router *router, const char *group,
                        const struct pcollect_records *records);
 
+/* Returns how many outputs will dump. */
+int pc_router_dump(struct pc_router *router, const char *cause, struct pcollect_error *error);
+
 /* True once every output has failed for good, as when the reader of a pipe has gone. */
 bool pc_router_all_dead(const struct pc_router *router);
 

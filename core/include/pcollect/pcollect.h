@@ -156,6 +156,12 @@ PCOLLECT_API int pcollect_engine_reload(struct pcollect_engine *engine,
                                         const struct pcollect_config *config,
                                         struct pcollect_error *error);
 
+/* Has each output with `keep_last` write what it holds to a new file, and returns how many will.
+ * Later dispatches do the writing, and stopping finishes it. The file quotes `cause`, which may be
+ * NULL. Fails with -EBUSY if too many dumps are waiting. Since 0.2.0. */
+PCOLLECT_API int pcollect_dump(struct pcollect_engine *engine, const char *cause,
+                               struct pcollect_error *error);
+
 /* Delivers the last interval and closes the outputs. Fails if any output was lost in the run. */
 PCOLLECT_API int pcollect_engine_stop(struct pcollect_engine *engine, struct pcollect_error *error);
 PCOLLECT_API void pcollect_engine_free(struct pcollect_engine *engine);

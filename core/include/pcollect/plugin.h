@@ -274,7 +274,10 @@ enum pcollect_output_flag {
     PCOLLECT_OUTPUT_COLUMNS = 1 << 2,
     /* Since ABI 1.1. It shows a scope's `process`, `comm`, `by` and `other`, and heeds a quantity's
      * flags. An output without this is given sums over the keys that it could not show. */
-    PCOLLECT_OUTPUT_BREAKDOWNS = 1 << 3
+    PCOLLECT_OUTPUT_BREAKDOWNS = 1 << 3,
+    /* Since ABI 1.1, for pcollect's own outputs. It names the sampled code, unless its option
+     * `names` is off. So a dump's capture `holds_names`, and they come among its records. */
+    PCOLLECT_OUTPUT_NAMES = 1 << 4
 };
 
 /* It takes counting groups if it has `counts`, and sampling groups if it has `records`. No call
