@@ -3,6 +3,7 @@ project(pcollect VERSION 0.1.0 LANGUAGES C DESCRIPTION "Embeddable Linux perf_ev
 
 include(GNUInstallDirs)
 include(cmake/Build.cmake)
+include(cmake/Portability.cmake)
 include(cmake/Dependencies.cmake)
 include(cmake/PcollectPlugin.cmake)
 

@@ -42,12 +42,11 @@ function(pcollect_man_page page section document summary)
             -DDOCS=${CMAKE_INSTALL_DOCDIR}/docs -P ${CMAKE_CURRENT_SOURCE_DIR}/ManPage.cmake
     DEPENDS ${input} ManPage.cmake
     VERBATIM)
-  target_sources(pcollect_manual PRIVATE ${output})
+  add_custom_target(pcollect_manual_${page} ALL DEPENDS ${output})
   install(FILES ${output} DESTINATION ${CMAKE_INSTALL_MANDIR}/man${section})
 endfunction()
 
 if(PCOLLECT_LOWDOWN)
-  add_custom_target(pcollect_manual ALL)
   pcollect_man_page(pcollect 1 commands.md "count and sample Linux perf events")
   pcollect_man_page(libpcollect 3 embedding.md "embed the perf_event collection engine")
   pcollect_man_page(pcollect-config 5 config.md "the INI files of pcollect")

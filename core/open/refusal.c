@@ -137,6 +137,21 @@ static const char *unsupported_because(const struct pc_event *event,
     }
 }
 
+/* People search for the code's name, which only glibc could give. */
+static const char *name_of_refusal(int code)
+{
+    static const struct {
+        int code;
+        char name[sizeof("EOPNOTSUPP")];
+    } names[] = {
+        {EINVAL, "EINVAL"}, {EOPNOTSUPP, "EOPNOTSUPP"}, {ENOENT, "ENOENT"}, {ENODEV, "ENODEV"},
+        {ENXIO, "ENXIO"},   {ENOSPC, "ENOSPC"},         {EBUSY, "EBUSY"},   {E2BIG, "E2BIG"}};
+    for (size_t i = 0; i < PC_COUNT(names); i++)
+        if (names[i].code == -code)
+            return names[i].name;
+    return strerror(-code);
+}
+
 int pc_explain_refusal(const struct pc_opening *opening, const union pc_attr *tried, int code,
                        struct pcollect_error *error)
 {
@@ -165,5 +180,5 @@ int pc_explain_refusal(const struct pc_opening *opening, const union pc_attr *tr
     reason = reason ?: unsupported_because(event, &tried->fields, code);
     if (!reason)
         return pc_fail_system(error, code, "cannot open it");
-    return pc_fail(error, -ENODEV, "not supported: %s (%s)", reason, strerrorname_np(-code));
+    return pc_fail(error, -ENODEV, "not supported: %s (%s)", reason, name_of_refusal(code));
 }

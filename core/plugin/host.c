@@ -210,7 +210,7 @@ int pc_host_result(struct pc_host *host, int result, struct pcollect_error *erro
     if (result < 0 && host->failure)
         pc_fail(error, result, "%s", host->failure);
     else if (result < 0)
-        pc_fail(error, result, "%s: %s", host->name, strerrordesc_np(-result) ?: "failed");
+        pc_fail(error, result, "%s: %s", host->name, strerror(-result));
     forget_failure(host);
     return result;
 }

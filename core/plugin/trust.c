@@ -1,14 +1,15 @@
 #include "core/plugin/trust.h"
 
 #include "lib/base/error.h"
+#include "lib/base/vector.h"
 
-#include <grp.h>
 #include <limits.h>
-#include <pwd.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
 #include <sys/stat.h>
+#include <sys/types.h>
 #include <sys/xattr.h>
 #include <unistd.h>
 
@@ -23,33 +24,65 @@ static bool is_trusted_user(uid_t user)
     return user == geteuid() || (stat("/proc/self/exe", &program) == 0 && user == program.st_uid);
 }
 
-static bool has_no_added_members(gid_t id)
+/* The first four fields of a line of /etc/passwd or /etc/group. The files are read directly, as
+ * the C library's calls may wait for a network or are not safe for threads. */
+struct account {
+    char *line, *fields[4];
+    size_t capacity;
+};
+
+static bool next_account(FILE *file, struct account *account)
 {
-    struct group storage, *group;
-    char line[4096];
-    bool empty = false;
-    FILE *file = fopen("/etc/group", "re");
-    while (file && fgetgrent_r(file, &storage, line, sizeof(line), &group) == 0)
-        if (group->gr_gid == id)
-            empty = !group->gr_mem[0];
+    while (file && getline(&account->line, &account->capacity, file) > 0) {
+        char *rest = account->line;
+        rest[strcspn(rest, "\n")] = '\0';
+        for (size_t i = 0; i < PC_COUNT(account->fields); i++)
+            account->fields[i] = strsep(&rest, ":");
+        if (account->line[0] != '#' && account->fields[3])
+            return true;
+    }
+    return false;
+}
+
+/* Closes the file, and tells whether all of it was read. */
+static bool finish_accounts(FILE *file, struct account *account)
+{
+    bool whole = file && feof(file);
+    free(account->line);
     if (file)
         fclose(file);
-    return empty;
+    return whole;
+}
+
+/* (id_t)-1, which nobody has, if the field is no number. */
+static id_t id_in(const char *field)
+{
+    char *end;
+    id_t id = (id_t)strtoul(field, &end, 10);
+    return end == field || *end ? (id_t)-1 : id;
+}
+
+static bool has_no_added_members(gid_t id)
+{
+    struct account group = {0};
+    bool empty = false;
+    FILE *file = fopen("/etc/group", "re");
+    while (next_account(file, &group))
+        if (id_in(group.fields[2]) == id)
+            empty = !group.fields[3][0];
+    return finish_accounts(file, &group) && empty;
 }
 
 /* Many systems give each user a group of their own and a umask of 002. */
 static bool is_trusted_group(gid_t id)
 {
-    struct passwd storage, *user;
-    char line[4096];
+    struct account user = {0};
     size_t trusted = 0, others = 0;
     FILE *file = fopen("/etc/passwd", "re");
-    while (file && fgetpwent_r(file, &storage, line, sizeof(line), &user) == 0)
-        if (user->pw_gid == id)
-            ++*(is_trusted_user(user->pw_uid) ? &trusted : &others);
-    if (file)
-        fclose(file);
-    return trusted && !others && has_no_added_members(id);
+    while (next_account(file, &user))
+        if (id_in(user.fields[3]) == id)
+            ++*(is_trusted_user(id_in(user.fields[2])) ? &trusted : &others);
+    return finish_accounts(file, &user) && trusted && !others && has_no_added_members(id);
 }
 
 /* With one, the group's bits are the most that any user or group in it may do. */

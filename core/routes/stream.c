@@ -24,11 +24,9 @@ static void count_dropped(struct pc_stream *stream, size_t length)
 static void report(struct pc_stream *stream)
 {
     struct pc_writer_state state = pc_writer_state(stream->writer);
-    char text[128];
     if (state.faults != stream->faults_told) {
         pc_log(stream->context, PCOLLECT_LOG_ERROR, "cannot write %s: %s%s", stream->name,
-               strerror_r(-state.last_error, text, sizeof(text)),
-               state.dead ? "" : "; will keep trying");
+               strerror(-state.last_error), state.dead ? "" : "; will keep trying");
         stream->faults_told = state.faults;
         stream->failing = true;
     }

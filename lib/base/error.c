@@ -27,13 +27,11 @@ int pc_fail(struct pcollect_error *error, int code, const char *format, ...)
 int pc_fail_system(struct pcollect_error *error, int code, const char *format, ...)
 {
     struct pcollect_error action;
-    char text[128];
     va_list args;
     va_start(args, format);
     pc_vfail(&action, code, format, args);
     va_end(args);
-    return pc_fail(error, code == -EINVAL ? -EIO : code, "%s: %s", action.message,
-                   strerror_r(-code, text, sizeof(text)));
+    return pc_fail(error, code == -EINVAL ? -EIO : code, "%s: %s", action.message, strerror(-code));
 }
 
 int pc_fail_at(struct pcollect_error *error, int code, const char *format, ...)

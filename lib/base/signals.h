@@ -11,7 +11,8 @@
 void pc_hold_write_signals(sigset_t *before);
 void pc_release_write_signals(const sigset_t *before, bool raised);
 
-/* Starts a thread that takes no signal. 0 or a negative errno. */
+/* Starts a thread that takes no signal. Without `attributes`, its stack is at least 2 MiB, whatever
+ * the C library's default. 0 or a negative errno. */
 int pc_start_thread(pthread_t *thread, const pthread_attr_t *attributes, void *(*run)(void *),
                     void *context);
 

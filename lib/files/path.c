@@ -23,9 +23,7 @@ struct walk {
 
 int pc_path_refuse(struct pcollect_error *error, int code)
 {
-    char text[128];
-    return pc_fail(error, code == -EINVAL ? -EIO : code, "%s",
-                   strerror_r(-code, text, sizeof(text)));
+    return pc_fail(error, code == -EINVAL ? -EIO : code, "%s", strerror(-code));
 }
 
 static bool is_shared(const struct stat *directory)

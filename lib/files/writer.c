@@ -1,6 +1,7 @@
 #include "lib/files/writer.h"
 
 #include "lib/base/clock.h"
+#include "lib/base/condition.h"
 #include "lib/base/file.h"
 #include "lib/base/signals.h"
 #include "lib/files/rotation.h"
@@ -32,11 +33,11 @@ struct pc_writer {
 struct pc_writer *pc_writer_new(void)
 {
     struct pc_writer *writer = malloc(sizeof(*writer));
-    if (writer)
-        *writer = (struct pc_writer){.destination = PC_NO_DESTINATION,
-                                     .notify_fd = -1,
-                                     .lock = PTHREAD_MUTEX_INITIALIZER,
-                                     .changed = PTHREAD_COND_INITIALIZER};
+    if (!writer)
+        return NULL;
+    *writer = (struct pc_writer){
+        .destination = PC_NO_DESTINATION, .notify_fd = -1, .lock = PTHREAD_MUTEX_INITIALIZER};
+    pc_condition_init(&writer->changed);
     return writer;
 }
 
@@ -166,7 +167,7 @@ static int drain(struct pc_writer *writer)
 static void wait_for_change(struct pc_writer *writer, uint64_t until_ns)
 {
     struct timespec until = pc_timespec(until_ns);
-    pthread_cond_clockwait(&writer->changed, &writer->lock, CLOCK_MONOTONIC, &until);
+    pthread_cond_timedwait(&writer->changed, &writer->lock, &until);
 }
 
 static void wait_for_room(struct pc_writer *writer)

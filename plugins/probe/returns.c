@@ -1,6 +1,7 @@
 #include "plugins/probe/returns.h"
 
 #include "lib/base/clock.h"
+#include "lib/base/cpuset.h"
 #include "lib/base/file.h"
 
 #include <fcntl.h>
@@ -77,13 +78,28 @@ int pc_open_probe(const struct pcollect_event *event, int pid, int cpu, bool ena
     return fd < 0 ? -errno : (int)fd;
 }
 
+/* Not with sysconf: musl's counts only the CPUs that this thread may run on. */
+static long count_possible_cpus(void)
+{
+    char list[256];
+    struct pc_cpuset cpus;
+    if (pc_read_text(AT_FDCWD, "/sys/devices/system/cpu/possible", list, sizeof(list)) < 0 ||
+        pc_cpuset_parse(&cpus, list) < 0)
+        return 0;
+    long count = 0;
+    PC_EACH_CPU (cpu, &cpus)
+        count = cpu + 1;
+    return count;
+}
+
 /* Calls are counted first, so that no return is counted whose call was not. */
 void pc_return_balance_add(struct pc_return_balance *balance,
                            const struct pcollect_event *returning)
 {
     struct perf_event_attr attr = *returning->attr;
     struct pcollect_event calling = *returning;
-    long cpus = sysconf(_SC_NPROCESSORS_CONF);
+    long cpus = count_possible_cpus();
+    balance->unknown |= cpus == 0;
     attr.config = 0;
     calling.attr = &attr;
     for (long i = 0; !balance->unknown && i < 2 * cpus; i++) {

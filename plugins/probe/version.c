@@ -92,8 +92,7 @@ static int fail_refused(const struct pc_probe *probe, int code)
         return host->fail(host, -EACCES,
                           "the kernel allows no probes, even to root (it may be in lockdown)");
     return pc_probe_explain(probe, code)
-               ?: host->fail(host, code, "cannot set the probe up: %s",
-                             strerrordesc_np(-code) ?: "?");
+               ?: host->fail(host, code, "cannot set the probe up: %s", strerror(-code));
 }
 
 /* The kernel bars some copies of a function from probing, and the others are still of use. */

@@ -59,9 +59,8 @@ int pc_refuse_terms(const struct pcollect_host *host, const struct pcollect_spec
 
 int pc_fail_to_read(const struct pcollect_host *host, int code, const char *path)
 {
-    char text[128];
     return host->fail(host, code == -EINVAL ? -EIO : code, "cannot read %s: %s", path,
-                      strerror_r(-code, text, sizeof(text)));
+                      strerror(-code));
 }
 
 int pc_read_whole(const struct pcollect_host *host, const char *path, struct pc_buffer *text,

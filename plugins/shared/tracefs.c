@@ -53,7 +53,6 @@ int pc_attach_filter(const struct pcollect_host *host, const struct pcollect_eve
     int result = event->data ? host->ioctl(host, fd, PERF_EVENT_IOC_SET_FILTER, event->data) : 0;
     if (result >= 0)
         return 0;
-    char text[128];
     return host->fail(host, result, "the kernel refuses the filter '%.200s': %s",
-                      (const char *)event->data, strerror_r(-result, text, sizeof(text)));
+                      (const char *)event->data, strerror(-result));
 }

@@ -3,6 +3,7 @@
 #include "lib/analysis/naming/namer.h"
 #include "lib/analysis/naming/sieve.h"
 #include "lib/base/clock.h"
+#include "lib/base/condition.h"
 #include "lib/base/signals.h"
 #include "lib/recording/attr.h"
 #include "lib/recording/capture.h"
@@ -209,7 +210,7 @@ static struct pc_naming *open_naming(const struct pc_naming_options *options)
     naming->in_thread = options->in_thread;
     naming->last = &naming->first;
     pthread_mutex_init(&naming->lock, NULL);
-    pthread_cond_init(&naming->changed, NULL);
+    pc_condition_init(&naming->changed);
     if (pc_namer_init(&naming->namer, options) == 0)
         return naming;
     free_naming(naming);
@@ -307,7 +308,7 @@ static void await_thread(struct pc_naming *naming)
         uint64_t due_ns = naming->progress_ns + PATIENCE_SECONDS * PC_SECOND;
         struct timespec due = {(time_t)(due_ns / PC_SECOND), (long)(due_ns % PC_SECOND)};
         naming->stuck = pc_clock_ns(CLOCK_MONOTONIC) >= due_ns;
-        pthread_cond_clockwait(&naming->changed, &naming->lock, CLOCK_MONOTONIC, &due);
+        pthread_cond_timedwait(&naming->changed, &naming->lock, &due);
     }
     pthread_mutex_unlock(&naming->lock);
 }

@@ -5,6 +5,8 @@
 
 #include "lib/analysis/profile/resolver.h"
 
+#include <sys/types.h>
+
 struct pc_open_file {
     struct pc_binary *binary;
     unsigned releases_left; /* UINT_MAX: for as long as it is mapped */

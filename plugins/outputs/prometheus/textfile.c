@@ -1,6 +1,7 @@
 #include "plugins/outputs/prometheus/textfile.h"
 
 #include "lib/base/clock.h"
+#include "lib/base/condition.h"
 #include "lib/base/error.h"
 #include "lib/base/file.h"
 #include "lib/base/signals.h"
@@ -146,8 +147,8 @@ int pc_textfile_open(struct pc_textfile **opened, const struct pcollect_host *ho
                                  .claim = -1,
                                  .users = 1,
                                  .threaded = host->writer_threads,
-                                 .lock = PTHREAD_MUTEX_INITIALIZER,
-                                 .changed = PTHREAD_COND_INITIALIZER};
+                                 .lock = PTHREAD_MUTEX_INITIALIZER};
+    pc_condition_init(&file->changed);
     int result = file->path ? claim_first(file, host) : -ENOMEM;
     if (result == 0 && file->threaded)
         result = pc_start_thread(&file->thread, NULL, write_pages, file);
@@ -201,7 +202,7 @@ static bool join(struct pc_textfile *file, uint64_t patience_ns)
     file->closing = true;
     pthread_cond_signal(&file->changed);
     for (int waited = 0; !file->done && waited == 0;)
-        waited = pthread_cond_clockwait(&file->changed, &file->lock, CLOCK_MONOTONIC, &deadline);
+        waited = pthread_cond_timedwait(&file->changed, &file->lock, &deadline);
     bool done = !file->waiting && !file->writing;
     file->abandoned = !done;
     pthread_mutex_unlock(&file->lock);

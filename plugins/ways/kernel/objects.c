@@ -18,10 +18,24 @@ enum { LOG_SIZE = 1 << 22 };
     union bpf_attr name;                                                                           \
     memset(&(name), 0, sizeof(name))
 
+/* The parts of two structs that we use. They are spelled out because old headers end before the
+ * last fields. */
+struct run_request { /* bpf_attr.test */
+    uint32_t program, result, unused[14], flags, cpu;
+};
+struct program_info { /* bpf_prog_info */
+    uint64_t unused[26], recursion_misses;
+};
+
+static int call_bpf(enum bpf_cmd command, void *request, size_t size)
+{
+    long result = syscall(SYS_bpf, command, request, size);
+    return result < 0 ? -errno : (int)result;
+}
+
 static int bpf(enum bpf_cmd command, union bpf_attr *attr)
 {
-    long result = syscall(SYS_bpf, command, attr, sizeof(*attr));
-    return result < 0 ? -errno : (int)result;
+    return call_bpf(command, attr, sizeof(*attr));
 }
 
 static int fail(const struct pc_objects *objects, int code, const char *action)
@@ -224,20 +238,19 @@ int pc_attach_to_event(struct pc_objects *objects, int program, int event)
 
 int pc_run_program(int program, int cpu, uint32_t *result)
 {
-    ZEROED_ATTR(attr);
-    attr.test.prog_fd = (uint32_t)program;
+    struct run_request request = {.program = (uint32_t)program};
     if (cpu >= 0) {
-        attr.test.flags = BPF_F_TEST_RUN_ON_CPU;
-        attr.test.cpu = (uint32_t)cpu;
+        request.flags = BPF_F_TEST_RUN_ON_CPU;
+        request.cpu = (uint32_t)cpu;
     }
-    int code = bpf(BPF_PROG_TEST_RUN, &attr);
-    *result = attr.test.retval;
+    int code = call_bpf(BPF_PROG_TEST_RUN, &request, sizeof(request));
+    *result = request.result;
     return code;
 }
 
 uint64_t pc_count_skipped_runs(int program)
 {
-    struct bpf_prog_info info = {0};
+    struct program_info info = {0};
     ZEROED_ATTR(attr);
     attr.info.bpf_fd = (uint32_t)program;
     attr.info.info_len = sizeof(info);

@@ -3,6 +3,7 @@
 import os
 import platform
 import re
+import shutil
 import tempfile
 import time
 from pathlib import Path
@@ -15,7 +16,15 @@ LIST_LIFETIME_SECONDS = 3600
 
 
 class Unavailable(Exception):
-    """This machine cannot run the guest."""
+    """This machine cannot run the guest, or lacks the toolchain."""
+
+
+def require(*programs: str) -> None:
+    if platform.machine() != "x86_64":
+        raise Unavailable("this needs an x86-64 host")
+    for program in "apt-get", "cpio", *programs:
+        if not shutil.which(program):
+            raise Unavailable(f"{program} is not installed; scripts/test installs it")
 
 
 def mirror() -> str | None:

@@ -1,17 +1,14 @@
 """The two kinds of guest: what QEMU emulates, and what each boots with."""
 
-import platform
-import re
-import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
 from . import kernels
-from .cache import cached, call, locked
-from .debian import Archive, Unavailable
+from .builds import SOURCE as SOURCE, built, setting as setting
+from .cache import cached, call
+from .debian import Archive, require
 
 HARNESS = Path(__file__).resolve().parent
-SOURCE = HARNESS.parents[2]
 KERNELS = list(kernels.PACKAGE_INFIXES)
 ARM64_COMPILER = "aarch64-linux-gnu-gcc"
 # Under emulation, programs start three times sooner when their code stays at the same addresses.
@@ -29,20 +26,6 @@ class Machine:
     shares: list[Path]  # the host's folders that the guest sees, read-only and in the same place
     build: Path
     compiler: list[str]
-
-
-def require(*programs: str) -> None:
-    if platform.machine() != "x86_64":
-        raise Unavailable("the guests need an x86-64 host")
-    for program in "apt-get", "cpio", *programs:
-        if not shutil.which(program):
-            raise Unavailable(f"{program} is not installed; scripts/test installs it")
-
-
-def setting(build: Path, name: str) -> str:
-    """A variable of a build tree's CMake cache."""
-    found = re.search(rf"^{name}:\w+=(.*)", (build / "CMakeCache.txt").read_text(), re.MULTILINE)
-    return found[1] if found else ""
 
 
 def unpacked(name: str, architecture: str, packages: list[str]) -> Path:
@@ -84,17 +67,8 @@ def arm64_options(sysroot: Path) -> list[str]:
 
 def arm64_build(host_build: Path, sysroot: Path) -> Path:
     """Brings the cross build inside `host_build` up to date. It has the same sanitizers."""
-    build = host_build / "arm64"
-    options = [*arm64_options(sysroot), "-DPCOLLECT_WERROR=ON",
-               *(f"-D{name}={setting(host_build, name)}" for name in INHERITED_SETTINGS)]
-    with locked(build):
-        stamp = build / "options"
-        if not stamp.exists() or stamp.read_text() != repr(options):
-            shutil.rmtree(build, ignore_errors=True)
-            call("cmake", "-S", SOURCE, "-B", build, "-G", "Ninja", *options)
-            stamp.write_text(repr(options))
-        call("cmake", "--build", build)
-    return build
+    inherited = [f"-D{name}={setting(host_build, name)}" for name in INHERITED_SETTINGS]
+    return built(host_build / "arm64", [*arm64_options(sysroot), *inherited])
 
 
 def arm64(host_build: Path, kernel: str = "6.12", boot_options: str = "", cpus: int = 1,
