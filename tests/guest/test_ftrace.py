@@ -45,8 +45,12 @@ def test_functions_and_kprobes_of_a_command_and_its_children_are_sampled(guest, 
 
 
 def test_modules_and_traced_functions_are_named(guest, pcollect):
-    guest.run("pcollect record -a -g --period 1 -e ftrace:function --ftrace add_ticks "
-              f"-- sh -c 'for i in 1 2 3; do echo 1 >{TICK}; done'")
+    ticks = ("-a -g --period 1 -e ftrace:function --ftrace add_ticks "
+             f"-- sh -c 'for i in 1 2 3; do echo 1 >{TICK}; done'")
+    guest.run(f"pcollect record {ticks}; chmod a+r perf.data")
+    assert "add_ticks" in pcollect.run("report", guest.directory / "perf.data").stdout
+
+    guest.run(f"pcollect record --no-names {ticks}")
     rows = samples(guest)
     assert [row["dso"] for row in rows] == ["[test_pmu]"] * 3
     assert rows[0]["stack"][:2] == ["add_ticks", "param_attr_store"]

@@ -20,7 +20,7 @@ def test_it_never_exits_prints_or_reads_the_environment(build):
 
 
 def test_probes_load_only_the_part_that_reads_elf_files(build):
-    (plugin,) = build.glob("**/on-demand/probe.so")
+    (plugin,) = build.glob("lib*/**/on-demand/probe.so")
     needed = subprocess.check_output(["readelf", "-d", plugin], text=True)
     assert "libelf" in needed and "libdw" not in needed
 
