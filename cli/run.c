@@ -33,6 +33,8 @@ struct run {
     struct pc_service service;
     int signals;
     bool reload_wanted;
+    bool repeats;         /* the config has `repeat` or `warmup` */
+    size_t starts;        /* of the command */
     int stop_signal;      /* the first that asked us to stop, or 0 */
     uint64_t patience_ns; /* until when the last messages wait for standard error, or 0 */
     uint64_t deadline_ns; /* from then on we wait for nothing */
@@ -259,35 +261,71 @@ static int command_status(struct run *run, bool must_end)
 
 /* The first dispatch writes a recording's header. Before the command runs, that leaves no moment at
  * which a kill would leave the file empty. But a mistyped command must not displace an earlier one.
- */
-static int begin_recording(struct run *run, struct pcollect_error *error)
+ * Nor should the first of several runs be timed with that work in it. */
+static int begin_outputs(struct run *run, struct pcollect_error *error)
 {
     const char *const *command = run->options->command;
-    if (!run->arguments->subcommand->samples || !command || !pc_command_exists(command[0]))
+    if (!(run->arguments->subcommand->samples || run->repeats) || !command ||
+        !pc_command_exists(command[0]))
         return 0;
     return pcollect_engine_dispatch(run->engine, 0, error);
+}
+
+/* Returns 0, or says why the command could not be started and returns the exit status for that. */
+static int start_command(struct run *run)
+{
+    struct pcollect_error error;
+    if (pcollect_engine_begin_run(run->engine, &error) < 0)
+        return pc_report(&error);
+    run->starts++;
+    return pc_child_start(&run->child, run->engine, run->options->command);
+}
+
+/* After `collect`, whose outcome it takes. Returns true if it has started the command again. */
+static bool repeat_command(struct run *run, int *outcome, struct pcollect_error *error)
+{
+    struct pc_child *child = &run->child;
+    bool timed_out = *outcome == PCOLLECT_DONE && child->pid;
+    if (!run->repeats || run->stop_signal || (*outcome != 0 && *outcome != PCOLLECT_DONE))
+        return false;
+    if (!timed_out && child->status != 0) {
+        pc_say("'%s' ended with status %d, which ends the repeats after %zu of %llu runs",
+               run->options->command[0], child->status, run->starts,
+               (unsigned long long)pcollect_engine_runs(run->engine));
+        return false;
+    }
+    int more = pcollect_engine_end_run(run->engine, error);
+    *outcome = more < 0 ? more : *outcome;
+    if (more <= 0 || (timed_out && (child->status = end_command(run)) != 0))
+        return false;
+    take_signals(run, 0);
+    if (run->stop_signal)
+        return false;
+    run->deadline_ns = NEVER;
+    return (child->status = start_command(run)) == 0;
 }
 
 static int run_engine(struct run *run)
 {
     struct pcollect_error error, stop_error;
     if (block_signals(run, &error) < 0 || pcollect_engine_start(run->engine, &error) < 0 ||
-        begin_recording(run, &error) < 0 ||
+        begin_outputs(run, &error) < 0 ||
         pcollect_engine_watch(run->engine, run->signals, take_signals, run, &error) < 0)
         return pc_report(&error);
-    int status =
-        run->options->command ? pc_child_start(&run->child, run->engine, run->options->command) : 0;
+    int status = run->options->command ? start_command(run) : 0;
     if (status != 0)
         return status;
 
     pc_service_notify(&run->service, "READY=1");
     int outcome =
         run->hooks.started ? run->hooks.started(run->options->context, run->engine, &error) : 0;
-    if (outcome >= 0)
-        outcome = collect(run, &error);
+    do {
+        if (outcome >= 0)
+            outcome = collect(run, &error);
+        if (run->options->command && !run->child.pid)
+            pcollect_engine_command_ended(run->engine, run->child.user_ns, run->child.system_ns);
+    } while (repeat_command(run, &outcome, &error));
     pc_service_notify(&run->service, "STOPPING=1");
-    if (run->options->command && !run->child.pid)
-        pcollect_engine_command_ended(run->engine, run->child.user_ns, run->child.system_ns);
     int stopped = pcollect_engine_stop(run->engine, &stop_error);
     pc_messages_wind_down();
     if (run->hooks.stopped)
@@ -298,6 +336,8 @@ static int run_engine(struct run *run)
     if (stopped < 0)
         pc_report(&stop_error);
     status = command_status(run, outcome == PCOLLECT_DONE);
+    if (status == 0 && run->repeats && run->stop_signal) /* not all the runs were made */
+        status = PC_EXIT_SIGNAL + run->stop_signal;
     return outcome < 0 || stopped < 0 ? PC_EXIT_FAILURE : status;
 }
 
@@ -338,6 +378,7 @@ int pc_run(const struct pc_arguments *arguments, const struct pcollect_options *
     pcollect_config_free(config);
 
     if (status == 0 && run.engine) {
+        run.repeats = pcollect_engine_runs(run.engine) > 0;
         pc_service_open(&run.service);
         status = run_engine(&run);
         pc_service_close(&run.service);

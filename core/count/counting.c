@@ -226,3 +226,8 @@ int pc_counting_read(struct pc_consumer *consumer, struct pcollect_counts *count
     end_interval(consumer);
     return pc_series_readings(&counting_of(consumer)->table, counts);
 }
+
+void pc_counting_start_over(struct pc_consumer *consumer)
+{
+    pc_series_forget_totals(&counting_of(consumer)->table);
+}

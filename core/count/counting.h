@@ -10,4 +10,7 @@ extern const struct pc_consumer_kind pc_counting_kind;
  * the readings of `counts`. Returns 0 or -ENOMEM. */
 int pc_counting_read(struct pc_consumer *consumer, struct pcollect_counts *counts);
 
+/* Between two intervals of a group that only reads counters: its totals start from 0 again. */
+void pc_counting_start_over(struct pc_consumer *consumer);
+
 #endif

@@ -32,7 +32,8 @@ static void on_cpus_changed(void *context, const struct pc_cpuset *lost, uint64_
 
 static void route_counts(void *setup, const struct pcollect_counts *counts)
 {
-    pc_router_counts(((struct pc_setup *)setup)->router, counts);
+    if (!counts->repetition || counts->repetition->run)
+        pc_router_counts(((struct pc_setup *)setup)->router, counts);
 }
 
 static void route_capture(void *setup, const struct pcollect_capture *capture)
@@ -83,6 +84,7 @@ void pcollect_engine_free(struct pcollect_engine *engine)
     pc_setup_free(&engine->setup);
     pc_hotplug_free(&engine->hotplug);
     pc_command_free(&engine->command);
+    pc_repeats_free(&engine->repeats);
     pc_arena_free(&engine->checked);
     pc_context_close(&engine->context);
     free(engine);
@@ -138,6 +140,7 @@ int pcollect_engine_enter_command(const struct pcollect_engine *engine)
 void pcollect_engine_command_ended(struct pcollect_engine *engine, uint64_t user_ns,
                                    uint64_t system_ns)
 {
+    engine->repeats.ended_ns = pc_clock_ns(CLOCK_MONOTONIC);
     engine->context.command_times = (struct pc_command_times){true, user_ns, system_ns};
     if (engine->phase == PC_PHASE_STARTED || engine->phase == PC_PHASE_RUNNING)
         pc_command_check_time(&engine->command, user_ns, engine->started_ns);
@@ -236,8 +239,11 @@ int pcollect_engine_stop(struct pcollect_engine *engine, struct pcollect_error *
         return result;
     pc_engine_commit(engine);
     look_at_sampled_cpus(engine, 0);
-    for (size_t i = 0; i < setup->group_count; i++)
-        pc_group_end(setup->groups[i], true);
+    if (pc_engine_repeats(engine))
+        pc_repeats_abandon(engine);
+    else
+        for (size_t i = 0; i < setup->group_count; i++)
+            pc_group_end(setup->groups[i], true);
     pc_live_capture_drain(engine->capture, true);
     engine->phase = PC_PHASE_OVER;
     result = pc_router_close(setup->router, error);

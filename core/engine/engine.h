@@ -2,6 +2,7 @@
 #ifndef CORE_ENGINE_ENGINE_H
 #define CORE_ENGINE_ENGINE_H
 
+#include "core/engine/repeats.h"
 #include "core/engine/setup.h"
 #include "core/target/command.h"
 #include "core/target/hotplug.h"
@@ -19,6 +20,7 @@ struct pcollect_engine {
     enum pc_phase phase;
     struct pc_hotplug hotplug;
     struct pc_command command;
+    struct pc_repeats repeats;
     struct pc_sink sink; /* leads to the router of the current setup */
     struct pc_live_capture *capture;
     uint64_t started_ns;

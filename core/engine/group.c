@@ -20,7 +20,8 @@ int pc_group_new(struct pc_group **made, struct pcollect_engine *engine,
     group->users = 1;
     group->engine = engine;
     group->generation = pc_generation_hold(generation);
-    if (settings->target == PC_TARGET_COMMAND && engine->phase != PC_PHASE_PLANNED)
+    if (settings->target == PC_TARGET_COMMAND && engine->phase != PC_PHASE_PLANNED &&
+        !engine->repeats.between)
         return pc_fail(error, -EINVAL,
                        "%s: group %s follows the command, so it cannot be added or changed while "
                        "that runs",

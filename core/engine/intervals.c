@@ -52,6 +52,7 @@ static void report(struct pc_group *group, uint64_t now_ns, bool last)
         .elapsed_ns = now_ns - engine->started_ns,
         .duration_ns = now_ns - group->interval_started_ns,
         .last = last,
+        .repetition = pc_engine_repeats(engine) ? &engine->repeats.current : NULL,
     };
     look_for_gaps(group);
     pc_group_look_for_unseen(group, false);
@@ -73,7 +74,8 @@ static void report(struct pc_group *group, uint64_t now_ns, bool last)
 void pc_group_end(struct pc_group *group, bool last)
 {
     pc_target_look(&group->target);
-    if (last && group->target.command && pc_command_was_dropped(&group->engine->command))
+    if ((last || group->engine->repeats.current.ended) && group->target.command &&
+        pc_command_was_dropped(&group->engine->command))
         deny_command(group);
     if (group->plan.needs.gives_readings) {
         report(group, pc_clock_ns(CLOCK_MONOTONIC), last);

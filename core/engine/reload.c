@@ -62,7 +62,10 @@ static int carry_totals(const struct pc_setup *current, const struct pc_setup *n
 static int prepare(struct pcollect_engine *engine, struct pc_setup *next,
                    const struct pcollect_config *config, struct pcollect_error *error)
 {
-    int result = pc_setup_plan(next, engine, config, error) ?: pc_setup_open_groups(next, error);
+    int result = pc_setup_plan(next, engine, config, error);
+    if (result == 0 && (pc_engine_repeats(engine) || next->generation->settings.repeats))
+        result = pc_fail(error, -EINVAL, "the runs of a repeated command must all have one config");
+    result = result ?: pc_setup_open_groups(next, error);
     if (result < 0 || (result = pc_router_check(next->router, next->descriptions, error)) < 0)
         return result;
     result =

@@ -74,6 +74,7 @@ static struct pcollect_run run_of(struct pc_router *router, const struct pc_rout
                                .groups = router->chosen,
                                .labels = settings->labels,
                                .label_count = settings->label_count,
+                               .repeats = settings->repeats,
                                .command = router->command.data};
     for (size_t i = 0; i < settings->group_count; i++) {
         if (pc_route_takes(route, settings->groups[i].name))

@@ -157,3 +157,13 @@ int pc_series_readings(struct pc_series_table *table, struct pcollect_counts *co
     pc_rows_retire(table);
     return 0;
 }
+
+void pc_series_forget_totals(struct pc_series_table *table)
+{
+    for (size_t i = 0; i < table->plan->quantities.count; i++)
+        table->accounts[i].total_status = PCOLLECT_STATUS_OK;
+    for (size_t i = 0; i < table->shown.count; i++) {
+        table->shown.items[i]->detail.total = (struct pcollect_wide){0};
+        table->shown.items[i]->detail.total_status = PCOLLECT_STATUS_OK;
+    }
+}

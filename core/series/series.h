@@ -185,4 +185,7 @@ int pc_series_continue(struct pc_series_table *table, const struct pc_series_tab
 /* Ends the interval: completes `counts`, which gives its duration. Returns 0 or -ENOMEM. */
 int pc_series_readings(struct pc_series_table *table, struct pcollect_counts *counts);
 
+/* For a table without histograms. */
+void pc_series_forget_totals(struct pc_series_table *table);
+
 #endif

@@ -69,12 +69,15 @@ void pc_command_check_time(struct pc_command *command, uint64_t user_ns, uint64_
     struct pcollect_error reason;
     pc_family_watch_drain(&command->watch);
     if (!command->timed || command->watch.told ||
-        pc_perf_read(command->clock, &clock, sizeof(clock)) != sizeof(clock) ||
-        user_ns <= TIME_FACTOR * clock.read.running_ns + TIME_SLACK_NS)
+        pc_perf_read(command->clock, &clock, sizeof(clock)) != sizeof(clock))
+        return;
+    uint64_t counted_ns = clock.read.running_ns - command->earlier_runs_ns;
+    command->earlier_runs_ns = clock.read.running_ns;
+    if (user_ns <= TIME_FACTOR * counted_ns + TIME_SLACK_NS)
         return;
     pc_fail(&reason, 0, "the command took %llu ms of user time, but was counted for only %llu ms",
             (unsigned long long)(user_ns / PC_MILLISECOND),
-            (unsigned long long)(clock.read.running_ns / PC_MILLISECOND));
+            (unsigned long long)(counted_ns / PC_MILLISECOND));
     for (size_t i = 0; i < command->watch.followers.count; i++)
         pc_gap_report_everywhere(command->watch.followers.items[i], NULL, started_ns,
                                  reason.message);

@@ -14,6 +14,7 @@ struct pc_command {
     struct pc_family_watch watch;
     bool timed;
     int clock; /* if it is timed: an event that it inherits, only for the time that it runs */
+    uint64_t earlier_runs_ns; /* what that had counted when the last run ended */
 };
 
 /* `inherited` is the subject whose events the command will inherit. */

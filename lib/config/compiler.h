@@ -65,6 +65,9 @@ int pc_compile_group_breakdowns(struct pc_compiler *compiler, const struct pc_se
 int pc_compile_group(struct pc_compiler *compiler, const struct pc_section *section,
                      struct pc_group_settings *group);
 
+/* Once the groups are compiled. */
+int pc_compile_repeats(struct pc_compiler *compiler);
+
 /* Gives each group and output its signature. */
 int pc_sign_settings(struct pc_compiler *compiler, struct pc_group_settings *groups,
                      struct pc_output_settings *outputs);

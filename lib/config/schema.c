@@ -20,6 +20,8 @@ static const struct key {
     {PC_SECTION_COLLECT, "interval", 0},
     {PC_SECTION_COLLECT, "duration", 0},
     {PC_SECTION_COLLECT, "cgroup_root", 0},
+    {PC_SECTION_COLLECT, "repeat", 0},
+    {PC_SECTION_COLLECT, "warmup", 0},
     {PC_SECTION_COLLECT, "plugins", GROWING_LIST | PC_KEY_PATHS},
     {PC_SECTION_GROUP, "events", GROWING_LIST | PC_KEY_SPECS},
     {PC_SECTION_GROUP, "metrics", GROWING_LIST},

@@ -324,7 +324,7 @@ int pc_settings_compile(struct pc_settings *settings, const struct pcollect_conf
                      ?: compile_labels(&compiler)
                      ?: compile_plugins(&compiler)
                      ?: pc_compile_declared_events(&compiler)
-                     ?: compile_groups_and_outputs(&compiler);
+                     ?: compile_groups_and_outputs(&compiler) ?: pc_compile_repeats(&compiler);
     pc_arena_free(&compiler.scratch);
     return compiler.out_of_memory ? pc_no_memory(error) : result;
 }

@@ -160,7 +160,8 @@ struct pc_plugin_settings {
 
 struct pc_settings {
     struct pc_arena arena;
-    uint64_t duration_ns;                /* 0: none */
+    uint64_t duration_ns;      /* 0: none */
+    uint64_t repeats, warmups; /* with only warm-ups there is 1 repeat, and with neither 0 */
     const struct pc_entry *plugin_paths; /* one path in each value */
     size_t plugin_path_count;
     const struct pcollect_label *labels;

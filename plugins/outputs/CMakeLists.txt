@@ -5,7 +5,8 @@ target_link_libraries(pcollect_outputs_shared PUBLIC pcollect_base)
 
 file(GLOB linked CONFIGURE_DEPENDS table/*.c csv/*.c jsonl/*.c)
 add_library(pcollect_linked_outputs STATIC ${linked})
-target_link_libraries(pcollect_linked_outputs PUBLIC pcollect_outputs_shared pcollect_recording)
+target_link_libraries(pcollect_linked_outputs PUBLIC pcollect_outputs_shared pcollect_recording
+                                                     pcollect_statistics)
 
 file(GLOB lists CONFIGURE_DEPENDS */CMakeLists.txt)
 foreach(list IN LISTS lists)

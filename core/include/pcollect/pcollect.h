@@ -131,6 +131,18 @@ PCOLLECT_API int pcollect_engine_enter_command(const struct pcollect_engine *eng
 PCOLLECT_API void pcollect_engine_command_ended(struct pcollect_engine *engine, uint64_t user_ns,
                                                 uint64_t system_ns);
 
+/* For `repeat` and `warmup`: call the first before each start of the command, and the second once
+ * it has succeeded. That delivers the run's readings, and returns 1 if another run is to follow, or
+ * 0 if it is time to stop. A run that is stopped without being ended is partial. With neither key
+ * in the config, both do nothing and return 0. Since 0.2.0. */
+PCOLLECT_API int pcollect_engine_begin_run(struct pcollect_engine *engine,
+                                           struct pcollect_error *error);
+PCOLLECT_API int pcollect_engine_end_run(struct pcollect_engine *engine,
+                                         struct pcollect_error *error);
+
+/* How many runs those keys ask for, warm-ups included; 0 with neither. Since 0.2.0. */
+PCOLLECT_API uint64_t pcollect_engine_runs(const struct pcollect_engine *engine);
+
 /* Readable whenever pcollect_engine_dispatch has work. The engine owns it. */
 PCOLLECT_API int pcollect_engine_fd(const struct pcollect_engine *engine);
 

@@ -253,6 +253,7 @@ struct pcollect_run { /* grows */
     const struct pcollect_label *labels;
     size_t label_count;
     const char *command; /* the measured command line, or NULL */
+    uint64_t repeats;    /* its runs, or 0 if it is not repeated. Since ABI 1.1. */
 };
 
 /* An output's `path`. The core opens, buffers and rotates it, and reports its failures. */

@@ -205,6 +205,15 @@ struct pcollect_group { /* grows */
     size_t quantity_count;
 };
 
+/* Which run of a repeated command some counts belong to. Since ABI 1.1. */
+struct pcollect_repetition { /* grows */
+    uint64_t run, runs;      /* the first is 1; nothing is delivered of warm-up runs */
+    bool ended;              /* these are its last counts, and only then is the rest filled in */
+    bool finished;           /* it did not fail, and was not cut short */
+    bool has_cpu_times;      /* the command had ended */
+    uint64_t wall_ns, user_ns, system_ns;
+};
+
 /* One interval of one group. It and all it points to last only for the call that delivers it. */
 struct pcollect_counts { /* grows */
     const struct pcollect_group *group;
@@ -224,6 +233,8 @@ struct pcollect_counts { /* grows */
     const struct pcollect_detail *const *details; /* one for each reading */
     /* For each of the group's quantities, the intervals so far in which it missed something. */
     const uint64_t *gaps;
+    /* NULL unless the command is repeated. Totals and `elapsed_ns` start from 0 in each run. */
+    const struct pcollect_repetition *repetition;
 };
 
 /* The engine's account of itself. Every number only grows. */

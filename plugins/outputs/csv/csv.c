@@ -18,7 +18,8 @@ struct csv {
     const char **labels;
     size_t label_count;
     PC_VECTOR(const char *) by; /* the fields that any event is split by */
-    bool has_histograms;
+    bool has_histograms, has_runs;
+    struct pc_run_times times;
 };
 
 static const char *find_label(const struct pcollect_label *labels, size_t count, const char *name)
@@ -115,6 +116,7 @@ static void put_tail(void *context, struct pc_buffer *text, const struct pcollec
 }
 
 static const struct pc_dialect dialect = {
+    .run_key = PC_WORD(","),
     .total_key = PC_WORD(","),
     .enabled_key = PC_WORD(","),
     .running_key = PC_WORD(","),
@@ -167,6 +169,8 @@ static int choose_columns(void *state, const struct pcollect_run *run)
     struct csv *csv = state;
     for (size_t i = 0; i < csv->sheet.kept.count; i++)
         csv->sheet.kept.items[i]->layout = 0;
+    pc_run_times_configure(&csv->times, run);
+    csv->has_runs = run->repeats > 0;
     csv->keys = 0;
     csv->has_histograms = false;
     csv->label_count = csv->by.count = 0;
@@ -206,7 +210,7 @@ static int write_header(void *state)
 {
     struct csv *csv = state;
     struct pc_buffer *page = &csv->sheet.page;
-    pc_buffer_text(page, "time,group,event,metric");
+    pc_buffer_text(page, csv->has_runs ? "time,run,group,event,metric" : "time,group,event,metric");
     for (size_t i = 0; i < PC_SCOPE_FIELDS; i++) {
         if (csv->keys & pc_scope_fields[i].keys)
             put_field(page, pc_scope_fields[i].name);
@@ -223,7 +227,7 @@ static int write_header(void *state)
 static int write_counts(void *state, const struct pcollect_counts *counts)
 {
     struct csv *csv = state;
-    return pc_rows_write(&csv->sheet, &dialect, csv, counts);
+    return pc_rows_write(&csv->sheet, &dialect, csv, &csv->times, counts);
 }
 
 static int close_csv(void *state)

@@ -10,6 +10,7 @@
 
 struct jsonl {
     struct pc_sheet sheet;
+    struct pc_run_times times;
     struct pc_jsonl_samples *samples;
 };
 
@@ -101,6 +102,7 @@ static void put_tail(void *context, struct pc_buffer *text, const struct pcollec
 
 static const struct pc_dialect dialect = {
     .time_key = PC_WORD("{\"time\":"),
+    .run_key = PC_WORD(",\"run\":"),
     .total_key = PC_WORD(",\"total\":"),
     .enabled_key = PC_WORD(",\"enabled_ns\":"),
     .running_key = PC_WORD(",\"running_ns\":"),
@@ -127,10 +129,16 @@ static int open_jsonl(const struct pcollect_host *host, struct pcollect_stream *
     return 0;
 }
 
+static int configure(void *state, const struct pcollect_run *run)
+{
+    pc_run_times_configure(&((struct jsonl *)state)->times, run);
+    return 0;
+}
+
 static int write_counts(void *state, const struct pcollect_counts *counts)
 {
     struct jsonl *jsonl = state;
-    return pc_rows_write(&jsonl->sheet, &dialect, NULL, counts);
+    return pc_rows_write(&jsonl->sheet, &dialect, NULL, &jsonl->times, counts);
 }
 
 static int describe(void *state, const struct pcollect_capture *capture)
@@ -159,6 +167,7 @@ const struct pcollect_output pc_jsonl_output = {.size = sizeof(pc_jsonl_output),
                                                 .flags = PCOLLECT_OUTPUT_STREAM |
                                                          PCOLLECT_OUTPUT_BREAKDOWNS,
                                                 .open = open_jsonl,
+                                                .configure = configure,
                                                 .counts = write_counts,
                                                 .describe = describe,
                                                 .records = write_records,

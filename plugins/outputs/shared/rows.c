@@ -163,17 +163,18 @@ void pc_rows_put_buckets(struct pc_buffer *text, const struct pcollect_histogram
     pc_buffer_char(text, ']');
 }
 
-int pc_rows_write(struct pc_sheet *sheet, const struct pc_dialect *dialect, void *context,
-                  const struct pcollect_counts *counts)
+static int put_rows(struct pc_sheet *sheet, struct pc_kept_text *kept,
+                    const struct pc_dialect *dialect, void *context,
+                    const struct pcollect_counts *counts)
 {
-    struct pc_kept_text *kept = pc_sheet_kept(sheet, counts);
-    if (!kept || (!kept->layout && render(kept, dialect, context, counts) < 0))
+    if (!kept->layout && render(kept, dialect, context, counts) < 0)
         return -ENOMEM;
     struct timing timing = {0};
     struct phrase time = {0};
-    time.length =
-        (size_t)(pc_format_seconds(put_word(time.text, &dialect->time_key), counts->time_ns, 6) -
-                 time.text);
+    char *end = pc_format_seconds(put_word(time.text, &dialect->time_key), counts->time_ns, 6);
+    if (counts->repetition)
+        end = pc_format_u64(put_word(end, &dialect->run_key), counts->repetition->run);
+    time.length = (size_t)(end - time.text);
     const struct series *series = kept->index;
     const char *text = kept->text.data;
     for (size_t i = 0; i < counts->reading_count; i++) {
@@ -199,7 +200,22 @@ int pc_rows_write(struct pc_sheet *sheet, const struct pc_dialect *dialect, void
         sheet->page.length = (size_t)(out - sheet->page.data);
         pc_sheet_end_row(sheet);
     }
+    return 0;
+}
+
+int pc_rows_write(struct pc_sheet *sheet, const struct pc_dialect *dialect, void *context,
+                  struct pc_run_times *times, const struct pcollect_counts *counts)
+{
+    struct pc_kept_text *kept = pc_sheet_kept(sheet, counts);
+    if (!kept || put_rows(sheet, kept, dialect, context, counts) < 0)
+        return -ENOMEM;
     if (counts->last)
         pc_sheet_forget(sheet, kept);
+    if ((counts = pc_run_times_after(times, counts))) {
+        struct pc_kept_text once = {0};
+        sheet->page.failed |= put_rows(sheet, &once, dialect, context, counts) < 0;
+        pc_buffer_free(&once.text);
+        pc_arena_free(&once.arena);
+    }
     return pc_sheet_finish(sheet);
 }

@@ -21,8 +21,7 @@ const char *pc_cell_unit(const struct pcollect_quantity *quantity)
     return is_time(quantity) ? "ms" : quantity->unit;
 }
 
-/* More decimals for a small number, so that what is not 0 never looks like it. */
-static char *put_decimal(char *out, double value, int decimals)
+char *pc_cell_decimal(char *out, double value, int decimals)
 {
     double scaled = __builtin_fabs(value);
     for (int i = 0; i < decimals; i++)
@@ -34,6 +33,13 @@ static char *put_decimal(char *out, double value, int decimals)
     return pc_format_thousands(out, pc_format_fixed(out, value, decimals));
 }
 
+char *pc_cell_amount(char *out, double value)
+{
+    if (__builtin_fabs(value) < 1000 && value != (double)(int)value)
+        return pc_cell_decimal(out, value, 2);
+    return pc_format_thousands(out, pc_format_fixed(out, value, 0));
+}
+
 char *pc_cell_value(char *out, const struct pcollect_reading *reading,
                     const struct pcollect_detail *detail)
 {
@@ -42,10 +48,10 @@ char *pc_cell_value(char *out, const struct pcollect_reading *reading,
     if (!pcollect_status_has_value(reading->status))
         return stpcpy(out, pcollect_status_name(reading->status));
     if (is_time(reading->quantity))
-        return put_decimal(out, reading->value / 1e6, 2);
+        return pc_cell_decimal(out, reading->value / 1e6, 2);
     if (pcollect_quantity_is_integer(reading->quantity))
         return pc_format_thousands(out, pc_format_wide(out, detail->count));
-    return put_decimal(out, reading->value, 2);
+    return pc_cell_decimal(out, reading->value, 2);
 }
 
 char *pc_cell_caveat(char *out, const struct pcollect_reading *reading)
@@ -64,7 +70,7 @@ char *pc_cell_caveat(char *out, const struct pcollect_reading *reading)
 
 static char *put_rate(char *out, double rate, int decimals)
 {
-    size_t length = (size_t)(put_decimal(out, rate, decimals) - out);
+    size_t length = (size_t)(pc_cell_decimal(out, rate, decimals) - out);
     size_t padding = length < PC_RATE_DIGITS ? PC_RATE_DIGITS - length : 0;
     memmove(out + padding, out, length);
     memset(out, ' ', padding);
@@ -96,6 +102,6 @@ char *pc_cell_rate(char *out, const struct pcollect_reading *reading, uint64_t d
 char *pc_cell_duration(char *out, uint64_t ns)
 {
     if (ns < PC_SECOND)
-        return stpcpy(put_decimal(out, (double)ns / 1e6, 2), " ms");
-    return stpcpy(put_decimal(out, (double)ns / 1e9, 3), " s");
+        return stpcpy(pc_cell_decimal(out, (double)ns / 1e6, 2), " ms");
+    return stpcpy(pc_cell_decimal(out, (double)ns / 1e9, 3), " s");
 }

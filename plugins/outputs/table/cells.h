@@ -13,6 +13,12 @@ bool pc_cell_has_times(const struct pcollect_quantity *quantity);
 /* The unit that values are shown in. */
 const char *pc_cell_unit(const struct pcollect_quantity *quantity);
 
+/* A small number gets more decimals, so that what is not 0 never looks like it. */
+char *pc_cell_decimal(char *out, double value, int decimals);
+
+/* A mean: with decimals only if it is small and not whole. */
+char *pc_cell_amount(char *out, double value);
+
 /* The value, or else the status. */
 char *pc_cell_value(char *out, const struct pcollect_reading *reading,
                     const struct pcollect_detail *detail);

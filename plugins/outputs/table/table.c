@@ -4,6 +4,7 @@
 #include "plugins/outputs/linked.h"
 #include "plugins/outputs/table/block.h"
 #include "plugins/outputs/table/cells.h"
+#include "plugins/outputs/table/means.h"
 #include "plugins/outputs/table/notes.h"
 
 #include <errno.h>
@@ -14,15 +15,23 @@ enum { NOTE_WIDTH = 100, ROWS_PER_HEADING = 24, LONGEST_COMMAND = 60 };
 struct table {
     struct pc_table_lines lines;
     struct pc_table_notes notes;
+    struct pc_table_means means;
     struct pc_buffer command;
     bool several_groups;
     const struct pc_table_section *headed; /* whose heading stands above, or NULL */
 };
 
+static void put_command(const struct table *table, struct pc_buffer *page)
+{
+    const struct pc_buffer *command = &table->command;
+    size_t shown = pc_display_prefix(command->data, command->length, LONGEST_COMMAND);
+    pc_buffer_append(page, command->data, shown);
+    pc_buffer_text(page, shown < command->length ? "..." : "");
+}
+
 static void put_title(const struct table *table, const struct pc_block *block)
 {
     const struct pcollect_group *group = block->counts->group;
-    const struct pc_buffer *command = &table->command;
     struct pc_buffer *page = block->page;
     char duration[PC_CELL_SIZE];
     pc_table_pad(page, 0, PC_TABLE_GAP);
@@ -31,13 +40,12 @@ static void put_title(const struct table *table, const struct pc_block *block)
         pc_escape_terminal(page, group->name);
         pc_buffer_text(page, "] ");
     }
-    if (strcmp(group->target, "command") == 0 && command->length) {
-        size_t shown = pc_display_prefix(command->data, command->length, LONGEST_COMMAND);
-        pc_buffer_append(page, command->data, shown);
-        pc_buffer_text(page, shown < command->length ? "..." : "");
-    } else {
+    if (strcmp(group->target, "command") == 0 && table->command.length)
+        put_command(table, page);
+    else
         pc_escape_terminal(page, group->target);
-    }
+    if (block->timed && block->counts->repetition)
+        pc_buffer_printf(page, ", run %llu", (unsigned long long)block->counts->repetition->run);
     char *end = pc_cell_duration(duration, group->interval_ns ?: block->counts->duration_ns);
     pc_buffer_text(page, block->timed ? ", every " : ": ");
     pc_buffer_append(page, duration, (size_t)(end - duration));
@@ -45,15 +53,20 @@ static void put_title(const struct table *table, const struct pc_block *block)
     pc_block_end_line(block);
 }
 
-static void put_notes(struct table *table, const struct pc_block *block, bool first)
+static void put_gathered_notes(struct table *table)
 {
     size_t width = table->lines.sheet.stream->columns;
+    pc_table_notes_put(&table->notes, &table->lines.sheet.page,
+                       width && width < NOTE_WIDTH ? width : NOTE_WIDTH);
+}
+
+static void put_notes(struct table *table, const struct pc_block *block, bool first)
+{
     if (!pc_table_notes_gather(&table->notes, block->counts, first))
         return;
     if (table->lines.count)
         pc_block_blank(block);
-    pc_table_notes_put(&table->notes, block->page,
-                       width && width < NOTE_WIDTH ? width : NOTE_WIDTH);
+    put_gathered_notes(table);
     table->lines.after_blank = false;
     table->lines.count++;
     table->headed = NULL;
@@ -129,7 +142,8 @@ static void put_interval(struct table *table, const struct pc_kept_text *kept,
     }
     for (block.section = kept->index; block.section; block.section = block.section->next)
         put_section(table, &block, first,
-                    block.timed && table->several_groups && block.section == kept->index);
+                    block.timed && (table->several_groups || counts->repetition) &&
+                        block.section == kept->index);
     if (block.timed)
         return;
     if (!kept->index) {
@@ -141,10 +155,39 @@ static void put_interval(struct table *table, const struct pc_kept_text *kept,
     pc_block_blank(&block);
 }
 
+/* A first run that does not finish leaves nothing to take a mean of, and is shown by itself. */
+static bool goes_into_means(const struct pcollect_repetition *repetition)
+{
+    return repetition && repetition->runs > 1 &&
+           (repetition->run > 1 || !repetition->ended || repetition->finished);
+}
+
+static void put_means(struct table *table)
+{
+    struct pc_buffer *page = &table->lines.sheet.page;
+    pc_buffer_text(page, "\n  ");
+    put_command(table, page);
+    page->failed |= pc_table_means_put(&table->means, page, table->several_groups) < 0;
+    pc_buffer_char(page, '\n');
+    if (table->notes.gathered.length || table->notes.gathered.failed) {
+        put_gathered_notes(table);
+        pc_buffer_char(page, '\n');
+    }
+}
+
 static int write_counts(void *state, const struct pcollect_counts *counts)
 {
     struct table *table = state;
     struct pc_sheet *sheet = &table->lines.sheet;
+    if (goes_into_means(counts->repetition)) {
+        if (pc_table_means_add(&table->means, counts) < 0)
+            return -ENOMEM;
+        if (!counts->group->interval_ns) {
+            if (counts->repetition->finished)
+                pc_table_notes_gather(&table->notes, counts, counts->repetition->run == 1);
+            return 0;
+        }
+    }
     struct pc_kept_text *kept = pc_sheet_kept(sheet, counts);
     bool first = kept && !kept->layout;
     if (!kept || (first && pc_table_lay_out(kept, counts) < 0))
@@ -173,6 +216,9 @@ static int configure(void *state, const struct pcollect_run *run)
 {
     struct table *table = state;
     table->several_groups = run->group_count > 1;
+    if (run->repeats)
+        table->headed = NULL;
+    pc_run_times_configure(&table->means.times, run);
     table->command.length = 0;
     pc_escape_terminal(&table->command, run->command ?: "");
     return table->command.failed ? -ENOMEM : 0;
@@ -192,11 +238,15 @@ static int begin(void *state)
 static int close_table(void *state)
 {
     struct table *table = state;
+    if (table->means.walls.count)
+        put_means(table);
+    int result = pc_sheet_finish(&table->lines.sheet);
+    pc_table_means_free(&table->means);
     pc_sheet_free(&table->lines.sheet);
     pc_table_notes_free(&table->notes);
     pc_buffer_free(&table->command);
     free(table);
-    return 0;
+    return result;
 }
 
 const struct pcollect_output pc_table_output = {.size = sizeof(pc_table_output),
