@@ -34,6 +34,7 @@ struct pc_context {
     PC_VECTOR(const struct pc_writer *) writers; /* that may have a thread */
     PC_VECTOR(const int32_t *) threads;          /* where plugins keep the ids of theirs */
     bool account_wanted; /* the next drain of samples is to note all counts and gaps so far */
+    struct pcollect_http_server *http_servers; /* kept by the outputs that listen */
     void (*read_group)(struct pc_context *context, const char *name); /* NULL without an engine */
 };
 

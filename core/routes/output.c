@@ -78,6 +78,8 @@ int pc_output_new(struct pc_output **made, struct pc_registry *registry,
     output->section = pc_arena_printf(&output->arena, "output %s", settings->name);
     output->signature = pc_arena_strdup(&output->arena, settings->signature);
     pc_host_init(&output->host, registry->context, registry, output->section);
+    output->host.table.format = format->format;
+    output->host.table.http_servers = &registry->context->http_servers;
     if (!output->section || !output->signature || copy_options(output, &settings->options) < 0)
         return pc_no_memory(error);
     bool has_stream = format->flags & PCOLLECT_OUTPUT_STREAM;

@@ -119,6 +119,8 @@ int pc_router_check(struct pc_router *router, const struct pcollect_group *const
         const struct pc_route *route = &routes[count];
         struct pcollect_run run = run_of(router, route, groups);
         found[count] = PC_NO_DESTINATION;
+        route->output->host.table.earlier_output =
+            count ? &routes[count - 1].output->host.table : NULL;
         result = blame(route, pc_output_check(route->output, &run, &found[count], error), error)
                      ?: refuse_clash(routes, found, count, error);
     }

@@ -330,6 +330,7 @@ typedef void pcollect_ready_fn(void *context, uint32_t epoll_events);
 
 struct pcollect_timer;
 struct pcollect_namer;
+struct pcollect_http_server;
 
 /* One table for each instance, valid as long as the instance. Call it only on the engine's thread.
  * Paths are relative to the sysfs root; "kernel/tracing" is tracefs wherever that is mounted. */
@@ -394,6 +395,10 @@ struct pcollect_host { /* grows */
     int (*own_thread)(const struct pcollect_host *host, const int32_t *tid);
     /* For pcollect's own outputs. Gives NULL, and 0, if the plugin `names` is not installed. */
     int (*find_namer)(const struct pcollect_host *host, const struct pcollect_namer **namer);
+    /* For pcollect's own outputs, which can share a port. NULL for a source. */
+    const char *format;
+    const struct pcollect_host *earlier_output; /* in the config; only during `check` */
+    struct pcollect_http_server **http_servers; /* one list for each engine */
 };
 
 /* ---- The descriptor ---- */

@@ -1,7 +1,6 @@
-pcollect_dependency(MICROHTTPD "the prometheus output" MODULES libmicrohttpd>=0.9.71)
-if(TARGET pcollect_dependency_MICROHTTPD)
+if(TARGET pcollect_http)
   find_package(Threads REQUIRED)
   pcollect_bundled_plugin(prometheus KIND outputs
-    SOURCES exposition.c listener.c prometheus.c server.c textfile.c
-    LIBRARIES pcollect_series pcollect_files pcollect_dependency_MICROHTTPD Threads::Threads)
+    SOURCES exposition.c pages.c prometheus.c textfile.c
+    LIBRARIES pcollect_series pcollect_files pcollect_http Threads::Threads)
 endif()

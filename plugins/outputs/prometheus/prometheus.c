@@ -1,7 +1,6 @@
 /* format = prometheus: the latest totals, served over HTTP or kept in a textfile. */
 #include "lib/base/clock.h"
-#include "plugins/outputs/prometheus/listener.h"
-#include "plugins/outputs/prometheus/server.h"
+#include "plugins/outputs/prometheus/pages.h"
 #include "plugins/outputs/prometheus/textfile.h"
 #include "plugins/outputs/series/bounds.h"
 
@@ -13,7 +12,8 @@
 struct output {
     const struct pcollect_host *host;
     struct pc_exposition *exposition;
-    struct pc_server *server;     /* or NULL */
+    struct pc_pages *pages;       /* or NULL */
+    struct pc_http_route *route;  /* or NULL */
     struct pc_textfile *textfile; /* or NULL */
     struct pc_buffer page;
     struct pcollect_timer *timer; /* for the next write of the textfile */
@@ -22,11 +22,8 @@ struct output {
 };
 
 static const struct pcollect_option options[] = {
-    {"listen", PCOLLECT_OPTION_TEXT, NULL,
-     "serve /metrics on PORT (loopback), HOST:PORT or [IPV6]:PORT", NULL},
+    PC_HTTP_OPTIONS("/metrics"),
     {"path", PCOLLECT_OPTION_TEXT, NULL, "a textfile, replaced atomically", NULL},
-    {"timeout", PCOLLECT_OPTION_DURATION, NULL, "disconnect a client that is idle this long (2min)",
-     NULL},
     PC_BUCKETS_OPTION,
     {0}};
 
@@ -35,11 +32,7 @@ static int check(const struct pcollect_host *host, const struct pcollect_run *ru
     bool listens = host->option(host, "listen"), writes = host->option(host, "path");
     if (!listens && !writes)
         return host->fail(host, -EINVAL, "format prometheus needs listen = PORT or path = FILE");
-    if (!listens && host->option(host, "timeout"))
-        host->log(host, PCOLLECT_LOG_WARNING, "without listen, timeout has no effect");
-    int result = pc_timeseries_check(host, run);
-    if (result == 0 && listens)
-        result = pc_listener_check(host);
+    int result = pc_timeseries_check(host, run) ?: pc_http_check(host, &pc_pages_service);
     return result == 0 && writes ? pc_textfile_check(host) : result;
 }
 
@@ -51,7 +44,7 @@ static void write_textfile(void *state)
     output->written_ns = pc_clock_ns(CLOCK_MONOTONIC);
     if (pc_exposition_render(output->exposition, host->health(host), &output->page) < 0)
         output->page.failed = true;
-    else if (!output->server)
+    else if (!output->route)
         pc_timeseries_catalog_served(&output->exposition->catalog);
     pc_textfile_write(output->textfile, host, &output->page);
 }
@@ -63,8 +56,8 @@ static int drain(void *state)
         write_textfile(output);
     output->host->free_timer(output->host, output->timer);
     output->timer = NULL;
-    pc_server_close(output->server);
-    output->server = NULL;
+    pc_http_route_close(output->route);
+    output->route = NULL;
     return pc_textfile_would_wait(output->textfile);
 }
 
@@ -73,6 +66,7 @@ static int close_output(void *state)
     struct output *output = state;
     drain(output);
     int result = pc_textfile_close(output->textfile, output->host);
+    pc_pages_release(output->pages);
     pc_exposition_release(output->exposition);
     pc_buffer_free(&output->page);
     free(output);
@@ -93,8 +87,12 @@ static int reopen(const struct pcollect_host *host, struct pcollect_stream *stre
     int result = output->exposition ? 0 : -ENOMEM;
     if (previous->exposition)
         previous->exposition->users++;
-    if (result == 0 && host->option(host, "listen"))
-        result = pc_server_open(&output->server, host, output->exposition, previous->server);
+    if (result == 0 && host->option(host, "listen")) {
+        output->pages = pc_pages_hold(previous->pages, output->exposition);
+        result = output->pages
+                     ? pc_http_route_open(&output->route, host, &pc_pages_service, output->pages)
+                     : -ENOMEM;
+    }
     if (result == 0 && host->option(host, "path")) {
         output->timer = host->new_timer(host, write_textfile, output);
         result =

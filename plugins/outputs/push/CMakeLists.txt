@@ -3,4 +3,4 @@
 pkg_check_modules(PCOLLECT_CURL QUIET libcurl)
 add_library(pcollect_push STATIC EXCLUDE_FROM_ALL credentials.c endpoint.c http.c queue.c sender.c)
 target_include_directories(pcollect_push SYSTEM PUBLIC ${PCOLLECT_CURL_INCLUDE_DIRS})
-target_link_libraries(pcollect_push PUBLIC pcollect_base)
+target_link_libraries(pcollect_push PUBLIC pcollect_outputs_shared)

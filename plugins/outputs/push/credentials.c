@@ -2,73 +2,25 @@
 
 #include "lib/base/ascii.h"
 #include "lib/base/error.h"
-#include "lib/base/file.h"
 #include "lib/base/vector.h"
-
-#include <fcntl.h>
+#include "plugins/outputs/shared/secret.h"
 
 enum {
-    LONGEST_FILE = 16 * 1024,
     QUOTED_RUN = 8,     /* so many characters of a secret are a quotation */
     SHORTEST_SECRET = 4 /* a shorter one would match ordinary words */
 };
-
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 struct reader {
     struct pc_push_credentials *credentials;
     const struct pcollect_host *host;
     const struct pc_push_protocol *protocol;
     struct pcollect_error *error;
-    const char *key, *path;
-    char text[LONGEST_FILE + 1];
+    struct pc_secret file; /* the one being read */
 };
-
-static bool is_visible_ascii(const char *text, const char *more)
-{
-    while (*text && ((*text > ' ' && *text <= '~') || strchr(more, *text)))
-        text++;
-    return !*text;
-}
-
-/* Returns the file's text, past a byte order mark, through `text`: NULL if the key is not set. */
-static int read_file(struct reader *reader, const char *key, char **text)
-{
-    const char *path = reader->path = reader->host->option(reader->host, reader->key = key);
-    *text = NULL;
-    if (!path)
-        return 0;
-    int length = pc_read_text(AT_FDCWD, path, reader->text, sizeof(reader->text));
-    if (length == -EFBIG)
-        return pc_fail(reader->error, -EINVAL, "%s %s is over the limit of %d KiB", key, path,
-                       LONGEST_FILE / 1024);
-    if (length < 0)
-        return pc_fail_system(reader->error, length, "cannot read %s %s", key, path);
-    if (strlen(reader->text) != (size_t)length)
-        return pc_fail(reader->error, -EINVAL, "%s %s is not UTF-8 text", key, path);
-    size_t mark = strlen(BYTE_ORDER_MARK);
-    *text = reader->text + (strncmp(reader->text, BYTE_ORDER_MARK, mark) == 0 ? mark : 0);
-    return *pc_skip_space(*text) ? 0 : pc_fail(reader->error, -EINVAL, "%s %s is empty", key, path);
-}
 
 static void keep_secret(struct reader *reader, const char *secret)
 {
     pc_buffer_printf(&reader->credentials->secrets, "%s\n", secret);
-}
-
-static int read_line(struct reader *reader, const char *key, const char **line)
-{
-    char *text;
-    int result = read_file(reader, key, &text);
-    *line = result == 0 && text ? pc_skip_space(text) : NULL;
-    if (!*line)
-        return result;
-    for (const char *next = *line; *next; next++)
-        if (((unsigned char)*next < ' ' && *next != '\t') || *next == '\x7f')
-            return pc_fail(reader->error, -EINVAL, "%s %s must hold one line of text", key,
-                           reader->path);
-    keep_secret(reader, *line);
-    return 0;
 }
 
 static int add_header(struct reader *reader, const char *name, const char *separator,
@@ -110,23 +62,23 @@ static int add_header_line(struct reader *reader, char *line, size_t number)
     const char *value = *colon == ':' ? pc_skip_space(colon + 1) : "";
     if (length == 0 || !*value)
         return pc_fail(reader->error, -EINVAL, "%s:%zu: each line of a %s must be NAME: VALUE",
-                       reader->path, number, reader->key);
-    if (!is_visible_ascii(value, " \t"))
+                       reader->file.path, number, reader->file.key);
+    if (!pc_is_visible_ascii(value, " \t"))
         return pc_fail(reader->error, -EINVAL,
                        "%s:%zu: the value has a character that is not printable ASCII",
-                       reader->path, number);
+                       reader->file.path, number);
     line[length] = '\0';
     if (is_taken(reader, line))
         return pc_fail(reader->error, -EINVAL, "%s:%zu: pcollect sets the header %s itself",
-                       reader->path, number, line);
+                       reader->file.path, number, line);
     keep_secret(reader, value);
     return add_header(reader, line, ": ", value);
 }
 
 static int add_header_file(struct reader *reader)
 {
-    char *rest;
-    int result = read_file(reader, "headers_file", &rest);
+    int result = pc_secret_read(&reader->file, reader->host, "headers_file", reader->error);
+    char *rest = reader->file.text;
     for (size_t number = 1; result == 0 && rest && *rest; number++) {
         char *line = rest + strspn(rest, " \t");
         size_t length = strcspn(line, "\r\n");
@@ -140,15 +92,21 @@ static int add_header_file(struct reader *reader)
 
 static int add_token(struct reader *reader)
 {
-    const char *token;
-    int result = read_line(reader, "bearer_token_file", &token);
-    if (result < 0 || !token)
+    int result = pc_secret_read_token(&reader->file, reader->host, reader->error);
+    if (result < 0 || !reader->file.text)
         return result;
-    if (!is_visible_ascii(token, "") || pc_is_quote(token[0]))
-        return pc_fail(reader->error, -EINVAL,
-                       "%s %s must hold only the token: ASCII, with no spaces, quotes or 'Bearer'",
-                       reader->key, reader->path);
-    return add_header(reader, "Authorization", ": Bearer ", token);
+    keep_secret(reader, reader->file.text);
+    return add_header(reader, "Authorization", ": Bearer ", reader->file.text);
+}
+
+static int add_password(struct reader *reader)
+{
+    int result = pc_secret_read_line(&reader->file, reader->host, "password_file", reader->error);
+    if (result < 0 || !reader->file.text)
+        return result;
+    keep_secret(reader, reader->file.text);
+    pc_buffer_printf(&reader->credentials->password, "%s", reader->file.text);
+    return 0;
 }
 
 static void keep_url_secrets(struct reader *reader)
@@ -165,16 +123,13 @@ int pc_push_credentials_read(struct pc_push_credentials *credentials,
 {
     struct reader reader = {
         .credentials = credentials, .host = host, .protocol = protocol, .error = error};
-    const char *tenant = host->option(host, "tenant"), *password = NULL;
+    const char *tenant = host->option(host, "tenant");
     int result = tenant ? add_header(&reader, "X-Scope-OrgID", ": ", tenant) : 0;
     for (size_t i = 0; result == 0 && protocol->headers[i]; i++)
         result = add_header(&reader, protocol->headers[i], "", "");
     /* An empty Expect keeps libcurl from sending its own, which costs a round trip. */
     result = result ?: add_header(&reader, "Expect", ":", "");
-    result = result ?: add_header_file(&reader) ?: add_token(&reader);
-    result = result ?: read_line(&reader, "password_file", &password);
-    if (password)
-        pc_buffer_printf(&credentials->password, "%s", password);
+    result = result ?: add_header_file(&reader) ?: add_token(&reader) ?: add_password(&reader);
     keep_url_secrets(&reader);
     return result
                ?: credentials->password.failed || credentials->secrets.failed ? pc_no_memory(error)

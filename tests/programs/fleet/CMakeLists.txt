@@ -2,3 +2,9 @@ add_library(stall MODULE stall.c)
 target_link_libraries(stall PRIVATE pcollect_build)
 set_target_properties(stall PROPERTIES PREFIX "" C_VISIBILITY_PRESET default
                                        LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+
+if(TARGET pcollect_http AND NOT PCOLLECT_STATIC)
+  add_library(later MODULE later.c)
+  target_link_libraries(later PRIVATE pcollect_http)
+  set_target_properties(later PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+endif()

@@ -15,7 +15,7 @@ if(TARGET pcollect_dependency_SNAPPY)
 endif()
 
 # The plugins are linked in, so that the wrappers reach their calls.
-if(TARGET pcollect_write_request AND TARGET pcollect_dependency_MICROHTTPD)
+if(TARGET pcollect_write_request AND TARGET pcollect_http)
   file(GLOB linked ${plugins}/prometheus/*.c ${plugins}/remote-write/*.c)
   set_source_files_properties(${plugins}/prometheus/prometheus.c
                               PROPERTIES COMPILE_DEFINITIONS PCOLLECT_PLUGIN_ENTRY=prometheus_entry)
@@ -23,7 +23,7 @@ if(TARGET pcollect_write_request AND TARGET pcollect_dependency_MICROHTTPD)
                               PROPERTIES COMPILE_DEFINITIONS PCOLLECT_PLUGIN_ENTRY=remote_write_entry)
   pcollect_unit_test(fleet_faults SOURCES ${linked}
                      LIBRARIES pcollect_push pcollect_series pcollect_write_request
-                               pcollect_dependency_MICROHTTPD)
+                               pcollect_http)
   foreach(call malloc calloc reallocarray strdup socket epoll_create1)
     target_link_options(test_fleet_faults PRIVATE LINKER:--wrap=${call})
   endforeach()

@@ -103,7 +103,10 @@ static const struct pcollect_health *health(const struct pcollect_host *host)
     return &none;
 }
 
-static const struct pcollect_host host = {.log = ignore_log,
+static struct pcollect_http_server *http_servers;
+
+static const struct pcollect_host host = {.http_servers = &http_servers,
+                                          .log = ignore_log,
                                           .fail = fail_with,
                                           .option = option,
                                           .option_number = option_number,
@@ -168,6 +171,7 @@ static void every_failure_is_clean(void **state)
         assert_int_not_equal(result, -EINVAL);
         assert_int_equal(open_descriptors(), descriptors);
         assert_int_equal(live_timers, 0);
+        assert_null(http_servers);
         failures += result < 0;
     } while (calls_left < 0);
     calls_left = -1;
