@@ -5,10 +5,12 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bench)
 # pcollect_bench_program(NAME [LIBRARIES...])
 function(pcollect_bench_program name)
   add_executable(bench_${name} ${CMAKE_CURRENT_SOURCE_DIR}/programs/${name}.c)
-  set_target_properties(bench_${name} PROPERTIES OUTPUT_NAME ${name})
+  set(installed ${PROJECT_BINARY_DIR}/installed) # by bench/run
+  set_target_properties(bench_${name} PROPERTIES OUTPUT_NAME ${name}
+                                                 BUILD_RPATH ${installed}/${CMAKE_INSTALL_LIBDIR})
   target_link_libraries(bench_${name} PRIVATE ${ARGN} pcollect_static)
   target_compile_definitions(
-    bench_${name} PRIVATE PLUGIN_DIRECTORY="${PROJECT_BINARY_DIR}/${PCOLLECT_PLUGIN_DIR}")
+    bench_${name} PRIVATE PLUGIN_DIRECTORY="${installed}/${PCOLLECT_PLUGIN_DIR}")
 endfunction()
 
 file(GLOB sources CONFIGURE_DEPENDS programs/*.c)

@@ -16,7 +16,8 @@ class Emulated:
 
     def run(self, script: str) -> str:
         """In the guest's own /tmp, since the folder that it shares with the host is slow."""
-        return self.guest.run(f"cd /tmp; ulimit -n 4096; {script}").stdout
+        path = f"PATH={self.bench.pcollect.parent}:$PATH"
+        return self.guest.run(f"cd /tmp; ulimit -n 4096; {path}; {script}").stdout
 
     def usage(self, name: str) -> Usage:
         return Usage.parse(self.run(f"cat {name}"))

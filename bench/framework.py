@@ -94,7 +94,7 @@ class Bench:
 
     @property
     def pcollect(self) -> Path:
-        return self.build / "bin/pcollect"
+        return self.build / "installed/bin/pcollect"
 
     def program(self, name: str) -> Path:
         """What bench/programs/NAME.c was built into."""
