@@ -82,6 +82,11 @@ static int fail_unknown(const struct syntax *syntax, const char *subcommand, int
     else
         snprintf(typed, sizeof(typed), "%.*s", (int)strcspn(word, "="), word);
 
+    if (strcmp(typed, "--per") == 0 && strcmp(subcommand, "record") == 0)
+        return pc_fail(error, -EINVAL,
+                       "record does not take --per; each sample has its cgroup, thread and CPU, "
+                       "by which 'report --sort' splits them");
+
     for (const struct pc_flag *flag = pc_shared_flags; flag->name; flag++)
         if (letter ? flag->letter == letter : strcmp(typed + 2, flag->name) == 0)
             return pc_fail(error, -EINVAL, "%s does not take %s; see 'pcollect %s --help'",
@@ -101,6 +106,16 @@ static int fail_unknown(const struct syntax *syntax, const char *subcommand, int
                        pc_suggestion_hint(&suggestion));
     return pc_fail(error, -EINVAL, "unknown flag '%s'; see 'pcollect %s --help'", typed,
                    subcommand);
+}
+
+/* getopt takes --per for --period, though it is the whole name of another subcommand's flag. */
+static bool is_other_flag(const struct pc_flag *taken, const char *word)
+{
+    size_t length = strcspn(word + 2, "=");
+    for (const struct pc_flag *flag = pc_shared_flags; flag->name; flag++)
+        if (strlen(flag->name) == length && strncmp(word + 2, flag->name, length) == 0)
+            return strcmp(flag->name, taken->name) != 0;
+    return false;
 }
 
 static int parse_flags(struct pc_arguments *arguments, int argc, char **argv,
@@ -127,6 +142,9 @@ static int parse_flags(struct pc_arguments *arguments, int argc, char **argv,
         if (!given.flag)
             return fail_unknown(&syntax, arguments->subcommand->name, meant, argv[optind - 1],
                                 error);
+        const char *word = argv[optind - 1 - (optarg == argv[optind - 1])];
+        if (meant >= FIRST_LONG_CODE && is_other_flag(given.flag, word))
+            return fail_unknown(&syntax, arguments->subcommand->name, 0, word, error);
         spell(&given, meant);
         if (code == '?')
             return pc_fail(error, -EINVAL, "%s takes no value", given.spelling);

@@ -25,6 +25,8 @@ struct pc_context {
     struct pc_sysfs sysfs;
     struct pc_topology topology;
     struct pc_kubelet kubelet;
+    const char *cgroup_namespace; /* where ours starts in the whole hierarchy, or NULL */
+    bool cgroup_namespace_sought;
     struct pc_loop loop;
     struct pcollect_health health;
     uint64_t tsc_rate; /* once it has been measured */

@@ -55,7 +55,7 @@ static const char *obstacle_to_rings(const struct pc_plan *plan, const struct pc
 static const char *obstacle_to_kernel(const struct pc_plan *plan)
 {
     struct pc_hierarchy hierarchy;
-    if (pc_plan_tells_cgroups_apart(plan) && pc_hierarchy_find(&hierarchy, NULL) == 0 &&
+    if (pc_plan_tells_cgroups_apart(plan) && pc_hierarchy_find(&hierarchy, plan, NULL) == 0 &&
         hierarchy.v1)
         return "perf events follow cgroup v1 here, and BPF programs know only v2";
     return NULL;

@@ -13,8 +13,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { ROOT_ID = 1 };
-
 enum state { STATE_UNKNOWN, STATE_PRESENT, STATE_MISSING };
 
 static int try_cgroup(void *context, char *directory, const char *path, ino_t inode)
@@ -46,14 +44,13 @@ static enum state state_of(const struct pc_hierarchy *hierarchy)
 int pc_cgroup_index_try(const struct pc_plan *plan, struct pcollect_error *error)
 {
     struct pc_hierarchy hierarchy;
-    struct stat root;
-    if (pc_hierarchy_find(&hierarchy, error) < 0)
+    if (pc_hierarchy_find(&hierarchy, plan, error) < 0)
         return error->code = -ENODEV;
-    if (stat(hierarchy.root, &root) < 0 || root.st_ino != ROOT_ID)
-        return pc_fail(error, -ENODEV,
-                       "%s is only a part of the cgroup hierarchy, as in a container, and the "
-                       "kernel reports paths from its root; mount the host's",
-                       hierarchy.root);
+    if (!hierarchy.whole)
+        return pc_fail(
+            error, -ENODEV,
+            "the kernel reports cgroups by their paths from the root, and " PC_ONLY_OWN_CGROUPS,
+            hierarchy.root);
     enum state state = state_of(&hierarchy);
     if (state == STATE_MISSING || (state == STATE_UNKNOWN && plan->settings->cgroup_count))
         return pc_fail(error, -ENODEV, PC_NO_CGROUP_STATE);
@@ -72,7 +69,7 @@ int pc_cgroup_index_init(struct pc_cgroup_index *index, const struct pc_plan *pl
 {
     *index = (struct pc_cgroup_index){
         .plan = plan, .population = -1, .proven = plan->settings->cgroup_count};
-    return pc_hierarchy_find(&index->hierarchy, error);
+    return pc_hierarchy_find(&index->hierarchy, plan, error);
 }
 
 static void free_cgroup(struct pc_cgroup *cgroup)

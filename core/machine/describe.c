@@ -1,8 +1,10 @@
 #include "core/machine/describe.h"
 
+#include "core/machine/cgroup_mount.h"
 #include "core/machine/permissions.h"
 #include "lib/base/arena.h"
 #include "lib/base/file.h"
+#include "lib/base/namespaces.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -93,6 +95,21 @@ static void describe_permissions(struct description *description, struct pc_sysf
                pc_nmi_watchdog_enabled() ? "on: it may hold one hardware counter" : "off");
 }
 
+static void describe_surroundings(struct description *description)
+{
+    struct pc_cgroup_mount mount;
+    if (pc_find_cgroup_mount(&mount, NULL, true) < 0)
+        pc_buffer_text(&description->value, "none: no hierarchy with perf_event is mounted");
+    else if (mount.whole)
+        pc_buffer_printf(&description->value, "v%d at %s", mount.v1 ? 1 : 2, mount.directory);
+    else
+        pc_buffer_printf(&description->value, PC_ONLY_OWN_CGROUPS, mount.directory);
+    state(description, "cgroups");
+    state_text(description, "processes",
+               pc_in_first_pid_namespace() ? "all"
+                                           : "only those of this pid namespace; " PC_SHARE_PIDS);
+}
+
 static void describe_rlimit(struct description *description, const char *name, int resource,
                             unsigned divisor)
 {
@@ -136,6 +153,7 @@ int pc_describe_machine(struct pc_topology *topology,
     result = describe_pmus(&description, topology->sysfs);
     if (result == 0 && topology->sysfs->live) {
         describe_permissions(&description, topology->sysfs);
+        describe_surroundings(&description);
         describe_limits(&description);
     }
     if (description.value.failed)

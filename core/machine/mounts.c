@@ -1,7 +1,6 @@
 #include "core/machine/mounts.h"
 
 #include <errno.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -28,8 +27,10 @@ static void copy_unescaped(const char *text, char path[PATH_MAX])
 }
 
 /* Not with getmntent: musl's ends at a long line, such as that of a container's overlay. */
-int pc_find_mount(const char *type, const char *option, char directory[PATH_MAX])
+int pc_visit_mounts(const char *type, const char *option,
+                    bool (*visit)(void *context, const char *directory), void *context)
 {
+    char directory[PATH_MAX];
     FILE *table = fopen("/proc/self/mounts", "re");
     if (!table)
         return errno == ENOENT ? -ENODEV : -errno;
@@ -43,7 +44,7 @@ int pc_find_mount(const char *type, const char *option, char directory[PATH_MAX]
         char *options = strsep(&rest, " ");
         if (options && strcmp(its_type, type) == 0 && (!option || has_option(options, option))) {
             copy_unescaped(path, directory);
-            result = 0;
+            result = visit(context, directory) ? 0 : -ENODEV;
         }
     }
     if (result < 0 && !feof(table))
@@ -51,4 +52,15 @@ int pc_find_mount(const char *type, const char *option, char directory[PATH_MAX]
     free(line);
     fclose(table);
     return result;
+}
+
+static bool take_first(void *found, const char *directory)
+{
+    snprintf(found, PATH_MAX, "%s", directory);
+    return true;
+}
+
+int pc_find_mount(const char *type, const char *option, char directory[PATH_MAX])
+{
+    return pc_visit_mounts(type, option, take_first, directory);
 }

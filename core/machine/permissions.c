@@ -31,8 +31,22 @@ void pc_permissions_read(struct pc_permissions *permissions, struct pc_sysfs *sy
         strstr(text, "[confidentiality]");
     if (!permissions->user_namespace && syscall(SYS_capget, &header, sets) == 0) {
         permissions->admin = has_capability(sets, CAP_SYS_ADMIN);
+        permissions->ptrace = has_capability(sets, CAP_SYS_PTRACE);
         permissions->perfmon = permissions->admin || has_capability(sets, CAP_PERFMON);
     }
+}
+
+#define GIVE_ROOT(name)                                                                            \
+    "root lacks CAP_" name " here, so add it (Docker: --cap-add " name                             \
+    "; Kubernetes: securityContext.capabilities.add)"
+
+static const char *missing_privilege(const struct pc_permissions *permissions)
+{
+    if (permissions->user_namespace)
+        return "run outside this user namespace, whose capabilities do not count";
+    if (permissions->paranoid <= 2)
+        return geteuid() == 0 ? GIVE_ROOT("PERFMON") : "run with CAP_PERFMON";
+    return geteuid() == 0 ? GIVE_ROOT("SYS_ADMIN") : "run as root";
 }
 
 static int blame_paranoid(const struct pc_permissions *permissions, enum pc_access access,
@@ -43,14 +57,11 @@ static int blame_paranoid(const struct pc_permissions *permissions, enum pc_acce
         [PC_ACCESS_KERNEL] = "counting in the kernel",
         [PC_ACCESS_USER] = "counting even your own programs",
     };
-    const char *privilege = permissions->user_namespace
-                                ? "run outside this user namespace, whose capabilities do not count"
-                            : permissions->paranoid <= 2 ? "run with CAP_PERFMON"
-                                                         : "run as root";
     return pc_fail(error, -EACCES,
                    "permission denied: kernel.perf_event_paranoid is %d, which forbids %s; %s, or "
                    "run 'sysctl kernel.perf_event_paranoid=%d'",
-                   permissions->paranoid, wanted[access], privilege, (int)access);
+                   permissions->paranoid, wanted[access], missing_privilege(permissions),
+                   (int)access);
 }
 
 int pc_permissions_explain(const struct pc_permissions *permissions, enum pc_access access,
@@ -61,7 +72,8 @@ int pc_permissions_explain(const struct pc_permissions *permissions, enum pc_acc
         return pc_fail(
             error, -EACCES,
             "permission denied: a seccomp filter blocks perf_event_open; allow that "
-            "call (Docker: --cap-add PERFMON; systemd: SystemCallFilter=perf_event_open)");
+            "call (Docker: --cap-add PERFMON; Kubernetes: the capability PERFMON; systemd: "
+            "SystemCallFilter=perf_event_open)");
     if (code == -ENOSYS)
         return pc_fail(error, -ENODEV, "this kernel was built without CONFIG_PERF_EVENTS");
     if (!permissions->perfmon && permissions->paranoid > (int)access)

@@ -12,6 +12,7 @@ enum pc_access { PC_ACCESS_CPUS = 0, PC_ACCESS_KERNEL = 1, PC_ACCESS_USER = 2 };
 struct pc_permissions {
     int paranoid;
     bool perfmon, admin; /* capabilities, which count only in the first user namespace */
+    bool ptrace;
     bool user_namespace, seccomp, lockdown;
 };
 

@@ -14,8 +14,6 @@
 /* Paths are then given again, so that neither we nor a rotating file keep all there ever were. */
 #define FORGET_AFTER (60 * PC_SECOND)
 
-enum { ROOT_ID = 1 };
-
 struct search {
     struct pc_sampler *sampler;
     uint64_t id;
@@ -64,7 +62,7 @@ static int take_walked(void *context, char *directory, const char *path, ino_t i
     (void)directory;
     if (has_inode(search->id, inode))
         put_path(search, search->id, path);
-    else if (inode != ROOT_ID && !is_named(&search->sampler->cgroups, inode))
+    else if (inode != PC_ROOT_CGROUP && !is_named(&search->sampler->cgroups, inode))
         put_path(search, inode, path);
     return 0;
 }
@@ -85,7 +83,7 @@ static struct pc_hierarchy *hierarchy_of(struct pc_sampler *sampler)
     struct pc_sampled_cgroups *cgroups = &sampler->cgroups;
     if (!cgroups->hierarchy &&
         (cgroups->hierarchy = PC_NEW(&sampler->arena, struct pc_hierarchy, 1)) &&
-        pc_hierarchy_find(cgroups->hierarchy, NULL) < 0)
+        pc_hierarchy_find(cgroups->hierarchy, sampler->plan, NULL) < 0)
         cgroups->hierarchy->root[0] = '\0';
     return cgroups->hierarchy && cgroups->hierarchy->root[0] ? cgroups->hierarchy : NULL;
 }
@@ -102,7 +100,7 @@ static void look_up(struct search *search, pid_t tid)
     static const char *const all[] = {"**"};
     struct pc_sampler *sampler = search->sampler;
     const struct pc_hierarchy *hierarchy = hierarchy_of(sampler);
-    if (!hierarchy || (search->id == ROOT_ID && !root_means_root(hierarchy)) ||
+    if (!hierarchy || (search->id == PC_ROOT_CGROUP && !root_means_root(hierarchy)) ||
         find_through(search, hierarchy, tid) || find_through(search, hierarchy, getpid()) ||
         sampler->cgroups.walked_ns == sampler->live->drained_ns)
         return;

@@ -18,6 +18,26 @@ void pc_rows_retire(struct pc_series_table *table);
 /* Puts the reported rows first, in the order of their scopes, and forgets what need not be kept. */
 void pc_rows_sort(struct pc_series_table *table);
 
+/* ---- naming.c. Failures are -ENOMEM. ---- */
+
+/* Labels the rows of cgroups whose names are known, or not worth more waiting for. */
+int pc_rows_name(struct pc_series_table *table, bool last);
+/* In place of taking the readings of a row that is not named. */
+void pc_row_withhold(struct pc_series_table *table, struct pc_row *row, uint64_t duration_ns);
+/* Gives a row's series back what they counted while it was withheld, and returns for how long. */
+uint64_t pc_row_catch_up(const struct pc_series_table *table, struct pc_row *row);
+/* For reloads. */
+int pc_row_continue_naming(struct pc_row *row, const struct pc_row *old);
+int pc_series_continue_carried(struct pc_row *row, struct pc_series *series,
+                               const struct pc_series *earlier);
+
+static inline void pc_series_empty(struct pc_series *series)
+{
+    series->count = (struct pcollect_wide){0};
+    series->raw = series->enabled_ns = series->running_ns = 0;
+    series->marks = (struct pc_marks){0};
+}
+
 /* ---- layout.c ---- */
 
 /* Decides which series are shown, if that may have changed. Returns 0 or -ENOMEM. */

@@ -21,6 +21,8 @@ static bool shows_quantity(const struct pc_series_table *table, const struct pc_
                            size_t quantity)
 {
     const struct pc_quantity *planned = table->plan->quantities.items[quantity];
+    if (row->naming != PC_ROW_NAMED)
+        return false;
     if (row->series[quantity] && row->series[quantity]->fed)
         return true;
     for (size_t i = 0; i < planned->part_count; i++)
@@ -50,6 +52,8 @@ static int show_row(struct pc_series_table *table, struct pc_row *row)
     size_t counted = plan->quantities.count;
     int result = 0;
     row->shown_count = 0;
+    if (row->naming != PC_ROW_NAMED)
+        return 0;
     for (size_t i = 0; result == 0 && i < counted; i++)
         if (shows_quantity(table, row, i) ||
             (pc_row_has_no_keys(row) && table->accounts[i].has_placeholder))

@@ -113,9 +113,7 @@ static void take_series(struct pc_series_table *table, struct pc_series *series,
                        : series->raw;
     reading->enabled_ns = series->enabled_ns;
     reading->running_ns = series->running_ns;
-    series->count = (struct pcollect_wide){0};
-    series->raw = series->enabled_ns = series->running_ns = 0;
-    series->marks = (struct pc_marks){0};
+    pc_series_empty(series);
 }
 
 static void settle_account(struct pc_series_table *table, size_t quantity)
@@ -130,11 +128,17 @@ static void settle_account(struct pc_series_table *table, size_t quantity)
 int pc_series_readings(struct pc_series_table *table, struct pcollect_counts *counts)
 {
     size_t counted = table->plan->quantities.count, next = 0;
-    int result = pc_series_lay_out(table);
+    int result =
+        pc_rows_name(table, counts->last || !table->plan->interval_ns) ?: pc_series_lay_out(table);
     if (result < 0)
         return result;
     for (size_t i = 0; i < table->reported_rows; i++) {
-        const struct pc_row *row = table->rows.items[i];
+        struct pc_row *row = table->rows.items[i];
+        uint64_t duration_ns = counts->duration_ns;
+        if (row->naming != PC_ROW_NAMED)
+            pc_row_withhold(table, row, duration_ns);
+        else if (row->withheld_ns)
+            duration_ns += pc_row_catch_up(table, row);
         for (size_t end = next + row->shown_count; next < end; next++) {
             struct pc_series *series = table->shown.items[next];
             if (table->plan->has_parts && series->quantity < counted)
@@ -142,7 +146,7 @@ int pc_series_readings(struct pc_series_table *table, struct pcollect_counts *co
             if (series->quantity < counted)
                 take_series(table, series, &table->readings.items[next]);
             else
-                pc_series_take_metric(table, row, series, (double)counts->duration_ns / 1e9,
+                pc_series_take_metric(table, row, series, (double)duration_ns / 1e9,
                                       &table->readings.items[next]);
         }
     }

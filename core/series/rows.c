@@ -1,6 +1,6 @@
 /* Which rows and series there are: making them, bounding them, and letting them go. */
 #include "core/series/internal.h"
-#include "lib/containers/labels.h"
+#include "lib/containers/path.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -9,6 +9,8 @@
 enum {
     /* A cgroup that returns goes on from its old total, if it is among this many that left last. */
     REMEMBERED_ROWS = 4096,
+    /* Few containers return, and then soon. Those of pods come back under a new id. */
+    REMEMBERED_CONTAINER_ROWS = 256,
     FOLDED_KEY_BITS = 1 << 20,
     TASK_KEYS = PCOLLECT_PER_THREAD | PCOLLECT_PER_PROCESS
 };
@@ -55,6 +57,7 @@ void pc_series_free(struct pc_series_table *table)
     free(table->gaps);
     free(table->values);
     free(table->folded_keys);
+    free(table->cgroup_root);
     pc_map_free(&table->by_key);
     pc_map_free(&table->ended);
     pc_arena_free(&table->ended_keys);
@@ -109,7 +112,7 @@ static bool keep_text(struct pc_row *row, const char **text)
     return !*text || (*text = pc_arena_strdup(&row->arena, *text));
 }
 
-static int own_texts(const struct pc_series_table *table, struct pc_row *row)
+static int own_texts(struct pc_row *row)
 {
     struct pcollect_scope *scope = &row->scope;
     struct pcollect_key *by = NULL;
@@ -130,14 +133,11 @@ static int own_texts(const struct pc_series_table *table, struct pc_row *row)
     }
     if (!scope->cgroup || scope->other)
         return 0;
-    struct pc_cgroup_labels labels;
-    pc_cgroup_labels(&table->plan->context->kubelet, scope->cgroup, &labels);
-    for (size_t i = 0; i < labels.count; i++)
-        if (!keep_text(row, &labels.items[i].value))
-            return -ENOMEM;
-    scope->labels = pc_arena_copy(&row->arena, labels.items, labels.count * sizeof(*labels.items));
-    scope->label_count = labels.count;
-    return scope->labels ? 0 : -ENOMEM;
+    struct pc_cgroup_owner owner = pc_cgroup_owner_of(scope->cgroup);
+    row->naming = PC_ROW_AWAITS_NAMES;
+    row->in_container = owner.container_id.length > 0;
+    row->in_pod = owner.container_in_pod;
+    return 0;
 }
 
 /* With the key that is in the table's buffer. */
@@ -152,8 +152,7 @@ static struct pc_row *add_row(struct pc_series_table *table, const struct pcolle
     row->scope = *scope;
     row->key_length = table->key.length;
     row->key = pc_arena_copy(&row->arena, table->key.data, row->key_length);
-    if (!row->key || own_texts(table, row) < 0 ||
-        PC_RESERVE(&table->rows, table->rows.count + 1) < 0 ||
+    if (!row->key || own_texts(row) < 0 || PC_RESERVE(&table->rows, table->rows.count + 1) < 0 ||
         pc_map_put(&table->by_key, row->key, row->key_length, row) < 0) {
         free_row(table, row);
         return NULL;
@@ -432,6 +431,8 @@ static bool is_over(const struct pc_series_table *table, const struct pc_row *ro
 {
     if (row->holders)
         return false;
+    if (row->has_ended)
+        return true;
     if (row->found)
         return table->ended.count && has_ended(table, &row->scope);
     return row->scope.cgroup || (row->scope.keys & TASK_KEYS);
@@ -441,16 +442,21 @@ void pc_rows_retire(struct pc_series_table *table)
 {
     if (!table->has_unheld_rows && !table->ended_keys.blocks)
         return;
+    table->has_unheld_rows = false;
     for (size_t i = 0; i < table->reported_rows; i++) {
         struct pc_row *row = table->rows.items[i];
         if (!is_over(table, row))
+            continue;
+        /* It still has its counts to report. */
+        row->has_ended = row->naming == PC_ROW_AWAITS_NAMES;
+        table->has_unheld_rows |= row->has_ended;
+        if (row->has_ended)
             continue;
         row->dormant_since = table->intervals + 1;
         table->found_count -= count_found(table, row);
         table->layout = 0;
         table->removals++;
     }
-    table->has_unheld_rows = false;
     pc_map_free(&table->ended);
     pc_arena_free(&table->ended_keys);
 }
@@ -497,21 +503,29 @@ static int compare_rows(const void *left, const void *right)
     return compare_scopes(&a->scope, &b->scope);
 }
 
+/* Of a dormant row, given how many others are remembered, and how many of those are containers'. */
+static bool is_worth_remembering(const struct pc_row *row, size_t others, size_t containers)
+{
+    /* A task that gets the number of one that has ended starts from 0. */
+    return !(row->scope.keys & TASK_KEYS) && !row->in_pod && others < REMEMBERED_ROWS &&
+           (!row->in_container || containers < REMEMBERED_CONTAINER_ROWS);
+}
+
 void pc_rows_sort(struct pc_series_table *table)
 {
-    size_t kept = 0;
+    size_t kept = 0, containers = 0;
     if (table->rows.count)
         qsort(table->rows.items, table->rows.count, sizeof(struct pc_row *), compare_rows);
     table->reported_rows = 0;
     for (size_t i = 0; i < table->rows.count; i++) {
         struct pc_row *row = table->rows.items[i];
         table->reported_rows += !row->dormant_since;
-        /* A task that gets the number of one that has ended starts from 0. */
         if (row->dormant_since &&
-            ((row->scope.keys & TASK_KEYS) || kept >= table->reported_rows + REMEMBERED_ROWS)) {
+            !is_worth_remembering(row, kept - table->reported_rows, containers)) {
             pc_map_remove(&table->by_key, row->key, row->key_length);
             free_row(table, row);
         } else {
+            containers += row->dormant_since && row->in_container;
             table->rows.items[kept++] = row;
         }
     }
@@ -535,7 +549,7 @@ static int continue_row(struct pc_series_table *table, const struct pc_row *old,
         struct pc_series *series = goes_on ? feed(table, row, i)
                                    : row   ? pc_row_series(table, row, i)
                                            : NULL;
-        if (!series)
+        if (!series || pc_series_continue_carried(row, series, earlier) < 0)
             return -ENOMEM;
         row->found |= goes_on;
         if (goes_on && earlier->found && !series->found) {
@@ -548,7 +562,14 @@ static int continue_row(struct pc_series_table *table, const struct pc_row *old,
             pc_histogram_merge(&series->histograms->total, &earlier->histograms->total.summary) < 0)
             return -ENOMEM;
     }
-    return 0;
+    if (!row)
+        return 0;
+    /* A cgroup that has gone meanwhile is reported once it has its names. */
+    if (old->naming == PC_ROW_AWAITS_NAMES && !old->dormant_since) {
+        row->dormant_since = 0;
+        table->has_unheld_rows = true;
+    }
+    return pc_row_continue_naming(row, old);
 }
 
 /* The field that is summed or goes into a histogram, or "". */

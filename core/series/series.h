@@ -62,6 +62,7 @@ struct pc_series {
     size_t quantity;   /* its index in the group's description */
     uint64_t shown_in; /* the last layout that had it */
     size_t place;      /* among that one's readings */
+    struct pc_series *carried; /* what it counted while its row was withheld, or NULL */
     struct pcollect_detail detail;
 };
 
@@ -77,6 +78,12 @@ static inline void pc_series_scale(struct pc_series *series)
         pc_mark(&series->marks, PC_SEEN_NOTHING, "it got no hardware counter");
 }
 
+enum pc_row_naming {
+    PC_ROW_NAMED,
+    PC_ROW_AWAITS_NAMES,
+    PC_ROW_LEFT_OUT /* a pause container, where only containers are wanted */
+};
+
 struct pc_row {
     struct pcollect_scope scope;
     char comm[PC_COMM_SIZE]; /* the latest name of its thread or process */
@@ -85,6 +92,11 @@ struct pc_row {
     size_t key_length;
     size_t holders;
     bool found;
+    enum pc_row_naming naming; /* unless it is named, it is withheld */
+    bool has_ended;            /* while it awaited its names */
+    bool in_container, in_pod;
+    uint64_t awaits_since_ns;   /* or 0 */
+    uint64_t withheld_ns;       /* the length of the intervals that it was not shown in */
     uint64_t dormant_since;     /* 0 while it is reported */
     size_t shown_count;         /* of its series, in the current layout */
     struct pc_series *series[]; /* by quantity, metrics too; NULL where there is none */
@@ -118,6 +130,9 @@ struct pc_series_table {
     struct pc_map ended;  /* the threads, processes and cgroups that ended in this interval */
     struct pc_arena ended_keys;
     bool has_unheld_rows;
+    bool has_withheld_rows;
+    uint64_t names_revision; /* of the kubelet's, when those were last looked at */
+    char *cgroup_root;       /* once it has been needed */
 
     uint64_t layout;   /* 0 when the readings have to be laid out again */
     uint64_t revision; /* of the findings and the labels, when they were laid out */

@@ -58,9 +58,11 @@ int pc_cgroups_count(const struct pc_plan *plan, size_t *count, struct pcollect_
     struct pc_cgroup_walk walk = walk_for(plan, count);
     walk.match = count_match;
     *count = 0;
-    int result = pc_hierarchy_find(&hierarchy, error);
+    int result = pc_hierarchy_find(&hierarchy, plan, error);
+    if (result < 0 && !plan->settings->cgroup_root)
+        pc_fail_at(error, result, "%s", plan->settings->target_origin);
     if (result < 0)
-        return pc_fail_at(error, result, "%s", plan->settings->target_origin);
+        return result;
     result = pc_hierarchy_walk(&hierarchy, &walk);
     return result < 0 ? pc_fail_system(error, result, "cannot read %s", hierarchy.root) : 0;
 }
@@ -71,32 +73,51 @@ static int stop_at_match(void *context, char *directory, const char *path, ino_t
     return 1;
 }
 
-int pc_cgroups_warn_of_none(const struct pc_plan *plan, struct pcollect_error *error)
+static bool has_no_cgroups(const struct pc_hierarchy *hierarchy)
 {
+    static const char *const any[] = {"*"};
+    struct pc_cgroup_walk walk = {.globs = any, .glob_count = 1, .match = stop_at_match};
+    return pc_hierarchy_walk(hierarchy, &walk) == 0;
+}
+
+int pc_cgroups_check_matches(const struct pc_plan *plan, struct pcollect_error *error)
+{
+    const struct pc_group_settings *settings = plan->settings;
     struct pc_hierarchy hierarchy;
     struct pc_cgroup_walk walk = walk_for(plan, NULL);
     walk.match = stop_at_match;
-    int result = pc_hierarchy_find(&hierarchy, error);
-    if (result == 0 && pc_hierarchy_walk(&hierarchy, &walk) == 0)
+    int result = pc_hierarchy_find(&hierarchy, plan, error);
+    if (result < 0 || pc_hierarchy_walk(&hierarchy, &walk) != 0)
+        return result;
+    if (hierarchy.whole || settings->cgroup_root) {
         pc_log(plan->context, PCOLLECT_LOG_WARNING,
                "group %s: nothing in %s matches %s yet; each cgroup is counted once it appears",
-               plan->settings->name, hierarchy.root, plan->settings->target_text);
-    return result;
+               settings->name, hierarchy.root, settings->target_text);
+        return 0;
+    }
+    /* A container with cgroups of its own may be about to make more. */
+    if (has_no_cgroups(&hierarchy) && (settings->only_containers || !settings->optional))
+        return pc_fail(error, -ENODEV,
+                       "%s: nothing matches %s, and " PC_ONLY_OWN_CGROUPS
+                       ", or name this part as cgroup_root",
+                       settings->target_origin, settings->target_text, hierarchy.root);
+    pc_log(plan->context, PCOLLECT_LOG_WARNING,
+           "group %s: nothing matches %s yet, and " PC_ONLY_OWN_CGROUPS, settings->name,
+           settings->target_text, hierarchy.root);
+    return 0;
 }
 
 bool pc_cgroups_exclude(const struct pc_plan *plan, pid_t tid)
 {
-    char path[32];
-    struct pc_buffer lines = {0};
+    struct pc_buffer place = {0};
     struct pc_hierarchy hierarchy;
     struct pc_cgroup_walk walk = walk_for(plan, NULL);
     walk.match = stop_at_match;
-    snprintf(path, sizeof(path), "/proc/%d/cgroup", tid);
-    bool outside =
-        pc_hierarchy_find(&hierarchy, NULL) == 0 &&
-        pc_read_file(AT_FDCWD, path, &lines, PC_LARGEST_CGROUP_LIST) == 0 &&
-        pc_hierarchy_follow(&hierarchy, &walk, pc_cgroup_path_among(lines.data, hierarchy.v1)) == 0;
-    pc_buffer_free(&lines);
+    if (pc_hierarchy_find(&hierarchy, plan, NULL) == 0)
+        pc_hierarchy_place_of(&hierarchy, tid, &place);
+    bool outside = place.length && pc_buffer_string(&place) &&
+                   pc_hierarchy_follow(&hierarchy, &walk, place.data) == 0;
+    pc_buffer_free(&place);
     return outside;
 }
 
@@ -273,11 +294,11 @@ int pc_cgroups_follow(struct pc_cgroups **made, struct pc_collection *collection
                                      on_change, cgroups);
     if (result < 0)
         return pc_fail_system(error, result, "cannot follow cgroups with inotify");
-    if ((result = pc_hierarchy_find(&cgroups->hierarchy, error)) < 0)
+    if ((result = pc_hierarchy_find(&cgroups->hierarchy, plan, error)) < 0)
         return result;
     if (scan(cgroups) < 0)
         return pc_fail(error, cgroups->error.code, "%s", cgroups->error.message);
-    return cgroups->known.count ? 0 : pc_cgroups_warn_of_none(plan, error);
+    return cgroups->known.count ? 0 : pc_cgroups_check_matches(plan, error);
 }
 
 void pc_cgroups_catch_up(struct pc_cgroups *cgroups)

@@ -7,8 +7,8 @@
 struct pc_cgroups;
 
 int pc_cgroups_count(const struct pc_plan *plan, size_t *count, struct pcollect_error *error);
-/* Logs it if no cgroup matches yet. */
-int pc_cgroups_warn_of_none(const struct pc_plan *plan, struct pcollect_error *error);
+/* Logs it if no cgroup matches yet, and fails if a container keeps any from ever doing so. */
+int pc_cgroups_check_matches(const struct pc_plan *plan, struct pcollect_error *error);
 /* Whether /proc shows a task to be outside all the cgroups that match. */
 bool pc_cgroups_exclude(const struct pc_plan *plan, pid_t tid);
 

@@ -105,25 +105,12 @@ static int make_and_lock(struct pc_command_cgroup *cgroup, char *directory)
     return failure == -ENOENT || failure == -ENODEV ? -EAGAIN : failure;
 }
 
-static bool holds_us(const char *directory)
-{
-    char path[PATH_MAX + 16];
-    struct pc_buffer pids = {0};
-    bool found = false;
-    snprintf(path, sizeof(path), "%s/cgroup.procs", directory);
-    char *rest = pc_read_file(AT_FDCWD, path, &pids, LARGEST_LIST) == 0 ? pids.data : NULL;
-    while (rest && !found)
-        found = strtol(strsep(&rest, "\n"), NULL, 10) == getpid();
-    pc_buffer_free(&pids);
-    return found;
-}
-
 static int make_directory(struct pc_command_cgroup *cgroup, struct pcollect_error *error)
 {
     struct pc_hierarchy hierarchy;
     struct pc_buffer lines = {0};
     char *directory = NULL;
-    int result = pc_hierarchy_find(&hierarchy, error);
+    int result = pc_hierarchy_find_own(&hierarchy, error);
     if (result < 0)
         return result;
     result = pc_read_file(AT_FDCWD, "/proc/self/cgroup", &lines, LARGEST_LIST);
@@ -132,7 +119,7 @@ static int make_directory(struct pc_command_cgroup *cgroup, struct pcollect_erro
                                 pc_cgroup_path_among(lines.data, hierarchy.v1)) >= PATH_MAX)
         result = -ENAMETOOLONG;
     /* Anywhere else, the command would escape the limits of the cgroup that it was started in. */
-    if (result == 0 && !holds_us(own)) {
+    if (result == 0 && !pc_cgroup_holds_us(own)) {
         pc_buffer_free(&lines);
         return pc_fail(error, -ENODEV,
                        "cannot find our own cgroup in %s, which was mounted in another cgroup "
@@ -172,7 +159,7 @@ bool pc_command_cgroup_awaken(void)
 {
     struct pc_hierarchy hierarchy;
     char names[256];
-    if (pc_hierarchy_find(&hierarchy, NULL) < 0 || hierarchy.v1)
+    if (pc_hierarchy_find_own(&hierarchy, NULL) < 0 || hierarchy.v1)
         return false;
     int root = open(hierarchy.root, O_PATH | O_CLOEXEC), control = -1;
     if (root >= 0 && pc_read_text(root, "cgroup.subtree_control", names, sizeof(names)) == 0 &&

@@ -1,8 +1,8 @@
 #include "core/target/hierarchy.h"
 
-#include "core/machine/mounts.h"
 #include "lib/base/error.h"
 #include "lib/base/file.h"
+#include "lib/base/namespaces.h"
 #include "lib/base/vector.h"
 #include "lib/containers/path.h"
 
@@ -11,22 +11,60 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
-enum { DEEPEST_CGROUP = 64 };
+enum { DEEPEST_CGROUP = 64, LARGEST_PROCESS_LIST = 64 << 20 };
 
-int pc_hierarchy_find(struct pc_hierarchy *hierarchy, struct pcollect_error *error)
+static int take_mount(struct pc_hierarchy *hierarchy, const struct pc_entry *root, bool whole,
+                      struct pcollect_error *error)
 {
-    /* While a v1 hierarchy has the controller, v2 does not. */
-    int result = pc_find_mount("cgroup", "perf_event", hierarchy->root);
-    hierarchy->v1 = result == 0;
-    if (result == -ENODEV)
-        result = pc_find_mount("cgroup2", NULL, hierarchy->root);
+    struct pc_cgroup_mount mount;
+    int result = pc_find_cgroup_mount(&mount, root ? root->value : NULL, whole);
+    if (result == -ENODEV && root)
+        return pc_fail(error, result,
+                       "%s: neither cgroup v2 nor a v1 hierarchy with perf_event is mounted at "
+                       "cgroup_root %s; mount the host's /sys/fs/cgroup there",
+                       root->origin, root->value);
     if (result == -ENODEV)
         return pc_fail(
             error, result,
             "neither cgroup v2 nor a v1 hierarchy with perf_event is mounted; run 'mount "
             "-t cgroup2 none /sys/fs/cgroup'");
-    return result < 0 ? pc_fail_system(error, result, "cannot read the mount table") : 0;
+    if (result < 0 && root)
+        return pc_fail_system(error, result, "%s: cannot use cgroup_root %s", root->origin,
+                              root->value);
+    if (result < 0)
+        return pc_fail_system(error, result, "cannot read the mount table");
+    snprintf(hierarchy->root, sizeof(hierarchy->root), "%s", mount.directory);
+    hierarchy->v1 = mount.v1;
+    hierarchy->whole = mount.whole;
+    return 0;
+}
+
+int pc_hierarchy_find(struct pc_hierarchy *hierarchy, const struct pc_plan *plan,
+                      struct pcollect_error *error)
+{
+    hierarchy->context = plan->context;
+    return take_mount(hierarchy, plan->settings->cgroup_root, true, error);
+}
+
+int pc_hierarchy_find_own(struct pc_hierarchy *hierarchy, struct pcollect_error *error)
+{
+    hierarchy->context = NULL;
+    return take_mount(hierarchy, NULL, pc_in_first_cgroup_namespace(), error);
+}
+
+bool pc_cgroup_holds_us(const char *directory)
+{
+    char path[PATH_MAX + 16];
+    struct pc_buffer pids = {0};
+    bool found = false;
+    snprintf(path, sizeof(path), "%s/cgroup.procs", directory);
+    char *rest = pc_read_file(AT_FDCWD, path, &pids, LARGEST_PROCESS_LIST) == 0 ? pids.data : NULL;
+    while (rest && !found)
+        found = strtol(strsep(&rest, "\n"), NULL, 10) == getpid();
+    pc_buffer_free(&pids);
+    return found;
 }
 
 static const char any_depth[] = "**";
@@ -214,15 +252,84 @@ const char *pc_cgroup_path_among(char *lines, bool v1)
     return "/";
 }
 
+/* As our cgroup namespace shows it. It points into `lines`. NULL if the task has gone. */
+static const char *read_place(const struct pc_hierarchy *hierarchy, pid_t tid,
+                              struct pc_buffer *lines)
+{
+    char path[32];
+    snprintf(path, sizeof(path), "/proc/%d/cgroup", tid);
+    return pc_read_file(AT_FDCWD, tid ? path : "/proc/self/cgroup", lines,
+                        PC_LARGEST_CGROUP_LIST) == 0
+               ? pc_cgroup_path_among(lines->data, hierarchy->v1)
+               : NULL;
+}
+
+static int stop_at_our_cgroup(void *found, char *directory, const char *path, ino_t inode)
+{
+    (void)inode;
+    if (!pc_cgroup_holds_us(directory))
+        return 0;
+    pc_buffer_text(found, path);
+    return 1;
+}
+
+/* The kernel does not tell where a namespace starts, but our own cgroup has a path in both. */
+static const char *find_namespace_root(const struct pc_hierarchy *hierarchy)
+{
+    static const char *const all[] = {any_depth};
+    struct pc_buffer lines = {0}, outer = {0};
+    const char *inner = read_place(hierarchy, 0, &lines), *root = NULL;
+    pc_hierarchy_walk(hierarchy, &(struct pc_cgroup_walk){.globs = all,
+                                                          .glob_count = 1,
+                                                          .nested = true,
+                                                          .context = &outer,
+                                                          .match = stop_at_our_cgroup});
+    size_t below = inner && inner[1] ? strlen(inner) : 0;
+    if (inner && outer.length && outer.length >= below && pc_buffer_string(&outer) &&
+        strncmp(outer.data + outer.length - below, inner, below) == 0)
+        root = pc_arena_strndup(&hierarchy->context->arena, outer.data, outer.length - below);
+    pc_buffer_free(&lines);
+    pc_buffer_free(&outer);
+    return root;
+}
+
+/* Where the paths in /proc start, within the hierarchy. NULL if that cannot be told. */
+static const char *namespace_root(const struct pc_hierarchy *hierarchy)
+{
+    struct pc_context *context = hierarchy->context;
+    if (!hierarchy->whole || !context)
+        return "";
+    if (!context->cgroup_namespace_sought)
+        context->cgroup_namespace =
+            pc_in_first_cgroup_namespace() ? "" : find_namespace_root(hierarchy);
+    context->cgroup_namespace_sought = true;
+    return context->cgroup_namespace;
+}
+
+/* A task outside our cgroup namespace has a path that starts with "/..". */
+static bool join_place(char path[PATH_MAX], const char *start, const char *place)
+{
+    size_t length = strcmp(start, "/") == 0 ? 0 : strlen(start);
+    for (; strncmp(place, "/..", 3) == 0 && strchr("/", place[3]); place += 3) {
+        if (!length)
+            return false;
+        while (start[--length] != '/')
+            continue;
+    }
+    if (strcmp(place, "/") == 0 || !place[0])
+        place = length ? "" : "/";
+    return snprintf(path, PATH_MAX, "%.*s%s", (int)length, start, place) < PATH_MAX;
+}
+
 ino_t pc_hierarchy_place_of(const struct pc_hierarchy *hierarchy, pid_t tid,
                             struct pc_buffer *place)
 {
-    char path[2 * PATH_MAX];
+    char below_root[PATH_MAX], path[2 * PATH_MAX];
     struct pc_buffer lines = {0};
     struct stat status = {0};
-    snprintf(path, sizeof(path), "/proc/%d/cgroup", tid);
-    if (pc_read_file(AT_FDCWD, path, &lines, PC_LARGEST_CGROUP_LIST) == 0) {
-        const char *below_root = pc_cgroup_path_among(lines.data, hierarchy->v1);
+    const char *start = namespace_root(hierarchy);
+    const char *shown = start && tid > 0 ? read_place(hierarchy, tid, &lines) : NULL;
+    if (shown && join_place(below_root, start, shown)) {
         snprintf(path, sizeof(path), "%s%s", hierarchy->root, below_root);
         stat(path, &status);
         if (place)

@@ -2,8 +2,9 @@
 #ifndef CORE_TARGET_HIERARCHY_H
 #define CORE_TARGET_HIERARCHY_H
 
+#include "core/machine/cgroup_mount.h"
+#include "core/plan/plan.h"
 #include "lib/base/buffer.h"
-#include "lib/config/settings.h"
 
 #include <limits.h>
 #include <sys/types.h>
@@ -12,10 +13,17 @@ enum { PC_LARGEST_CGROUP_LIST = 1 << 20 }; /* of /proc/PID/cgroup */
 
 struct pc_hierarchy {
     char root[PATH_MAX];
-    bool v1;
+    bool v1, whole;             /* as in its mount */
+    struct pc_context *context; /* NULL for our own mount */
 };
 
-int pc_hierarchy_find(struct pc_hierarchy *hierarchy, struct pcollect_error *error);
+/* The one that `cgroup_root` names, else the host's if that is mounted anywhere. */
+int pc_hierarchy_find(struct pc_hierarchy *hierarchy, const struct pc_plan *plan,
+                      struct pcollect_error *error);
+/* The mount that was made in our cgroup namespace, if there is one. */
+int pc_hierarchy_find_own(struct pc_hierarchy *hierarchy, struct pcollect_error *error);
+/* Whether this process is in that cgroup. */
+bool pc_cgroup_holds_us(const char *directory);
 
 struct pc_cgroup_walk {
     const char *const *globs; /* "*" stays within a name, and "**" is any number of names */
@@ -53,7 +61,7 @@ long long pc_hierarchy_population(const struct pc_hierarchy *hierarchy);
 const char *pc_cgroup_path_among(char *lines, bool v1);
 /* The inode of the cgroup that a thread is in just now, or 0 if that cannot be told. */
 ino_t pc_hierarchy_cgroup_of(const struct pc_hierarchy *hierarchy, pid_t tid);
-/* The same, and appends its path to `place`. */
+/* The same, and appends its path to `place`, even if it has just been removed. */
 ino_t pc_hierarchy_place_of(const struct pc_hierarchy *hierarchy, pid_t tid,
                             struct pc_buffer *place);
 

@@ -3,6 +3,7 @@
 #include "core/collection/gaps.h"
 #include "core/open/tracer.h"
 #include "core/open/trial.h"
+#include "core/target/surroundings.h"
 
 /* Another machine's tasks and cgroups are unknown, so each name or glob stands for one. */
 int pc_target_count_subjects(const struct pc_collection *collection, size_t *count,
@@ -36,7 +37,7 @@ static int add_subjects(struct pc_followed_target *target, struct pc_collection 
         return pc_collection_add(collection, &system, NULL, error);
     case PC_TARGET_CGROUPS:
         if (!pc_plan_needs_subjects(collection->plan))
-            return pc_cgroups_warn_of_none(collection->plan, error);
+            return pc_cgroups_check_matches(collection->plan, error);
         return pc_cgroups_follow(&target->cgroups, collection, error)
                    ?: pc_try_unopened_events(collection->findings, PC_HOME_TARGET, error);
     default:
@@ -104,6 +105,8 @@ int pc_target_open(struct pc_followed_target *target, struct pc_collection *coll
     int result = pc_collection_add_home(collection, PC_HOME_CPUS, error)
                      ?: add_subjects(target, collection, command, predecessor, error);
     pc_tracer_release(hold);
+    if (result == 0)
+        pc_check_surroundings(collection->plan);
     return result ?: pc_collection_add_home(collection, PC_HOME_DEVICE, error) ?: watch_for_32_bit(target, error);
 }
 

@@ -32,6 +32,16 @@ struct pc_cgroup_labels {
 bool pc_cgroup_labels(struct pc_kubelet *kubelet, const char *path,
                       struct pc_cgroup_labels *labels);
 
+/* The value of the label of that name, or NULL. */
+static inline const char *pc_label_among(const struct pcollect_label *labels, size_t count,
+                                         const char *name)
+{
+    for (size_t i = 0; i < count; i++)
+        if (strcmp(labels[i].name, name) == 0)
+            return labels[i].value;
+    return NULL;
+}
+
 /* Takes one out. */
 void pc_cgroup_labels_drop(struct pc_cgroup_labels *labels, enum pc_cgroup_label label);
 

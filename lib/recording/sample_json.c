@@ -156,7 +156,7 @@ static void put_fields(struct pc_buffer *out, const struct pc_json_event *prepar
 void pc_sample_json_open(struct pc_sample_json *json, struct pc_buffer *out,
                          const struct pcollect_capture *capture,
                          const struct pcollect_sample *sample, const struct pc_share *share,
-                         uint64_t wall_shift)
+                         uint64_t wall_shift, const struct pc_buffer *labels)
 {
     const struct pc_json_event *prepared = prepared_for(json, capture, share->event);
     uint64_t type = sample->event->attr->sample_type;
@@ -185,7 +185,11 @@ void pc_sample_json_open(struct pc_sample_json *json, struct pc_buffer *out,
     out->length = (size_t)(at - out->data);
     if (prepared->fields && sample->raw && share->event == sample->event)
         put_fields(out, prepared, sample);
-    pc_buffer_append(out, prepared->labels.text, prepared->labels.length);
+    if (labels)
+        pc_buffer_append(out, labels->data, labels->length);
+    else
+        pc_buffer_append(out, prepared->labels.text, prepared->labels.length);
+    out->failed |= labels && labels->failed;
 }
 
 static void put_date(struct pc_buffer *out, uint64_t ns)

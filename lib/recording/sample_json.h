@@ -15,11 +15,12 @@ struct pc_sample_json {
 };
 
 /* Appends the object without its closing brace, so that the caller can add to it. `wall_shift` is a
- * ledger's. If memory runs out, out->failed is set. */
+ * ledger's. `labels` is NULL, or a member in place of the capture's. If memory runs out,
+ * out->failed is set. */
 void pc_sample_json_open(struct pc_sample_json *json, struct pc_buffer *out,
                          const struct pcollect_capture *capture,
                          const struct pcollect_sample *sample, const struct pc_share *share,
-                         uint64_t wall_shift);
+                         uint64_t wall_shift, const struct pc_buffer *labels);
 void pc_sample_json_free(struct pc_sample_json *json);
 
 /* That of the tally's latest sample, if it is known. */

@@ -6,6 +6,7 @@
 #include <linux/magic.h>
 #include <stdio.h>
 #include <sys/vfs.h>
+#include <unistd.h>
 
 int pc_tracepoint_attr(const struct pcollect_host *host, const char *system, const char *event,
                        struct perf_event_attr *attr)
@@ -36,6 +37,11 @@ int pc_fail_tracefs(const struct pcollect_host *host, int code)
     if (code == -EPERM)
         return host->fail(host, -EACCES,
                           "the kernel keeps tracefs closed, even to root (it may be locked down)");
+    if (code == -EACCES && geteuid() == 0 && !is_mounted())
+        return host->fail(
+            host, -EACCES,
+            "tracefs is not mounted, and root lacks CAP_SYS_ADMIN here to mount it; in "
+            "a container, mount the host's " USUAL_PLACE " in the same place");
     if (code == -EACCES)
         return host->fail(host, -EACCES,
                           "this user may not read tracefs: run as root, or mount it for a group "

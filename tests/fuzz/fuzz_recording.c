@@ -17,7 +17,7 @@ static void write_json(struct pc_sample_json *json, const struct pcollect_captur
 {
     struct pc_buffer text = {0};
     struct pc_share share = {.event = sample->event, .period = sample->period};
-    pc_sample_json_open(json, &text, capture, sample, &share, 0);
+    pc_sample_json_open(json, &text, capture, sample, &share, 0, NULL);
     REQUIRE(pc_buffer_string(&text) && strlen(text.data) == text.length);
     REQUIRE(!strchr(text.data, '\n'));
     pc_buffer_free(&text);

@@ -80,6 +80,8 @@ def test_flags_and_variables_beside_a_config(pcollect):
     ("stat -ay", "unknown flag '-y'"),
     ("stat -x,", "use --format csv"),
     ("stat -g", "stat does not take -g"),
+    ("record --per cgroup", "record does not take --per; each sample has its cgroup"),
+    ("record --per=cgroup", "record does not take --per"),
     ("stat -e", "-e needs a value"),
     ("stat --optional=1", "--optional takes no value"),
     ("stat -I 1sx", "-I: "),

@@ -173,7 +173,7 @@ void pc_list_as_json(void *context, const struct pcollect_sample *sample,
     struct pc_listing *listing = context;
     struct pc_buffer *out = &listing->sink->text;
     pc_sample_json_open(&listing->json, out, listing->analysis->capture, sample, share,
-                        listing->analysis->tally.ledger.wall_shift);
+                        listing->analysis->tally.ledger.wall_shift, NULL);
     const char *text = sample->raw && share->event == sample->event
                            ? pc_trace_text_of(&listing->trace_text, sample,
                                               format_of(listing, sample->event->index))

@@ -1,5 +1,6 @@
 /* CSV: one row for each reading. The columns depend on the config alone, never on what is found. */
 #include "lib/base/escape.h"
+#include "lib/containers/labels.h"
 #include "plugins/outputs/linked.h"
 #include "plugins/outputs/shared/rows.h"
 #include "plugins/outputs/shared/scope.h"
@@ -9,7 +10,7 @@
 
 static const char *const histogram_columns[PC_HISTOGRAM_FIGURES + 1] = {
     "count", "sum", "min", "max", "p50", "p90", "p99", "buckets"};
-static const char *const cgroup_labels[] = {"unit", "container_id", "pod_uid"};
+static const char *const cgroup_labels[] = {PC_CGROUP_LABEL_NAMES};
 
 struct csv {
     struct pc_sheet sheet;
@@ -21,15 +22,6 @@ struct csv {
     bool has_histograms, has_runs;
     struct pc_run_times times;
 };
-
-static const char *find_label(const struct pcollect_label *labels, size_t count, const char *name)
-{
-    for (size_t i = 0; i < count; i++) {
-        if (strcmp(labels[i].name, name) == 0)
-            return labels[i].value;
-    }
-    return NULL;
-}
 
 static void put_field(struct pc_buffer *text, const char *value)
 {
@@ -111,8 +103,8 @@ static void put_tail(void *context, struct pc_buffer *text, const struct pcollec
     const struct pcollect_scope *scope = reading->scope;
     size_t own = scope->keys & PCOLLECT_PER_CGROUP ? scope->label_count : 0;
     for (size_t i = 0; i < csv->label_count; i++)
-        put_field(text, find_label(scope->labels, own, csv->labels[i])
-                            ?: find_label(counts->labels, counts->label_count, csv->labels[i]));
+        put_field(text, pc_label_among(counts->labels, counts->label_count, csv->labels[i])
+                            ?: pc_label_among(scope->labels, own, csv->labels[i]));
 }
 
 static const struct pc_dialect dialect = {
@@ -187,7 +179,8 @@ static int choose_columns(void *state, const struct pcollect_run *run)
             return -ENOMEM;
     }
     for (size_t i = 0; (csv->keys & PCOLLECT_PER_CGROUP) && i < PC_COUNT(cgroup_labels); i++)
-        csv->labels[csv->label_count++] = cgroup_labels[i];
+        if (!pc_label_among(run->labels, run->label_count, cgroup_labels[i]))
+            csv->labels[csv->label_count++] = cgroup_labels[i];
     return 0;
 }
 

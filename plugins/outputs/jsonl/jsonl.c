@@ -1,5 +1,6 @@
 /* JSON Lines: one object for each reading or sample. */
 #include "lib/base/escape.h"
+#include "plugins/outputs/jsonl/labels.h"
 #include "plugins/outputs/jsonl/samples.h"
 #include "plugins/outputs/linked.h"
 #include "plugins/outputs/shared/rows.h"
@@ -78,26 +79,13 @@ static void put_details(void *context, struct pc_buffer *text,
     pc_buffer_char(text, '}');
 }
 
-static void put_label(struct pc_buffer *text, const struct pcollect_label *label, size_t *count)
-{
-    pc_buffer_text(text, (*count)++ ? "," : ",\"labels\":{");
-    pc_escape_json(text, label->name);
-    pc_buffer_char(text, ':');
-    pc_escape_json(text, label->value);
-}
-
 static void put_tail(void *context, struct pc_buffer *text, const struct pcollect_counts *counts,
                      const struct pcollect_reading *reading)
 {
     const struct pcollect_scope *scope = reading->scope;
-    size_t own = scope->keys & PCOLLECT_PER_CGROUP ? scope->label_count : 0, labels = 0;
+    size_t own = scope->keys & PCOLLECT_PER_CGROUP ? scope->label_count : 0;
     (void)context;
-    for (size_t i = 0; i < counts->label_count; i++)
-        put_label(text, &counts->labels[i], &labels);
-    for (size_t i = 0; i < own; i++)
-        put_label(text, &scope->labels[i], &labels);
-    if (labels)
-        pc_buffer_char(text, '}');
+    pc_put_labels_member(text, counts->labels, counts->label_count, scope->labels, own);
 }
 
 static const struct pc_dialect dialect = {

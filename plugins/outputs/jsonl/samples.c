@@ -6,6 +6,7 @@
 #include "lib/recording/order.h"
 #include "lib/recording/sample_json.h"
 #include "lib/recording/tasks.h"
+#include "plugins/outputs/jsonl/labels.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -18,6 +19,7 @@ struct pc_jsonl_samples {
     struct pc_order order;
     struct pc_tally tally;
     struct pc_sample_json json;
+    struct pc_sample_labels labels;
     int result;
 
     struct pc_buffer page;
@@ -131,9 +133,12 @@ static void put_sample(struct pc_jsonl_samples *samples, const struct pcollect_s
 {
     const char *name = pc_task_tree_name(&samples->tasks, sample->tid);
     struct pc_buffer *page = &samples->page;
+    const struct pc_buffer *labels =
+        pc_sample_labels_of(&samples->labels, samples->capture, samples->tally.cgroup);
     for (size_t i = 0; i < samples->tally.shares.count; i++, samples->on_page++) {
         pc_sample_json_open(&samples->json, page, samples->capture, sample,
-                            &samples->tally.shares.items[i], samples->tally.ledger.wall_shift);
+                            &samples->tally.shares.items[i], samples->tally.ledger.wall_shift,
+                            labels);
         pc_put_cgroup_member(page, &samples->tally);
         if (name) {
             pc_buffer_text(page, ",\"comm\":");
@@ -190,6 +195,7 @@ int pc_jsonl_samples_describe(struct pc_jsonl_samples **samples, struct pcollect
     self->order.context = self;
     pc_order_flush(&self->order);
     self->capture = capture;
+    pc_sample_labels_forget(&self->labels);
     pc_ledger_anchor(&self->tally.ledger, capture);
     return finish(self);
 }
@@ -198,6 +204,7 @@ int pc_jsonl_samples_add(struct pc_jsonl_samples *samples, const struct pcollect
 {
     if (!samples)
         return 0;
+    pc_kubelet_refresh(&samples->labels.kubelet);
     keep_first_error(samples, pc_order_feed(&samples->order, records));
     return finish(samples);
 }
@@ -211,6 +218,7 @@ int pc_jsonl_samples_close(struct pc_jsonl_samples *samples)
     pc_order_free(&samples->order);
     pc_tally_free(&samples->tally);
     pc_sample_json_free(&samples->json);
+    pc_sample_labels_free(&samples->labels);
     pc_buffer_free(&samples->page);
     pc_buffer_free(&samples->unsent_notes);
     pc_task_tree_free(&samples->tasks);

@@ -4,6 +4,7 @@
 #include "lib/base/escape.h"
 #include "lib/base/format.h"
 #include "lib/base/wide.h"
+#include "lib/containers/labels.h"
 #include "plugins/outputs/shared/scope.h"
 
 static bool is_among(const char *name, const char *const *names, size_t count)
@@ -19,7 +20,7 @@ static bool is_taken(const struct pc_timeseries_table *table, unsigned per, cons
 {
     static const char *const always[] = {"event",    "status",        "le", "job", "instance",
                                          "quantile", PC_LABEL_ESCAPED};
-    static const char *const of_cgroups[] = {"unit", "container_id", "pod_uid"};
+    static const char *const of_cgroups[] = {PC_CGROUP_LABEL_NAMES};
     for (size_t i = 0; i < PC_SCOPE_FIELDS; i++)
         if ((per & pc_scope_fields[i].keys) && strcmp(name, pc_scope_fields[i].name) == 0)
             return true;
@@ -102,7 +103,8 @@ void pc_timeseries_label_scope(struct pc_timeseries_table *table,
     pc_timeseries_label(table, PC_LABEL_ESCAPED, fields ? escaped : NULL);
     for (size_t i = 0; (scope->keys & PCOLLECT_PER_CGROUP) && i < scope->label_count; i++) {
         const char *value = scope->labels[i].value;
-        pc_timeseries_label(table, scope->labels[i].name,
-                            pc_is_harmless(value) ? value : spell_out(table, value));
+        if (!pc_label_among(table->labels.items, table->constant_count, scope->labels[i].name))
+            pc_timeseries_label(table, scope->labels[i].name,
+                                pc_is_harmless(value) ? value : spell_out(table, value));
     }
 }

@@ -104,8 +104,9 @@ static void scopes_and_labels(void **state)
     assert_string_equal(
         render(config, "csv", &reading, 1),
         "time,group,event,metric,cpu,cgroup,value,total,unit,raw,enabled_ns,running_ns,status,"
-        "reason,labels.rack,labels.unit,labels.container_id,labels.pod_uid,total_status\n" //
-        CSV ",ratio,,\"/a\"\"\",2,,,,,,ok,,\"r,1\",a.service,,,\n");
+        "reason,labels.rack,labels.unit,labels.container_id,labels.pod_uid,labels.namespace,"
+        "labels.pod,labels.container,total_status\n" //
+        CSV ",ratio,,\"/a\"\"\",2,,,,,,ok,,\"r,1\",a.service,,,,,,\n");
 }
 
 static void a_new_layout_brings_new_text(void **state)
