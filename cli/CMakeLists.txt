@@ -11,10 +11,12 @@ file(RELATIVE_PATH plugins_from_program ${CMAKE_INSTALL_FULL_BINDIR}
 target_compile_definitions(
   pcollect_command PRIVATE PCOLLECT_PLUGINS_FROM_PROGRAM="${plugins_from_program}"
                            PCOLLECT_INSTALLED_PLUGINS="${CMAKE_INSTALL_FULL_LIBDIR}/pcollect")
-install(TARGETS pcollect_command)
+pcollect_install(command TARGETS pcollect_command)
 
 if(PCOLLECT_STATIC)
-  target_link_options(pcollect_command PRIVATE -static)
-elseif(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/view/CMakeLists.txt)
+  pcollect_leave_out(view "it is a static build, so read its files with an ordinary one")
+else()
   add_subdirectory(view)
 endif()
+get_property(reason GLOBAL PROPERTY PCOLLECT_LEFT_OUT_view)
+set_source_files_properties(main.c PROPERTIES COMPILE_DEFINITIONS "PCOLLECT_WHY_NO_VIEW=\"${reason}\"")

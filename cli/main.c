@@ -93,6 +93,10 @@ static void print_overview(FILE *stream)
 /* Reading recordings needs libraries that a collecting run should not load. */
 static int execute_viewer(char **argv)
 {
+    if (*PCOLLECT_WHY_NO_VIEW) {
+        pc_say("this build has no '%s': %s", argv[1], PCOLLECT_WHY_NO_VIEW);
+        return PC_EXIT_FAILURE;
+    }
     char path[PATH_MAX];
     const char *directory = pc_plugin_directory();
     snprintf(path, sizeof(path), "%s/pcollect-view",
@@ -100,7 +104,7 @@ static int execute_viewer(char **argv)
     pc_process_restore();
     execv(path, argv);
     if (errno == ENOENT)
-        pc_say("this build has no '%s': %s is missing", argv[1], path);
+        pc_say("cannot run '%s': %s is missing", argv[1], path);
     else
         pc_say("cannot run %s: %s", path, strerror(errno));
     return PC_EXIT_FAILURE;

@@ -1,9 +1,17 @@
 # How every part of the project is compiled, and where it lands.
 
+option(PCOLLECT_COMMAND "Build the pcollect command" ON)
+option(PCOLLECT_TESTS "Build the tests" OFF)
 option(PCOLLECT_WERROR "Treat warnings as errors" OFF)
 option(PCOLLECT_STATIC "Build a static library and command, with plugins linked in" OFF)
-set(PCOLLECT_PLUGINS "" CACHE STRING "For PCOLLECT_STATIC: plugin names, or C files of your own")
+set(PCOLLECT_PLUGINS "" CACHE STRING "For PCOLLECT_STATIC: plugin names, `default`, `all`, or C files of your own")
+option(PCOLLECT_SHARED_DEPENDENCIES "For PCOLLECT_STATIC: the command links shared libraries" OFF)
 set(PCOLLECT_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined")
+
+set(pcollect_fully_static OFF)
+if(PCOLLECT_STATIC AND PCOLLECT_COMMAND AND NOT PCOLLECT_SHARED_DEPENDENCIES)
+  set(pcollect_fully_static ON)
+endif()
 
 if(NOT CMAKE_BUILD_TYPE AND CMAKE_SOURCE_DIR STREQUAL PROJECT_SOURCE_DIR)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
@@ -80,7 +88,7 @@ function(pcollect_bundled_plugin name)
     if(plugin_KIND STREQUAL "sources")
       target_link_libraries(${target} PRIVATE pcollect_quick_load)
     endif()
-    install(TARGETS ${target} DESTINATION ${folder})
+    pcollect_install(plugins TARGETS ${target} DESTINATION ${folder})
     # A project that builds only its own host still needs the plugins.
     add_dependencies(pcollect ${target})
   endif()

@@ -1,8 +1,12 @@
 # The appliance build: libpcollect.a holds the core and the chosen plugins, and loads nothing.
 
 get_property(bundled GLOBAL PROPERTY PCOLLECT_BUNDLED_PLUGINS)
+get_property(unavailable GLOBAL PROPERTY PCOLLECT_LEFT_OUT)
 set(chosen ${PCOLLECT_PLUGINS})
 if(NOT chosen)
+  set(chosen default)
+endif()
+if("default" IN_LIST chosen)
   foreach(name IN LISTS bundled)
     get_target_property(kind pcollect_plugin_${name} PCOLLECT_KIND)
     if(kind MATCHES "^(sources|metrics)$" OR name STREQUAL "user")
@@ -10,16 +14,24 @@ if(NOT chosen)
     endif()
   endforeach()
 endif()
+if("all" IN_LIST chosen)
+  list(APPEND chosen ${bundled} ${unavailable})
+endif()
+list(REMOVE_ITEM chosen default all)
+list(REMOVE_DUPLICATES chosen)
 
-# Adds the objects of one of our libraries, and of all that it links, to the archive.
+# Adds the objects of one of our libraries, and of all that it links, to the archive. Other people's
+# libraries are left to the host, and noted for our own programs in PCOLLECT_COMMAND_LINKS.
 function(pcollect_absorb library)
-  get_property(seen TARGET pcollect PROPERTY PCOLLECT_ABSORBED)
-  if(library IN_LIST seen)
+  get_property(seen GLOBAL PROPERTY PCOLLECT_ABSORBED)
+  # With "::@", CMake marks what was linked from another folder.
+  if(library IN_LIST seen OR library MATCHES "^::@")
     return()
   endif()
-  set_property(TARGET pcollect APPEND PROPERTY PCOLLECT_ABSORBED ${library})
+  set_property(GLOBAL APPEND PROPERTY PCOLLECT_ABSORBED ${library})
   if(NOT TARGET ${library})
     target_link_libraries(pcollect INTERFACE ${library})
+    set_property(GLOBAL APPEND PROPERTY PCOLLECT_COMMAND_LINKS ${library})
     return()
   endif()
   get_target_property(type ${library} TYPE)
@@ -30,11 +42,18 @@ function(pcollect_absorb library)
   else()
     get_property(linked TARGET ${library} PROPERTY INTERFACE_LINK_LIBRARIES)
   endif()
+  if(library MATCHES "^pcollect_dependency_")
+    target_link_libraries(pcollect INTERFACE ${linked})
+    get_property(for_command GLOBAL PROPERTY PCOLLECT_COMMAND_LINKS_${library})
+    set_property(GLOBAL APPEND PROPERTY PCOLLECT_COMMAND_LINKS ${for_command})
+    return()
+  endif()
   foreach(next IN LISTS linked)
     pcollect_absorb(${next})
   endforeach()
 endfunction()
 
+pcollect_absorb(pcollect_objects)
 set(declarations "")
 set(rows "")
 foreach(name IN LISTS chosen)
@@ -42,8 +61,11 @@ foreach(name IN LISTS chosen)
     get_filename_component(source ${name} ABSOLUTE BASE_DIR ${CMAKE_SOURCE_DIR})
     get_filename_component(name ${name} NAME_WE)
     pcollect_bundled_plugin(${name} KIND sources SOURCES ${source})
+  elseif(name IN_LIST unavailable)
+    get_property(reason GLOBAL PROPERTY PCOLLECT_LEFT_OUT_${name})
+    message(FATAL_ERROR "PCOLLECT_PLUGINS: '${name}' cannot be built: ${reason}")
   elseif(NOT name IN_LIST bundled)
-    list(JOIN bundled " " names)
+    string(JOIN " " names default all ${bundled} ${unavailable})
     message(FATAL_ERROR "PCOLLECT_PLUGINS: '${name}' is not a C file or one of: ${names}")
   endif()
   get_target_property(kind pcollect_plugin_${name} PCOLLECT_KIND)
@@ -52,14 +74,37 @@ foreach(name IN LISTS chosen)
   string(APPEND rows "    {\"${kind}\", \"${name}\", ${entry}},\n")
   pcollect_absorb(pcollect_plugin_${name})
 endforeach()
-pcollect_absorb(pcollect_objects)
+foreach(name IN LISTS bundled)
+  if(NOT name IN_LIST chosen)
+    pcollect_leave_out(${name} "it was not among the PCOLLECT_PLUGINS of this static build")
+  endif()
+endforeach()
 
-file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/linked_plugins.c CONTENT [[
-#include "core/plugin/linked.h"
-
-@declarations@
-const struct pc_linked_plugin pc_linked_plugins[] = {
-@rows@    {0}};
-]] @ONLY)
-target_sources(pcollect PRIVATE ${PROJECT_BINARY_DIR}/linked_plugins.c)
+configure_file(${CMAKE_CURRENT_LIST_DIR}/linked_plugins.c.in generated/linked_plugins.c @ONLY)
+target_sources(pcollect PRIVATE ${PROJECT_BINARY_DIR}/generated/linked_plugins.c)
 target_include_directories(pcollect PRIVATE ${PROJECT_SOURCE_DIR})
+
+# ---- What our own programs link ----
+
+get_property(libraries GLOBAL PROPERTY PCOLLECT_COMMAND_LINKS)
+if(pcollect_fully_static)
+  pcollect_find_archives(libraries missing ${libraries})
+  if(missing)
+    message(FATAL_ERROR "A static command needs ${missing}")
+  endif()
+  target_link_options(pcollect_static INTERFACE -static)
+endif()
+add_dependencies(pcollect_static pcollect)
+target_link_libraries(pcollect_static INTERFACE $<TARGET_FILE:pcollect> -Wl,--start-group ${libraries}
+                                                -Wl,--end-group)
+
+# Distributions build libmicrohttpd for GnuTLS, which is larger than all of pcollect, and of which
+# Debian has no whole static form. A command without TLS gives the library a stand-in.
+if(libraries MATCHES "/libmicrohttpd\\.a" AND NOT libraries MATCHES "/libgnutls\\.a")
+  execute_process(COMMAND ${CMAKE_NM} --undefined-only ${PCOLLECT_ARCHIVE_microhttpd}
+                  OUTPUT_VARIABLE symbols ERROR_QUIET)
+  string(REGEX MATCHALL "gnutls_[a-z0-9_]+" calls "${symbols}")
+  list(TRANSFORM calls REPLACE "(.+)" "LINKER:--defsym=\\1=pc_without_gnutls")
+  target_sources(pcollect PRIVATE ${CMAKE_CURRENT_LIST_DIR}/without_gnutls.c)
+  target_link_options(pcollect_static INTERFACE ${calls})
+endif()

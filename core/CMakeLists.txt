@@ -13,12 +13,15 @@ target_compile_definitions(
   pcollect_objects PRIVATE PCOLLECT_VERSION="${PROJECT_VERSION}"
                            PCOLLECT_PLUGIN_DIRECTORY="${CMAKE_INSTALL_FULL_LIBDIR}/pcollect")
 
+set_source_files_properties(plugin/left_out.c PROPERTIES INCLUDE_DIRECTORIES
+                                                         ${PROJECT_BINARY_DIR}/generated)
+
 # `pcollect` is the library that hosts link. Our own programs link `pcollect_static`, so that they
 # have one shared library fewer to load at each start.
 if(PCOLLECT_STATIC)
   add_library(pcollect STATIC) # filled by cmake/Static.cmake
   add_library(pcollect_static INTERFACE)
-  target_link_libraries(pcollect_static INTERFACE pcollect pcollect_build)
+  target_link_libraries(pcollect_static INTERFACE pcollect_build)
 else()
   add_library(pcollect_static STATIC)
   target_link_libraries(pcollect_static PUBLIC pcollect_objects)

@@ -32,15 +32,19 @@ target_include_directories(pcollect_breakdown PRIVATE ${CMAKE_CURRENT_BINARY_DIR
 pcollect_library(statistics pcollect_base)
 pcollect_library(files pcollect_base -pthread)
 
-# Analysis comes in two parts, so that uprobes need no more than libelf. Unless it is set itself,
-# the switch for the rest follows that of report and top, which cannot do without it.
+# Analysis comes in two parts, so that uprobes need no more than libelf. Unless they are set
+# themselves, the switches for the rest follow that of report and top, which cannot do without it.
 pcollect_dependency(ELF "uprobes" MODULES libelf zlib)
-if(NOT "${PCOLLECT_WITH_VIEW}" STREQUAL "" AND "${PCOLLECT_WITH_DWARF}" STREQUAL "")
-  set(PCOLLECT_WITH_DWARF "" CACHE STRING "AUTO, ON or OFF: symbols and stacks, for report and top")
-  set(PCOLLECT_WITH_DWARF ${PCOLLECT_WITH_VIEW})
-endif()
+foreach(switch PCOLLECT_WITH_DWARF PCOLLECT_WITH_IBERTY)
+  if(NOT "${PCOLLECT_WITH_VIEW}" STREQUAL "" AND "${${switch}}" STREQUAL "")
+    set(${switch} "" CACHE STRING "AUTO, ON or OFF: a library that report and top need")
+    set(${switch} ${PCOLLECT_WITH_VIEW})
+  endif()
+endforeach()
 pcollect_dependency(DWARF "symbols and stacks, for report and top" MODULES libdw libelf zlib liblzma)
-pcollect_dependency(IBERTY "report and top" HEADER libiberty/demangle.h LIBRARY iberty)
+# Debian keeps the header in a folder, and Fedora and SUSE do not.
+pcollect_dependency(IBERTY "C++ and Rust names, for report and top"
+                    HEADER libiberty/demangle.h demangle.h LIBRARY iberty)
 
 file(GLOB_RECURSE analysis_sources CONFIGURE_DEPENDS analysis/*.c)
 file(GLOB elf_sources CONFIGURE_DEPENDS analysis/elf/*.c)

@@ -9,16 +9,20 @@ if(PCOLLECT_SANITIZE) # ASan's runtime must be the first library of any host
                                                -fsanitize=${PCOLLECT_SANITIZE})
 endif()
 
+if(NOT "development" IN_LIST pcollect_installs)
+  set(link_for_development LIBRARY NAMELINK_SKIP)
+endif()
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/pcollect)
-install(TARGETS pcollect pcollect_headers EXPORT pcollect)
-install(DIRECTORY ${PROJECT_SOURCE_DIR}/core/include/ TYPE INCLUDE)
-install(EXPORT pcollect NAMESPACE pcollect:: DESTINATION ${package_dir} FILE pcollectTargets.cmake)
+pcollect_install(library TARGETS pcollect EXPORT pcollect ${link_for_development})
+pcollect_install(development TARGETS pcollect_headers EXPORT pcollect)
+pcollect_install(development DIRECTORY ${PROJECT_SOURCE_DIR}/core/include/ TYPE INCLUDE)
+pcollect_install(development EXPORT pcollect NAMESPACE pcollect:: DESTINATION ${package_dir} FILE pcollectTargets.cmake)
 configure_package_config_file(pcollectConfig.cmake.in pcollectConfig.cmake
                               INSTALL_DESTINATION ${package_dir} PATH_VARS PCOLLECT_PLUGIN_DIR)
 write_basic_package_version_file(pcollectConfigVersion.cmake COMPATIBILITY SameMajorVersion)
-install(FILES ${CMAKE_CURRENT_BINARY_DIR}/pcollectConfig.cmake
-              ${CMAKE_CURRENT_BINARY_DIR}/pcollectConfigVersion.cmake
-              ${PROJECT_SOURCE_DIR}/cmake/PcollectPlugin.cmake DESTINATION ${package_dir})
+pcollect_install(development FILES ${CMAKE_CURRENT_BINARY_DIR}/pcollectConfig.cmake
+                 ${CMAKE_CURRENT_BINARY_DIR}/pcollectConfigVersion.cmake
+                 ${PROJECT_SOURCE_DIR}/cmake/PcollectPlugin.cmake DESTINATION ${package_dir})
 
 file(RELATIVE_PATH include_from_pkgconfig ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig
      ${CMAKE_INSTALL_FULL_INCLUDEDIR})
@@ -26,7 +30,7 @@ get_property(other_libraries TARGET pcollect PROPERTY INTERFACE_LINK_LIBRARIES)
 list(FILTER other_libraries INCLUDE REGEX "^[-/]")
 list(JOIN other_libraries " " other_libraries)
 configure_file(pcollect.pc.in pcollect.pc @ONLY)
-install(FILES ${CMAKE_CURRENT_BINARY_DIR}/pcollect.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+pcollect_install(development FILES ${CMAKE_CURRENT_BINARY_DIR}/pcollect.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 
 # ---- The manual ----
 
@@ -46,7 +50,9 @@ function(pcollect_man_page page section document summary)
   install(FILES ${output} DESTINATION ${CMAKE_INSTALL_MANDIR}/man${section})
 endfunction()
 
-if(PCOLLECT_LOWDOWN)
+if(NOT "manual" IN_LIST pcollect_installs)
+  # Nothing would use the pages.
+elseif(PCOLLECT_LOWDOWN)
   pcollect_man_page(pcollect 1 commands.md "count and sample Linux perf events")
   pcollect_man_page(libpcollect 3 embedding.md "embed the perf_event collection engine")
   pcollect_man_page(pcollect-config 5 config.md "the INI files of pcollect")
@@ -56,17 +62,17 @@ else()
   message(STATUS "Building without man pages: no lowdown")
 endif()
 
-install(FILES ${PROJECT_SOURCE_DIR}/README.md TYPE DOC OPTIONAL)
-install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs ${PROJECT_SOURCE_DIR}/examples TYPE DOC)
-install(DIRECTORY ${PROJECT_SOURCE_DIR}/config DESTINATION ${CMAKE_INSTALL_DATADIR}/pcollect)
-install(FILES pcollect.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions
-        RENAME pcollect)
-install(FILES fleet/agent.ini fleet/alerts.yml fleet/dashboard.json fleet/prometheus.yml
-        DESTINATION ${CMAKE_INSTALL_DATADIR}/pcollect/fleet)
-install(FILES pcollect.service DESTINATION lib/systemd/system)
+pcollect_install(manual FILES ${PROJECT_SOURCE_DIR}/README.md TYPE DOC OPTIONAL)
+pcollect_install(manual DIRECTORY ${PROJECT_SOURCE_DIR}/docs ${PROJECT_SOURCE_DIR}/examples TYPE DOC)
+pcollect_install(command DIRECTORY ${PROJECT_SOURCE_DIR}/config DESTINATION ${CMAKE_INSTALL_DATADIR}/pcollect)
+pcollect_install(command FILES pcollect.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions
+                 RENAME pcollect)
+pcollect_install(command FILES fleet/agent.ini fleet/alerts.yml fleet/dashboard.json fleet/prometheus.yml
+                 DESTINATION ${CMAKE_INSTALL_DATADIR}/pcollect/fleet)
+pcollect_install(command FILES pcollect.service DESTINATION lib/systemd/system)
 
-# ---- The Debian package. A project that includes ours has its own. ----
+# ---- The Debian and RPM packages. A project that includes ours has its own. ----
 
 if(CMAKE_SOURCE_DIR STREQUAL PROJECT_SOURCE_DIR)
-  include(Debian.cmake)
+  include(Packages.cmake)
 endif()

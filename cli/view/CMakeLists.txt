@@ -1,8 +1,6 @@
 # pcollect-view has `report` and `top`. pcollect runs it, and so never loads its libraries.
 pcollect_dependency(VIEW "report and top" MODULES ncursesw)
-if(NOT TARGET pcollect_analysis OR NOT TARGET pcollect_dependency_VIEW)
-  return()
-endif()
+pcollect_needs(view VIEW DWARF IBERTY)
 
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/export)
 set_source_files_properties(
@@ -30,4 +28,4 @@ target_link_libraries(pcollect_view PRIVATE pcollect_viewer)
 set_target_properties(
   pcollect_view PROPERTIES OUTPUT_NAME pcollect-view RUNTIME_OUTPUT_DIRECTORY
                                                      ${PROJECT_BINARY_DIR}/${PCOLLECT_PLUGIN_DIR})
-install(TARGETS pcollect_view DESTINATION ${PCOLLECT_PLUGIN_DIR})
+pcollect_install(command TARGETS pcollect_view DESTINATION ${PCOLLECT_PLUGIN_DIR})

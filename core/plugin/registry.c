@@ -1,6 +1,7 @@
 #include "core/plugin/registry.h"
 
 #include "core/plugin/descriptor.h"
+#include "core/plugin/left_out.h"
 #include "lib/base/error.h"
 
 #include <stdio.h>
@@ -146,6 +147,9 @@ static int load_configured(struct pc_registry *registry, const struct pc_plugin_
             return result;
     if (find_plugin(registry, settings->name))
         return result;
+    if (pc_why_left_out(settings->name))
+        return pc_fail(error, -EINVAL, "%s: this build has no plugin '%s': %s", settings->origin,
+                       settings->name, pc_why_left_out(settings->name));
     for (size_t i = 0; i < registry->plugins.count; i++)
         pc_suggest(&suggestion, registry->plugins.items[i]->descriptor.name);
     return pc_fail(error, -EINVAL, "%s: no plugin named '%s' is installed or in `plugins`%s",

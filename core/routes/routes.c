@@ -1,5 +1,6 @@
 #include "core/routes/routes.h"
 
+#include "core/plugin/left_out.h"
 #include "lib/base/error.h"
 #include "plugins/outputs/linked.h"
 
@@ -35,6 +36,9 @@ static int find_format(struct pc_registry *registry, const struct pc_output_sett
     const char *origin = settings->format_origin ?: settings->origin;
     const struct pc_plugin *plugin;
     int result = pc_registry_find_output(registry, settings->format, &plugin, &suggestion, error);
+    if (result == -ENOENT && pc_why_left_out(settings->format))
+        return pc_fail(error, -EINVAL, "%s: this build has no output format '%s': %s", origin,
+                       settings->format, pc_why_left_out(settings->format));
     if (result == -ENOENT)
         return pc_fail(error, -EINVAL, "%s: no output format '%s' is built in or installed%s",
                        origin, settings->format, pc_suggestion_hint(&suggestion));

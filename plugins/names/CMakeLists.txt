@@ -1,3 +1,2 @@
-if(TARGET pcollect_analysis)
-  pcollect_bundled_plugin(names KIND namers SOURCES names.c LIBRARIES pcollect_analysis)
-endif()
+pcollect_needs(names DWARF IBERTY)
+pcollect_bundled_plugin(names KIND namers SOURCES names.c LIBRARIES pcollect_analysis)

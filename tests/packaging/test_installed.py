@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 
@@ -20,6 +21,7 @@ FetchContent_Declare(pcollect GIT_REPOSITORY file://{repository} GIT_TAG main)
 FetchContent_MakeAvailable(pcollect)
 add_executable(host ${{pcollect_SOURCE_DIR}}/examples/self_measure.c)
 target_link_libraries(host PRIVATE pcollect::pcollect)
+install(TARGETS host)
 pcollect_add_plugin(acme LINKED ${{pcollect_SOURCE_DIR}}/examples/vendor_names.c)
 add_executable(linked linked.c)
 target_link_libraries(linked PRIVATE acme pcollect::pcollect)
@@ -60,6 +62,11 @@ def assert_examples_build(prefix, scratch):
         call(prefix / "bin/pcollect", "check", "--plugin", examples / f"{plugin}.so")
 
 
+def installed(tree, prefix):
+    call("cmake", "--install", tree, "--prefix", prefix)
+    return {str(path.relative_to(prefix)) for path in prefix.rglob("*") if not path.is_dir()}
+
+
 def test_a_project_fetches_builds_and_installs_it(source, sanitizers, tmp_path):
     repository, project, tree = tmp_path / "repository", tmp_path / "project", tmp_path / "build"
     shutil.copytree(source, repository, ignore=lambda folder, names: [
@@ -77,6 +84,14 @@ def test_a_project_fetches_builds_and_installs_it(source, sanitizers, tmp_path):
     assert_counts_faults(tree / "host")
     call(tree / "linked")
 
+    assert installed(tree, tmp_path / "unasked") == {"bin/host"}
+    call("cmake", tree, "-DPCOLLECT_INSTALL=library")
+    call("cmake", "--build", tree, "--target", "host")
+    added = installed(tree, tmp_path / "library") - {"bin/host"}
+    assert {"lib/libpcollect.so.0", "lib/pcollect/sources/raw.so"} <= added
+    assert all(re.fullmatch(r"lib/(libpcollect\.so\..*|pcollect/.*\.so)", name) for name in added)
+
+    call("cmake", tree, "-DPCOLLECT_INSTALL=development;command;manual")
     call("cmake", "--build", tree)
     call("cmake", "--install", tree, "--prefix", tmp_path / "first")
     for gone in repository, tree:
@@ -85,7 +100,8 @@ def test_a_project_fetches_builds_and_installs_it(source, sanitizers, tmp_path):
     assert_does_its_job(prefix, tmp_path)
     assert_examples_build(prefix, tmp_path)
     missing = subprocess.run([prefix / "bin/pcollect", "report"], capture_output=True, text=True)
-    assert missing.returncode == 1 and "this build has no 'report'" in missing.stderr
+    assert missing.returncode == 1
+    assert "this build has no 'report': it needs PCOLLECT_WITH_VIEW, which is OFF" in missing.stderr
 
 
 def test_the_debian_package_is_whole(build, tmp_path):
@@ -115,3 +131,30 @@ def test_the_debian_package_is_whole(build, tmp_path):
     call("cc", prefix / "share/doc/pcollect/examples/self_measure.c", *flags,
          f"-Wl,-rpath,{prefix}/lib", "-o", tmp_path / "host")
     assert_counts_faults(tmp_path / "host")
+
+
+@pytest.mark.slow
+def test_the_rpm_package_is_whole(build, tmp_path):
+    if not shutil.which("rpmbuild"):
+        pytest.skip("rpmbuild is not installed")
+    call("cpack", "-G", "RPM", "--config", build / "CPackConfig.cmake", "-B", tmp_path,
+         cwd=tmp_path)
+    [package] = tmp_path.glob("*.rpm")
+
+    def query(*options):
+        return call("rpm", "--dbpath", tmp_path / "database", "-qp", *options, package)
+
+    files = dict(line.split(":") for line in
+                 query("--queryformat", "[%{FILENAMES}:%{FILEFLAGS:fflags}\\n]").splitlines())
+    assert files["/etc/pcollect/agent.ini"] == "cn"  # a config that upgrades do not replace
+    assert "/usr/lib/systemd/system/pcollect.service" in files
+    assert "/usr/lib/pcollect/pcollect-view" in files
+    assert all("pcollect" in name for name in files), "it owns another package's folder"
+    assert "libc.so.6" in query("--requires") and "libpcollect.so.0" in query("--provides")
+    assert "raw.so" not in query("--provides")
+    assert "try-restart" in query("--scripts")
+
+    root = tmp_path / "root"
+    root.mkdir()
+    call("sh", "-c", 'rpm2cpio "$0" | cpio -id', package, cwd=root)
+    assert_does_its_job(root / "usr", tmp_path)

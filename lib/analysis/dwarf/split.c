@@ -4,6 +4,9 @@
 
 #include <dwarf.h>
 
+/* The DW_SECT_ numbers of DWARF 5, which dwarf.h lacks in Debian 11's elfutils. */
+enum { COLUMN_INFO = 1, COLUMN_ABBREV = 3, COLUMN_STR_OFFSETS = 6, COLUMN_RNGLISTS = 8 };
+
 /* Where a unit's parts start in the sections of a package. */
 struct contribution {
     uint64_t info, abbreviations, strings, ranges;
@@ -126,13 +129,13 @@ static struct pc_unit *find_in_package(struct pc_dwarf_file *package, struct pc_
     for (uint64_t column = 0; column < columns; column++) {
         uint64_t section = index_item(package, table + column * 4, 4);
         uint64_t offset = index_item(package, table + (row * columns + column) * 4, 4);
-        if (section == DW_SECT_INFO)
+        if (section == COLUMN_INFO)
             start.info = offset;
-        else if (section == DW_SECT_ABBREV)
+        else if (section == COLUMN_ABBREV)
             start.abbreviations = offset;
-        else if (section == DW_SECT_STR_OFFSETS)
+        else if (section == COLUMN_STR_OFFSETS)
             start.strings = offset;
-        else if (section == DW_SECT_RNGLISTS)
+        else if (section == COLUMN_RNGLISTS)
             start.ranges = offset;
     }
     return pair(pc_unit_at(package, start.info), skeleton, start);

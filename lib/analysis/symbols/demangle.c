@@ -2,7 +2,11 @@
 
 #include "lib/base/buffer.h"
 
+#if __has_include(<libiberty/demangle.h>)
 #include <libiberty/demangle.h>
+#else
+#include <demangle.h>
+#endif
 #include <setjmp.h>
 #include <stdlib.h>
 

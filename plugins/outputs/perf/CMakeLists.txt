@@ -1,7 +1,6 @@
 pcollect_dependency(ZSTD "recordings" MODULES libzstd)
-if(TARGET pcollect_dependency_ZSTD)
-  pcollect_bundled_plugin(
-    perf KIND outputs
-    SOURCES perf.c names.c standing.c values.c zstd.c
-    LIBRARIES pcollect_recording pcollect_dependency_ZSTD)
-endif()
+pcollect_needs(perf ZSTD)
+pcollect_bundled_plugin(
+  perf KIND outputs
+  SOURCES perf.c names.c standing.c values.c zstd.c
+  LIBRARIES pcollect_recording pcollect_dependency_ZSTD)

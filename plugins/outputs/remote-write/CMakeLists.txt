@@ -1,22 +1,11 @@
-pcollect_dependency(REMOTE_WRITE "the remote_write output" MODULES libcurl>=7.73 libprotobuf-c)
-if(NOT TARGET pcollect_dependency_REMOTE_WRITE)
-  return()
-endif()
-
-find_program(PCOLLECT_PROTOC NAMES protoc-c)
-if(NOT PCOLLECT_PROTOC)
-  set(level STATUS)
-  if(PCOLLECT_WITH_REMOTE_WRITE STREQUAL "ON" OR PCOLLECT_WITH STREQUAL "ON")
-    set(level FATAL_ERROR)
-  endif()
-  message(${level} "The remote_write output cannot be built without protoc-c")
-  return()
-endif()
+pcollect_dependency(REMOTE_WRITE "the remote_write output" MODULES libcurl>=7.73 libprotobuf-c
+                    PROGRAM protoc-c)
+pcollect_needs(remote_write REMOTE_WRITE)
 
 set(generated ${CMAKE_CURRENT_BINARY_DIR}/request.pb-c)
 add_custom_command(
   OUTPUT ${generated}.c ${generated}.h
-  COMMAND ${PCOLLECT_PROTOC} --c_out=${CMAKE_CURRENT_BINARY_DIR} request.proto
+  COMMAND ${PCOLLECT_REMOTE_WRITE_PROGRAM} --c_out=${CMAKE_CURRENT_BINARY_DIR} request.proto
   DEPENDS request.proto
   WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
 add_library(pcollect_write_request STATIC ${generated}.c)
