@@ -4,6 +4,7 @@
 #define LIB_RECORDING_NAMER_H
 
 #include "lib/base/buffer.h"
+#include "lib/recording/profiler.h"
 
 #include <pcollect/recording.h>
 
@@ -29,6 +30,7 @@ struct pcollect_namer {
     /* Names all that was fed, and waits for that. Returns NULL, or why some names are missing. */
     const char *(*catch_up)(struct pc_naming *naming);
     void (*close)(struct pc_naming *naming);
+    const struct pcollect_profiler *profiler; /* for an output of profiles */
 };
 
 #endif

@@ -10,6 +10,9 @@
 
 enum { LONGEST_BUILD_ID = 64 };
 
+/* All of a file is read for its checksum, and a sparse one can claim any size. */
+#define LARGEST_CHECKED (INT64_C(8) << 30)
+
 int pc_elf_keep_if(struct pc_elf *file, bool right)
 {
     if (file->elf && right)
@@ -76,9 +79,11 @@ int pc_debug_file_by_link(const char *root, const char *path, struct pc_elf *fil
     for (size_t i = 0; name && !found && i < PC_COUNT(places); i++) {
         pc_elf_open(debug, "%s%s%.*s%s%s", root, places[i].before, directory, path, places[i].after,
                     name);
-        found = file->build_id.size
-                    ? pc_elf_keep_with_id(debug, &file->build_id)
-                    : pc_elf_keep_if(debug, debug->elf && checksum(debug->fd) == sum);
+        found =
+            file->build_id.size
+                ? pc_elf_keep_with_id(debug, &file->build_id)
+                : pc_elf_keep_if(debug, debug->elf && debug->status.st_size <= LARGEST_CHECKED &&
+                                            checksum(debug->fd) == sum);
     }
     return found;
 }

@@ -9,6 +9,8 @@
 #include <gelf.h>
 #include <sys/stat.h>
 
+enum { PC_ELF_MOST_SECTIONS = 24 }; /* that are read of a file with a limit */
+
 struct pc_elf {
     Elf *elf; /* NULL: not open */
     int fd;
@@ -18,6 +20,12 @@ struct pc_elf {
     struct pc_build_id build_id;
     const uint8_t *whole_id; /* may be longer than `build_id`, and names the debug file */
     size_t whole_id_size;
+    /* Set it to limit what is read from then on: any user can run a file whose sections claim to be
+     * huge. To libelf's callers, a section past the limit looks like one that the file lacks. */
+    size_t most_bytes;
+    size_t spent_bytes;
+    bool too_large;
+    Elf_Scn *paid_for[PC_ELF_MOST_SECTIONS];
     /* Both stay set, even once the file is closed. To libelf's callers, a part that it could not
      * load looks like one that the file lacks. */
     bool out_of_memory;
@@ -43,6 +51,9 @@ void pc_elf_close(struct pc_elf *file);
 Elf_Scn *pc_elf_section(struct pc_elf *file, const char *name, GElf_Shdr *header);
 Elf_Scn *pc_elf_section_of_type(struct pc_elf *file, unsigned type, GElf_Shdr *header);
 Elf_Data *pc_elf_data(struct pc_elf *file, Elf_Scn *section);
+
+/* Counts memory that is taken for the file's contents. False if that passes its limit. */
+bool pc_elf_spend(struct pc_elf *file, uint64_t bytes);
 
 /* A walk through a symbol table. */
 struct pc_elf_symbols {

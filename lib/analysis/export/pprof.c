@@ -20,7 +20,9 @@ enum {
     PROFILE_STRING,
     PROFILE_START = 9,
     PROFILE_DURATION,
-    PROFILE_COMMENT = 13,
+    PROFILE_PERIOD_TYPE,
+    PROFILE_PERIOD,
+    PROFILE_COMMENT,
     PROFILE_DEFAULT_TYPE
 };
 enum { SAMPLE_LOCATIONS = 1, SAMPLE_VALUES, SAMPLE_LABEL };
@@ -40,7 +42,8 @@ enum { LOCATION_ID = 1, LOCATION_MAPPING, LOCATION_ADDRESS, LOCATION_LINE };
 enum { FUNCTION_ID = 1, FUNCTION_NAME, FUNCTION_FILE = 4 };
 
 struct writer {
-    const struct pc_analysis *analysis;
+    const struct pc_pprof *pprof;
+    struct pc_frame *const *frames;
     struct pc_buffer *out;
     z_stream gzip;
     bool failed;
@@ -48,8 +51,11 @@ struct writer {
     struct pc_buffer sample, location, message, part, labels; /* messages that are being built */
     struct pc_arena arena;
     struct pc_map strings, mappings, functions; /* to their number, from 1 */
-    bool *has_location;                         /* by frame */
-    size_t *column_of;                          /* by event, from 1; 0 if it has no samples */
+    struct pc_map cgroups; /* to their labels, as fields of a sample */
+    /* By frame, and 0 until it is written. Parca takes them only as 1, 2, 3 and so on. */
+    uint32_t *location_ids;
+    uint32_t locations;
+    size_t *column_of;                          /* by event, from 1; 0 if it is left out */
     size_t columns;
 };
 
@@ -129,12 +135,14 @@ static uint64_t string_index(struct writer *writer, const char *text)
     return number - 1;
 }
 
+static const struct pc_segment everywhere = {.size = UINT64_MAX};
+
 static struct pc_segment segment_at(const struct pc_binary *binary, uint64_t address)
 {
     for (size_t i = 0; !pc_binary_in_kernel(binary) && i < binary->segments.count; i++)
         if (address - binary->segments.items[i].address < binary->segments.items[i].size)
             return binary->segments.items[i];
-    return (struct pc_segment){.size = UINT64_MAX};
+    return everywhere;
 }
 
 /* Addresses are the file's own, as if it were loaded where it was linked. So all processes share
@@ -142,7 +150,7 @@ static struct pc_segment segment_at(const struct pc_binary *binary, uint64_t add
 static uint64_t mapping_id(struct writer *writer, const struct pc_frame *frame)
 {
     const struct pc_binary *binary = frame->binary;
-    struct pc_segment segment = segment_at(binary, frame->site ? frame->site->key.address : 0);
+    struct pc_segment segment = frame->site ? segment_at(binary, frame->site->key.address) : everywhere;
     uint64_t key[] = {(uintptr_t)binary, segment.address, segment.size}, id;
     if (!is_new(writer, &writer->mappings, key, sizeof(key), &id))
         return id;
@@ -179,62 +187,56 @@ static uint64_t function_id(struct writer *writer, const struct pc_frame *frame)
 
 static void put_location(struct writer *writer, const struct pc_frame *frame)
 {
-    struct pc_frame *const *frames = writer->analysis->resolver.binaries.frames.items;
     const struct pc_site *site = frame->site;
-    put_number(&writer->location, LOCATION_ID, frame->id);
+    put_number(&writer->location, LOCATION_ID, writer->location_ids[frame->id] = ++writer->locations);
     put_number(&writer->location, LOCATION_MAPPING, mapping_id(writer, frame));
     put_number(&writer->location, LOCATION_ADDRESS, site ? site->key.address : 0);
     for (size_t i = 0; i < (site ? site->count : 1); i++) {
-        const struct pc_frame *level = site ? frames[site->levels[i].at_line] : frame;
+        const struct pc_frame *level = site ? writer->frames[site->levels[i].at_line] : frame;
         put_pair(writer, &writer->location, LOCATION_LINE, function_id(writer, level),
                  level->line ? level->line->number : 0);
     }
     put_part(&writer->plain, PROFILE_LOCATION, &writer->location);
-    writer->has_location[frame->id] = true;
 }
 
-static void put_sample_type(struct writer *writer, const char *name, const char *unit)
+static void put_type(struct writer *writer, unsigned field, const char *name, const char *unit)
 {
     uint64_t name_index = string_index(writer, name);
-    put_pair(writer, &writer->plain, PROFILE_SAMPLE_TYPE, name_index, string_index(writer, unit));
+    put_pair(writer, &writer->plain, field, name_index, string_index(writer, unit));
 }
 
-static void put_comment(void *context, const char *text)
+/* The first event is the one that viewers show, and whose period servers file the profile under. */
+static void put_event(struct writer *writer, const struct pc_pprof_event *event)
 {
-    struct writer *writer = context;
-    put_number(&writer->plain, PROFILE_COMMENT, string_index(writer, text));
+    put_type(writer, PROFILE_SAMPLE_TYPE,
+             writer->columns ? pc_arena_printf(&writer->arena, "%s_samples", event->name)
+                             : "samples",
+             "count");
+    put_type(writer, PROFILE_SAMPLE_TYPE, event->name, event->unit);
+    if (writer->columns)
+        return;
+    put_number(&writer->plain, PROFILE_DEFAULT_TYPE, string_index(writer, event->name));
+    put_type(writer, PROFILE_PERIOD_TYPE, event->name, event->unit);
+    put_number(&writer->plain, PROFILE_PERIOD, event->period);
 }
 
-/* Each event with samples has two values: their number, and the events that they stand for. */
-static void put_description(struct writer *writer, const struct pc_profile *profile)
+static void put_description(struct writer *writer)
 {
-    const struct pc_analysis *analysis = writer->analysis;
-    const struct pcollect_capture *capture = analysis->capture;
-    for (size_t i = 0; i < profile->stacks.count; i++)
-        writer->column_of[profile->stacks.items[i]->origin.event] = true;
-    for (size_t i = 0; i < analysis->events.count; i++) {
-        const char *title = analysis->events.items[i].title;
-        uint64_t lost = analysis->events.items[i].shown ? pc_analysis_totals(analysis, i).lost : 0;
-        if (lost)
-            put_comment(writer, pc_arena_printf(&writer->arena, "%s: %" PRIu64 " samples lost",
-                                                title, lost));
-        if (!writer->column_of[i])
+    const struct pc_pprof *pprof = writer->pprof;
+    for (size_t i = 0; i < pprof->event_count; i++) {
+        if (!pprof->events[i].name)
             continue;
-        put_sample_type(writer,
-                        writer->columns ? pc_arena_printf(&writer->arena, "%s_samples", title)
-                                        : "samples",
-                        "count");
-        put_sample_type(writer, title, pc_event_unit(capture->events[i]));
-        if (!writer->columns)
-            put_number(&writer->plain, PROFILE_DEFAULT_TYPE, string_index(writer, title));
+        put_event(writer, &pprof->events[i]);
         writer->column_of[i] = writer->columns + 1;
         writer->columns += 2;
     }
     if (!writer->columns)
-        put_sample_type(writer, "samples", "count");
-    pc_analysis_notices(analysis, put_comment, writer);
-    put_number(&writer->plain, PROFILE_START, capture->wall_ns);
-    put_number(&writer->plain, PROFILE_DURATION, pc_analysis_duration(analysis));
+        put_type(writer, PROFILE_SAMPLE_TYPE, "samples", "count");
+    for (size_t at = 0; at < pprof->comments.length; at += strlen(pprof->comments.data + at) + 1)
+        put_number(&writer->plain, PROFILE_COMMENT,
+                   string_index(writer, pprof->comments.data + at));
+    put_number(&writer->plain, PROFILE_START, pprof->wall_ns);
+    put_number(&writer->plain, PROFILE_DURATION, pprof->duration_ns);
 }
 
 static void put_label(struct writer *writer, struct pc_buffer *message, const char *name,
@@ -245,14 +247,61 @@ static void put_label(struct writer *writer, struct pc_buffer *message, const ch
         put_pair(writer, message, SAMPLE_LABEL, name_index, string_index(writer, value));
 }
 
+static bool has_label(struct pc_pprof_labels labels, const char *name)
+{
+    for (size_t i = 0; i < labels.count; i++)
+        if (strcmp(labels.items[i].name, name) == 0)
+            return true;
+    return false;
+}
+
+static void encode_labels(struct writer *writer, const char *cgroup)
+{
+    const struct pc_pprof *pprof = writer->pprof;
+    struct pc_pprof_labels own =
+        cgroup && pprof->labels_of ? pprof->labels_of(cgroup) : (struct pc_pprof_labels){0};
+    writer->labels.length = 0;
+    if (cgroup)
+        put_label(writer, &writer->labels, "cgroup", cgroup);
+    for (size_t i = 0; i < own.count; i++)
+        put_label(writer, &writer->labels, own.items[i].name, own.items[i].value);
+    for (size_t i = 0; i < pprof->labels.count; i++) {
+        const struct pcollect_label *label = &pprof->labels.items[i];
+        if (!has_label(own, label->name) && !(cgroup && strcmp(label->name, "cgroup") == 0))
+            put_label(writer, &writer->labels, label->name, label->value);
+    }
+}
+
+/* All stacks of a cgroup have the same labels, apart from the name of the thread. */
+static void put_shared_labels(struct writer *writer, const char *cgroup)
+{
+    struct shared {
+        const char *cgroup;
+        size_t length;
+        char fields[];
+    } *shared = pc_map_get(&writer->cgroups, &cgroup, sizeof(cgroup));
+    if (!shared) {
+        encode_labels(writer, cgroup);
+        shared = pc_arena_alloc(&writer->arena, 1, sizeof(*shared) + writer->labels.length);
+        if (!shared) {
+            writer->failed = true;
+            return;
+        }
+        *shared = (struct shared){cgroup, writer->labels.length};
+        if (shared->length)
+            memcpy(shared->fields, writer->labels.data, shared->length);
+        writer->failed |= pc_map_put(&writer->cgroups, shared, sizeof(cgroup), shared) < 0;
+    }
+    pc_buffer_append(&writer->sample, shared->fields, shared->length);
+}
+
 static void put_sample(struct writer *writer, const struct pc_stack *stack)
 {
     for (size_t i = 0; i < stack->depth; i++)
-        if (!writer->has_location[stack->frames[i]])
-            put_location(writer,
-                         writer->analysis->resolver.binaries.frames.items[stack->frames[i]]);
+        if (!writer->location_ids[stack->frames[i]])
+            put_location(writer, writer->frames[stack->frames[i]]);
     for (size_t i = 0; i < stack->depth; i++)
-        put_varint(&writer->part, stack->frames[i]);
+        put_varint(&writer->part, writer->location_ids[stack->frames[i]]);
     put_part(&writer->sample, SAMPLE_LOCATIONS, &writer->part);
     for (size_t column = 1; column < writer->columns; column += 2) {
         bool own = column == writer->column_of[stack->origin.event];
@@ -261,7 +310,7 @@ static void put_sample(struct writer *writer, const struct pc_stack *stack)
     }
     put_part(&writer->sample, SAMPLE_VALUES, &writer->part);
     put_label(writer, &writer->sample, "comm", stack->origin.comm);
-    pc_buffer_append(&writer->sample, writer->labels.data, writer->labels.length);
+    put_shared_labels(writer, stack->origin.cgroup);
     put_part(&writer->plain, PROFILE_SAMPLE, &writer->sample);
     if (writer->plain.length >= CHUNK)
         compress_plain(writer, Z_NO_FLUSH);
@@ -276,8 +325,7 @@ static void put_program(struct writer *writer, const struct pc_profile *profile)
     for (size_t i = 0; i < profile->stacks.count; i++) {
         const struct pc_stack *stack = profile->stacks.items[i];
         for (size_t at = 0; stack->amount.samples > most && at < stack->depth; at++) {
-            const struct pc_frame *frame =
-                writer->analysis->resolver.binaries.frames.items[stack->frames[at]];
+            const struct pc_frame *frame = writer->frames[stack->frames[at]];
             if (frame->binary->identity->kind == PC_BINARY_FILE &&
                 !strstr(frame->binary->name, ".so")) {
                 program = frame;
@@ -291,38 +339,78 @@ static void put_program(struct writer *writer, const struct pc_profile *profile)
 
 static void put_profile(struct writer *writer, const struct pc_profile *profile)
 {
-    const struct pcollect_capture *capture = writer->analysis->capture;
     string_index(writer, "");
-    put_description(writer, profile);
+    put_description(writer);
     put_program(writer, profile);
-    for (size_t i = 0; i < capture->label_count; i++)
-        put_label(writer, &writer->labels, capture->labels[i].name, capture->labels[i].value);
     for (size_t i = 0; i < profile->stacks.count; i++)
         put_sample(writer, profile->stacks.items[i]);
     compress_plain(writer, Z_FINISH);
 }
 
-int pc_pprof_write(const struct pc_analysis *analysis, const struct pc_profile *profile,
-                   struct pc_buffer *out)
+void pc_pprof_comment(void *pprof, const char *text)
 {
-    struct writer writer = {.analysis = analysis, .out = out};
-    writer.has_location = PC_NEW(&writer.arena, bool, analysis->resolver.binaries.frames.count);
-    writer.column_of = PC_NEW(&writer.arena, size_t, analysis->events.count);
+    pc_buffer_append(&((struct pc_pprof *)pprof)->comments, text, strlen(text) + 1);
+}
+
+void pc_pprof_comment_on_loss(struct pc_pprof *pprof, const char *event, uint64_t lost)
+{
+    if (lost)
+        pc_buffer_printf(&pprof->comments, "%s: %" PRIu64 " samples lost%c", event, lost, '\0');
+}
+
+int pc_pprof_encode(struct pc_pprof *pprof, struct pc_buffer *out)
+{
+    struct writer writer = {.pprof = pprof, .frames = pprof->binaries->frames.items, .out = out};
+    writer.location_ids = PC_NEW(&writer.arena, uint32_t, pprof->binaries->frames.count);
+    writer.column_of = PC_NEW(&writer.arena, size_t, pprof->event_count);
     writer.failed =
-        !writer.has_location || !writer.column_of ||
+        !writer.location_ids || !writer.column_of || pprof->comments.failed ||
         deflateInit2(&writer.gzip, QUICK, Z_DEFLATED, GZIP_WINDOW, 8, Z_DEFAULT_STRATEGY) != Z_OK;
     if (!writer.failed)
-        put_profile(&writer, profile);
+        put_profile(&writer, pprof->profile);
     deflateEnd(&writer.gzip);
     struct pc_buffer *buffers[] = {&writer.plain,   &writer.sample, &writer.location,
-                                   &writer.message, &writer.part,   &writer.labels};
+                                   &writer.message, &writer.part,   &writer.labels, &pprof->comments};
     for (size_t i = 0; i < PC_COUNT(buffers); i++) {
         writer.failed |= buffers[i]->failed;
         pc_buffer_free(buffers[i]);
     }
     pc_map_free(&writer.strings);
+    pc_map_free(&writer.cgroups);
     pc_map_free(&writer.mappings);
     pc_map_free(&writer.functions);
     pc_arena_free(&writer.arena);
     return writer.failed || out->failed ? -ENOMEM : 0;
+}
+
+/* Each stack has values for every event in the file, so those without samples are left out. */
+int pc_pprof_write(const struct pc_analysis *analysis, const struct pc_profile *profile,
+                   struct pc_buffer *out)
+{
+    const struct pcollect_capture *capture = analysis->capture;
+    const struct pc_event_view *views = analysis->events.items;
+    struct pc_pprof_event *events = calloc(analysis->events.count + 1, sizeof(*events));
+    if (!events)
+        return -ENOMEM;
+    for (size_t i = 0; i < profile->stacks.count; i++) {
+        uint32_t event = profile->stacks.items[i]->origin.event;
+        if (!events[event].name)
+            events[event] = (struct pc_pprof_event){views[event].title,
+                                                    pc_event_unit(capture->events[event]),
+                                                    pc_event_period(capture->events[event])};
+    }
+    struct pc_pprof pprof = {.profile = profile,
+                             .binaries = &analysis->resolver.binaries,
+                             .events = events,
+                             .event_count = analysis->events.count,
+                             .labels = {capture->labels, capture->label_count},
+                             .wall_ns = capture->wall_ns,
+                             .duration_ns = pc_analysis_duration(analysis)};
+    for (size_t i = 0; i < analysis->events.count; i++)
+        if (views[i].shown)
+            pc_pprof_comment_on_loss(&pprof, views[i].title, pc_analysis_totals(analysis, i).lost);
+    pc_analysis_notices(analysis, pc_pprof_comment, &pprof);
+    int result = pc_pprof_encode(&pprof, out);
+    free(events);
+    return result;
 }

@@ -3,9 +3,6 @@
 #include "lib/base/clock.h"
 
 #define SWEEP_INTERVAL PC_SECOND
-#define KEPT_UNMAPPED                                                                              \
-    (15 * PC_SECOND) /* up to twice that, for programs that run again and again                    \
-                      */
 enum { MOST_SYMBOL_BYTES = 32 << 20, MOST_ORDERED_BYTES = 64 << 20 };
 
 static void take_record(void *context, const struct perf_event_header *record)
@@ -25,7 +22,7 @@ static void take_record(void *context, const struct perf_event_header *record)
                        true);
     } else if (pc_sideband_decode(namer->capture, record, &other) == 0) {
         /* A reader must know which version of a file this maps before it gets to the record. */
-        struct pc_binary *binary = pc_reach_renew(&namer->reach, resolver, &other);
+        struct pc_binary *binary = pc_reach_renew(&namer->upkeep.reach, resolver, &other);
         resolver->binaries.time_ns = other.time_ns;
         if (binary && binary->version)
             pc_storing_put_version(&resolver->binaries, binary);
@@ -35,14 +32,11 @@ static void take_record(void *context, const struct perf_event_header *record)
 
 int pc_namer_init(struct pc_namer *namer, const struct pc_naming_options *options)
 {
-    uint64_t now = pc_clock_ns(CLOCK_MONOTONIC);
     *namer = (struct pc_namer){
         .options = *options,
-        .order = {.deliver = take_record, .context = namer, .most_bytes = MOST_ORDERED_BYTES},
-        .swept_ns = now,
-        .marked_ns = now};
-    pc_reach_init(&namer->reach, options->in_thread);
-    int result = pc_resolver_init(&namer->resolver, &(struct pc_symbol_sources){0});
+        .order = {.deliver = take_record, .context = namer, .most_bytes = MOST_ORDERED_BYTES}};
+    pc_upkeep_init(&namer->upkeep, &namer->resolver, options->in_thread);
+    int result = pc_resolver_init(&namer->resolver, &(struct pc_symbol_sources){.live = true});
     namer->resolver.binaries.storing = &namer->storing;
     /* Lines are too many to repeat, and an agent has no memory to spare for debug info. */
     namer->storing.with_lines = !namer->options.repeats;
@@ -53,46 +47,17 @@ void pc_namer_free(struct pc_namer *namer)
 {
     pc_order_free(&namer->order);
     pc_storing_free(&namer->storing);
-    pc_reach_free(&namer->reach);
+    pc_upkeep_free(&namer->upkeep);
     pc_resolver_free(&namer->resolver);
 }
 
-void pc_namer_meet(struct pc_namer *namer, const struct pcollect_records *records)
+static void sweep(struct pc_namer *namer)
 {
-    const struct pcollect_capture *capture = records->capture;
-    const struct perf_event_header *record;
-    struct pc_sideband other;
-    if (pc_resolver_status(&namer->resolver) < 0)
+    if (!pc_upkeep_is_due(&namer->upkeep, SWEEP_INTERVAL, namer->order.newest))
         return;
-    for (size_t i = 0; i < capture->event_count; i++) {
-        namer->reach.unwinds |= capture->events[i]->attr->sample_type & PERF_SAMPLE_STACK_USER;
-        if (!capture->events[i]->attr->exclude_kernel && !namer->resolver.kernel.looked_epoch)
-            pc_kernel_look(&namer->resolver.kernel);
-    }
-    for (size_t offset = 0; (record = pc_record_next(records, &offset));)
-        if (record->type != PERF_RECORD_SAMPLE && pc_sideband_decode(capture, record, &other) == 0)
-            pc_reach_meet(&namer->reach, &namer->resolver, &other);
-}
-
-/* It asks the kernel which tasks are gone, so it must wait until their samples have been named. */
-static void sweep(struct pc_namer *namer, uint64_t now)
-{
-    struct pc_binaries *binaries = &namer->resolver.binaries;
-    if (now - namer->swept_ns < SWEEP_INTERVAL || namer->order.newest + 2 * PC_SECOND < now)
-        return;
-    namer->swept_ns = now;
-    pc_storing_retry(binaries, namer->patience_ns);
-    pc_storing_flush(binaries);
-    if (now - namer->marked_ns > KEPT_UNMAPPED) {
-        namer->marked_ns = now;
-        namer->marks[0] = namer->marks[1];
-        namer->marks[1] = binaries->epoch;
-    }
-    for (size_t i = 0; i < namer->reach.open.count; i++)
-        if (namer->reach.open.items[i].binary->used < namer->marks[0])
-            namer->reach.open.items[i].binary->used = namer->marks[0];
-    pc_resolver_sweep(&namer->resolver, namer->ordered_ns, binaries->epoch + 1 - namer->marks[0]);
-    pc_reach_release(&namer->reach, binaries);
+    pc_storing_retry(&namer->resolver.binaries, namer->patience_ns);
+    pc_storing_flush(&namer->resolver.binaries);
+    pc_upkeep_sweep(&namer->upkeep, namer->ordered_ns);
 }
 
 static void say_named(struct pc_namer *namer)
@@ -124,8 +89,10 @@ static void end_round(struct pc_namer *namer)
     pc_order_end_round(&namer->order);
     if (!namer->options.may_lag)
         pc_storing_retry(&namer->resolver.binaries, UINT64_MAX);
-    pc_binaries_trim(&namer->resolver.binaries, MOST_SYMBOL_BYTES);
-    sweep(namer, pc_clock_ns(CLOCK_MONOTONIC));
+    /* What is in use stays, or it would be read again in every epoch. */
+    pc_binaries_trim(&namer->resolver.binaries, MOST_SYMBOL_BYTES,
+                     namer->resolver.binaries.epoch - 1);
+    sweep(namer);
     say_named(namer);
 }
 

@@ -70,8 +70,8 @@ static void meet_file(struct pc_reach *reach, struct pc_binaries *binaries,
     bool ran_before = !map->time_ns;
     binary->holders[1] =
         (struct pc_holder){map->pid, map->map.start, map->map.start + map->map.length};
-    if (binary->has_symbols || binary->same || binary->kept_fd >= 0 ||
-        (ran_before && has_our_root(reach, map->pid)))
+    if (binary->has_symbols || (binary->same && binary->same->has_symbols) ||
+        binary->kept_fd >= 0 || (ran_before && has_our_root(reach, map->pid)))
         return;
     int fd = pc_open_through_process(binaries, binary);
     if (fd < 0 || fstat(fd, &status) < 0) {

@@ -2,6 +2,7 @@
 
 #include "lib/analysis/symbols/source.h"
 #include "lib/analysis/symbols/stored.h"
+#include "lib/base/clock.h"
 #include "lib/base/escape.h"
 #include "lib/recording/attr.h"
 #include "lib/recording/notes.h"
@@ -125,6 +126,8 @@ static void take_sideband(struct pc_analysis *analysis, const struct pc_sideband
     analysis->first_record_time = analysis->first_record_time ?: sideband->time_ns;
     if (sideband->time_ns > analysis->last_record_time)
         analysis->last_record_time = sideband->time_ns;
+    if (analysis->on_sideband)
+        analysis->on_sideband(analysis->context, sideband);
     pc_resolver_apply(&analysis->resolver, sideband);
 }
 
@@ -244,6 +247,16 @@ static bool is_software(const struct pcollect_capture_event *event, uint64_t con
 const char *pc_event_unit(const struct pcollect_capture_event *event)
 {
     return pc_attr_is_clock(event->attr) || pc_event_is_off_cpu(event) ? "nanoseconds" : "count";
+}
+
+uint64_t pc_event_period(const struct pcollect_capture_event *event)
+{
+    const struct perf_event_attr *attr = event->attr;
+    if (pc_event_is_off_cpu(event) || attr->sample_type & PERF_SAMPLE_READ || !attr->sample_period)
+        return 0;
+    return !attr->freq              ? attr->sample_period
+           : pc_attr_is_clock(attr) ? PC_SECOND / attr->sample_freq
+                                    : 0;
 }
 
 /* Links an event to an earlier one that came from the same event of the config. */
@@ -411,9 +424,8 @@ void pc_analysis_notices(const struct pc_analysis *analysis,
 
 enum { MOST_BINARIES = 10 };
 
-static void tell_of_sources(const struct pc_resolver *resolver, const struct listener *listener)
+static void tell_of_sources(const struct pc_binaries *binaries, const struct listener *listener)
 {
-    const struct pc_binaries *binaries = &resolver->binaries;
     const struct pc_debuginfod *servers = binaries->sources.debuginfod;
     size_t lacking = 0;
     for (size_t i = 0; i < binaries->list.count; i++) {
@@ -441,11 +453,10 @@ static bool hides_python(const struct pc_binaries *binaries)
     return interprets;
 }
 
-void pc_analysis_naming_notices(const struct pc_analysis *analysis,
+void pc_binaries_notices(const struct pc_binaries *binaries, bool callers,
                                 void (*visit)(void *context, const char *text), void *context)
 {
     const struct listener listener = {visit, context};
-    const struct pc_binaries *binaries = &analysis->resolver.binaries;
     size_t nameless = 0;
     for (size_t i = 0; i < binaries->list.count; i++) {
         const struct pc_binary *binary = binaries->list.items[i];
@@ -455,10 +466,17 @@ void pc_analysis_naming_notices(const struct pc_analysis *analysis,
     }
     if (nameless > MOST_BINARIES)
         tell(&listener, "no symbols for %zu more files", nameless - MOST_BINARIES);
-    tell_of_sources(&analysis->resolver, &listener);
-    if (analysis->callers && hides_python(binaries))
+    tell_of_sources(binaries, &listener);
+    if (callers && hides_python(binaries))
         tell(&listener, "the stacks show Python's interpreter, but not its functions: run Python "
                         "3.12 or later with -X perf, or with PYTHONPERFSUPPORT=1");
+}
+
+void pc_analysis_naming_notices(const struct pc_analysis *analysis,
+                                void (*visit)(void *context, const char *text), void *context)
+{
+    const struct listener listener = {visit, context};
+    pc_binaries_notices(&analysis->resolver.binaries, analysis->callers, visit, context);
     if (analysis->tally.lost_sideband)
         tell(&listener, "%" PRIu64 " records of maps and names were lost",
              analysis->tally.lost_sideband);

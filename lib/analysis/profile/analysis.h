@@ -34,6 +34,8 @@ struct pc_analysis {
     /* Takes the place of the profile. The sample's frames are in the resolver. */
     void (*on_sample)(void *context, const struct pcollect_sample *sample,
                       const struct pc_share *share, const struct pc_thread *thread);
+    /* Hears of each other record, in the order of time, before the resolver does. */
+    void (*on_sideband)(void *context, const struct pc_sideband *record);
     void *context;
     const struct pcollect_capture *joint; /* for several recordings, a pc_joint's `all` */
 
@@ -92,7 +94,13 @@ void pc_analysis_notices(const struct pc_analysis *analysis,
 void pc_analysis_naming_notices(const struct pc_analysis *analysis,
                                 void (*visit)(void *context, const char *text), void *context);
 
+/* The part of that which binaries can tell by themselves. */
+void pc_binaries_notices(const struct pc_binaries *binaries, bool callers,
+ void (*visit)(void *context, const char *text), void *context);
+
 /* "nanoseconds" for a clock or waits, else "count". */
 const char *pc_event_unit(const struct pcollect_capture_event *event);
+/* What each of its samples stands for, or 0 if that varies. */
+uint64_t pc_event_period(const struct pcollect_capture_event *event);
 
 #endif

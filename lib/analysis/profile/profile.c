@@ -4,18 +4,28 @@
 
 #include <errno.h>
 
-int pc_profile_add(struct pc_profile *profile, const struct pc_stack *stack)
+static size_t key_size(const struct pc_stack *stack)
 {
-    size_t frames = stack->depth * sizeof(*stack->frames), key = sizeof(stack->origin) + frames;
     _Static_assert(offsetof(struct pc_stack, frames) ==
                        offsetof(struct pc_stack, origin) + sizeof(struct pc_origin),
                    "the origin and the frames are hashed as one");
-    struct pc_stack *known = pc_map_get(&profile->by_content, &stack->origin, key);
+    return sizeof(stack->origin) + stack->depth * sizeof(*stack->frames);
+}
+
+struct pc_stack *pc_profile_find(const struct pc_profile *profile, const struct pc_stack *stack)
+{
+    return pc_map_get(&profile->by_content, &stack->origin, key_size(stack));
+}
+
+int pc_profile_add(struct pc_profile *profile, const struct pc_stack *stack)
+{
+    size_t key = key_size(stack);
+    struct pc_stack *known = pc_profile_find(profile, stack);
     if (known) {
         pc_amount_add(&known->amount, stack->amount);
         return 0;
     }
-    known = pc_arena_copy(&profile->arena, stack, offsetof(struct pc_stack, frames) + frames);
+    known = pc_arena_copy(&profile->arena, stack, offsetof(struct pc_stack, origin) + key);
     if (!known)
         return -ENOMEM;
     return pc_map_put(&profile->by_content, &known->origin, key, known)

@@ -45,6 +45,8 @@ struct pc_profile {
     struct pc_arena arena;
 };
 
+/* The stack with the same origin and frames, or NULL. */
+struct pc_stack *pc_profile_find(const struct pc_profile *profile, const struct pc_stack *stack);
 /* Adds the stack's amount to that of an equal stack, or keeps a copy. 0 or -ENOMEM. */
 int pc_profile_add(struct pc_profile *profile, const struct pc_stack *stack);
 void pc_profile_free(struct pc_profile *profile); /* leaves it empty */

@@ -16,13 +16,6 @@ struct pc_cached_place {
     const struct pc_site *site;
 };
 
-static uint32_t bare_frame(struct pc_binaries *binaries, const char *name)
-{
-    struct pc_binary *binary =
-        pc_binary_get(binaries, &(struct pc_identity){.kind = PC_BINARY_BARE}, name);
-    return binary ? pc_binary_frame(binaries, binary, name, false) : 0;
-}
-
 static void share_space(void *space)
 {
     ((struct pc_space *)space)->users++;
@@ -46,11 +39,11 @@ int pc_resolver_init(struct pc_resolver *resolver, const struct pc_symbol_source
     pc_task_tree_init(&resolver->tasks, &space_keeper);
     int result = pc_kernel_init(&resolver->kernel, &resolver->binaries, &resolver->space_versions);
     pc_allocated(&resolver->binaries, result == 0 && resolver->cache && resolver->frames);
-    resolver->unknown_frame = bare_frame(&resolver->binaries, "[unknown]");
-    resolver->guest_frame = bare_frame(&resolver->binaries, "[guest]");
-    resolver->no_cpu_frame = bare_frame(&resolver->binaries, "[waiting for a CPU]");
-    resolver->asleep_frame = bare_frame(&resolver->binaries, "[already asleep]");
-    resolver->cut_frame = bare_frame(&resolver->binaries, "[truncated]");
+    resolver->unknown_frame = pc_bare_frame(&resolver->binaries, "[unknown]");
+    resolver->guest_frame = pc_bare_frame(&resolver->binaries, "[guest]");
+    resolver->no_cpu_frame = pc_bare_frame(&resolver->binaries, "[waiting for a CPU]");
+    resolver->asleep_frame = pc_bare_frame(&resolver->binaries, "[already asleep]");
+    resolver->cut_frame = pc_bare_frame(&resolver->binaries, "[truncated]");
     return pc_resolver_status(resolver);
 }
 
@@ -87,14 +80,20 @@ void pc_resolver_restart(struct pc_resolver *resolver)
     pc_resolver_clear_cache(resolver);
 }
 
+static void mark_space(const struct pc_space *space, uint64_t epoch)
+{
+    for (size_t i = 0; i < space->count; i++)
+        space->mappings[i].binary->used = epoch;
+}
+
 static void mark_used(const struct pc_thread_list *list, uint64_t epoch)
 {
     const struct pc_space *previous = NULL;
     for (const struct pc_thread *thread = TAILQ_FIRST(list); thread;
          thread = TAILQ_NEXT(thread, link)) {
         const struct pc_space *space = thread->process->maps;
-        for (size_t i = 0; space && space != previous && i < space->count; i++)
-            space->mappings[i].binary->used = epoch;
+        if (space && space != previous)
+            mark_space(space, epoch);
         previous = space;
     }
 }
@@ -105,6 +104,7 @@ int pc_resolver_sweep(struct pc_resolver *resolver, uint64_t time, uint64_t kept
     pc_task_tree_sweep(&resolver->tasks, time);
     mark_used(&resolver->tasks.living, epoch);
     mark_used(&resolver->tasks.ended, epoch);
+    mark_space(resolver->kernel.space, epoch);
     if (epoch > kept)
         pc_binaries_forget(&resolver->binaries, epoch - kept);
     /* Frames may have gone, and a JIT may have named more code. */

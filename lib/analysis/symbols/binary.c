@@ -30,6 +30,7 @@ static void free_binary(struct pc_binary *binary)
     free(binary->segments.items);
     free(binary->symbol_frames);
     pc_map_free(&binary->frames);
+    free(binary->known.items);
     pc_dwarf_close(binary->dwarf);
     pc_map_free(&binary->sites);
     pc_map_free(&binary->line_frames);
@@ -40,6 +41,7 @@ static void free_binary(struct pc_binary *binary)
     pc_stored_free(binary->stored);
     pc_close(&binary->kept_fd);
     pc_arena_free(&binary->arena);
+    pc_arena_free(&binary->frame_arena);
     free(binary);
 }
 
@@ -117,9 +119,12 @@ static void read_symbols(struct pc_binaries *binaries, struct pc_binary *binary,
                          struct pc_elf *file)
 {
     struct pc_elf debug = {0};
-    bool whole = pc_elf_add_symbols(file, SHT_SYMTAB, &binary->symbols) ||
-                 (pc_locate_debug_file(binaries, binary, file, &debug) &&
-                  pc_elf_add_symbols(&debug, SHT_SYMTAB, &binary->symbols));
+    binary->symbols.most_bytes = file->most_bytes = binaries->sources.most_symbol_bytes;
+    bool whole = pc_elf_add_symbols(file, SHT_SYMTAB, &binary->symbols);
+    if (!whole && pc_locate_debug_file(binaries, binary, file, &debug)) {
+        debug.most_bytes = file->most_bytes;
+        whole = pc_elf_add_symbols(&debug, SHT_SYMTAB, &binary->symbols);
+    }
     pc_elf_close(&debug);
     if (!whole) {
         pc_elf_add_mini_debug_info(file, &binary->symbols);
@@ -132,6 +137,11 @@ static void read_symbols(struct pc_binaries *binaries, struct pc_binary *binary,
         pc_elf_add_unnamed(file, &binary->symbols);
     pc_allocated(binaries,
                  !file->out_of_memory && !debug.out_of_memory && !binary->symbols.out_of_memory);
+    binary->too_large = file->too_large || binary->symbols.too_large;
+    if (!binary->too_large)
+        return;
+    pc_symbols_free(&binary->symbols);
+    pc_binary_notice(binaries, binary, PC_SYMBOLS_TOO_LARGE);
 }
 
 static void drop_symbols(struct pc_binary *binary)
@@ -188,6 +198,8 @@ static void load_file(struct pc_binaries *binaries, struct pc_binary *binary)
     if (!binary->segments.count)
         read_segments(binaries, binary, file.elf);
     if (!binary->has_symbols) {
+        if (binaries->sources.most_symbol_bytes)
+            pc_binaries_trim(binaries, binaries->sources.most_symbol_bytes, UINT64_MAX);
         binary->loaded = binary->has_symbols = true;
         binary->consulted = binaries->epoch;
         read_symbols(binaries, binary, &file);
@@ -202,7 +214,7 @@ static void load_file(struct pc_binaries *binaries, struct pc_binary *binary)
 static void load(struct pc_binaries *binaries, struct pc_binary *binary)
 {
     enum pc_binary_kind kind = binary->identity->kind;
-    bool may_change = kind == PC_BINARY_JIT || binary->notice;
+    bool may_change = kind == PC_BINARY_JIT || (binary->notice && !binary->too_large);
     if (binary->loaded && !(may_change && binary->tried != binaries->epoch))
         return;
     if (kind == PC_BINARY_FILE || kind == PC_BINARY_VDSO) {
@@ -217,11 +229,11 @@ static void load(struct pc_binaries *binaries, struct pc_binary *binary)
 
 static bool is_laid_out(const struct pc_binary *binary)
 {
-    return binary->stored &&
+    return (binary->stored || binary->known.count) &&
            (binary->segments.count || binary->same || binary->identity->kind == PC_BINARY_JIT);
 }
 
-/* A binary of which the recording holds names is read only for an address that they lack. */
+/* A binary with stored names or known functions is read only for an address that they lack. */
 struct pc_binary *pc_binary_load(struct pc_binaries *binaries, struct pc_binary *binary)
 {
     if (!is_laid_out(binary))
@@ -267,9 +279,9 @@ static uint32_t find_frame(struct pc_binaries *binaries, struct pc_binary *binar
     struct pc_frame *frame = pc_map_get_text(known, name);
     if (frame)
         return frame->id;
-    frame = PC_NEW(&binary->arena, struct pc_frame, 1);
+    frame = PC_NEW(&binary->frame_arena, struct pc_frame, 1);
     if (frame)
-        *frame = (struct pc_frame){pc_arena_strdup(&binary->arena, name),
+        *frame = (struct pc_frame){pc_arena_strdup(&binary->frame_arena, name),
                                    binary,
                                    0,
                                    strlen(name),
@@ -289,6 +301,13 @@ uint32_t pc_binary_frame(struct pc_binaries *binaries, struct pc_binary *binary,
                          bool named)
 {
     return find_frame(binaries, binary, name, named, false);
+}
+
+uint32_t pc_bare_frame(struct pc_binaries *binaries, const char *name)
+{
+    struct pc_binary *binary =
+        pc_binary_get(binaries, &(struct pc_identity){.kind = PC_BINARY_BARE}, name);
+    return binary ? pc_binary_frame(binaries, binary, name, false) : 0;
 }
 
 uint32_t pc_binary_inlined_frame(struct pc_binaries *binaries, struct pc_binary *binary,
@@ -352,15 +371,35 @@ static struct pc_place place_by_recording(struct pc_binaries *binaries, struct p
     return pc_stored_place(binaries, binary, stored, address);
 }
 
+static int holds_address(const void *address, const void *function)
+{
+    const struct pc_known_function *known = function;
+    uint64_t wanted = *(const uint64_t *)address;
+    return wanted < known->start ? -1 : wanted - known->start >= known->size;
+}
+
+static struct pc_place place_by_known(struct pc_binaries *binaries, struct pc_binary *binary,
+                                      uint64_t address)
+{
+    const struct pc_known_function *known =
+        bsearch(&address, binary->known.items, binary->known.count, sizeof(*known), holds_address);
+    if (known)
+        return (struct pc_place){known->frame, (uint32_t)(address - known->start)};
+    load(binaries, binary);
+    return place_by_symbols(binaries, binary, address);
+}
+
 struct pc_place pc_binary_place(struct pc_binaries *binaries, struct pc_binary *binary,
                                 uint64_t address)
 {
     binary->consulted = binaries->epoch;
     if (binary->identity->kind == PC_BINARY_JIT)
-        binaries->fleeting = binaries->storing || binaries->sources.holds_names ||
+        binaries->fleeting = binaries->sources.live || binaries->sources.holds_names ||
                              (binary->jit && binary->jit->dump_path);
     if (binaries->storing)
         return pc_storing_place(binaries, binary, address);
+    if (binary->known.count && !binary->has_symbols)
+        return place_by_known(binaries, binary, address);
     return binary->stored && !pc_binary_in_kernel(binary)
                ? place_by_recording(binaries, binary, address)
                : place_by_symbols(binaries, binary, address);
@@ -371,20 +410,47 @@ static size_t size_of_symbols(const struct pc_binary *binary)
     return binary->symbols.names.length + binary->symbols.list.count * sizeof(struct pc_symbol);
 }
 
-void pc_binaries_trim(struct pc_binaries *binaries, size_t bytes)
+static int by_start(const void *left, const void *right)
+{
+    const struct pc_known_function *a = left, *b = right;
+    return PC_COMPARE(a->start, b->start);
+}
+
+/* Programs spend their time in few of their functions. Keeping those spares most readings, and
+ * keeps their names if the file goes. One with another inside it is left out. */
+static void keep_known_functions(struct pc_binaries *binaries, struct pc_binary *binary)
+{
+    const struct pc_symbol *symbols = binary->symbols.list.items;
+    size_t count = binary->symbol_frames ? binary->symbols.list.count : 0;
+    size_t before = binary->known.count;
+    for (size_t i = 0; i < count; i++) {
+        struct pc_known_function function = {symbols[i].start, symbols[i].size,
+                                             binary->symbol_frames[i]};
+        if (!function.frame ||
+            (i + 1 < count && symbols[i + 1].start - function.start < function.size) ||
+            (before && bsearch(&function, binary->known.items, before, sizeof(function), by_start)))
+            continue;
+        pc_allocated(binaries, PC_PUSH(&binary->known, function) == 0);
+    }
+    PC_SORT(&binary->known, by_start);
+}
+
+void pc_binaries_trim(struct pc_binaries *binaries, size_t bytes, uint64_t epoch)
 {
     for (;;) {
         struct pc_binary *oldest = NULL;
         size_t total = 0;
         for (size_t i = 0; i < binaries->list.count; i++) {
             struct pc_binary *binary = binaries->list.items[i];
-            total += binary->has_symbols ? size_of_symbols(binary) : 0;
-            if (binary->has_symbols && (!oldest || binary->consulted < oldest->consulted))
+            if (!binary->has_symbols || binary->too_large)
+                continue;
+            total += size_of_symbols(binary);
+            if (!oldest || binary->consulted < oldest->consulted)
                 oldest = binary;
         }
-        /* What is in use stays, or it would be read again in every epoch. */
-        if (total <= bytes || !oldest || oldest->consulted + 1 >= binaries->epoch)
+        if (total <= bytes || !oldest || oldest->consulted >= epoch)
             return;
+        keep_known_functions(binaries, oldest);
         drop_symbols(oldest);
         if (binaries->storing) {
             pc_dwarf_close(oldest->dwarf);
@@ -399,8 +465,33 @@ void pc_binaries_trim(struct pc_binaries *binaries, size_t bytes)
 
 static bool is_stale(const struct pc_binary *binary, uint64_t epoch)
 {
-    return binary->used < epoch && !pc_binary_in_kernel(binary) &&
+    return binary->used < epoch && (binary->passing || !pc_binary_in_kernel(binary)) &&
            binary->identity->kind != PC_BINARY_BARE;
+}
+
+static void release_id(struct pc_binaries *binaries, uint32_t id)
+{
+    binaries->frames.items[id] = NULL;
+    pc_allocated(binaries, PC_PUSH(&binaries->free_ids, id) == 0);
+}
+
+void pc_binaries_forget_frames(struct pc_binaries *binaries)
+{
+    for (uint32_t id = 1; id < binaries->frames.count; id++) {
+        const struct pc_frame *frame = binaries->frames.items[id];
+        if (frame && frame->binary->identity->kind != PC_BINARY_BARE)
+            release_id(binaries, id);
+    }
+    for (size_t i = 0; i < binaries->list.count; i++) {
+        struct pc_binary *binary = binaries->list.items[i];
+        if (binary->identity->kind == PC_BINARY_BARE)
+            continue;
+        free(binary->symbol_frames);
+        binary->symbol_frames = NULL;
+        binary->known.count = 0;
+        pc_map_free(&binary->frames);
+        pc_arena_free(&binary->frame_arena);
+    }
 }
 
 void pc_binaries_forget(struct pc_binaries *binaries, uint64_t epoch)
@@ -410,12 +501,9 @@ void pc_binaries_forget(struct pc_binaries *binaries, uint64_t epoch)
         if (binary->same && binary->same->used < binary->used)
             binary->same->used = binary->used;
     }
-    for (uint32_t id = 1; id < binaries->frames.count; id++) {
-        if (binaries->frames.items[id] && is_stale(binaries->frames.items[id]->binary, epoch)) {
-            binaries->frames.items[id] = NULL;
-            pc_allocated(binaries, PC_PUSH(&binaries->free_ids, id) == 0);
-        }
-    }
+    for (uint32_t id = 1; id < binaries->frames.count; id++)
+        if (binaries->frames.items[id] && is_stale(binaries->frames.items[id]->binary, epoch))
+            release_id(binaries, id);
     size_t kept = 0;
     for (size_t i = 0; i < binaries->list.count; i++) {
         struct pc_binary *binary = binaries->list.items[i];

@@ -39,6 +39,12 @@ struct pc_holder {
     uint64_t start, end;
 };
 
+/* A function that was sampled, in a binary whose symbols have been dropped since. */
+struct pc_known_function {
+    uint64_t start;
+    uint32_t size, frame;
+};
+
 struct pc_binary {
     const struct pc_identity *identity;
     const char *path;
@@ -49,6 +55,8 @@ struct pc_binary {
     struct pc_binary *same;      /* the same code, recorded under another identity, or NULL */
     int kept_fd;                 /* the file, held open while it may go out of reach; or -1 */
     bool loaded, has_symbols;    /* its file has been looked for; and read */
+    bool too_large;              /* for `most_symbol_bytes`, so it is not tried again */
+    bool passing;                /* kernel code that is made at run time, such as a BPF program */
     bool retired; /* its file has been written over, and a new binary stands for that */
     uint64_t version, fingerprint; /* of a file with no build id: its date, and its symbols' hash */
     uint64_t serial;               /* no other binary has it */
@@ -57,13 +65,14 @@ struct pc_binary {
     uint64_t used;                 /* the last epoch in which it was mapped */
     struct pc_symbols symbols;
     PC_VECTOR(struct pc_segment) segments;
-    struct pc_jit *jit;       /* the files that name generated code, or NULL */
-    struct pc_stored *stored; /* what the recording holds about it, or NULL */
-    uint64_t tried;           /* the epoch in which loading was last tried */
-    uint32_t *symbol_frames;  /* like symbols.list; 0 until the first hit */
-    struct pc_map frames;     /* by name */
+    struct pc_jit *jit;                        /* the files that name generated code, or NULL */
+    struct pc_stored *stored;                  /* what the recording holds about it, or NULL */
+    uint64_t tried;                            /* the epoch in which loading was last tried */
+    uint32_t *symbol_frames;                   /* like symbols.list; 0 until the first hit */
+    struct pc_map frames;                      /* by name */
+    PC_VECTOR(struct pc_known_function) known; /* by address */
     struct pc_unwind_tables *unwind;
-    struct pc_arena arena;
+    struct pc_arena arena, frame_arena;
 
     /* For source.c and site.c. */
     struct pc_dwarf *dwarf;
@@ -102,6 +111,9 @@ struct pc_symbol_sources {
     bool holds_names;       /* the recording does */
     bool may_start_thread;  /* to read the kernel's symbols in the background */
     struct pc_debuginfod *debuginfod; /* NULL: nothing is fetched */
+    bool live;                        /* the samples are being taken now, on this machine */
+    /* Unless it is 0: no more is read of one file, and the others are trimmed to it first. */
+    size_t most_symbol_bytes;
 };
 
 struct pc_binaries {
@@ -148,6 +160,8 @@ struct pc_place pc_binary_place(struct pc_binaries *binaries, struct pc_binary *
                                 uint64_t address);
 uint32_t pc_binary_frame(struct pc_binaries *binaries, struct pc_binary *binary, const char *name,
                          bool named);
+/* A frame that stands for no code, such as "[unknown]". */
+uint32_t pc_bare_frame(struct pc_binaries *binaries, const char *name);
 uint32_t pc_binary_inlined_frame(struct pc_binaries *binaries, struct pc_binary *binary,
                                  const char *name);
 /* For a frame in its binary's arena. False without memory. */
@@ -157,9 +171,11 @@ uint32_t pc_binary_address_frame(struct pc_binaries *binaries, struct pc_binary 
 
 /* Frees the binaries that were last used before `epoch`, with their frames. */
 void pc_binaries_forget(struct pc_binaries *binaries, uint64_t epoch);
-/* Frees the symbols that were consulted longest ago, until the rest take at most `bytes`. They are
- * read again when needed. */
-void pc_binaries_trim(struct pc_binaries *binaries, size_t bytes);
+/* Frees the symbols that were consulted longest ago, and before `epoch`, until the rest take at
+ * most `bytes`. They are read again for a function that has no frame yet. */
+void pc_binaries_trim(struct pc_binaries *binaries, size_t bytes, uint64_t epoch);
+/* Frees the frames of all code, for a user that has no sites and no stored names. */
+void pc_binaries_forget_frames(struct pc_binaries *binaries);
 /* Forgets all that one recording told or led to, except frames and what a build id vouches for. */
 void pc_binaries_restart(struct pc_binaries *binaries);
 void pc_binaries_free(struct pc_binaries *binaries);

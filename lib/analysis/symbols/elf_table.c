@@ -23,7 +23,7 @@ bool pc_elf_add_symbols(struct pc_elf *file, unsigned section_type, struct pc_sy
     const GElf_Sym *symbol = &walk.symbol;
     if (!pc_elf_symbols_start(&walk, file, section_type))
         return false;
-    while (pc_elf_symbols_next(&walk)) {
+    while (!table->too_large && pc_elf_symbols_next(&walk)) {
         if (!names_code(symbol, walk.name) ||
             !gelf_getshdr(elf_getscn(file->elf, symbol->st_shndx), &section) ||
             !(section.sh_flags & SHF_EXECINSTR))

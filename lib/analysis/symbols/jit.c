@@ -135,13 +135,17 @@ static bool read_map(struct pc_binaries *binaries, struct pc_binary *binary,
     }
     if ((uint64_t)status->st_size == jit->map_length)
         return rewritten;
-    int result = status->st_size > LARGEST_MAP_FILE ? -EFBIG
+    size_t most = binaries->sources.most_symbol_bytes;
+    most = most && most < LARGEST_MAP_FILE ? most : LARGEST_MAP_FILE;
+    int result = (uint64_t)status->st_size > most ? -EFBIG
                  : lseek(jit->map_fd, (off_t)jit->map_length, SEEK_SET) < 0
                      ? -errno
-                     : pc_read_all(jit->map_fd, &text, LARGEST_MAP_FILE);
+                     : pc_read_all(jit->map_fd, &text, most);
     if (result < 0) {
         pc_binary_notice(binaries, binary, "%s",
-                         result == -EFBIG ? "it is past the limit of 1 GiB" : strerror(-result));
+                         result != -EFBIG          ? strerror(-result)
+                         : most < LARGEST_MAP_FILE ? PC_SYMBOLS_TOO_LARGE
+                                                   : "it is past the limit of 1 GiB");
     } else if (text.data) {
         jit->map_length += (size_t)(parse(text.data, &binary->symbols) - text.data);
         jit->map_inode = status->st_ino;
@@ -198,6 +202,7 @@ static bool load_dump(struct pc_binaries *binaries, struct pc_binary *binary)
         jit->dump_fd = open_dump_under(root, jit, jit->dump_inode);
     if (jit->dump_fd < 0)
         jit->dump_fd = open_dump_under(symfs ?: "", jit, symfs ? 0 : jit->dump_inode);
+    jit->dump.most_bytes = binaries->sources.most_symbol_bytes;
     bool grew = jit->dump_fd >= 0 && pc_jitdump_read(&jit->dump, jit->dump_fd);
     if (jit->dump.problem)
         pc_binary_notice(binaries, binary, "%s", jit->dump.problem);
@@ -214,7 +219,7 @@ bool pc_jit_load(struct pc_binaries *binaries, struct pc_binary *binary)
         return false;
     bool changed = load_map(binaries, binary);
     jit->changes += (jit->dump_path && load_dump(binaries, binary)) || changed;
-    if (!binaries->storing) {
+    if (!binaries->sources.live) {
         pc_close(&jit->map_fd);
         pc_close(&jit->dump_fd);
     }

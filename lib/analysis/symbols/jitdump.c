@@ -73,6 +73,9 @@ static void add(struct pc_jitdump *dump, struct pc_dumped_function function)
     if (dump->functions.count >= MOST_FUNCTIONS || dump->names.length > MOST_NAME_BYTES)
         dump->problem =
             "its jitdump file is past the limit of 4 million functions or 1 GiB of names";
+    else if (dump->most_bytes &&
+             dump->names.length + dump->functions.count * sizeof(function) > dump->most_bytes)
+        dump->problem = PC_SYMBOLS_TOO_LARGE;
     else if (function.start < function.end)
         dump->out_of_memory |= dump->names.failed || PC_PUSH(&dump->functions, function) < 0;
 }

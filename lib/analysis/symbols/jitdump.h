@@ -17,6 +17,7 @@ struct pc_jitdump {
     struct pc_buffer names;
     uint64_t offset;    /* of the next record */
     uint64_t latest_ns; /* of any record */
+    size_t most_bytes;  /* of functions and names; 0: the usual limits */
     bool swapped, untimed;
     const char *problem; /* why no more is read, or NULL */
     bool out_of_memory;

@@ -101,7 +101,7 @@ struct pc_binary *pc_kernel_program(struct pc_kernel *kernel, const char *name)
 {
     struct pc_binary *program = module_named(kernel, name);
     if (program && !program->loaded) {
-        program->loaded = true;
+        program->loaded = program->passing = true;
         program->name = strncmp(name, "bpf_", 4) == 0 ? "[bpf]" : kernel->image->name;
         pc_symbols_add(&program->symbols, 0, UINT32_MAX, PC_RANK_LATEST, name, strlen(name));
         pc_allocated(kernel->binaries,
@@ -338,10 +338,8 @@ struct pc_place pc_kernel_place(struct pc_kernel *kernel, const struct pc_mappin
                                 uint64_t address)
 {
     struct pc_binaries *binaries = kernel->binaries;
-    if (binaries->storing) {
-        pc_kernel_store(kernel, mapping, address);
-        return (struct pc_place){pc_binary_frame(binaries, kernel->image, "", false), 0};
-    }
+    if (binaries->sources.live)
+        return pc_kernel_place_live(kernel, mapping, address);
     struct pc_stored_symbol *stored = pc_stored_find(kernel->image, address);
     binaries->fleeting =
         binaries->sources.holds_names && (stored ? stored->placed : kernel->image->stored != NULL);

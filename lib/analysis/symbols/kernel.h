@@ -38,8 +38,9 @@ struct pc_binary *pc_kernel_program(struct pc_kernel *kernel, const char *name);
 void pc_kernel_load(struct pc_kernel *kernel);
 /* Brings `code` up to date, once in each epoch. */
 void pc_kernel_look(struct pc_kernel *kernel);
-/* What pc_kernel_place does while a recording is made, apart from giving a frame. */
-void pc_kernel_store(struct pc_kernel *kernel, const struct pc_mapping *mapping, uint64_t address);
+/* What pc_kernel_place does in a live run. */
+struct pc_place pc_kernel_place_live(struct pc_kernel *kernel, const struct pc_mapping *mapping,
+                                     uint64_t address);
 
 /* Whether pc_kernel_place would have to wait for the background reading. */
 bool pc_kernel_is_busy(const struct pc_kernel *kernel);

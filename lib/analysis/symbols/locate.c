@@ -99,7 +99,7 @@ int pc_open_through_process(struct pc_binaries *binaries, const struct pc_binary
         for (size_t way = 0; fd < 0 && way < PC_COUNT(ways); way++)
             fd = open_if_recorded(binaries, binary, holder->pid, ways[way][0], ways[way][1]);
     }
-    if (fd < 0 && binaries->storing)
+    if (fd < 0 && binaries->sources.live)
         fd = open_if_recorded(binaries, binary, getpid(), "root", binary->path);
     for (size_t i = 0; fd < 0 && identity->build_id.size && i < PC_COUNT(binaries->neighbours); i++)
         fd = open_if_recorded(binaries, binary, binaries->neighbours[i], "root", binary->path);

@@ -51,7 +51,7 @@ static void collect_slots(struct pc_elf *file, const char *section_name, struct 
     struct pc_elf_symbols symbols;
     pc_elf_symbols_in(&symbols, file, elf_getscn(file->elf, header.sh_link));
     GElf_Rela relocation;
-    for (int i = 0; read_relocation(relocations, i, &relocation); i++) {
+    for (int i = 0; !file->too_large && read_relocation(relocations, i, &relocation); i++) {
         uint64_t type = GELF_R_TYPE(relocation.r_info), index = GELF_R_SYM(relocation.r_info);
         const char *name = NULL;
         char *chosen = NULL;
@@ -63,7 +63,7 @@ static void collect_slots(struct pc_elf *file, const char *section_name, struct 
         } else if (index && pc_elf_symbols_seek(&symbols, (int)index)) {
             name = symbols.name;
         }
-        if (name && *name) {
+        if (name && *name && pc_elf_spend(file, sizeof(struct slot) + strlen(name))) {
             struct slot slot = {relocation.r_offset,
                                 pc_arena_printf(&slots->names, "%s@plt", name)};
             table->out_of_memory |= !slot.name || PC_PUSH(&slots->list, slot) < 0;

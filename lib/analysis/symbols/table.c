@@ -8,7 +8,10 @@ void pc_symbols_add(struct pc_symbols *table, uint64_t start, uint64_t size, uns
                     const char *name, size_t length)
 {
     size_t offset = table->names.length + 1;
-    if (offset + length >= UINT32_MAX)
+    table->too_large |=
+        table->most_bytes &&
+        offset + length + table->list.count * sizeof(struct pc_symbol) > table->most_bytes;
+    if (table->too_large || offset + length >= UINT32_MAX)
         return;
     char *entry = pc_buffer_reserve(&table->names, length + 2);
     struct pc_symbol symbol = {start, size < UINT32_MAX ? size : UINT32_MAX, offset};

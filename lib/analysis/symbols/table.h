@@ -14,10 +14,13 @@ struct pc_symbol {
     uint32_t name; /* offset in `names`, after a byte that holds the rank */
 };
 
+#define PC_SYMBOLS_TOO_LARGE "its symbols take more than four times symbol_cache"
+
 struct pc_symbols {
     PC_VECTOR(struct pc_symbol) list;
     struct pc_buffer names;
-    bool out_of_memory; /* so symbols are missing */
+    size_t most_bytes;             /* 0: no limit */
+    bool out_of_memory, too_large; /* so symbols are missing */
 };
 
 /* A function that was at its address only for a time: generated, or in a module. */

@@ -1,4 +1,5 @@
-/* The names of kernel code, for a recording that is being made. */
+/* The names of the running kernel's code, in which modules and BPF programs come and go. */
+#include "lib/analysis/symbols/demangle.h"
 #include "lib/analysis/symbols/kernel.h"
 #include "lib/analysis/symbols/storing.h"
 
@@ -46,29 +47,59 @@ static bool find_listed(const struct pc_kernel *kernel, uint64_t address,
     return false;
 }
 
-void pc_kernel_store(struct pc_kernel *kernel, const struct pc_mapping *mapping, uint64_t address)
+/* Code outside the kernel's image. Its name is empty if nothing is known of it. */
+static struct pc_placed_code find_placed(struct pc_kernel *kernel, const struct pc_mapping *mapping,
+                                         uint64_t address)
+{
+    pc_kernel_look(kernel);
+    if (pc_kernel_code_needs_list(&kernel->code, address))
+        read_list_again(kernel);
+    struct pc_placed_code code = {address, 1, kernel->code.changes + kernel->space->version, "",
+                                  NULL};
+    if (!pc_kernel_code_find(&kernel->code, address, kernel->binaries->time_ns, &code) &&
+        !find_reported(kernel, mapping, &code))
+        find_listed(kernel, address, &code);
+    pc_allocated(kernel->binaries, !kernel->code.out_of_memory);
+    return code;
+}
+
+static struct pc_place place_in_code(struct pc_kernel *kernel, const struct pc_placed_code *code,
+                                     uint64_t address)
 {
     struct pc_binaries *binaries = kernel->binaries;
-    if (!kernel->image->loaded) {
+    struct pc_binary *owner =
+        code->owner
+            ? pc_binary_get(binaries, &(struct pc_identity){.kind = PC_BINARY_MODULE}, code->owner)
+            : kernel->image;
+    char *name = pc_demangle(code->name);
+    uint32_t frame =
+        pc_allocated(binaries, owner && name) ? pc_binary_frame(binaries, owner, name, true) : 0;
+    free(name);
+    return (struct pc_place){frame, (uint32_t)(address - code->start)};
+}
+
+struct pc_place pc_kernel_place_live(struct pc_kernel *kernel, const struct pc_mapping *mapping,
+                                     uint64_t address)
+{
+    struct pc_binaries *binaries = kernel->binaries;
+    struct pc_binary *image = kernel->image;
+    if (!image->loaded) {
         pc_kernel_look(kernel);
         pc_kernel_load(kernel);
         pc_kernel_code_take_list(&kernel->code, &kernel->kallsyms);
     }
-    const struct pc_symbol *symbol = pc_symbols_find(&kernel->image->symbols, address);
-    if (symbol)
-        pc_storing_put_symbol(binaries, kernel->image, symbol);
-    if (symbol || kernel->image->notice)
-        return;
-    binaries->fleeting = true;
-    pc_kernel_look(kernel);
-    if (pc_kernel_code_needs_list(&kernel->code, address))
-        read_list_again(kernel);
-    /* That there is no name is stored too, so that an earlier one does not hold on. */
-    struct pc_placed_code code = {address, 1, kernel->code.changes + kernel->space->version, "",
-                                  NULL};
-    if (!pc_kernel_code_find(&kernel->code, address, binaries->time_ns, &code) &&
-        !find_reported(kernel, mapping, &code))
-        find_listed(kernel, address, &code);
-    pc_storing_put_code(binaries, kernel->image, &code);
-    pc_allocated(binaries, !kernel->code.out_of_memory);
+    const struct pc_symbol *symbol = pc_symbols_find(&image->symbols, address);
+    if (symbol && binaries->storing)
+        pc_storing_put_symbol(binaries, image, symbol);
+    if (!symbol && !image->notice) {
+        struct pc_placed_code code = find_placed(kernel, mapping, address);
+        binaries->fleeting = true;
+        /* That there is no name is stored too, so that an earlier one does not hold on. */
+        if (binaries->storing)
+            pc_storing_put_code(binaries, image, &code);
+        else if (*code.name)
+            return place_in_code(kernel, &code, address);
+    }
+    return binaries->storing ? (struct pc_place){pc_binary_frame(binaries, image, "", false), 0}
+                             : pc_binary_place(binaries, image, address);
 }
