@@ -115,6 +115,8 @@ uint64_t pc_debug_section_load(struct pc_debug_section *section, uint64_t start,
     struct pc_dwarf_context *context = section->file->context;
     if (!section->size || end > section->size)
         return 0;
+    if (section->is_lent)
+        return section->size;
     end = (end + BLOCK - 1) / BLOCK * BLOCK;
     end = end < section->size ? end : section->size;
     int result = section->data ? 0 : make_room(section);
@@ -170,6 +172,27 @@ static void take_section(struct pc_debug_section *section, const struct pc_elf *
         section->size = 0;
         pc_dwarf_damaged(section->file->context);
     }
+}
+
+void pc_debug_section_read(struct pc_debug_section *section, struct pc_elf *elf, const char *name)
+{
+    char spelling[32];
+    GElf_Shdr header;
+    for (int older_form = 0; older_form < 2 && !section->size; older_form++) {
+        snprintf(spelling, sizeof(spelling), ".%s%s", older_form ? "z" : "", name);
+        if (elf->fd >= 0 && pc_elf_section(elf, spelling, &header))
+            take_section(section, elf, &header, older_form);
+    }
+    if (!pc_elf_spend(elf, section->size))
+        section->size = 0;
+    pc_debug_section_load(section, 0, section->size);
+}
+
+void pc_debug_section_free(struct pc_debug_section *section)
+{
+    if (!section->is_lent)
+        free(section->data);
+    pc_decompressor_free(section->decompressor);
 }
 
 static bool is_named(const char *name, enum pc_debug_section_id id)
@@ -240,9 +263,7 @@ void pc_dwarf_file_detach(struct pc_dwarf_file *file)
 
 void pc_dwarf_file_close(struct pc_dwarf_file *file)
 {
-    for (size_t id = 0; id < PC_DEBUG_SECTION_COUNT; id++) {
-        free(file->sections[id].data);
-        pc_decompressor_free(file->sections[id].decompressor);
-    }
+    for (size_t id = 0; id < PC_DEBUG_SECTION_COUNT; id++)
+        pc_debug_section_free(&file->sections[id]);
     pc_close(&file->fd);
 }

@@ -41,6 +41,7 @@ struct pc_debug_section {
     unsigned compression;                /* an ELFCOMPRESS_ value, or 0 */
     struct pc_decompressor *decompressor;
     uint64_t decompressed;
+    bool is_lent; /* all of `data` is there, and is another's to free */
 };
 
 struct pc_dwarf_file {
@@ -67,6 +68,11 @@ void pc_dwarf_file_close(struct pc_dwarf_file *file);
 /* Makes the bytes from `start` to `end` readable. Returns how far they are, which may be further,
  * or 0 after a failure. */
 uint64_t pc_debug_section_load(struct pc_debug_section *section, uint64_t start, uint64_t end);
+
+/* Reads all of one that is not among a file's `sections`, such as "debug_frame". Set its `file`
+ * first. Its size stays 0 if it cannot be had. */
+void pc_debug_section_read(struct pc_debug_section *section, struct pc_elf *elf, const char *name);
+void pc_debug_section_free(struct pc_debug_section *section);
 
 void pc_dwarf_problem(struct pc_dwarf_context *context, const char *format, ...)
     __attribute__((format(printf, 2, 3)));

@@ -75,6 +75,13 @@ Elf_Data *pc_elf_data(struct pc_elf *file, Elf_Scn *section)
     return is_huge(section) ? elf_getdata(section, NULL) : LOAD(file, elf_getdata(section, NULL));
 }
 
+Elf_Data *pc_elf_bytes(struct pc_elf *file, uint64_t offset, uint64_t size)
+{
+    if (size > HUGE_SECTION || !pc_elf_spend(file, size))
+        return NULL;
+    return LOAD(file, elf_getdata_rawchunk(file->elf, (int64_t)offset, (size_t)size, ELF_T_BYTE));
+}
+
 /* Reads a section of strings, after which elf_strptr allocates nothing for it. False if it is past
  * the file's limit. */
 static bool read_strings(struct pc_elf *file, size_t index)

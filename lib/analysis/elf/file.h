@@ -51,6 +51,8 @@ void pc_elf_close(struct pc_elf *file);
 Elf_Scn *pc_elf_section(struct pc_elf *file, const char *name, GElf_Shdr *header);
 Elf_Scn *pc_elf_section_of_type(struct pc_elf *file, unsigned type, GElf_Shdr *header);
 Elf_Data *pc_elf_data(struct pc_elf *file, Elf_Scn *section);
+/* Any part of the file, by its offset. */
+Elf_Data *pc_elf_bytes(struct pc_elf *file, uint64_t offset, uint64_t size);
 
 /* Counts memory that is taken for the file's contents. False if that passes its limit. */
 bool pc_elf_spend(struct pc_elf *file, uint64_t bytes);

@@ -407,7 +407,7 @@ struct pc_place pc_binary_place(struct pc_binaries *binaries, struct pc_binary *
 
 static size_t size_of_symbols(const struct pc_binary *binary)
 {
-    return binary->symbols.names.length + binary->symbols.list.count * sizeof(struct pc_symbol);
+    return binary->symbols.names.length + binary->symbols.list.count * sizeof(struct pc_symbol) + pc_unwind_tables_size(binary->unwind);
 }
 
 static int by_start(const void *left, const void *right)
@@ -442,10 +442,9 @@ void pc_binaries_trim(struct pc_binaries *binaries, size_t bytes, uint64_t epoch
         size_t total = 0;
         for (size_t i = 0; i < binaries->list.count; i++) {
             struct pc_binary *binary = binaries->list.items[i];
-            if (!binary->has_symbols || binary->too_large)
-                continue;
-            total += size_of_symbols(binary);
-            if (!oldest || binary->consulted < oldest->consulted)
+            size_t size = binary->has_symbols || binary->unwind ? size_of_symbols(binary) : 0;
+            total += size;
+            if (size && (!oldest || binary->consulted < oldest->consulted))
                 oldest = binary;
         }
         if (total <= bytes || !oldest || oldest->consulted >= epoch)
@@ -459,7 +458,7 @@ void pc_binaries_trim(struct pc_binaries *binaries, size_t bytes, uint64_t epoch
         }
         pc_unwind_tables_free(oldest->unwind);
         oldest->unwind = NULL;
-        oldest->loaded = false;
+        oldest->loaded = oldest->too_large;
     }
 }
 

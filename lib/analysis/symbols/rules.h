@@ -4,10 +4,8 @@
 
 #include "lib/analysis/symbols/unwind.h"
 
-#include <elfutils/libdw.h>
-
 struct pc_dwarf_expression {
-    const Dwarf_Op *ops;
+    const struct pc_dwarf_operation *ops;
     uint32_t count;
     uint32_t target; /* the register that it restores */
 };
@@ -19,7 +17,7 @@ struct pc_unwind_rule {
     struct pc_dwarf_expression frame_address, saved[];
 };
 
-/* Covers the first `registers` DWARF numbers. The rule lasts as long as the binary.
+/* Covers the first `registers` DWARF numbers. The rule lasts until the next call.
  * NULL without memory. */
 const struct pc_unwind_rule *pc_unwind_rule(struct pc_binaries *binaries, struct pc_binary *binary,
                                             uint64_t address, unsigned registers);

@@ -53,7 +53,7 @@ static bool take_expression(struct pc_binaries *binaries, struct pc_arena *arena
     const struct expression_head *head = pc_take_bytes(bytes, sizeof(*head));
     if (!head || head->target >= PC_UNWIND_REGISTERS)
         return false;
-    Dwarf_Op *ops = PC_NEW(arena, Dwarf_Op, head->count + 1u);
+    struct pc_dwarf_operation *ops = PC_NEW(arena, struct pc_dwarf_operation, head->count + 1u);
     if (!pc_allocated(binaries, ops))
         return false;
     for (size_t i = 0; i < head->count; i++) {

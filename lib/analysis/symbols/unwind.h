@@ -1,12 +1,11 @@
-/* Walking a copy of a user stack with DWARF call frame information. libdw finds the rule for an
- * address; it is kept with the binary, so every process and later sample reuses it. */
+/* Walking a copy of a user stack with DWARF call frame information. The rule for an
+ * address is kept with the binary, so every process and later sample reuses it. */
 #ifndef LIB_ANALYSIS_SYMBOLS_UNWIND_H
 #define LIB_ANALYSIS_SYMBOLS_UNWIND_H
 
+#include "lib/analysis/dwarf/frames.h"
 #include "lib/analysis/symbols/binary.h"
 #include "lib/analysis/symbols/space.h"
-
-enum { PC_UNWIND_REGISTERS = 33 };
 
 struct pc_unwind_machine;
 
@@ -49,6 +48,7 @@ size_t pc_unwind_rejoin(const struct pc_unwinder *unwinder, bool *seamless);
 
 /* Reads the binary's rules now, while its file is in reach. False without memory. */
 bool pc_unwind_prepare(struct pc_binaries *binaries, struct pc_binary *binary);
+size_t pc_unwind_tables_size(const struct pc_unwind_tables *tables); /* in bytes; takes NULL */
 void pc_unwind_tables_free(struct pc_unwind_tables *tables);
 
 #endif
