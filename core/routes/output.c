@@ -48,6 +48,7 @@ static int read_stream_options(struct pc_output *output, const char *origin,
     bool has_command = output->host.context->options.command != NULL;
     struct pc_file_policy *policy = &output->policy;
     policy->recording = output->format.flags & PCOLLECT_OUTPUT_RECORDING;
+    policy->documents = output->format.flags & PCOLLECT_OUTPUT_DOCUMENTS;
     policy->append = number_or(output, "append", !has_command);
     policy->rotate_size = number_or(output, "rotate_size", 0);
     policy->rotate_age_ns = number_or(output, "rotate_age", 0);
@@ -56,6 +57,8 @@ static int read_stream_options(struct pc_output *output, const char *origin,
         return pc_fail(error, -EINVAL, "%s: [%s] can keep at most %d files", origin,
                        output->section, MOST_KEPT);
     output->path = output->host.table.option(&output->host.table, "path");
+    if (!output->path && policy->documents)
+        return 0;
     if (!output->path)
         output->path = policy->recording ? "perf.data" : has_command ? "/dev/stderr" : "-";
     output->path_name = strcmp(output->path, "-") == 0             ? "standard output"
@@ -118,6 +121,10 @@ int pc_output_check(struct pc_output *output, const struct pcollect_run *run,
     if (output->path)
         result = blame_path(
             output, pc_destination_find(destination, output->path, &output->policy, error), error);
+    if (result == 0 && output->path && output->policy.documents && pc_rotates(&output->policy) &&
+        !destination->is_file)
+        result = pc_fail(error, -EINVAL, "[%s] can rotate only a regular file, which %s is not",
+                         output->section, output->path_name);
     if (result == 0 && output->format.check)
         result =
             pc_host_result(&output->host, output->format.check(&output->host.table, run), error);

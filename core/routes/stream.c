@@ -87,8 +87,13 @@ static int write_to(struct pcollect_stream *table, const void *data, size_t leng
     }
     if (stream->dead || length > room_in(table))
         return drop(stream, length, "it does not keep up, and its queue is full");
+    if (stream->policy.documents && stream->file_used)
+        pc_stream_rotate(stream);
     stream->file_used |= length > 0;
-    return enqueue(stream, data, length);
+    int result = enqueue(stream, data, length);
+    if (stream->policy.documents && stream->admission == PC_ADMIT_WHAT_FITS)
+        pc_stream_flush(stream, false);
+    return result;
 }
 
 static void watch(struct pc_stream *stream, int fd, uint32_t events, pcollect_ready_fn *ready)
@@ -238,7 +243,7 @@ bool pc_stream_is_full(const struct pc_stream *stream, uint64_t coming, uint64_t
     const struct pc_file_policy *policy = &stream->policy;
     /* `now_ns` may be from just before the file was started. */
     int64_t age = (int64_t)(now_ns - stream->file_start_ns);
-    return stream->file_used && !stream->dead &&
+    return stream->file_used && !stream->dead && !policy->documents &&
            ((policy->rotate_size && stream->file_size + coming > policy->rotate_size) ||
             (policy->rotate_age_ns && age > 0 && (uint64_t)age >= policy->rotate_age_ns));
 }

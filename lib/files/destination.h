@@ -14,6 +14,7 @@ enum pc_write_method { PC_WRITE_PLAIN, PC_WRITE_SEND, PC_WRITE_AFTER_POLL };
 
 struct pc_file_policy {
     bool recording, append;
+    bool documents;                      /* each piece that is written is a whole file */
     uint64_t rotate_size, rotate_age_ns; /* 0: never */
     uint64_t keep;                       /* how many rotated files to keep, or PC_KEEP_ALL */
 };

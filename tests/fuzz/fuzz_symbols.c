@@ -10,21 +10,13 @@
 
 enum { MOST_SYMBOLS = 64, STACK_START = 0x7000, STACK_WORDS = 32 };
 
-/* NOLINTBEGIN: the sanitizers choose these names */
-__attribute__((visibility("default"))) const char *__lsan_default_suppressions(void);
+/* NOLINTBEGIN: the sanitizers choose this name */
 __attribute__((visibility("default"))) const char *__asan_default_options(void);
 
-/* libelf 0.188 loses the sections that it has read if libdw then asks it for the whole file. */
-const char *__lsan_default_suppressions(void)
-{
-    return "leak:libelf.so";
-}
-
-/* libdw takes up to 2 GB for a register with a wild number, and copes if it gets none. Our own
- * code reports it then, which is still a finding. */
+/* libelf asks for as much as a damaged header claims, and copes if it gets none. */
 const char *__asan_default_options(void)
 {
-    return "allocator_may_return_null=1:max_allocation_size_mb=64:print_suppressions=0";
+    return "allocator_may_return_null=1:max_allocation_size_mb=64";
 }
 /* NOLINTEND */
 
@@ -60,9 +52,11 @@ static void name_everything(struct pc_binaries *binaries, struct pc_binary *bina
     }
 }
 
+/* Half of the inputs are read as an agent reads them, with a limit that some will pass. */
 static void load_as(struct pc_identity identity, const char *name, const uint8_t *data, size_t size)
 {
-    struct pc_binaries binaries = {.sources.symfs = fuzz_directory()};
+    struct pc_binaries binaries = {
+        .sources = {.symfs = fuzz_directory(), .most_symbol_bytes = size % 2 ? size : 0}};
     fuzz_put_file(name + 1, data, size);
     name_everything(&binaries,
                     pc_binary_load(&binaries, pc_binary_get(&binaries, &identity, name)));

@@ -15,14 +15,14 @@ def test_it_never_exits_prints_or_reads_the_environment(build):
     archives = [*build.glob("lib/libpcollect_analysis*.a")]
     assert len(archives) == 2
     used = subprocess.check_output(["nm", "-u", "-j", *archives], text=True).split()
-    assert "elf_begin" in used and "dwarf_getcfi" in used
+    assert "elf_begin" in used and "lzma_code" in used
     assert [name for name in used if FORBIDDEN.fullmatch(name)] == []
 
 
 def test_probes_load_only_the_part_that_reads_elf_files(build):
     (plugin,) = build.glob("lib*/**/on-demand/probe.so")
     needed = subprocess.check_output(["readelf", "-d", plugin], text=True)
-    assert "libelf" in needed and "libdw" not in needed
+    assert "libelf" in needed and "liblzma" not in needed
 
 
 @pytest.mark.parametrize("stacks, mode, name", [("dwarf", "tasks", "in_thread"),

@@ -278,7 +278,10 @@ enum pcollect_output_flag {
     PCOLLECT_OUTPUT_BREAKDOWNS = 1 << 3,
     /* Since ABI 1.1, for pcollect's own outputs. It names the sampled code, unless its option
      * `names` is off. So a dump's capture `holds_names`, and they come among its records. */
-    PCOLLECT_OUTPUT_NAMES = 1 << 4
+    PCOLLECT_OUTPUT_NAMES = 1 << 4,
+    /* Since ABI 1.1. Each `write` to its stream, at any time, is a whole file. So it heeds
+     * `rotate_age` itself. Without a `path` it has no stream. */
+    PCOLLECT_OUTPUT_DOCUMENTS = 1 << 5
 };
 
 /* It takes counting groups if it has `counts`, and sampling groups if it has `records`. No call

@@ -61,7 +61,8 @@ static uint64_t read_encoded(const struct pc_frame_table *table, struct pc_debug
     return table->word == 4 ? (uint32_t)number : number;
 }
 
-/* Ends the cursor with its entry. Returns the offset of the entry's CIE, or UINT64_MAX for a CIE. */
+/* Ends the cursor with its entry. Returns the offset of the entry's CIE, or UINT64_MAX for a CIE.
+ */
 static uint64_t enter(const struct pc_frame_table *table, struct pc_debug_cursor *cursor)
 {
     unsigned size = pc_debug_enter(cursor);
@@ -104,7 +105,8 @@ static bool read_common(struct pc_frame_table *table, uint64_t offset, struct co
     common->return_register = version == 1 ? pc_debug_byte(&cursor) : pc_debug_uleb(&cursor);
     common->augmented = *letters == 'z';
     common->signal = strcmp(letters, "S") == 0;
-    if (strlen(letters) > LONGEST_AUGMENTATION || (*letters && !common->augmented && !common->signal))
+    if (strlen(letters) > LONGEST_AUGMENTATION ||
+        (*letters && !common->augmented && !common->signal))
         return false;
     if (common->augmented)
         read_augmentation(table, &cursor, letters + 1, common);
@@ -376,8 +378,8 @@ static struct pc_dwarf_operation read_operation(struct pc_debug_cursor *cursor)
     unsigned atom = operation.atom;
     if (atom >= DW_OP_const1u && atom <= DW_OP_const8s) {
         unsigned size = 1u << (atom - DW_OP_const1u) / 2;
-        operation.number =
-            (atom - DW_OP_const1u) % 2 ? signed_number(cursor, size) : pc_debug_number(cursor, size);
+        operation.number = (atom - DW_OP_const1u) % 2 ? signed_number(cursor, size)
+                                                      : pc_debug_number(cursor, size);
     } else if (atom == DW_OP_consts || (atom >= DW_OP_breg0 && atom <= DW_OP_breg31)) {
         operation.number = pc_debug_leb(cursor, true);
     } else if (atom == DW_OP_constu || atom == DW_OP_plus_uconst || atom == DW_OP_regx ||

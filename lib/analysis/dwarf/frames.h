@@ -30,8 +30,8 @@ struct pc_frame_place {
     enum {
         PC_PLACE_UNCHANGED,
         PC_PLACE_UNDEFINED,
-        PC_PLACE_OFFSET,     /* from the frame's address */
-        PC_PLACE_REGISTER,   /* in register `number`; for the frame's address, plus `offset` */
+        PC_PLACE_OFFSET,    /* from the frame's address */
+        PC_PLACE_REGISTER,  /* in register `number`; for the frame's address, plus `offset` */
         PC_PLACE_EXPRESSION /* of `number` bytes, at `offset` in the section */
     } kind;
     bool is_value; /* an offset or an expression gives the value, not its address */

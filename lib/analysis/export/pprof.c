@@ -51,11 +51,11 @@ struct writer {
     struct pc_buffer sample, location, message, part, labels; /* messages that are being built */
     struct pc_arena arena;
     struct pc_map strings, mappings, functions; /* to their number, from 1 */
-    struct pc_map cgroups; /* to their labels, as fields of a sample */
+    struct pc_map cgroups;                      /* to their labels, as fields of a sample */
     /* By frame, and 0 until it is written. Parca takes them only as 1, 2, 3 and so on. */
     uint32_t *location_ids;
     uint32_t locations;
-    size_t *column_of;                          /* by event, from 1; 0 if it is left out */
+    size_t *column_of; /* by event, from 1; 0 if it is left out */
     size_t columns;
 };
 
@@ -150,7 +150,8 @@ static struct pc_segment segment_at(const struct pc_binary *binary, uint64_t add
 static uint64_t mapping_id(struct writer *writer, const struct pc_frame *frame)
 {
     const struct pc_binary *binary = frame->binary;
-    struct pc_segment segment = frame->site ? segment_at(binary, frame->site->key.address) : everywhere;
+    struct pc_segment segment =
+        frame->site ? segment_at(binary, frame->site->key.address) : everywhere;
     uint64_t key[] = {(uintptr_t)binary, segment.address, segment.size}, id;
     if (!is_new(writer, &writer->mappings, key, sizeof(key), &id))
         return id;
@@ -188,7 +189,8 @@ static uint64_t function_id(struct writer *writer, const struct pc_frame *frame)
 static void put_location(struct writer *writer, const struct pc_frame *frame)
 {
     const struct pc_site *site = frame->site;
-    put_number(&writer->location, LOCATION_ID, writer->location_ids[frame->id] = ++writer->locations);
+    put_number(&writer->location, LOCATION_ID,
+               writer->location_ids[frame->id] = ++writer->locations);
     put_number(&writer->location, LOCATION_MAPPING, mapping_id(writer, frame));
     put_number(&writer->location, LOCATION_ADDRESS, site ? site->key.address : 0);
     for (size_t i = 0; i < (site ? site->count : 1); i++) {
@@ -369,8 +371,8 @@ int pc_pprof_encode(struct pc_pprof *pprof, struct pc_buffer *out)
     if (!writer.failed)
         put_profile(&writer, pprof->profile);
     deflateEnd(&writer.gzip);
-    struct pc_buffer *buffers[] = {&writer.plain,   &writer.sample, &writer.location,
-                                   &writer.message, &writer.part,   &writer.labels, &pprof->comments};
+    struct pc_buffer *buffers[] = {&writer.plain, &writer.sample, &writer.location, &writer.message,
+                                   &writer.part,  &writer.labels, &pprof->comments};
     for (size_t i = 0; i < PC_COUNT(buffers); i++) {
         writer.failed |= buffers[i]->failed;
         pc_buffer_free(buffers[i]);
@@ -395,9 +397,9 @@ int pc_pprof_write(const struct pc_analysis *analysis, const struct pc_profile *
     for (size_t i = 0; i < profile->stacks.count; i++) {
         uint32_t event = profile->stacks.items[i]->origin.event;
         if (!events[event].name)
-            events[event] = (struct pc_pprof_event){views[event].title,
-                                                    pc_event_unit(capture->events[event]),
-                                                    pc_event_period(capture->events[event])};
+            events[event] =
+                (struct pc_pprof_event){views[event].title, pc_event_unit(capture->events[event]),
+                                        pc_event_period(capture->events[event])};
     }
     struct pc_pprof pprof = {.profile = profile,
                              .binaries = &analysis->resolver.binaries,

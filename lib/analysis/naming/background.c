@@ -163,4 +163,4 @@ const struct pcollect_namer pc_background_namer = {.open = open_naming,
                                                    .take = take,
                                                    .catch_up = catch_up,
                                                    .close = close_naming,
-.profiler = &pc_background_profiler};
+                                                   .profiler = &pc_background_profiler};

@@ -242,7 +242,7 @@ static bool copy_capture(struct pc_kept_capture *kept, const struct pcollect_cap
                                               .event_count = capture->event_count,
                                               .labels = labels,
                                               .label_count = capture->label_count,
-.holds_names = capture->holds_names};
+                                              .holds_names = capture->holds_names};
     pc_capture_index_ids(&kept->capture, ids);
     return true;
 }

@@ -66,13 +66,13 @@ static void take_sideband(void *context, const struct pc_sideband *record)
 
 int pc_profiler_init(struct pc_profiler *profiler, size_t symbol_cache)
 {
-    struct pc_symbol_sources sources = {
-        .live = true,
-        .most_symbol_bytes =
-            symbol_cache < SIZE_MAX / CACHE_IN_USE ? CACHE_IN_USE * symbol_cache : SIZE_MAX};
+    struct pc_symbol_sources sources = {.live = true,
+                                        .most_symbol_bytes = symbol_cache < SIZE_MAX / CACHE_IN_USE
+                                                                 ? CACHE_IN_USE * symbol_cache
+                                                                 : SIZE_MAX};
     struct pc_analysis *analysis = &profiler->analysis;
-    *profiler = (struct pc_profiler){.symbol_cache = symbol_cache,
-                                     .aged_ns = pc_clock_ns(CLOCK_MONOTONIC)};
+    *profiler =
+        (struct pc_profiler){.symbol_cache = symbol_cache, .aged_ns = pc_clock_ns(CLOCK_MONOTONIC)};
     int result = pc_analysis_init(analysis, &sources, &profiler->filter);
     analysis->callers = analysis->without_frames = true;
     analysis->on_sample = take_sample;

@@ -89,7 +89,8 @@ static void add_batch(struct pc_backlog *backlog, const struct pcollect_records 
         pc_profiler_miss(profiler);
     pc_profiler_feed(profiler, records);
     profiling->worked++;
-    for (struct step *step; (step = take_step(profiling, &profiling->waiting, profiling->worked));) {
+    for (struct step *step;
+         (step = take_step(profiling, &profiling->waiting, profiling->worked));) {
         pc_profiler_step(profiler, step->profile.id, step->kind, step->time_ns,
                          &step->profile.bytes);
         if (step->kind == PC_PROFILE_FINISH)

@@ -454,7 +454,7 @@ static bool hides_python(const struct pc_binaries *binaries)
 }
 
 void pc_binaries_notices(const struct pc_binaries *binaries, bool callers,
-                                void (*visit)(void *context, const char *text), void *context)
+                         void (*visit)(void *context, const char *text), void *context)
 {
     const struct listener listener = {visit, context};
     size_t nameless = 0;

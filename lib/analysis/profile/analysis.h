@@ -96,7 +96,7 @@ void pc_analysis_naming_notices(const struct pc_analysis *analysis,
 
 /* The part of that which binaries can tell by themselves. */
 void pc_binaries_notices(const struct pc_binaries *binaries, bool callers,
- void (*visit)(void *context, const char *text), void *context);
+                         void (*visit)(void *context, const char *text), void *context);
 
 /* "nanoseconds" for a clock or waits, else "count". */
 const char *pc_event_unit(const struct pcollect_capture_event *event);

@@ -226,9 +226,10 @@ void pc_window_add(struct pc_window *window, const struct pc_share *share,
     uint32_t event = event_id(window, share->event);
     if (!event || window->code.out_of_memory)
         return;
-    *stack = (struct pc_stack){.amount = {1, share->period},
-                               .depth = (uint32_t)resolver->depth,
-                               .origin = {.event = event - 1, .cgroup = own_cgroup(window, cgroup)}};
+    *stack =
+        (struct pc_stack){.amount = {1, share->period},
+                          .depth = (uint32_t)resolver->depth,
+                          .origin = {.event = event - 1, .cgroup = own_cgroup(window, cgroup)}};
     memcpy(stack->origin.comm, thread->comm, sizeof(stack->origin.comm));
     for (size_t i = 0; i < resolver->depth; i++)
         stack->frames[i] = own_frame(window, resolver->frames[i].place.frame,

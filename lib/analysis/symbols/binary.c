@@ -407,7 +407,8 @@ struct pc_place pc_binary_place(struct pc_binaries *binaries, struct pc_binary *
 
 static size_t size_of_symbols(const struct pc_binary *binary)
 {
-    return binary->symbols.names.length + binary->symbols.list.count * sizeof(struct pc_symbol) + pc_unwind_tables_size(binary->unwind);
+    return binary->symbols.names.length + binary->symbols.list.count * sizeof(struct pc_symbol) +
+           pc_unwind_tables_size(binary->unwind);
 }
 
 static int by_start(const void *left, const void *right)

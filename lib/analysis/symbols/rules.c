@@ -63,7 +63,8 @@ static struct pc_frame_table *find_row(struct pc_binaries *binaries, struct pc_b
  * register is, unless it ends by saying otherwise. Its `ops` are NULL without memory. */
 static struct pc_dwarf_expression expression_for(struct pc_arena *arena,
                                                  struct pc_frame_table *table,
-                                                 const struct pc_frame_place *place, bool of_register)
+                                                 const struct pc_frame_place *place,
+                                                 bool of_register)
 {
     struct pc_dwarf_operation ops[PC_LONGEST_FRAME_EXPRESSION + 2] = {
         {.atom = DW_OP_call_frame_cfa}};

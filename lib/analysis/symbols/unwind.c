@@ -104,7 +104,8 @@ static bool load(const struct pc_unwinder *unwinder, uint64_t address, uint64_t 
 }
 
 /* The value that an operation without operands on the stack gives. */
-static bool constant(const struct pc_unwinder *unwinder, const struct pc_dwarf_operation *op, uint64_t *value)
+static bool constant(const struct pc_unwinder *unwinder, const struct pc_dwarf_operation *op,
+                     uint64_t *value)
 {
     uint64_t number = op->number, offset = 0;
     if (op->atom >= DW_OP_lit0 && op->atom <= DW_OP_lit31) {
@@ -162,7 +163,8 @@ static bool evaluate(const struct pc_unwinder *unwinder,
 {
     uint64_t stack[16] = {0};
     size_t top = 0;
-    for (const struct pc_dwarf_operation *op = expression->ops; op < expression->ops + expression->count; op++) {
+    for (const struct pc_dwarf_operation *op = expression->ops;
+         op < expression->ops + expression->count; op++) {
         if (top + 1 == PC_COUNT(stack))
             return false;
         if (op->atom == DW_OP_call_frame_cfa) {

@@ -59,7 +59,9 @@ static int find_profiler(const struct pcollect_host *host,
     const struct pcollect_namer *namer;
     int result = host->find_namer(host, &namer);
     if (result < 0 || !namer)
-        return result ?: host->fail(host, -ENOENT, "format pprof needs the plugin `names`, which is not installed");
+        return result
+                   ?: host->fail(host, -ENOENT,
+                                 "format pprof needs the plugin `names`, which is not installed");
     *profiler = namer->profiler;
     return 0;
 }

@@ -6,13 +6,11 @@
 #include "lib/analysis/profile/analysis.h"
 #include "tests/programs/embed/allocator.h"
 
-#include <dlfcn.h>
-#include <execinfo.h>
 #include <stdio.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum outcome { REFUSED = 40, UNHARMED, IN_LIBDW, NO_MORE_ALLOCATIONS, WRONG_PROFILE, LEAKED };
+enum outcome { REFUSED = 40, UNHARMED, NO_MORE_ALLOCATIONS, WRONG_PROFILE, LEAKED };
 
 static const char *symfs;
 
@@ -60,21 +58,11 @@ static int analyse(const struct pcollect_records *records, const char *kallsyms,
     return result;
 }
 
-/* libdw does not say when it lacked memory, and in places it exits. */
-static void leave_libdw_alone(void)
-{
-    void *callers[16];
-    Dl_info caller;
-    for (int i = backtrace(callers, PC_COUNT(callers)); i-- > 0;)
-        if (dladdr(callers[i], &caller) && strstr(caller.dli_fname, "/libdw"))
-            _exit(IN_LIBDW);
-}
-
 static enum outcome fail_one(long turn, const struct pcollect_records *records,
                              const char *kallsyms, uint64_t right)
 {
     uint64_t sum = 0;
-    fail_allocation_after(turn, leave_libdw_alone);
+    fail_allocation_after(turn, NULL);
     int result = analyse(records, kallsyms, &sum, NULL);
     if (!allocation_failed())
         return NO_MORE_ALLOCATIONS;
@@ -86,8 +74,6 @@ static enum outcome fail_one(long turn, const struct pcollect_records *records,
 static int fail_each(const struct pcollect_records *records, const char *kallsyms)
 {
     uint64_t right = 0;
-    void *caller;
-    backtrace(&caller, 1); /* its first call allocates */
     if (analyse(records, kallsyms, &right, stdout) < 0 || fflush(stdout) != 0)
         return 1;
     for (long turn = 0, refused = 0;; turn++) {
@@ -98,7 +84,7 @@ static int fail_each(const struct pcollect_records *records, const char *kallsym
         refused += outcome == REFUSED;
         if (outcome == NO_MORE_ALLOCATIONS)
             return printf("%ld\n", refused) < 0;
-        if (outcome != REFUSED && outcome != UNHARMED && outcome != IN_LIBDW) {
+        if (outcome != REFUSED && outcome != UNHARMED) {
             fprintf(stderr, "allocation %ld: %s\n", turn,
                     outcome == LEAKED          ? "a leak"
                     : outcome == WRONG_PROFILE ? "a wrong profile"
