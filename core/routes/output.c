@@ -121,10 +121,6 @@ int pc_output_check(struct pc_output *output, const struct pcollect_run *run,
     if (output->path)
         result = blame_path(
             output, pc_destination_find(destination, output->path, &output->policy, error), error);
-    if (result == 0 && output->path && output->policy.documents && pc_rotates(&output->policy) &&
-        !destination->is_file)
-        result = pc_fail(error, -EINVAL, "[%s] can rotate only a regular file, which %s is not",
-                         output->section, output->path_name);
     if (result == 0 && output->format.check)
         result =
             pc_host_result(&output->host, output->format.check(&output->host.table, run), error);

@@ -137,7 +137,8 @@ static const char *own_cgroup(struct pc_window *window, const char *path)
     if (cgroup || !path || window->bytes > 2 * (size_t)MOST_BYTES)
         return cgroup ? cgroup->path : NULL;
     size_t size = strlen(path) + 1;
-    if (!allocated(window, cgroup = pc_arena_alloc(&window->arena, 1, sizeof(*cgroup) + size)))
+    cgroup = pc_arena_alloc(&window->arena, 1, sizeof(*cgroup) + size);
+    if (!allocated(window, cgroup))
         return NULL;
     memcpy(cgroup->path, path, size);
     window->bytes += size + ENTRY_BYTES;

@@ -45,7 +45,7 @@ static void handle(void *schedule, const struct pcollect_host *host,
     uint64_t seconds = USUAL_SECONDS;
     (void)host;
     if (asked && (pc_parse_u64(asked, &seconds) < 0 || seconds < 1 || seconds > MOST_SECONDS))
-        pc_http_answer_text(request, 400, "seconds must be a whole number from 1 to %d.\n",
+        pc_http_answer_text(request, 400, "seconds must be a whole number from 1 to %d.",
                             MOST_SECONDS);
     else
         pc_schedule_pull(schedule, request, seconds * PC_SECOND);

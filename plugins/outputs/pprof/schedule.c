@@ -79,7 +79,7 @@ void pc_schedule_pull(struct pc_schedule *schedule, struct pc_http_request *requ
     struct pc_planned_profile *profile =
         schedule->profiling ? start(schedule, request, now_ns) : NULL;
     if (!profile) {
-        pc_http_answer_text(request, 503, "No profile can be started now.\n");
+        pc_http_answer_text(request, 503, "No profile can be started now.");
         return;
     }
     profile->end_ns = now_ns + length_ns;
@@ -92,7 +92,7 @@ static void give_up(struct pc_planned_profile *profile, const char *cause, int c
     struct pc_schedule *schedule = profile->schedule;
     schedule->host->log(schedule->host, PCOLLECT_LOG_ERROR, "a profile is lost: %s", cause);
     if (profile->request)
-        pc_http_answer_text(profile->request, 503, "The profile is lost: %s.\n", cause);
+        pc_http_answer_text(profile->request, 503, "The profile is lost: %s.", cause);
     else
         schedule->failure = code;
     cancel(profile);

@@ -58,11 +58,15 @@ static int analyse(const struct pcollect_records *records, const char *kallsyms,
     return result;
 }
 
+static void do_nothing(void)
+{
+}
+
 static enum outcome fail_one(long turn, const struct pcollect_records *records,
                              const char *kallsyms, uint64_t right)
 {
     uint64_t sum = 0;
-    fail_allocation_after(turn, NULL);
+    fail_allocation_after(turn, do_nothing);
     int result = analyse(records, kallsyms, &sum, NULL);
     if (!allocation_failed())
         return NO_MORE_ALLOCATIONS;
