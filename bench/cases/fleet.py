@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Callable, Iterator
 
 from bench.cases.counting import CPUS, syscall_tracepoints
-from bench.framework import (FLOOR, PCOLLECT, SOFTWARE, TRACEFS, Bench, Command, Usage, case,
-                             installed, require)
+from bench.framework import (FLOOR, PCOLLECT, SOFTWARE, TRACEFS, Bench, Command, Unavailable,
+                             Usage, case, installed, require)
 from bench.table import BYTES, FACTOR, SECONDS, SHARE, Limit, Row, Times
 
 PEER = "node_exporter"
@@ -154,22 +154,36 @@ def scrape_scaling(bench: Bench) -> Iterator[Row]:
               cpu[100_000] / cpu[10_000] / 10, Limit(1.5))
 
 
-@case
-def push(bench: Bench) -> Iterator[Row]:
-    def victoria_metrics(port: int) -> Command:
-        return [installed("victoria-metrics"), f"-httpListenAddr=127.0.0.1:{port}"]
-
-    with serving(bench, victoria_metrics) as receiver:
+def cpu_per_push(bench: Bench, program: str, form: str, path: str, kind: str) -> float:
+    """To a real VictoriaMetrics, which counts what it takes under `kind`."""
+    with serving(bench, lambda port: [program, f"-httpListenAddr=127.0.0.1:{port}"]) as receiver:
         receiver.await_page(bool)
-        url = f"http://127.0.0.1:{receiver.connection.port}/api/v1/write"
-        output = f"[output push]\nformat = remote_write\nurl = {url}"
-        with many_series(bench, 10_000, output) as ours:
+        url = f"http://127.0.0.1:{receiver.connection.port}{path}"
+        with many_series(bench, 10_000, f"[output push]\nformat = {form}\nurl = {url}") as ours:
             before = cpu_so_far(ours.pid)
             time.sleep(3)
             cpu = (cpu_so_far(ours.pid) - before) / (3 / 0.2)
         receiver.await_page(lambda page: re.search(
-            r'vm_rows_inserted_total{type="promremotewrite"} \d{6}', page))
+            rf'vm_rows_inserted_total{{type="{kind}"}} \d{{6}}', page))
+    return cpu
+
+
+@case
+def push(bench: Bench) -> Iterator[Row]:
+    cpu = cpu_per_push(bench, installed("victoria-metrics"), "remote_write", "/api/v1/write",
+                       "promremotewrite")
     yield Row("Read and push 10,000 series, own CPU", SECONDS, cpu, None)
+
+
+@case
+def push_otlp(bench: Bench) -> Iterator[Row]:
+    script = Path(__file__).parents[2] / "scripts/newer-victoria-metrics"
+    found = subprocess.run([script], capture_output=True, text=True)
+    if found.returncode != 0:
+        raise Unavailable(f"no VictoriaMetrics that takes OTLP: {found.stderr}")
+    cpu = cpu_per_push(bench, found.stdout.strip(), "otlp", "/opentelemetry/v1/metrics",
+                       "opentelemetry")
+    yield Row("Read 10,000 series and push them as OTLP, own CPU", SECONDS, cpu, None)
 
 
 @case

@@ -148,8 +148,9 @@ class Writer:
 import os, sys
 os.dup2(os.open("/dev/null", os.O_WRONLY), 100)
 for line in sys.stdin:
-    for _ in range(int(line)):
-        os.write(100, b"x")
+    count, size = map(int, line.split())
+    for _ in range(count):
+        os.write(100, bytes(size))
     print(flush=True)
 """
 
@@ -159,8 +160,8 @@ for line in sys.stdin:
         self.total = 0
         self.group = f"{WRITES}[group io]\nevents = writes\ntarget = pid:{self.process.pid}\n"
 
-    def write(self, count):
-        print(count, file=self.process.stdin, flush=True)
+    def write(self, count, size=1):
+        print(count, size, file=self.process.stdin, flush=True)
         self.process.stdout.readline()
         self.total += count
 
@@ -238,11 +239,11 @@ class Handler(http.server.BaseHTTPRequestHandler):
     def do_POST(self):
         body = self.rfile.read(int(self.headers["Content-Length"]))
         request = Request(self.path, self.headers, body)
-        request.status, headers = self.server.answer(request)
+        request.status, headers, *given = self.server.answer(request)
         self.server.requests.append(request)
         # As some error pages do, a refusal quotes the request.
         quoted = f"no {self.headers['Authorization']} at {self.path}"
-        text = b"" if request.status == 204 else quoted.encode()
+        text = given[0] if given else b"" if request.status == 204 else quoted.encode()
         self.send_response(request.status)
         for name, value in {"Content-Length": len(text), **headers}.items():
             self.send_header(name, str(value))
@@ -261,7 +262,10 @@ class Request:
 
 
 class Receiver(http.server.ThreadingHTTPServer):
-    """A mock that answers with each of `script`, then with `status`."""
+    """A mock that answers with each of `script`, then with `status`.
+
+    An answer is a status, or a tuple of one with headers and perhaps a body.
+    """
 
     def __init__(self, script=(), tls: ssl.SSLContext | None = None):
         super().__init__(("127.0.0.1", 0), Handler)
@@ -332,11 +336,11 @@ class Fleet:
             f"--web.listen-address=127.0.0.1:{port}", "--web.enable-remote-write-receiver"],
             "/-/ready")
 
-    def victoria_metrics(self):
+    def victoria_metrics(self, program=None):
         port = self.port()
         return Database(self, port, [
-            tool("victoria-metrics"), f"-storageDataPath=data{port}", "-search.disableCache",
-            f"-httpListenAddr=127.0.0.1:{port}", "-search.latencyOffset=0s",
+            program or tool("victoria-metrics"), f"-storageDataPath=data{port}",
+            "-search.disableCache", f"-httpListenAddr=127.0.0.1:{port}", "-search.latencyOffset=0s",
             "-memory.allowedBytes=64MB"], "/health")
 
 

@@ -26,9 +26,11 @@ static void append_escaped(struct pc_buffer *out, const char *text, const char *
 }
 
 /* All of a line but its value. */
-static size_t encode_key(struct pc_buffer *key, const struct pcollect_label *labels, size_t count)
+static size_t encode_key(struct pc_buffer *key, const struct pc_family *family,
+                         const struct pcollect_label *labels, size_t count)
 {
     size_t name = 0;
+    (void)family;
     while (strcmp(labels[name].name, "__name__") != 0)
         name++;
     pc_buffer_text(key, labels[name].value);
@@ -156,7 +158,8 @@ static void append_buckets(struct pc_buffer *page, const struct pc_timeseries *s
             pc_buffer_reserve(page, series->key_length + bound->label_length + PC_NUMBER_SIZE + 1);
         if (!end)
             return;
-        end = pc_format_u64(pc_timeseries_copy_key(end, series, bound), series->buckets[i]);
+        end = pc_format_u64(pc_timeseries_copy_key(end, series, bound),
+                            series->distribution->buckets[i]);
         *end++ = '\n';
         page->length = (size_t)(end - page->data);
     }

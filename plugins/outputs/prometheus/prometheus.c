@@ -32,7 +32,8 @@ static int check(const struct pcollect_host *host, const struct pcollect_run *ru
     bool listens = host->option(host, "listen"), writes = host->option(host, "path");
     if (!listens && !writes)
         return host->fail(host, -EINVAL, "format prometheus needs listen = PORT or path = FILE");
-    int result = pc_timeseries_check(host, run) ?: pc_http_check(host, &pc_pages_service);
+    int result = pc_timeseries_check(host, run, PC_NAMES_AS_THEY_ARE)
+                     ?: pc_http_check(host, &pc_pages_service);
     return result == 0 && writes ? pc_textfile_check(host) : result;
 }
 

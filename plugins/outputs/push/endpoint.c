@@ -118,7 +118,22 @@ static CURLcode choose_authorities(const char *ca_file, CURL *transfer)
     return directory ? curl_easy_setopt(transfer, CURLOPT_CAINFO, NULL) : CURLE_OK;
 }
 
-int pc_push_endpoint_apply(const struct pcollect_host *host, CURL *transfer)
+static CURLcode set_url(const char *url, const char *default_path, CURL *transfer)
+{
+    const char *authority = strstr(url, "://") + strlen("://");
+    const char *path = authority + strcspn(authority, "/?#"), *rest = path + (*path == '/');
+    if (!default_path || strcspn(rest, "?#") > 0)
+        return curl_easy_setopt(transfer, CURLOPT_URL, url);
+    struct pc_buffer whole = {0};
+    pc_buffer_printf(&whole, "%.*s%s%s", (int)(path - url), url, default_path, rest);
+    CURLcode code =
+        whole.failed ? CURLE_OUT_OF_MEMORY : curl_easy_setopt(transfer, CURLOPT_URL, whole.data);
+    pc_buffer_free(&whole);
+    return code;
+}
+
+int pc_push_endpoint_apply(const struct pcollect_host *host,
+                           const struct pc_push_protocol *protocol, CURL *transfer)
 {
     char user_agent[64];
     snprintf(user_agent, sizeof(user_agent), "pcollect/%s", host->version);
@@ -126,7 +141,6 @@ int pc_push_endpoint_apply(const struct pcollect_host *host, CURL *transfer)
         CURLoption option;
         const char *value;
     } texts[] = {
-        {CURLOPT_URL, host->option(host, "url")},
         {CURLOPT_USERNAME, host->option(host, "username")},
         {CURLOPT_SSLCERT, host->option(host, "cert_file")},
         {CURLOPT_SSLKEY, host->option(host, "key_file")},
@@ -136,7 +150,8 @@ int pc_push_endpoint_apply(const struct pcollect_host *host, CURL *transfer)
         {CURLOPT_PROXY, host->option(host, "proxy") ?: ""},
         {CURLOPT_NOPROXY, ""},
     };
-    CURLcode code = choose_authorities(host->option(host, "ca_file"), transfer);
+    CURLcode code = set_url(host->option(host, "url"), protocol->default_path, transfer)
+                        ?: choose_authorities(host->option(host, "ca_file"), transfer);
     for (size_t i = 0; code == CURLE_OK && i < PC_COUNT(texts); i++)
         if (texts[i].value)
             code = curl_easy_setopt(transfer, texts[i].option, texts[i].value);

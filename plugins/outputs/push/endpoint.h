@@ -11,7 +11,8 @@ int pc_push_endpoint_check(const struct pcollect_host *host,
                            const struct pc_push_protocol *protocol);
 
 /* The URL, the proxy and TLS. */
-int pc_push_endpoint_apply(const struct pcollect_host *host, CURL *transfer);
+int pc_push_endpoint_apply(const struct pcollect_host *host,
+                           const struct pc_push_protocol *protocol, CURL *transfer);
 
 bool pc_push_endpoint_has_secrets(const struct pcollect_host *host);
 

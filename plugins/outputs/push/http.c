@@ -12,7 +12,7 @@
 #include <stdlib.h>
 #include <sys/epoll.h>
 
-enum { LONGEST_ANSWER = 300, EVENTS_AT_ONCE = 4 };
+enum { LONGEST_ANSWER = 4 * 1024 * 1024, EVENTS_AT_ONCE = 4 };
 
 struct pc_push_http {
     const struct pcollect_host *host;
@@ -25,7 +25,9 @@ struct pc_push_http {
     int epoll_fd;                           /* has libcurl's sockets */
     struct pcollect_timer *timer;
     uint64_t due_ns; /* when libcurl wants to run, or 0 */
-    char answer[LONGEST_ANSWER + 1], failure[CURL_ERROR_SIZE];
+    struct pc_buffer answer;
+    bool answer_too_long;
+    char failure[CURL_ERROR_SIZE];
 };
 
 static int watch_socket(CURL *transfer, curl_socket_t fd, int what, void *context, void *unused)
@@ -61,32 +63,66 @@ static curl_socket_t open_socket(void *unused, curlsocktype purpose, struct curl
 static size_t take_answer(char *data, size_t size, size_t count, void *context)
 {
     struct pc_push_http *http = context;
-    size_t room = LONGEST_ANSWER - strlen(http->answer);
-    strncat(http->answer, data, size * count < room ? size * count : room);
+    /* Of plain text only the start is shown. */
+    if (!http->protocol->read_answer &&
+        http->answer.length >= sizeof(((struct pc_push_answer *)NULL)->text))
+        return size * count;
+    http->answer_too_long = size * count > LONGEST_ANSWER - http->answer.length;
+    if (http->answer_too_long)
+        return 0;
+    pc_buffer_append(&http->answer, data, size * count);
     return size * count;
+}
+
+static void read_answer(struct pc_push_http *http, struct pc_push_answer *answer)
+{
+    const char *body = pc_buffer_string(&http->answer);
+    curl_easy_getinfo(http->transfer, CURLINFO_CONTENT_TYPE, &answer->type);
+    answer->type = answer->type ?: "";
+    answer->body = (const uint8_t *)(body ?: "");
+    answer->size = body ? http->answer.length : 0;
+    if (http->answer_too_long) {
+        answer->rejected = UINT64_MAX;
+        snprintf(answer->text, sizeof(answer->text), "the answer is over the limit of %d MiB",
+                 LONGEST_ANSWER >> 20);
+        return;
+    }
+    if (answer->status / 100 != 2)
+        snprintf(answer->text, sizeof(answer->text), "%s", (const char *)answer->body);
+    if (http->protocol->read_answer)
+        http->protocol->read_answer(answer);
+    /* An error page may quote the request, in any encoding. Only these are about the samples. */
+    if (answer->status != 400 && answer->status / 100 != 2 &&
+        pc_push_endpoint_has_secrets(http->host))
+        answer->text[0] = '\0';
+    answer->text[strcspn(answer->text, "\r\n")] = '\0';
+    pc_push_credentials_hide(&http->credentials, answer->text);
 }
 
 static void finish(struct pc_push_http *http, CURLcode code)
 {
-    char text[LONGEST_ANSWER + CURL_ERROR_SIZE];
-    struct pc_push_reply reply = {.text = text};
+    struct pc_push_answer answer = {0};
+    char text[sizeof(answer.text) + CURL_ERROR_SIZE];
+    struct pc_push_reply reply = {.text =
+                                      http->failure[0] ? http->failure : curl_easy_strerror(code)};
     curl_off_t seconds = 0;
-    curl_easy_getinfo(http->transfer, CURLINFO_RESPONSE_CODE, &reply.status);
+    curl_easy_getinfo(http->transfer, CURLINFO_RESPONSE_CODE, &answer.status);
     curl_easy_getinfo(http->transfer, CURLINFO_RETRY_AFTER, &seconds);
+    if (answer.status >= 200) {
+        read_answer(http, &answer);
+        snprintf(text, sizeof(text), "HTTP %ld%s%s", answer.status, answer.text[0] ? ": " : "",
+                 answer.text);
+        reply = (struct pc_push_reply){.status = answer.status,
+                                       .text = text,
+                                       .rejected = answer.rejected,
+                                       .warns = answer.status / 100 == 2 && answer.text[0],
+                                       .final = http->answer_too_long};
+        if (seconds > 0)
+            reply.retry_after_ns =
+                (uint64_t)(seconds < UINT32_MAX ? seconds : UINT32_MAX) * PC_SECOND;
+    }
     curl_multi_remove_handle(http->multi, http->transfer);
-    if (seconds > 0)
-        reply.retry_after_ns = (uint64_t)(seconds < UINT32_MAX ? seconds : UINT32_MAX) * PC_SECOND;
-    /* An error page may quote the request, in any encoding. Only a 400 is about the samples. */
-    if (reply.status != 400 && pc_push_endpoint_has_secrets(http->host))
-        http->answer[0] = '\0';
-    http->answer[strcspn(http->answer, "\r\n")] = '\0';
-    pc_push_credentials_hide(&http->credentials, http->answer);
-    if (reply.status >= 200)
-        snprintf(text, sizeof(text), "HTTP %ld%s%s", reply.status, http->answer[0] ? ": " : "",
-                 http->answer);
-    else
-        reply = (struct pc_push_reply){.text = http->failure[0] ? http->failure
-                                                                : curl_easy_strerror(code)};
+    pc_buffer_free(&http->answer);
     http->on_reply(http->context, &reply);
 }
 
@@ -155,7 +191,8 @@ int pc_push_http_post(struct pc_push_http *http, const void *body, size_t size,
     if (curl_easy_setopt(http->transfer, CURLOPT_PASSWORD, http->credentials.password.data))
         return pc_no_memory(error);
     curl_easy_setopt(http->transfer, CURLOPT_HTTPHEADER, http->credentials.headers);
-    http->answer[0] = http->failure[0] = '\0';
+    http->failure[0] = '\0';
+    http->answer_too_long = false;
     curl_easy_setopt(http->transfer, CURLOPT_POSTFIELDSIZE, (long)size);
     curl_easy_setopt(http->transfer, CURLOPT_POSTFIELDS, body);
     if (!multi_handle(http) || curl_multi_add_handle(http->multi, http->transfer) != CURLM_OK)
@@ -197,7 +234,7 @@ int pc_push_http_open(struct pc_push_http **opened, const struct pcollect_host *
     if (!http->transfer || !http->timer)
         return -ENOMEM;
     prepare_transfer(http);
-    return pc_push_endpoint_apply(host, http->transfer)
+    return pc_push_endpoint_apply(host, protocol, http->transfer)
                ?: host->watch(host, http->epoll_fd, EPOLLIN, make_progress, http);
 }
 
@@ -213,6 +250,7 @@ void pc_push_http_close(struct pc_push_http *http)
         pc_release_write_signals(&before, true);
     }
     curl_easy_cleanup(http->transfer);
+    pc_buffer_free(&http->answer);
     pc_push_credentials_free(&http->credentials);
     http->host->free_timer(http->host, http->timer);
     http->host->unwatch(http->host, http->epoll_fd);

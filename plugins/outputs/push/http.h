@@ -10,6 +10,9 @@ struct pc_push_reply {
     long status;             /* 0: there was no answer */
     uint64_t retry_after_ns; /* or 0 */
     const char *text;        /* what went wrong, safe to log */
+    uint64_t rejected;       /* in spite of a 2xx status; it may be more than were sent */
+    bool warns;              /* the status is 2xx, and yet the receiver has something to say */
+    bool final;              /* whatever the status, the request is not to be sent again */
 };
 
 typedef void pc_push_reply_fn(void *context, const struct pc_push_reply *reply);

@@ -1,7 +1,7 @@
 /*
  * What every output that pushes over HTTP shares: a queue of requests, a sender that retries them,
- * TLS and credentials. An output describes its protocol here, declares PC_PUSH_OPTIONS, calls
- * pc_push_endpoint_check from `check`, fills a pc_push_queue and has a pc_push_sender empty it.
+ * TLS and credentials. An output describes its protocol here and its series in feed.h, declares
+ * PC_PUSH_OPTIONS, calls pc_push_endpoint_check from `check`, and leaves the rest to output.h.
  */
 #ifndef PLUGINS_OUTPUTS_PUSH_PROTOCOL_H
 #define PLUGINS_OUTPUTS_PUSH_PROTOCOL_H
@@ -10,13 +10,26 @@
 
 #include <pcollect/plugin.h>
 
+/* What a receiver answered. */
+struct pc_push_answer {
+    long status;
+    const char *type; /* its Content-Type, or "" */
+    const uint8_t *body;
+    size_t size;
+    char text[301];    /* for the log; at first, the start of the body */
+    uint64_t rejected; /* samples that it did not take, in spite of a 2xx status */
+};
+
 struct pc_push_protocol {
     const char *format;         /* the output's, for messages */
     const char *const *headers; /* of every request, as "Name: value"; ends with NULL */
+    const char *default_path;   /* for a URL that has none, or NULL */
     /* Appends the body of the request for a batch, or sets body->failed if memory runs out. */
     void (*make_body)(struct pc_buffer *body, const struct pc_buffer *batch);
     /* Whether a request that got this HTTP status is sent again. One with no answer always is. */
     bool (*is_retried)(long status);
+    /* Sets `text` and `rejected`. NULL if the protocol's answers are plain text. */
+    void (*read_answer)(struct pc_push_answer *answer);
 };
 
 /* The options that this library reads, for an output's table. */

@@ -11,18 +11,19 @@ enum { BATCH_SAMPLES = 2000, BATCH_BYTES = 512 * 1024 };
 enum { MOST_BYTES_GIVEN_BACK = 1024 * 1024 };
 
 static void remove_after(struct pc_push_queue *queue, struct pc_push_request *before,
-                         bool delivered)
+                         size_t delivered)
 {
     struct pc_push_request **link = before ? &before->next : &queue->first, *request = *link;
     *link = request->next;
     if (queue->last == request)
         queue->last = before;
     queue->bytes -= sizeof(*request) + request->size;
-    *(delivered ? &queue->sent_samples : &queue->dropped_samples) += request->samples;
+    queue->sent_samples += delivered;
+    queue->dropped_samples += request->samples - delivered;
     free(request);
 }
 
-void pc_push_queue_remove_first(struct pc_push_queue *queue, bool delivered)
+void pc_push_queue_remove_first(struct pc_push_queue *queue, size_t delivered)
 {
     remove_after(queue, NULL, delivered);
 }
@@ -35,7 +36,7 @@ static bool drop_oldest(struct pc_push_queue *queue, const struct pc_push_reques
     const struct pc_push_request *oldest = kept ? kept->next : queue->first;
     if (!oldest || oldest == spared)
         return false;
-    remove_after(queue, kept, false);
+    remove_after(queue, kept, 0);
     return true;
 }
 
@@ -109,7 +110,7 @@ const struct pc_push_request *pc_push_queue_next(struct pc_push_queue *queue)
 void pc_push_queue_clear(struct pc_push_queue *queue)
 {
     while (queue->first)
-        remove_after(queue, NULL, false);
+        remove_after(queue, NULL, 0);
     queue->dropped_samples += queue->batch_samples;
     queue->batch_samples = 0;
     pc_buffer_free(&queue->batch);

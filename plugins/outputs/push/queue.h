@@ -31,7 +31,8 @@ void pc_push_queue_sample_added(struct pc_push_queue *queue);
 /* The request to send next, or NULL. It stays the same through retries: a receiver that already
  * has it rejects it, and would reject newer samples along with it. */
 const struct pc_push_request *pc_push_queue_next(struct pc_push_queue *queue);
-void pc_push_queue_remove_first(struct pc_push_queue *queue, bool delivered);
+/* `delivered` of its samples count as sent, and the others as dropped. */
+void pc_push_queue_remove_first(struct pc_push_queue *queue, size_t delivered);
 
 /* Counts what is left as dropped, and frees it. */
 void pc_push_queue_clear(struct pc_push_queue *queue);

@@ -23,7 +23,7 @@ struct pc_push_sender {
     bool busy, hurried;
     uint64_t retry_ns, batch_ns; /* the earliest times for any request, and for a new batch */
     uint64_t backoff_ns;         /* 0 after a success */
-    uint64_t failure_complaint_ns, loss_complaint_ns;
+    uint64_t failure_complaint_ns, loss_complaint_ns, warning_ns;
     bool complained;
     uint64_t reported_drops;
 };
@@ -71,16 +71,20 @@ static void settle(struct pc_push_sender *sender, const struct pc_push_reply *re
 {
     const struct pcollect_host *host = sender->host;
     bool accepted = reply->status / 100 == 2;
+    size_t samples = sender->queue->first->samples;
+    size_t rejected = accepted && reply->rejected < samples ? (size_t)reply->rejected : samples;
     if (accepted && sender->complained)
         host->log(host, PCOLLECT_LOG_WARNING, "sending again");
     if (accepted)
         sender->complained = false;
-    else if (may_complain(&sender->loss_complaint_ns))
-        host->log(host, PCOLLECT_LOG_ERROR, "the receiver rejected %zu samples: %s",
-                  sender->queue->first->samples, reply->text);
-    if (!accepted)
-        sender->reported_drops += sender->queue->first->samples;
-    pc_push_queue_remove_first(sender->queue, accepted);
+    if (rejected && may_complain(&sender->loss_complaint_ns))
+        host->log(host, PCOLLECT_LOG_ERROR, "the receiver rejected %zu samples: %s", rejected,
+                  reply->text);
+    else if (!rejected && reply->warns && may_complain(&sender->warning_ns))
+        host->log(host, PCOLLECT_LOG_WARNING, "the receiver took the samples, but warns: %s",
+                  reply->text);
+    sender->reported_drops += rejected;
+    pc_push_queue_remove_first(sender->queue, samples - rejected);
     sender->backoff_ns = 0;
 }
 
@@ -89,7 +93,7 @@ static void take_reply(void *context, const struct pc_push_reply *reply)
     struct pc_push_sender *sender = context;
     sender->busy = sender->queue->first_in_flight = false;
     sender->queue->failed_requests += reply->status / 100 != 2;
-    if (reply->status == 0 || sender->queue->protocol->is_retried(reply->status))
+    if (reply->status == 0 || (!reply->final && sender->queue->protocol->is_retried(reply->status)))
         retry_later(sender, reply);
     else
         settle(sender, reply);

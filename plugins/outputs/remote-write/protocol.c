@@ -2,6 +2,7 @@
 
 #include "lib/base/wide.h"
 #include "plugins/outputs/remote-write/snappy.h"
+#include "plugins/outputs/series/names.h"
 
 #include <request.pb-c.h>
 
@@ -24,13 +25,11 @@ static const char *const headers[] = {"Content-Encoding: snappy",
                                       "Content-Type: application/x-protobuf",
                                       "X-Prometheus-Remote-Write-Version: 0.1.0", NULL};
 
-const struct pc_push_protocol pc_remote_write_protocol = {
-    .format = "remote_write", .headers = headers, .make_body = make_body, .is_retried = is_retried};
-
-size_t pc_remote_write_encode_key(struct pc_buffer *key, const struct pcollect_label *labels,
-                                  size_t count)
+static size_t encode_key(struct pc_buffer *key, const struct pc_family *family,
+                         const struct pcollect_label *labels, size_t count)
 {
     size_t bound_at = key->length;
+    (void)family;
     for (size_t i = 0; i < count; i++) {
         PcPush__Label label = PC_PUSH__LABEL__INIT, *list = &label;
         PcPush__Series series = PC_PUSH__SERIES__INIT;
@@ -47,14 +46,15 @@ size_t pc_remote_write_encode_key(struct pc_buffer *key, const struct pcollect_l
     return bound_at;
 }
 
-void pc_remote_write_encode_bound(struct pc_buffer *label, const char *value)
+static void encode_bound(struct pc_buffer *label, const char *value)
 {
-    pc_remote_write_encode_key(label, &(struct pcollect_label){"le", value}, 1);
+    encode_key(label, NULL, &(struct pcollect_label){"le", value}, 1);
 }
 
-static void add(struct pc_push_queue *queue, const struct pc_timeseries *series,
-                const struct pc_bound *bound, uint64_t bits, uint64_t time_ms)
+static void add_sample(const struct pc_push_round *round, const struct pc_timeseries *series,
+                       const struct pc_bound *bound, uint64_t bits)
 {
+    struct pc_push_queue *queue = round->queue;
     queue->scratch.length = 0;
     size_t length = series->key_length + (bound ? bound->label_length : 0);
     size_t room = length + FRAME_BYTES;
@@ -66,7 +66,7 @@ static void add(struct pc_push_queue *queue, const struct pc_timeseries *series,
     }
     PcPush__Point point = PC_PUSH__POINT__INIT, *list = &point;
     point.double_bits = bits;
-    point.unix_ms = (int64_t)time_ms;
+    point.unix_ms = (int64_t)round->time_ms;
     PcPush__Series points = PC_PUSH__SERIES__INIT;
     points.points = &list;
     points.n_points = 1;
@@ -87,17 +87,17 @@ static uint64_t bits_of(double value)
     return bits;
 }
 
-void pc_remote_write_add(struct pc_push_queue *queue, const struct pc_family *family,
-                         const struct pc_timeseries *series, uint64_t time_ms)
+static void add(struct pc_push_round *round, const struct pc_family *family,
+                const struct pc_timeseries *series)
 {
     if (series->form == PC_FORM_VALUE)
-        add(queue, series, NULL, bits_of(series->value), time_ms);
+        add_sample(round, series, NULL, bits_of(series->value));
     else if (series->form == PC_FORM_COUNT)
-        add(queue, series, NULL, bits_of(pc_wide_to_double(series->count)), time_ms);
+        add_sample(round, series, NULL, bits_of(pc_wide_to_double(series->count)));
     else
         for (size_t i = 0; i < family->bounds->count; i++)
-            add(queue, series, &family->bounds->items[i], bits_of((double)series->buckets[i]),
-                time_ms);
+            add_sample(round, series, &family->bounds->items[i],
+                       bits_of((double)series->distribution->buckets[i]));
 }
 
 static bool has_bound(const struct pc_bounds *bounds, const struct pc_bound *bound)
@@ -109,15 +109,24 @@ static bool has_bound(const struct pc_bounds *bounds, const struct pc_bound *bou
     return false;
 }
 
-void pc_remote_write_add_stale(struct pc_push_queue *queue, const struct pc_family *family,
-                               const struct pc_timeseries *series, const struct pc_bounds *kept,
-                               uint64_t time_ms)
+static void add_stale(struct pc_push_round *round, const struct pc_family *family,
+                      const struct pc_timeseries *series, const struct pc_bounds *kept)
 {
     if (series->form != PC_FORM_BUCKETS) {
-        add(queue, series, NULL, STALE_MARKER, time_ms);
+        add_sample(round, series, NULL, STALE_MARKER);
         return;
     }
     for (size_t i = 0; i < family->bounds->count; i++)
         if (!has_bound(kept, &family->bounds->items[i]))
-            add(queue, series, &family->bounds->items[i], STALE_MARKER, time_ms);
+            add_sample(round, series, &family->bounds->items[i], STALE_MARKER);
 }
+
+const struct pc_push_format pc_remote_write_format = {
+    .protocol = {.format = "remote_write",
+                 .headers = headers,
+                 .make_body = make_body,
+                 .is_retried = is_retried},
+    .encoding = {.key = encode_key, .bound = encode_bound},
+    .figures = PC_PUSH_FIGURES("remote_write_"),
+    .add = add,
+    .add_stale = add_stale};

@@ -3,7 +3,8 @@
 #include "lib/base/format.h"
 
 /* As powers of two. Times go from 128 ns to 137 s, and other values from 0 to 68,719,476,736. */
-enum { FIRST_OF_NS = 7, LAST_OF_NS = 37, LAST_OF_OTHERS = 36, MOST_BOUNDS = 17 * LAST_OF_NS };
+enum { FIRST_OF_NS = 7, LAST_OF_NS = 37, LAST_OF_OTHERS = 36 };
+_Static_assert(PC_MOST_BOUNDS >= 17 * LAST_OF_NS, "16 for each doubling, and one below 0");
 
 /* Each of these is also the upper bound of one of the library's finer buckets, so none of those
  * has to be split. */
@@ -33,7 +34,7 @@ const struct pc_bounds *pc_bounds_new(struct pc_timeseries_table *table,
                                       const struct pcollect_quantity *quantity,
                                       struct pc_base_unit unit)
 {
-    int64_t limits[MOST_BOUNDS];
+    int64_t limits[PC_MOST_BOUNDS];
     size_t finite = choose(limits, quantity, table->encoding->buckets_per_doubling);
     struct pc_bounds *bounds =
         pc_arena_alloc(&table->arena, 1, sizeof(*bounds) + (finite + 1) * sizeof(*bounds->items));
@@ -42,8 +43,11 @@ const struct pc_bounds *pc_bounds_new(struct pc_timeseries_table *table,
         char text[PC_NUMBER_SIZE] = "+Inf";
         if (i < finite) {
             bound->limit = limits[i];
-            *pc_format_double(text, (double)limits[i] * unit.multiplier / unit.divisor) = '\0';
+            bound->value = (double)limits[i] * unit.multiplier / unit.divisor;
+            *pc_format_double(text, bound->value) = '\0';
         }
+        if (!table->encoding->bound)
+            continue;
         table->scratch.length = 0;
         table->encoding->bound(&table->scratch, text);
         bound->label_length = table->scratch.length;

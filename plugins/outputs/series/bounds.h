@@ -12,6 +12,8 @@
             "a histogram's buckets for each doubling: 1, 2, 4, 8 or 16", NULL                      \
     }
 
+enum { PC_MOST_BOUNDS = 17 * 37 }; /* without the last, which has no limit */
+
 /* They live in the table's memory. Gives NULL if that ran out. */
 const struct pc_bounds *pc_bounds_new(struct pc_timeseries_table *table,
                                       const struct pcollect_quantity *quantity,

@@ -102,9 +102,11 @@ void pc_timeseries_label_scope(struct pc_timeseries_table *table,
     }
     pc_timeseries_label(table, PC_LABEL_ESCAPED, fields ? escaped : NULL);
     for (size_t i = 0; (scope->keys & PCOLLECT_PER_CGROUP) && i < scope->label_count; i++) {
-        const char *value = scope->labels[i].value;
-        if (!pc_label_among(table->labels.items, table->constant_count, scope->labels[i].name))
-            pc_timeseries_label(table, scope->labels[i].name,
+        const char *name = scope->labels[i].name, *value = scope->labels[i].value;
+        if (table->encoding->cgroup_label)
+            name = table->encoding->cgroup_label(name);
+        if (!pc_label_among(table->labels.items, table->constant_count, name))
+            pc_timeseries_label(table, name,
                                 pc_is_harmless(value) ? value : spell_out(table, value));
     }
 }

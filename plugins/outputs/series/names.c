@@ -13,10 +13,14 @@ static bool is_histogram(const struct pcollect_quantity *quantity)
     return quantity->flags & PCOLLECT_QUANTITY_HISTOGRAM;
 }
 
+static bool is_counter(const struct pcollect_quantity *quantity)
+{
+    return quantity->kind == PCOLLECT_KIND_COUNTER && !is_histogram(quantity);
+}
+
 const char *pc_timeseries_name(struct pc_arena *arena, const struct pcollect_quantity *quantity)
 {
-    const char *suffix =
-        quantity->kind == PCOLLECT_KIND_COUNTER && !is_histogram(quantity) ? "_total" : "";
+    const char *suffix = is_counter(quantity) ? "_total" : "";
     char *name = pc_arena_printf(arena, "pcollect_%s%s", quantity->name, suffix), *end = name;
     if (!name)
         return NULL;
@@ -91,9 +95,10 @@ struct checker {
     const struct pcollect_host *host;
     struct pc_arena arena;
     struct pc_map owners;
+    enum pc_naming_rule rule;
 };
 
-static bool is_reserved(const char *name)
+static bool is_reserved(const struct checker *checker, const char *name)
 {
     static const char *const names[] = {PC_SERIES_STATUS,        PC_SERIES_COVERAGE,
                                         PC_SERIES_INCOMPLETE,    PC_SERIES_GAPS,
@@ -101,6 +106,8 @@ static bool is_reserved(const char *name)
     for (size_t i = 0; i < PC_COUNT(names); i++)
         if (strcmp(name, names[i]) == 0)
             return true;
+    if (checker->rule == PC_NAMES_WITHOUT_TOTAL && strcmp(name, "pcollect_gaps") == 0)
+        return true;
     return strncmp(name, PC_SERIES_AGENT, strlen(PC_SERIES_AGENT)) == 0;
 }
 
@@ -108,6 +115,7 @@ static bool is_reserved(const char *name)
 static bool can_share(const struct owner *first, const struct owner *second)
 {
     return first->group != second->group &&
+           is_counter(first->quantity) == is_counter(second->quantity) &&
            is_histogram(first->quantity) == is_histogram(second->quantity) &&
            strcmp(first->quantity->name, second->quantity->name) == 0 &&
            (!first->unit || !second->unit || strcmp(first->unit, second->unit) == 0);
@@ -122,7 +130,7 @@ static int claim_name(struct checker *checker, const struct pcollect_group *grou
     if (!name || !unit || !owner)
         return -ENOMEM;
     *owner = (struct owner){group, quantity, quantity->reason ? NULL : unit};
-    if (is_reserved(name))
+    if (is_reserved(checker, name))
         return host->fail(host, -EINVAL,
                           "'%s' of group '%s' would be the series %s, a name that pcollect keeps "
                           "for itself; rename it",
@@ -159,6 +167,10 @@ static int check_quantity(struct checker *checker, const struct pcollect_run *ru
     static const char *const suffixes[] = {"_bucket", "_sum", "_count"};
     const char *name = pc_timeseries_name(&checker->arena, quantity);
     int result = claim_name(checker, group, quantity, name);
+    if (result == 0 && checker->rule == PC_NAMES_WITHOUT_TOTAL && is_counter(quantity))
+        result =
+            claim_name(checker, group, quantity,
+                       pc_arena_strndup(&checker->arena, name, strlen(name) - strlen("_total")));
     if (!is_histogram(quantity))
         return result;
     for (size_t i = 0; result == 0 && i < PC_COUNT(suffixes); i++)
@@ -167,9 +179,10 @@ static int check_quantity(struct checker *checker, const struct pcollect_run *ru
     return result ?: check_label(checker->host, run, group, "le");
 }
 
-int pc_timeseries_check(const struct pcollect_host *host, const struct pcollect_run *run)
+int pc_timeseries_check(const struct pcollect_host *host, const struct pcollect_run *run,
+                        enum pc_naming_rule rule)
 {
-    struct checker checker = {.host = host};
+    struct checker checker = {.host = host, .rule = rule};
     uint64_t buckets = host->option_number(host, "buckets");
     if (buckets == 0 || 16 % buckets != 0)
         return host->fail(host, -EINVAL, "buckets must be 1, 2, 4, 8 or 16");

@@ -24,7 +24,10 @@ struct pc_base_unit {
 const char *pc_timeseries_name(struct pc_arena *arena, const struct pcollect_quantity *quantity);
 struct pc_base_unit pc_timeseries_base_unit(struct pc_arena *arena, const char *unit);
 
+enum pc_naming_rule { PC_NAMES_AS_THEY_ARE, PC_NAMES_WITHOUT_TOTAL };
+
 /* Fails with -EINVAL if two different things would get one name, or one label. */
-int pc_timeseries_check(const struct pcollect_host *host, const struct pcollect_run *run);
+int pc_timeseries_check(const struct pcollect_host *host, const struct pcollect_run *run,
+                        enum pc_naming_rule rule);
 
 #endif

@@ -6,6 +6,7 @@
 #include "plugins/outputs/series/bounds.h"
 #include "plugins/outputs/series/labels.h"
 #include "plugins/outputs/series/names.h"
+#include "plugins/outputs/series/origin.h"
 #include "plugins/outputs/series/rows.h"
 
 enum { STATUSES = PCOLLECT_STATUS_DENIED + 1 };
@@ -90,6 +91,8 @@ static bool make_column(struct pc_timeseries_table *table, struct column *column
                                        *description ? " " : "", description);
     pc_timeseries_add_family(table, &column->family, pc_timeseries_name(arena, quantity), help,
                              counter);
+    column->family.unit = column->unit.name;
+    column->family.may_fall = !histogram && (quantity->flags & PCOLLECT_QUANTITY_SIGNED);
     return !histogram || (column->family.bounds = pc_bounds_new(table, quantity, column->unit));
 }
 
@@ -189,6 +192,11 @@ static void set_amount(const struct pc_timeseries_table *table, const struct col
                                 value * column->unit.multiplier / column->unit.divisor);
 }
 
+static double in_base_unit(const struct column *column, struct pcollect_wide amount)
+{
+    return pc_wide_to_double(amount) * column->unit.multiplier / column->unit.divisor;
+}
+
 static void set_histogram(struct pc_reading_series *group, const struct place *place)
 {
     const struct pcollect_histogram *histogram = place->detail->total_histogram;
@@ -196,8 +204,15 @@ static void set_histogram(struct pc_reading_series *group, const struct place *p
     struct pc_timeseries *buckets = series_of(group, place, PC_PART_VALUE);
     if (!buckets)
         return;
-    pc_bounds_count(column->family.bounds, histogram, buckets->buckets);
+    pc_bounds_count(column->family.bounds, histogram, buckets->distribution->buckets);
     buckets->round = group->table->round;
+    if (!group->table->encoding->bound) {
+        struct pc_distribution *values = buckets->distribution;
+        values->sum = in_base_unit(column, histogram->sum);
+        values->min = in_base_unit(column, pc_wide(histogram->min, histogram->is_signed));
+        values->max = in_base_unit(column, pc_wide(histogram->max, histogram->is_signed));
+        return;
+    }
     set_amount(group->table, column, series_of(group, place, PC_PART_SUM), &histogram->sum,
                pc_wide_to_double(histogram->sum));
     pc_timeseries_set_count(group->table, series_of(group, place, PC_PART_COUNT), histogram->count);
@@ -215,6 +230,20 @@ static void set_value(struct pc_reading_series *group, const struct place *place
                    counter ? place->reading->total : place->reading->value);
     if (counter && place->detail->total_status == PCOLLECT_STATUS_PARTIAL)
         pc_timeseries_set_count(group->table, series_of(group, place, PC_PART_TOTAL_PARTIAL), 1);
+}
+
+static void set_origin(struct pc_reading_series *group, const struct place *place,
+                       const struct pcollect_counts *counts)
+{
+    const struct pc_family *family = &group->columns[place->quantity].family;
+    struct pcollect_wide total = place->detail->total, count = place->detail->count;
+    if (family->counter)
+        pc_origin_update(
+            series_of(group, place, PC_PART_VALUE),
+            (struct pc_origin){.total = pc_wide_to_double(total),
+                               .is_new = total.low == count.low && total.high == count.high,
+                               .may_fall = family->may_fall},
+            counts);
 }
 
 /* A task that slept was never enabled, and yet nothing of it was missed. */
@@ -261,13 +290,17 @@ static void set_summary(struct pc_reading_series *group, struct column *column)
 }
 
 /* It is there from 0 on, so that increase() sees the first gap. */
-static void set_gaps(struct pc_reading_series *group, struct column *column, uint64_t gaps)
+static void set_gaps(struct pc_reading_series *group, struct column *column, uint64_t gaps,
+                     const struct pcollect_counts *counts)
 {
     if (!column->gaps) {
         pc_timeseries_label(group->table, "event", column->name);
         column->gaps = pc_timeseries_add(group->table, &group->gaps);
     }
     pc_timeseries_set_count(group->table, column->gaps, gaps);
+    if (group->table->encoding->dated)
+        pc_origin_update(column->gaps,
+                         (struct pc_origin){.total = (double)gaps, .is_new = gaps == 0}, counts);
 }
 
 void pc_reading_series_update(struct pc_reading_series *group, const struct pcollect_counts *counts)
@@ -289,8 +322,11 @@ void pc_reading_series_update(struct pc_reading_series *group, const struct pcol
         column->tally.statuses[reading->status]++;
         column->tally.enabled_ns += (double)reading->enabled_ns;
         column->tally.running_ns += (double)reading->running_ns;
-        if (pcollect_status_has_value(reading->status))
+        if (pcollect_status_has_value(reading->status)) {
             set_value(group, &place);
+            if (table->encoding->dated)
+                set_origin(group, &place, counts);
+        }
         if (reading->status != PCOLLECT_STATUS_OK &&
             reading->status <= PCOLLECT_STATUS_NOT_COUNTED && column->is_event)
             set_incomplete(group, &place);
@@ -299,7 +335,7 @@ void pc_reading_series_update(struct pc_reading_series *group, const struct pcol
         struct column *column = &group->columns[i];
         set_summary(group, column);
         if (column->is_event && (counts->gaps[i] || !counts->group->quantities[i]->reason))
-            set_gaps(group, column, counts->gaps[i]);
+            set_gaps(group, column, counts->gaps[i], counts);
     }
     pc_timeseries_set_value(table, group->read_time.first, (double)counts->time_ns / PC_SECOND);
 }

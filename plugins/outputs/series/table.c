@@ -1,6 +1,7 @@
 #include "plugins/outputs/series/table.h"
 
 #include "lib/base/escape.h"
+#include "plugins/outputs/series/origin.h"
 
 #include <stdlib.h>
 
@@ -59,7 +60,7 @@ struct pc_timeseries_table *pc_timeseries_table_new(const struct pc_timeseries_e
 static void free_series(struct pc_timeseries *series)
 {
     if (series->form == PC_FORM_BUCKETS)
-        free(series->buckets);
+        free(series->distribution);
     free(series);
 }
 
@@ -126,7 +127,8 @@ static int compare_labels(const void *left, const void *right)
 }
 
 /* Leaves the key in the scratch buffer. */
-static bool encode_key(struct pc_timeseries_table *table, const char *name, size_t *bound_at)
+static bool encode_key(struct pc_timeseries_table *table, const struct pc_family *family,
+                       const char *name, size_t *bound_at)
 {
     pc_timeseries_label(table, "__name__", name);
     size_t count = table->labels.count;
@@ -136,7 +138,7 @@ static bool encode_key(struct pc_timeseries_table *table, const char *name, size
     memcpy(table->sorted.items, table->labels.items, count * sizeof(*table->sorted.items));
     qsort(table->sorted.items, count, sizeof(*table->sorted.items), compare_labels);
     table->scratch.length = 0;
-    *bound_at = table->encoding->key(&table->scratch, table->sorted.items, count);
+    *bound_at = table->encoding->key(&table->scratch, family, table->sorted.items, count);
     return !table->scratch.failed;
 }
 
@@ -145,10 +147,11 @@ struct pc_timeseries *pc_timeseries_add_part(struct pc_timeseries_table *table,
 {
     const char *name =
         suffix[0] ? pc_arena_printf(&table->pending, "%s%s", family->name, suffix) : family->name;
-    size_t bound_at = 0;
-    struct pc_timeseries *series = encode_key(table, name, &bound_at)
-                                       ? calloc(1, sizeof(*series) + table->scratch.length)
-                                       : NULL;
+    size_t bound_at = 0, origin_size = table->encoding->dated ? sizeof(struct pc_origin) : 0;
+    struct pc_timeseries *series =
+        encode_key(table, family, name, &bound_at)
+            ? calloc(1, sizeof(*series) + table->scratch.length + origin_size)
+            : NULL;
     pc_arena_free(&table->pending);
     if (!series) {
         table->failed = true;
@@ -171,7 +174,8 @@ struct pc_timeseries *pc_timeseries_add_buckets(struct pc_timeseries_table *tabl
                                                 struct pc_family *family)
 {
     struct pc_timeseries *series = pc_timeseries_add_part(table, family, "_bucket");
-    if (!series || !(series->buckets = calloc(family->bounds->count, sizeof(*series->buckets)))) {
+    size_t size = sizeof(struct pc_distribution) + family->bounds->count * sizeof(uint64_t);
+    if (!series || !(series->distribution = calloc(1, size))) {
         table->failed = true;
         return NULL;
     }

@@ -10,6 +10,12 @@
 
 enum pc_timeseries_form { PC_FORM_VALUE, PC_FORM_COUNT, PC_FORM_BUCKETS };
 
+/* A histogram's values, in base units. */
+struct pc_distribution {
+    double sum, min, max; /* only where the encoding has no `bound` */
+    uint64_t buckets[];   /* for each of the family's bounds, the values at or below it */
+};
+
 /* One series, or all the buckets of one histogram. */
 struct pc_timeseries {
     struct pc_timeseries *next;
@@ -17,7 +23,7 @@ struct pc_timeseries {
     union {
         double value;
         struct pcollect_wide count;
-        uint64_t *buckets; /* one for each of the family's bounds */
+        struct pc_distribution *distribution;
     };
     uint32_t key_length;
     unsigned bound_at : 29; /* where in the key a bound's label goes */
@@ -30,6 +36,7 @@ struct pc_bounds {
     size_t count;
     struct pc_bound {
         int64_t limit;     /* in the quantity's own unit; the last has none */
+        double value;      /* the same in the base unit */
         const char *label; /* encoded */
         size_t label_length;
     } items[];
@@ -38,7 +45,8 @@ struct pc_bounds {
 /* The series of one name. Two families may have the same name. */
 struct pc_family {
     const char *name, *help;
-    bool counter;
+    const char *unit; /* the base unit's name; NULL for pcollect's own series */
+    bool counter, may_fall;
     const struct pc_bounds *bounds; /* NULL unless it is a histogram */
     struct pc_timeseries *first, *last;
     const struct pc_timeseries_table *table;
@@ -49,8 +57,12 @@ struct pc_family {
 struct pc_timeseries_encoding {
     /* Appends the key. The labels are sorted, include "__name__", and have valid
      * names and UTF-8 values that are not empty. Returns where an `le` label would go. */
-    size_t (*key)(struct pc_buffer *key, const struct pcollect_label *labels, size_t count);
-    void (*bound)(struct pc_buffer *label, const char *value); /* appends an `le` label */
+    size_t (*key)(struct pc_buffer *key, const struct pc_family *family,
+                  const struct pcollect_label *labels, size_t count);
+    /* Appends an `le` label. If this is NULL, a histogram is one series, with its sum and count. */
+    void (*bound)(struct pc_buffer *label, const char *value);
+    const char *(*cgroup_label)(const char *name); /* the format's name for it; may be NULL */
+    bool dated;                                    /* totals have a start time: see origin.h */
     int buckets_per_doubling;
     const struct pcollect_label *default_labels; /* where the user gives none of that name */
     size_t default_label_count;

@@ -1,4 +1,4 @@
-/* Fails each allocation and each new descriptor of both outputs in turn. */
+/* Fails each allocation and each new descriptor of the fleet's outputs in turn. */
 #include "tests/unit/fleet/made_counts.h"
 
 #include <errno.h>
@@ -10,7 +10,7 @@
 #include <string.h>
 #include <unistd.h>
 
-const struct pcollect_plugin *prometheus_entry(void), *remote_write_entry(void);
+const struct pcollect_plugin *prometheus_entry(void), *remote_write_entry(void), *otlp_entry(void);
 
 static long calls_left = -1;
 static char directory[] = "/tmp/pcollect-fleet-XXXXXX", path[64], port[8], url[64];
@@ -198,7 +198,8 @@ int main(void)
     snprintf(url, sizeof(url), "http://127.0.0.1:%s/", port);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_prestate(every_failure_is_clean, (void *)prometheus_entry()->output),
-        cmocka_unit_test_prestate(every_failure_is_clean, (void *)remote_write_entry()->output)};
+        cmocka_unit_test_prestate(every_failure_is_clean, (void *)remote_write_entry()->output),
+        cmocka_unit_test_prestate(every_failure_is_clean, (void *)otlp_entry()->output)};
     int failed = cmocka_run_group_tests(tests, NULL, NULL);
     unlink(path);
     return rmdir(directory) < 0 || failed;

@@ -1,4 +1,4 @@
-#include "plugins/outputs/remote-write/feed.h"
+#include "plugins/outputs/remote-write/protocol.h"
 #include "tests/unit/fleet/made_counts.h"
 
 #include <request.pb-c.h>
@@ -39,7 +39,7 @@ static void expect(struct pc_push_feed *feed, uint64_t time_ms, size_t count, co
 static void a_series_that_stops_gets_one_stale_marker(void **state)
 {
     (void)state;
-    struct pc_push_feed *feed = pc_push_feed_new();
+    struct pc_push_feed *feed = pc_push_feed_new(&pc_remote_write_format);
     expect(feed, 1, 2, "cpu0@1 cpu1@1 ");
     readings[1].status = PCOLLECT_STATUS_NOT_COUNTED;
     expect(feed, 2, 2, "cpu0@2 stale:cpu1@2 ");
@@ -53,7 +53,7 @@ static void a_series_that_stops_gets_one_stale_marker(void **state)
 static void a_clock_that_steps_back_is_waited_for_unless_it_was_far_off(void **state)
 {
     (void)state;
-    struct pc_push_feed *feed = pc_push_feed_new();
+    struct pc_push_feed *feed = pc_push_feed_new(&pc_remote_write_format);
     expect(feed, HOUR_MS, 1, "cpu0@3600000 ");
     expect(feed, HOUR_MS - 5000, 1, "");
     expect(feed, HOUR_MS, 1, "");

@@ -1,9 +1,8 @@
-#include "plugins/outputs/remote-write/feed.h"
+#include "plugins/outputs/push/feed.h"
 
 #include "lib/base/clock.h"
 #include "lib/base/map.h"
-#include "plugins/outputs/remote-write/protocol.h"
-#include "plugins/outputs/series/names.h"
+#include "plugins/outputs/series/origin.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -15,19 +14,30 @@ enum {
     LONGEST_CLOCK_STEP_MS = 10 * 60 * 1000
 };
 
-enum figure { SENT, DROPPED, FAILED, QUEUED, FIGURES };
-
-/* The protocol carries no help text. */
-static const struct pc_figure figures[FIGURES] = {
-    [SENT] = {PC_SERIES_AGENT "remote_write_sent_samples_total", ""},
-    [DROPPED] = {PC_SERIES_AGENT "remote_write_dropped_samples_total", ""},
-    [FAILED] = {PC_SERIES_AGENT "remote_write_failed_requests_total", ""},
-    [QUEUED] = {PC_SERIES_AGENT "remote_write_queue_bytes", ""},
-};
-
 static bool has_value(const struct pc_timeseries_table *table, const struct pc_timeseries *series)
 {
     return series->round != 0 && series->round == table->round;
+}
+
+static struct pc_push_round new_round(struct pc_push_feed *feed,
+                                      const struct pc_timeseries_table *table, uint64_t time_ms)
+{
+    /* The queue is as old as the output, which a reload may have added. */
+    uint64_t opened_ms = feed->catalog.agent.start_ns / PC_MILLISECOND;
+    return (struct pc_push_round){.queue = &feed->queue,
+                                  .source = &feed->source,
+                                  .time_ms = time_ms,
+                                  .start_ms =
+                                      table == feed->figures ? opened_ms : feed->run_start_ms};
+}
+
+static const struct pc_bounds *bounds_named(const struct pc_timeseries_table *table,
+                                            const char *name)
+{
+    const struct pc_family *family = table->first;
+    while (family && (!family->bounds || strcmp(family->name, name) != 0))
+        family = family->next;
+    return family ? family->bounds : NULL;
 }
 
 /* Without memory for the map no marker is sent: a false one would hide a live series. */
@@ -35,24 +45,27 @@ static void retire(struct pc_timeseries_catalog *catalog, const struct pc_timese
                    const struct pc_timeseries_table *successor)
 {
     struct pc_push_feed *feed = (struct pc_push_feed *)catalog;
+    struct pc_push_round round = new_round(feed, table, feed->marker_ms);
     struct pc_map kept = {0};
     int result = 0;
     if (successor)
         PC_EACH_SERIES (series, successor)
             if (result == 0 && has_value(successor, series))
-                result = pc_map_put(&kept, series->key, series->key_length, (void *)family);
+                result = pc_map_put(&kept, series->key, series->key_length, (void *)series);
     PC_EACH_SERIES (series, table) {
         if (result < 0 || !has_value(table, series))
             continue;
-        const struct pc_family *heir = pc_map_get(&kept, series->key, series->key_length);
+        struct pc_timeseries *heir = pc_map_get(&kept, series->key, series->key_length);
+        if (heir && table->encoding->dated)
+            pc_origin_inherit(heir, series);
         if (!heir || series->form == PC_FORM_BUCKETS)
-            pc_remote_write_add_stale(&feed->queue, family, series, heir ? heir->bounds : NULL,
-                                      feed->marker_ms);
+            feed->format->add_stale(&round, family, series,
+                                    heir ? bounds_named(successor, family->name) : NULL);
     }
     pc_map_free(&kept);
 }
 
-struct pc_push_feed *pc_push_feed_new(void)
+struct pc_push_feed *pc_push_feed_new(const struct pc_push_format *format)
 {
     struct pc_push_feed *feed = calloc(1, sizeof(*feed));
     if (!feed)
@@ -62,13 +75,13 @@ struct pc_push_feed *pc_push_feed_new(void)
     feed->identity[0] = (struct pcollect_label){"instance", feed->host_name};
     feed->identity[1] = (struct pcollect_label){"job", "pcollect"};
     pc_timeseries_catalog_init(&feed->catalog);
-    feed->catalog.encoding =
-        (struct pc_timeseries_encoding){.key = pc_remote_write_encode_key,
-                                        .bound = pc_remote_write_encode_bound,
-                                        .default_labels = feed->identity,
-                                        .default_label_count = PC_COUNT(feed->identity)};
+    feed->format = format;
+    feed->catalog.encoding = format->encoding;
+    feed->catalog.encoding.default_labels = feed->identity;
+    feed->catalog.encoding.default_label_count =
+        format->describe_source ? 0 : PC_COUNT(feed->identity);
     feed->catalog.retire = retire;
-    feed->queue.protocol = &pc_remote_write_protocol;
+    feed->queue.protocol = &format->protocol;
     feed->users = 1;
     return feed;
 }
@@ -78,6 +91,7 @@ void pc_push_feed_free(struct pc_push_feed *feed)
     pc_push_queue_clear(&feed->queue);
     pc_timeseries_catalog_free(&feed->catalog);
     pc_timeseries_table_free(feed->figures);
+    pc_buffer_free(&feed->source);
     free(feed);
 }
 
@@ -91,21 +105,40 @@ static void mark_after_newest(struct pc_push_feed *feed)
 
 static void update_figures(struct pc_timeseries_table *table, const struct pc_push_queue *queue)
 {
-    const uint64_t counts[FIGURES] = {[SENT] = queue->sent_samples,
-                                      [DROPPED] = queue->dropped_samples,
-                                      [FAILED] = queue->failed_requests,
-                                      [QUEUED] = queue->bytes};
+    const uint64_t counts[PC_PUSH_FIGURE_COUNT] = {queue->sent_samples, queue->dropped_samples,
+                                                   queue->failed_requests, queue->bytes};
     pc_timeseries_start_round(table);
-    for (int i = 0; i < FIGURES; i++)
+    for (int i = 0; i < PC_PUSH_FIGURE_COUNT; i++)
         pc_timeseries_set_count(table, table->first[i].first, counts[i]);
+}
+
+/* Under another source all series are new ones, so the earlier ones end. */
+static int follow_source(struct pc_push_feed *feed, const struct pcollect_host *host,
+                         const struct pcollect_run *run)
+{
+    struct pc_buffer source = {0};
+    feed->format->describe_source(&source, host, run, feed->host_name);
+    if (source.failed) {
+        pc_buffer_free(&source);
+        return -ENOMEM;
+    }
+    if (source.length != feed->source.length ||
+        memcmp(source.data, feed->source.data, source.length) != 0)
+        pc_push_feed_end(feed);
+    pc_buffer_free(&feed->source);
+    feed->source = source;
+    return 0;
 }
 
 int pc_push_feed_configure(struct pc_push_feed *feed, const struct pcollect_host *host,
                            const struct pcollect_run *run)
 {
+    if (feed->format->describe_source && follow_source(feed, host, run) < 0)
+        return -ENOMEM;
     mark_after_newest(feed);
-    struct pc_timeseries_table *table = pc_timeseries_table_new_fixed(
-        &feed->catalog.encoding, run->labels, run->label_count, figures, FIGURES);
+    struct pc_timeseries_table *table =
+        pc_timeseries_table_new_fixed(&feed->catalog.encoding, run->labels, run->label_count,
+                                      feed->format->figures, PC_PUSH_FIGURE_COUNT);
     if (!table)
         return -ENOMEM;
     update_figures(table, &feed->queue);
@@ -119,11 +152,12 @@ int pc_push_feed_configure(struct pc_push_feed *feed, const struct pcollect_host
 static void send_round(struct pc_push_feed *feed, const struct pc_timeseries_table *table,
                        uint64_t time_ms)
 {
+    struct pc_push_round round = new_round(feed, table, time_ms);
     PC_EACH_SERIES (series, table) {
         if (has_value(table, series))
-            pc_remote_write_add(&feed->queue, family, series, time_ms);
+            feed->format->add(&round, family, series);
         else if (series->round != 0 && series->round + 1 == table->round)
-            pc_remote_write_add_stale(&feed->queue, family, series, NULL, time_ms);
+            feed->format->add_stale(&round, family, series, NULL);
     }
 }
 
@@ -161,6 +195,8 @@ int pc_push_feed_counts(struct pc_push_feed *feed, const struct pcollect_host *h
     if (may_follow(time_ms, feed->newest_ms))
         feed->newest_ms = time_ms;
     feed->marker_ms = time_ms;
+    feed->run_start_ms =
+        feed->run_start_ms ?: (counts->time_ns - counts->elapsed_ns) / PC_MILLISECOND;
     struct pc_timeseries_table *table = pc_timeseries_catalog_update(&feed->catalog, counts);
     if (table) {
         send_round(feed, table, time_ms);
@@ -182,6 +218,9 @@ void pc_push_feed_end(struct pc_push_feed *feed)
     if (feed->agent_ms) {
         retire(&feed->catalog, feed->catalog.agent.table, NULL);
         retire(&feed->catalog, feed->figures, NULL);
+        /* They have no values now, so they do not end twice. */
+        pc_timeseries_start_round(feed->catalog.agent.table);
+        pc_timeseries_start_round(feed->figures);
     }
     feed->agent_ms = 0;
 }
