@@ -8,6 +8,18 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} cannot be scraped."
 
+      # An agent that only pushes has no `up`. This lasts for a day after its last push.
+      - alert: PcollectNotPushing
+        expr: >-
+          group by (job, instance, service_instance_id)
+          (last_over_time({__name__=~"pcollect_agent_(remote_write|otlp)_queue_bytes"}[1d]))
+          unless group by (job, instance, service_instance_id)
+          ({__name__=~"pcollect_agent_(remote_write|otlp)_queue_bytes"})
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }}{{ $labels.service_instance_id }} has stopped pushing."
+
       - alert: PcollectReloadFailed
         expr: pcollect_agent_last_reload_successful == 0
         for: 5m
@@ -58,7 +70,9 @@ groups:
           summary: "A file or pipe on {{ $labels.instance }} does not take the output."
 
       - alert: PcollectDroppingPushes
-        expr: increase(pcollect_agent_remote_write_dropped_samples_total[10m]) > 0
+        expr: >-
+          increase(pcollect_agent_remote_write_dropped_samples_total[10m]) > 0
+          or increase(pcollect_agent_otlp_dropped_samples_total[10m]) > 0
         labels: {severity: warning}
         annotations:
           summary: "Samples from {{ $labels.instance }} were rejected or did not fit its queue."

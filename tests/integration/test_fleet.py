@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+import socket
 import subprocess
 import time
 from pathlib import Path
@@ -152,16 +153,25 @@ def test_the_unit_verifies(source, build, tmp_path):
 
 
 def test_every_query_of_the_examples_finds_series(fleet, examples):
-    """Software events stand in for the PMU's, and the whole system for the services."""
+    """Software events stand in for the PMU's, the whole system for the services, and a second
+    scrape with more labels for a container."""
     agent_port = fleet.port()
     config = yaml.safe_load((examples / "prometheus.yml").read_text().replace(
         "19464", str(agent_port)).replace("15s", "200ms"))
+    config["scrape_configs"][0]["static_configs"].append({
+        "targets": [f"127.0.0.1:{agent_port}"],
+        "labels": {"cgroup": "/c", "container_id": "0123456789abcdef", "pod": "web"}})
     shutil.copy(examples / "alerts.yml", fleet.directory)
     prometheus = fleet.prometheus(config)
-    fleet.agent("[collect]\ninterval = 100ms\n[event cycles]\nspec = cpu-clock\n"
-                "[event instructions]\nspec = cpu-clock\n[group services]\ntarget = system\n"
-                "per = cpu\n"
-                + LISTEN + push("push", prometheus), port=agent_port, first=examples / "agent.ini")
+    agent = fleet.agent(
+        "[collect]\ninterval = 100ms\n[event cycles]\nspec = cpu-clock\n"
+        "[event instructions]\nspec = cpu-clock\n[group services]\ntarget = system\n"
+        "per = cpu\n[group latency]\ntarget = system\n"
+        "events = cpu_wait, request_time, syscall_time\n"
+        "[event cpu_wait]\nspec = latency:runqueue\n"
+        "[event request_time]\nspec = latency:syscalls:clock_nanosleep\n"
+        "[event syscall_time]\nspec = latency:syscalls:recvfrom\n"
+        + LISTEN + push("push", prometheus), port=agent_port, first=examples / "agent.ini")
 
     dashboard = json.loads((examples / "dashboard.json").read_text())
     queries = [target["expr"].replace("$__rate_interval", "1m").replace("$instance", ".*")
@@ -169,16 +179,27 @@ def test_every_query_of_the_examples_finds_series(fleet, examples):
     queries.append(dashboard["templating"]["list"][1]["query"].split("(")[1].split(",")[0])
     rules = json.loads(get(prometheus.port, "/api/v1/rules")[1])["data"]["groups"][0]["rules"]
     # Without its condition, the query of each alert must find the agent's series.
-    queries += [re.split(r" [=<>]+ |{status", rule["query"])[0] for rule in rules]
+    queries += [re.split(r" [=<>]+ | unless |{status", rule["query"])[0] for rule in rules]
     assert len(queries) > 20
     for query in queries:
         wait_for(lambda: prometheus.query(query))
     assert [rule["name"] for rule in rules if prometheus.query(rule["query"])] == []
+    (containers,) = [query for query in queries if "label_replace" in query and "clock" in query]
+    assert [found["metric"]["id"] for found in prometheus.query(containers)] == ["0123456789ab"]
+
+    # Prometheus goes on taking a series for alive for five minutes after its last sample.
+    agent.process.kill()
+    (silent,) = [rule["query"] for rule in rules if rule["name"] == "PcollectNotPushing"]
+    assert [found["metric"] for found in prometheus.query(silent, time=time.time() + 330)] == [
+        {"job": "pcollect", "instance": socket.gethostname()}]
 
 
 def test_each_alert_fires(examples, tmp_path):
     trouble = {
         "PcollectDown": {'up{job="pcollect"}': "0x20"},
+        "PcollectNotPushing": {'pcollect_agent_remote_write_queue_bytes{instance="a"}': "0x5",
+                               'pcollect_agent_otlp_queue_bytes{instance="b", rack="1"}': "0x5",
+                               'pcollect_agent_otlp_queue_bytes{instance="b"}': "_x5 0x15"},
         "PcollectReloadFailed": {"pcollect_agent_last_reload_successful": "0x20"},
         "PcollectGroupNotRead": {"pcollect_last_read_timestamp_seconds": "60x20"},
         "PcollectEventNotCounted": {'pcollect_status{status="denied"}': "1x20"},
