@@ -13,8 +13,8 @@
 
 static const char native_names[] = NATIVE_SYSCALLS(NAME);
 static const uint16_t native_numbers[] = {NATIVE_SYSCALLS(NUMBER)};
-static const char narrow_names[] = SYSCALLS_32_BIT(NAME);
-static const uint16_t narrow_numbers[] = {SYSCALLS_32_BIT(NUMBER)};
+static const char narrow_names[] = "" SYSCALLS_32_BIT(NAME); /* empty but on x86-64 */
+static const uint16_t narrow_numbers[] = {SYSCALLS_32_BIT(NUMBER) 0};
 
 void pc_append_syscall_name(struct pc_buffer *text, uint64_t number)
 {
