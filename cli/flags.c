@@ -1,5 +1,6 @@
 #include "cli/flags.h"
 
+#include "cli/process.h"
 #include "lib/base/arena.h"
 #include "lib/base/error.h"
 #include "lib/base/number.h"
@@ -13,6 +14,7 @@ enum effect {
     NONE,
     COLLECT_KEY,
     INTERVAL,
+    DELAY,
     ANY_KEY,
     /* From here on a flag describes the group, so it makes no sense beside -c. */
     GROUP_KEY,
@@ -83,6 +85,10 @@ const struct pc_flag pc_shared_flags[] = {
      INTERVAL, "interval", NULL},
     {"duration", 0, "TIME", "stop after this long, such as 10s", PC_FLAGS_EVENTS, COLLECT_KEY,
      "duration", NULL},
+    {"delay", 'D', "TIME", "start later; a bare number is milliseconds, and -1 starts paused",
+     PC_FLAGS_EVENTS, DELAY, "delay", NULL},
+    {"control", 0, "CHANNEL", "take perf's commands from fifo:CTL[,ACK] or fd:N[,M]",
+     PC_FLAGS_EVENTS, COLLECT_KEY, "control", NULL},
     {"repeat", 'r', "N", "run the command N times, and show means and their spread",
      PC_FLAGS_OUTPUT, COLLECT_KEY, "repeat", NULL},
     {"warmup", 0, "N", "first run the command N times without reporting", PC_FLAGS_OUTPUT,
@@ -230,13 +236,24 @@ static const char *value_of(struct builder *builder, const struct pc_given_flag 
 {
     const char *value = given->flag->value ? given->flag->value : given->value;
     uint64_t pages;
-    if (given->flag->effect == INTERVAL && !value[strspn(value, "0123456789.")])
+    if ((given->flag->effect == INTERVAL || given->flag->effect == DELAY) &&
+        !value[strspn(value, "0123456789.")])
         return pc_arena_printf(&builder->arena, "%sms", value);
     if (given->flag->effect == RING_SIZE && given->spelling[1] == 'm' &&
         pc_parse_u64(value, &pages) == 0 && pages <= UINT32_MAX)
         return pc_arena_printf(&builder->arena, "%llu",
                                (unsigned long long)pages * (unsigned)getpagesize());
     return value;
+}
+
+/* It sets one of two keys that exclude each other, and so undoes the other. */
+static void apply_delay(struct builder *builder, const struct pc_given_flag *given)
+{
+    bool pauses = strcmp(given->value, "-1") == 0;
+    if (pauses || pcollect_config_get(builder->config, "collect", "paused"))
+        set(builder, "collect", "paused", pauses ? "yes" : "no", given->spelling);
+    if (!pauses || pcollect_config_get(builder->config, "collect", "delay"))
+        set(builder, "collect", "delay", pauses ? "0" : value_of(builder, given), given->spelling);
 }
 
 static void apply_flags(struct builder *builder)
@@ -254,6 +271,9 @@ static void apply_flags(struct builder *builder)
         case GROUP_KEY:
         case RING_SIZE:
             set(builder, builder->group, flag->key, value_of(builder, given), given->spelling);
+            break;
+        case DELAY:
+            apply_delay(builder, given);
             break;
         case DETAIL:
             if (detail < PC_COUNT(details))
@@ -477,6 +497,9 @@ int pc_config_from_arguments(struct pcollect_config **config, const struct pc_ar
     EACH_GIVEN (given, &builder)
         if (given->flag->effect == ANY_KEY)
             apply_any_key(&builder, given);
+    if (builder.result >= 0 && strcmp(pc_argument(arguments, "delay") ?: "", "-1") == 0 &&
+        !pcollect_config_get(*config, "collect", "control"))
+        pc_say("warning: -D -1 starts paused, and without --control nothing can resume");
     pc_arena_free(&builder.arena);
     return builder.result;
 }

@@ -2,6 +2,7 @@
 
 #include "core/collection/following.h"
 #include "core/collection/gaps.h"
+#include "core/collection/pauses.h"
 #include "core/open/tracer.h"
 #include "lib/base/clock.h"
 #include "lib/base/error.h"
@@ -180,6 +181,7 @@ static int open_instance(struct pc_collection *collection, struct pc_subject *su
     if (result == 0 && collection->running &&
         (result = enable(collection, subject, instance, error)) < 0)
         pc_instance_close(instance, collection->consumer);
+    pc_instance_join_pause(collection, subject, instance);
     /* Nothing happens on a CPU that is offline, except in the units that it shares. */
     bool cpu_offline = result == -ESRCH && subject->site.pid < 0;
     if (result == 0 || (cpu_offline && !pc_kernel_group_is_shared(instance->kernel_group)))
@@ -296,6 +298,8 @@ int pc_collection_start(struct pc_collection *collection, struct pcollect_error 
         for (size_t j = 0; result == 0 && j < subject->instances.count; j++)
             result = enable(collection, subject, subject->instances.items[j], error);
     }
+    if (result == 0 && pc_collection_is_paused(collection))
+        pc_collection_set_resting(collection, true);
     return result;
 }
 
@@ -303,6 +307,7 @@ void pc_collection_switch(struct pc_collection *collection, bool on)
 {
     for (size_t i = 0; i < collection->subjects.count; i++)
         for (size_t j = 0; j < collection->subjects.items[i]->instances.count; j++)
-            pc_instance_switch(collection->subjects.items[i]->instances.items[j],
-                               collection->consumer, on);
+            if (!collection->subjects.items[i]->instances.items[j]->resting)
+                pc_instance_switch(collection->subjects.items[i]->instances.items[j],
+                                   collection->consumer, on);
 }

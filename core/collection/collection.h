@@ -13,6 +13,7 @@ struct pc_collection {
     PC_VECTOR(struct pc_subject *) subjects;
     PC_VECTOR(struct pc_form *) forms;
     struct pc_following *following; /* NULL if no event was set up */
+    struct pc_pauses *pauses;       /* NULL until something is paused */
     bool running; /* what is opened from now on is enabled at once, and a failure is a gap */
     bool logged_failure;
     uint64_t register_reads; /* of kernel groups, with no system call */
@@ -43,6 +44,7 @@ void pc_collection_name(struct pc_collection *collection, const struct pc_subjec
 void pc_collection_remove(struct pc_collection *collection, struct pc_subject *subject);
 
 int pc_collection_start(struct pc_collection *collection, struct pcollect_error *error);
+/* Enables or disables the instances, but leaves those that rest as they are. */
 void pc_collection_switch(struct pc_collection *collection, bool on);
 
 /* Opens whatever the placement wants on a subject and is not open. `missed`, if not NULL, is the

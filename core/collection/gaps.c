@@ -1,5 +1,6 @@
 #include "core/collection/gaps.h"
 
+#include "core/collection/pauses.h"
 #include "lib/base/clock.h"
 
 enum { MOST_REASONS = 1024 };
@@ -18,7 +19,7 @@ static const char *keep_reason(struct pc_collection *collection, const char *rea
 
 static void tell(struct pc_collection *collection, struct pc_gap gap)
 {
-    if (collection->consumer->kind->gap)
+    if (collection->consumer->kind->gap && !pc_collection_is_paused(collection))
         collection->consumer->kind->gap(collection->consumer, &gap);
 }
 
@@ -54,4 +55,37 @@ void pc_gap_end(struct pc_collection *collection, struct pc_subject *subject,
     gap->reason = NULL;
     if (ended.reason)
         pc_gap_report(collection, subject, instance, ended.start_ns, ended.reason);
+}
+
+static void tell_lasting(struct pc_collection *collection, const struct pc_subject *subject,
+                         const struct pc_instance *instance, struct pc_lasting_gap *gap,
+                         bool begins)
+{
+    if (!gap->reason)
+        return;
+    uint64_t now_ns = pc_clock_ns(CLOCK_MONOTONIC);
+    gap->start_ns = begins ? now_ns : gap->start_ns;
+    tell(collection,
+         (struct pc_gap){subject, instance, NULL, gap->start_ns, begins ? 0 : now_ns, gap->reason});
+}
+
+static void tell_all_lasting(struct pc_collection *collection, bool begins)
+{
+    for (size_t i = 0; i < collection->subjects.count; i++) {
+        struct pc_subject *subject = collection->subjects.items[i];
+        tell_lasting(collection, subject, NULL, &subject->gap, begins);
+        for (size_t j = 0; j < subject->instances.count; j++)
+            tell_lasting(collection, subject, subject->instances.items[j],
+                         &subject->instances.items[j]->gap, begins);
+    }
+}
+
+void pc_gaps_suspend(struct pc_collection *collection)
+{
+    tell_all_lasting(collection, false);
+}
+
+void pc_gaps_resume(struct pc_collection *collection)
+{
+    tell_all_lasting(collection, true);
 }

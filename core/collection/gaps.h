@@ -24,4 +24,9 @@ void pc_gap_begin(struct pc_collection *collection, struct pc_subject *subject,
 void pc_gap_end(struct pc_collection *collection, struct pc_subject *subject,
                 struct pc_instance *instance);
 
+/* Nothing can be missed while the whole group is paused, so its consumer is told of no gap then.
+ * For the consumer, those that last end just before the pause, and begin again after it. */
+void pc_gaps_suspend(struct pc_collection *collection);
+void pc_gaps_resume(struct pc_collection *collection);
+
 #endif

@@ -1,6 +1,6 @@
 #include "core/count/counting.h"
 
-#include "core/collection/collection.h"
+#include "core/collection/pauses.h"
 #include "core/exits/exits.h"
 #include "core/hits/hits.h"
 #include "core/read/reads.h"
@@ -19,6 +19,7 @@ static const struct pc_method_kind *const method_kinds[PC_METHODS] = {
 struct counting {
     struct pc_consumer consumer; /* first, so that it leads back here */
     const struct pc_sink *sink;
+    const struct pc_collection *collection;
     struct pc_series_table table;
     struct pc_consumer *methods[PC_METHODS]; /* NULL for those that the plan does not use */
 };
@@ -48,7 +49,8 @@ static int create(struct pc_consumer **made, struct pc_collection *collection,
     struct counting *counting = calloc(1, sizeof(*counting));
     if (!counting)
         return pc_no_memory(error);
-    *counting = (struct counting){.consumer.kind = &pc_counting_kind, .sink = sink};
+    *counting = (struct counting){
+        .consumer.kind = &pc_counting_kind, .sink = sink, .collection = collection};
     *made = &counting->consumer;
     int result =
         pc_series_init(&counting->table, collection->findings) < 0 ? pc_no_memory(error) : 0;
@@ -180,10 +182,62 @@ static void end_interval(struct pc_consumer *consumer)
     TELL_ALL(consumer, end_interval)
 }
 
+/* A gauge is a level, which is as true in a pause as at any other time. */
+static bool can_pause(const struct pc_series_table *table, size_t quantity)
+{
+    return table->plan->quantities.items[quantity]->planned.kind != PCOLLECT_KIND_GAUGE;
+}
+
+/* Methods go on marking a quantity while it is paused, so its marks are put aside meanwhile. */
+static void pausing(struct pc_consumer *consumer, const bool *chosen, bool paused)
+{
+    struct pc_series_table *table = &counting_of(consumer)->table;
+    TELL_ALL(consumer, pausing, chosen, paused)
+    for (size_t i = 0; i < table->plan->quantities.count; i++) {
+        struct pc_quantity_account *account = &table->accounts[i];
+        if (!chosen[i] || !can_pause(table, i))
+            continue;
+        account->paused = paused;
+        if (paused)
+            account->marks_before_pause = account->marks;
+        else
+            account->marks = account->marks_before_pause;
+    }
+}
+
+static bool runs_in_pause(struct pc_consumer *consumer, const struct pc_instance *instance)
+{
+    struct pc_consumer *method = method_of(consumer, instance);
+    for (size_t i = 0; i < instance->kernel_group->count; i++)
+        if (!can_pause(&counting_of(consumer)->table,
+                       instance->kernel_group->events[i]->quantity->index))
+            return true;
+    return method->kind->runs_in_pause && method->kind->runs_in_pause(method, instance);
+}
+
+static int make_readings(struct counting *counting, struct pcollect_counts *counts)
+{
+    struct pc_series_table *table = &counting->table;
+    const struct pc_pauses *pauses = counting->collection->pauses;
+    size_t count = pauses ? table->plan->quantities.count : 0;
+    for (size_t i = 0; i < count; i++) {
+        struct pc_quantity_account *account = &table->accounts[i];
+        account->paused_ns = can_pause(table, i) ? pauses->quantities[i].ns : 0;
+        if (!account->paused)
+            continue;
+        account->marks = account->marks_before_pause;
+        account->marks.seen |= PC_SEEN_IDLE;
+    }
+    int result = pc_series_readings(table, counts);
+    for (size_t i = 0; result == 0 && i < count; i++)
+        table->accounts[i].marks_before_pause = (struct pc_marks){0};
+    return result;
+}
+
 static int deliver(struct pc_consumer *consumer, struct pcollect_counts *counts)
 {
     struct counting *counting = counting_of(consumer);
-    int result = pc_series_readings(&counting->table, counts);
+    int result = make_readings(counting, counts);
     if (result < 0)
         return result;
     counting->sink->counts(counting->sink->context, counts);
@@ -215,6 +269,8 @@ const struct pc_consumer_kind pc_counting_kind = {
     .cpus_changed = cpus_changed,
     .has_ended = has_ended,
     .gap = take_gap,
+    .pausing = pausing,
+    .runs_in_pause = runs_in_pause,
     .started = started,
     .end_interval = end_interval,
     .deliver = deliver,

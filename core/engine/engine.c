@@ -2,7 +2,9 @@
 #include "core/engine/engine.h"
 
 #include "core/collection/recovery.h"
+#include "core/engine/control.h"
 #include "core/engine/group.h"
+#include "core/engine/pauses.h"
 #include "core/sample/sampler.h"
 #include "lib/base/clock.h"
 #include "lib/base/error.h"
@@ -80,6 +82,7 @@ void pcollect_engine_free(struct pcollect_engine *engine)
         return;
     if (engine->phase == PC_PHASE_RUNNING)
         pc_router_close(engine->setup.router, NULL);
+    pc_control_free(engine->control);
     pc_live_capture_free(engine->capture);
     pc_setup_free(&engine->setup);
     pc_hotplug_free(&engine->hotplug);
@@ -107,11 +110,14 @@ int pc_engine_launch(struct pcollect_engine *engine, struct pcollect_error *erro
     uint64_t duration = setup->generation->settings.duration_ns;
     int result = pc_live_capture_start(&engine->capture, &setup->generation->registry,
                                        setup->consumers, setup->group_count, &engine->sink, error);
-    if (!engine->started_ns)
+    bool begins_run = !engine->started_ns;
+    if (begins_run)
         engine->started_ns = pc_clock_ns(CLOCK_MONOTONIC);
     for (size_t i = 0; i < setup->group_count; i++)
         if (!setup->groups[i]->collection.running)
             result = pc_group_start(setup->groups[i], result ? NULL : error) ?: result;
+    if (begins_run)
+        pc_engine_start_delay(engine);
     pc_loop_set_timer(&engine->context.loop, &engine->duration,
                       duration ? engine->started_ns + duration : 0);
     return result;
@@ -124,7 +130,7 @@ int pcollect_engine_start(struct pcollect_engine *engine, struct pcollect_error 
     int result = pc_engine_expect(engine, PC_PHASE_PLANNED, PC_PHASE_PLANNED, error);
     if (result < 0)
         return result;
-    result = pc_setup_open_groups(setup, error)
+    result = pc_engine_prepare_pauses(engine, error) ?: pc_setup_open_groups(setup, error)
                  ?: pc_router_open(setup->router, setup->descriptions, NULL, error);
     if (result == 0)
         result = pc_engine_launch(engine, error);
@@ -179,7 +185,7 @@ void pc_engine_commit(struct pcollect_engine *engine)
 
 static bool is_done(const struct pcollect_engine *engine)
 {
-    if (engine->duration_over)
+    if (engine->duration_over || pc_control_asks_to_stop(engine->control))
         return true;
     for (size_t i = 0; i < engine->setup.group_count; i++) {
         const struct pc_group *group = engine->setup.groups[i];
@@ -247,6 +253,7 @@ int pcollect_engine_stop(struct pcollect_engine *engine, struct pcollect_error *
     pc_live_capture_drain(engine->capture, true);
     engine->phase = PC_PHASE_OVER;
     result = pc_router_close(setup->router, error);
+    pc_control_stopped(engine->control);
     if (result == 0 && engine->loss.code)
         result = pc_fail(error, engine->loss.code, "%s", engine->loss.message);
     return result;

@@ -26,6 +26,9 @@ struct pcollect_engine {
     uint64_t started_ns;
     struct pc_timer duration;
     bool duration_over;
+    bool paused; /* as a whole, though single events may have been switched since */
+    struct pc_timer delay;
+    struct pc_control *control; /* or NULL */
     struct pcollect_error loss; /* of readings or output earlier in the run, if its code is not 0 */
     struct pc_arena checked;    /* holds the plan that pcollect_engine_check gives */
 };

@@ -2,6 +2,7 @@
 
 #include "core/count/counting.h"
 #include "core/engine/engine.h"
+#include "core/engine/pauses.h"
 #include "core/hits/hits.h"
 #include "core/open/trial.h"
 #include "core/sample/sampler.h"
@@ -93,7 +94,7 @@ int pc_group_open(struct pc_group *group, struct pcollect_error *error)
     struct pc_group *predecessor = pc_setup_find(&group->engine->setup, group->plan.settings->name);
     group->opened = true;
     int result =
-        guard_cpus(group, error)
+        pc_group_inherit_pauses(group, predecessor != group ? predecessor : NULL, error) ?: guard_cpus(group, error)
             ?: pc_target_open(&group->target, &group->collection, &group->engine->command,
                               predecessor && predecessor != group ? &predecessor->target : NULL,
                               error);

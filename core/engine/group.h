@@ -43,6 +43,12 @@ void pc_group_look_for_unseen(struct pc_group *group, bool after_read);
 
 int pc_group_start(struct pc_group *group, struct pcollect_error *error);
 
+/* Brings the account of gaps up to date. */
+void pc_group_look_for_gaps(struct pc_group *group);
+
+/* Starts an interval, and forgets the time since the last one ended. */
+void pc_group_begin_interval(struct pc_group *group, uint64_t now_ns);
+
 /* Delivers the readings so far, or disables the events of a group that has none. `last` is as in
  * the counts. */
 void pc_group_end(struct pc_group *group, bool last);

@@ -1,4 +1,5 @@
 /* Looking without running: check, list and describe. */
+#include "core/engine/control.h"
 #include "core/engine/engine.h"
 #include "core/engine/group.h"
 #include "core/machine/describe.h"
@@ -209,7 +210,8 @@ int pcollect_engine_check(struct pcollect_engine *engine, const struct pcollect_
         return result;
     engine->phase = PC_PHASE_OVER;
     if (engine->context.sysfs.live && setup->group_count)
-        result = pc_setup_open_groups(setup, error);
+        result = pc_control_check(&setup->generation->settings.pauses.control, error)
+                     ?: pc_setup_open_groups(setup, error);
     if (result == 0)
         result = pc_router_check(setup->router, setup->descriptions, error);
     *plan = survey_setup(engine);

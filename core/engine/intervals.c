@@ -1,8 +1,10 @@
 /* A group's clock. Intervals end at whole multiples from the run's start, so they never drift. */
 #include "core/collection/following.h"
 #include "core/collection/gaps.h"
+#include "core/collection/pauses.h"
 #include "core/engine/engine.h"
 #include "core/engine/group.h"
+#include "core/sample/sampler.h"
 #include "lib/base/clock.h"
 #include "lib/base/error.h"
 
@@ -39,23 +41,38 @@ static void look_for_gaps(struct pc_group *group)
                                 group->interval_started_ns);
 }
 
-static void report(struct pc_group *group, uint64_t now_ns, bool last)
+void pc_group_look_for_gaps(struct pc_group *group)
+{
+    look_for_gaps(group);
+    pc_group_look_for_unseen(group, false);
+}
+
+void pc_group_begin_interval(struct pc_group *group, uint64_t now_ns)
+{
+    group->interval_started_ns = now_ns;
+    pc_pauses_begin_interval(&group->collection, now_ns);
+}
+
+/* False if memory ran out. */
+static bool report(struct pc_group *group, uint64_t now_ns, bool last)
 {
     struct pcollect_engine *engine = group->engine;
     const struct pc_settings *settings = &engine->setup.generation->settings;
     struct pc_consumer *consumer = group->collection.consumer;
+    now_ns = pc_pauses_add_time(&group->collection, now_ns);
+    uint64_t paused_ns = group->collection.pauses ? group->collection.pauses->whole.ns : 0;
     struct pcollect_counts counts = {
         .group = &group->findings.description,
         .labels = settings->labels,
         .label_count = settings->label_count,
         .time_ns = pc_clock_ns(CLOCK_REALTIME),
         .elapsed_ns = now_ns - engine->started_ns,
-        .duration_ns = now_ns - group->interval_started_ns,
+        .duration_ns = now_ns - group->interval_started_ns - paused_ns,
+        .paused_ns = paused_ns,
         .last = last,
         .repetition = pc_engine_repeats(engine) ? &engine->repeats.current : NULL,
     };
-    look_for_gaps(group);
-    pc_group_look_for_unseen(group, false);
+    pc_group_look_for_gaps(group);
     consumer->kind->end_interval(consumer);
     pc_group_look_for_unseen(group, true);
     pc_hotplug_look(&engine->hotplug, now_ns, last);
@@ -66,9 +83,10 @@ static void report(struct pc_group *group, uint64_t now_ns, bool last)
         if (last)
             pc_no_memory(&engine->loss);
         pc_log(&engine->context, PCOLLECT_LOG_ERROR, "group %s: out of memory", counts.group->name);
-        return;
+        return false;
     }
-    group->interval_started_ns = now_ns;
+    pc_group_begin_interval(group, now_ns);
+    return true;
 }
 
 void pc_group_end(struct pc_group *group, bool last)
@@ -123,12 +141,35 @@ void pc_group_read_on_demand(struct pc_context *context, const char *name)
     schedule_tick(group, now + group->plan.interval_ns);
 }
 
+int pcollect_engine_read(struct pcollect_engine *engine, const char *name,
+                         struct pcollect_error *error)
+{
+    const struct pc_setup *setup = &engine->setup;
+    int result = pc_engine_expect(engine, PC_PHASE_STARTED, PC_PHASE_RUNNING, error);
+    if (result < 0)
+        return result;
+    const struct pc_group *named = name ? pc_setup_find(setup, name) : NULL;
+    if (name && !named)
+        return pc_fail(error, -EINVAL, "there is no [group %.200s]", name);
+    if (pc_engine_repeats(engine))
+        return pc_fail(error, -EINVAL, "a repeated command is read at the end of each run");
+    pc_engine_commit(engine);
+    for (size_t i = 0; i < setup->group_count; i++) {
+        struct pc_group *group = setup->groups[i];
+        if ((!named || group == named) && group->plan.needs.gives_readings &&
+            !report(group, pc_clock_ns(CLOCK_MONOTONIC), false))
+            result = pc_no_memory(error);
+    }
+    pc_live_capture_drain(engine->capture, false);
+    return result;
+}
+
 int pc_group_start(struct pc_group *group, struct pcollect_error *error)
 {
     const struct pc_plan *plan = &group->plan;
     struct pc_loop *loop = &group->engine->context.loop;
     uint64_t interval = plan->interval_ns, now = pc_clock_ns(CLOCK_MONOTONIC);
-    group->interval_started_ns = now;
+    pc_group_begin_interval(group, now);
     pc_group_start_looking(group, now);
     int result = pc_collection_start(&group->collection, error);
     if (!plan->needs.gives_readings)

@@ -1,7 +1,9 @@
 /* Switching configs: all that can fail is done beside the running setup, which is then swapped. */
 #include "core/collection/gaps.h"
+#include "core/engine/control.h"
 #include "core/engine/engine.h"
 #include "core/engine/group.h"
+#include "core/engine/pauses.h"
 #include "core/sample/sampler.h"
 #include "lib/base/error.h"
 
@@ -59,12 +61,22 @@ static int carry_totals(const struct pc_setup *current, const struct pc_setup *n
     return 0;
 }
 
+static bool changes_control(const struct pc_setup *current, const struct pc_setup *next)
+{
+    return strcmp(current->generation->settings.pauses.control.text ?: "",
+                  next->generation->settings.pauses.control.text ?: "") != 0;
+}
+
 static int prepare(struct pcollect_engine *engine, struct pc_setup *next,
-                   const struct pcollect_config *config, struct pcollect_error *error)
+                   struct pc_control **control, const struct pcollect_config *config,
+                   struct pcollect_error *error)
 {
     int result = pc_setup_plan(next, engine, config, error);
     if (result == 0 && (pc_engine_repeats(engine) || next->generation->settings.repeats))
         result = pc_fail(error, -EINVAL, "the runs of a repeated command must all have one config");
+    if (result == 0 && changes_control(&engine->setup, next))
+        result =
+            pc_control_open(control, engine, &next->generation->settings.pauses.control, error);
     result = result ?: pc_setup_open_groups(next, error);
     if (result < 0 || (result = pc_router_check(next->router, next->descriptions, error)) < 0)
         return result;
@@ -81,14 +93,22 @@ static int reload(struct pcollect_engine *engine, const struct pcollect_config *
 {
     struct pc_setup other;
     struct pcollect_error loss;
-    int result = prepare(engine, &other, config, error);
+    struct pc_control *other_control = NULL;
+    int result = prepare(engine, &other, &other_control, config, error);
+    if (result == 0 && changes_control(&engine->setup, &other)) {
+        struct pc_control *next = other_control;
+        other_control = engine->control;
+        engine->control = next;
+    }
+    pc_control_free(other_control);
     if (result == 0) {
         struct pc_setup next = other;
         other = engine->setup;
         engine->setup = next;
         pc_router_commit(next.router, next.descriptions);
         engine->context.configs++;
-        if (pc_engine_launch(engine, &loss) < 0) {
+        if (pc_engine_launch(engine, &loss) < 0 ||
+            pc_engine_reload_pauses(engine, &other.generation->settings.pauses, &loss) < 0) {
             pc_log(&engine->context, PCOLLECT_LOG_ERROR, "%s", loss.message);
             engine->loss = loss;
         }

@@ -7,8 +7,10 @@
 
 #include "core/collection/gaps.h"
 #include "core/count/counting.h"
+#include "core/engine/control.h"
 #include "core/engine/engine.h"
 #include "core/engine/group.h"
+#include "core/engine/pauses.h"
 #include "core/kernel/calls.h"
 #include "lib/base/clock.h"
 #include "lib/base/error.h"
@@ -113,7 +115,7 @@ static int start_over(struct pcollect_engine *engine, struct pcollect_error *err
         if (counts_between_runs(group))
             pc_group_end(group, false);
         else
-            group->interval_started_ns = pc_clock_ns(CLOCK_MONOTONIC);
+            pc_group_begin_interval(group, pc_clock_ns(CLOCK_MONOTONIC));
         pc_counting_start_over(group->collection.consumer);
     }
     engine->command.watch.family.execs = 0;
@@ -179,7 +181,8 @@ uint64_t pcollect_engine_runs(const struct pcollect_engine *engine)
 
 static bool has_more_runs(const struct pcollect_engine *engine)
 {
-    return engine->repeats.begun < pcollect_engine_runs(engine);
+    return engine->repeats.begun < pcollect_engine_runs(engine) &&
+           !pc_control_asks_to_stop(engine->control);
 }
 
 int pcollect_engine_begin_run(struct pcollect_engine *engine, struct pcollect_error *error)
@@ -195,6 +198,8 @@ int pcollect_engine_begin_run(struct pcollect_engine *engine, struct pcollect_er
                        repeats->between ? "there are no more runs" : "the last run was not ended");
     if (!repeats->begun)
         repeats->keeps_events = can_keep_events(engine);
+    else if ((result = pc_engine_reset_pauses(engine, error)) < 0)
+        return result;
     if (repeats->keeps_events && (!repeats->begun || left_nothing_behind(&engine->command.watch)))
         result = start_over(engine, error);
     else if (repeats->begun)

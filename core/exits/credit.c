@@ -30,6 +30,8 @@ static struct pc_series *series_of(struct pc_exits *exits, const struct pc_accou
                                    const struct pc_heir *heir)
 {
     const struct pc_event *event = account->event;
+    if (pc_series_is_paused(exits->table, event->quantity))
+        return NULL;
     struct pc_origin origin = {
         .cpu = account->instance->cpu,
         .thread = heir ? heir->thread : 0,

@@ -224,19 +224,19 @@ static void closing(struct pc_consumer *consumer, struct pc_instance *instance)
         drop_line(exits_of(consumer), line);
 }
 
-/* Twins would go on counting. */
-static int switching(struct pc_consumer *consumer, struct pc_instance *instance, bool on)
+static void pausing(struct pc_consumer *consumer, const bool *chosen, bool paused)
 {
     struct pc_exits *exits = exits_of(consumer);
-    const struct pc_line *line = instance->consumer_state;
-    exits->paused = !on;
-    for (size_t i = 0; i < line->heirs.count; i++)
-        for (size_t j = 0; j < line->accounts.count; j++)
-            if (line->accounts.items[j].instance == instance &&
-                line->heirs.items[i]->shares[j].twin >= 0)
-                pc_perf_ioctl(line->heirs.items[i]->shares[j].twin,
-                              on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
-    return 0;
+    (void)chosen;
+    if (!exits->started)
+        return;
+    if (!paused)
+        pc_exits_give_twins(exits);
+    pc_exits_settle(exits);
+    /* All that was counted under an old name has now been credited or left out. */
+    for (size_t i = 0; i < exits->lines.count; i++)
+        for (size_t j = 0; j < exits->lines.items[i]->heirs.count; j++)
+            exits->lines.items[i]->heirs.items[j]->renamed = false;
 }
 
 static void started(struct pc_consumer *consumer)
@@ -312,7 +312,7 @@ const struct pc_method_kind pc_exits_method = {
             .cost = cost,
             .shape = shape,
             .opened = opened,
-            .switching = switching,
+            .pausing = pausing,
             .closing = closing,
             .gap = take_gap,
             .started = started,

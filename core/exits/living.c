@@ -120,26 +120,47 @@ static bool lasts(const struct pc_exits *exits, const struct pc_heir *heir)
     return !heir->ended && heir->checks > exits->hears_exits;
 }
 
+static bool has_several_series(const struct pc_exits *exits, const struct pc_line *line)
+{
+    for (size_t i = 0; i < line->heirs.count; i++)
+        if (!line->heirs.items[i]->ended &&
+            !have_same_series(exits, line->heirs.items[i], line->heirs.items[0]))
+            return true;
+    return false;
+}
+
 void pc_exits_check(struct pc_exits *exits)
 {
     /* A command's tasks mostly end before it does, and a twin takes a counter from the others. */
     bool hardware_too =
         !exits->hears_exits || exits->plan->interval_ns || exits->plan->settings->id_count;
-    for (size_t i = 0; !exits->paused && i < exits->lines.count; i++) {
+    for (size_t i = 0; i < exits->lines.count; i++) {
         struct pc_line *line = exits->lines.items[i];
-        bool mixed = false;
         drop_unreported(exits, line);
+        bool mixed = has_several_series(exits, line);
         for (size_t j = 0; j < line->heirs.count; j++) {
             struct pc_heir *heir = line->heirs.items[j];
             heir->checks++;
-            mixed |= !heir->ended && !have_same_series(exits, heir, line->heirs.items[0]);
-        }
-        for (size_t j = 0; mixed && j < line->heirs.count; j++) {
-            struct pc_heir *heir = line->heirs.items[j];
-            if (!lasts(exits, heir) || heir->has_twins)
+            if (!mixed || !lasts(exits, heir) || heir->has_twins)
                 continue;
             heir->has_twins = true;
             open_twins(exits, heir, hardware_too);
+        }
+    }
+}
+
+void pc_exits_give_twins(struct pc_exits *exits)
+{
+    pc_exits_drain(exits);
+    for (size_t i = 0; i < exits->lines.count; i++) {
+        struct pc_line *line = exits->lines.items[i];
+        bool mixed = has_several_series(exits, line);
+        for (size_t j = 0; mixed && j < line->heirs.count; j++) {
+            struct pc_heir *heir = line->heirs.items[j];
+            if (heir->ended)
+                continue;
+            heir->has_twins = true;
+            open_twins(exits, heir, true);
         }
     }
 }

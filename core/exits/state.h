@@ -70,7 +70,7 @@ struct pc_exits {
     PC_VECTOR(struct pc_line *) lines;
     struct pc_map lines_by_task, heirs; /* both by thread id */
     size_t ring_count, twin_count;
-    bool started, paused;
+    bool started;
     bool hears_exits; /* the kernel is known to report them */
     uint64_t interval_started_ns;
     struct pc_timer check;
@@ -105,6 +105,8 @@ void pc_amount_add(struct pc_amount *sum, struct pc_amount more);
 void pc_heir_close_twin(struct pc_exits *exits, struct pc_share *share);
 /* Gives twins to the heirs that last, where the sum alone would not tell their counts. */
 void pc_exits_check(struct pc_exits *exits);
+/* The same for all heirs that live, as a pause ends. What is in doubt is then left out anyway. */
+void pc_exits_give_twins(struct pc_exits *exits);
 /* Credits all that has been counted until now. */
 void pc_exits_settle(struct pc_exits *exits);
 

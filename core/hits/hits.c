@@ -151,8 +151,9 @@ static int start_listening(struct pc_hit_job *job, struct pcollect_error *error)
                 job->state, &(struct pc_job_subject){subject->site.pid, subject->site.inherit,
                                                      subject->site.enable_on_exec});
     }
-    return pc_host_result(&job->plugin->host,
-                          result < 0 ? result : job->way->turn(job->state, true), error);
+    if (result >= 0 && !pc_hit_job_is_paused(job))
+        result = job->way->turn(job->state, true);
+    return pc_host_result(&job->plugin->host, result, error);
 }
 
 static void give_up(struct pc_hit_job *job, const struct pcollect_error *error)
@@ -179,6 +180,26 @@ static void started(struct pc_consumer *method)
     EACH_WORKING_JOB(job, hits)
     if (result < 0 || (!job->from_rings && start_listening(job, &error) < 0))
         give_up(job, &error);
+}
+
+/* A span counts only if no pause comes between its ends, so a pause drops the starts that are open
+ * as the end of a run does. */
+static void pausing(struct pc_consumer *method, const bool *chosen, bool paused)
+{
+    struct pc_hits *hits = hits_of(method);
+    struct pcollect_error error;
+    if (!hits->collection->running)
+        return;
+    pc_hit_losses_settle(hits);
+    EACH_WORKING_JOB(job, hits)
+    {
+        if (!chosen[job->quantity->index])
+            continue;
+        job->way->collect(job->state, &job->results, paused);
+        if (!paused && !job->from_rings &&
+            pc_host_result(&job->plugin->host, job->way->turn(job->state, true), &error) < 0)
+            give_up(job, &error);
+    }
 }
 
 static void collect(struct pc_hit_job *job, bool last)
@@ -234,6 +255,7 @@ const struct pc_method_kind pc_hits_method = {
                   .instance_leaving = instance_leaving,
                   .cpus_changed = cpus_changed,
                   .gap = take_gap,
+                  .pausing = pausing,
                   .started = started,
                   .end_interval = end_interval},
     .create = create,

@@ -16,9 +16,10 @@ void pc_hit_job_lose(struct pc_hit_job *job, uint64_t until_ns, const char *reas
 static void take_losses(struct pc_tap_feed *feed, uint64_t lost, uint64_t until_ns)
 {
     feed->accounted += lost;
+    if (!lost || pc_hit_job_is_paused(feed->job))
+        return;
     feed->job->hits->plan->context->health.lost_samples += lost;
-    if (lost)
-        pc_hit_job_lose(feed->job, until_ns, RING_WAS_FULL);
+    pc_hit_job_lose(feed->job, until_ns, RING_WAS_FULL);
 }
 
 /* NULL for a tracker. */

@@ -236,7 +236,8 @@ static void take_sample(struct pass *pass, const struct pc_sample_start *sample,
     feed->since_read += time_ns > feed->read_ns ? weight : 0;
     if (pass->hits->follows_tasks)
         describe_task(pass->hits, feed, &hit);
-    job->way->hit(job->state, &job->results, &hit);
+    if (!pc_hit_job_is_paused(job))
+        job->way->hit(job->state, &job->results, &hit);
 }
 
 /* A birth ends what an earlier thread of that number left open, even if its exit was not seen. */

@@ -67,6 +67,8 @@ static bool find(struct pc_results *results, const struct pc_actor *actor,
     struct pc_hits *hits = job->hits;
     unsigned per = hits->plan->per;
     struct pc_actor named;
+    if (pc_hit_job_is_paused(job)) /* a program was in the middle of this hit as the pause began */
+        return false;
     if (job->borrows_names) {
         named = name_actor(hits, actor);
         actor = &named;

@@ -58,6 +58,11 @@ struct pc_hits {
     PC_VECTOR(struct pc_cell) more_cells; /* of the latest `find` */
 };
 
+static inline bool pc_hit_job_is_paused(const struct pc_hit_job *job)
+{
+    return pc_series_is_paused(job->hits->table, job->quantity);
+}
+
 /* ---- jobs.c ---- */
 
 /* Makes a job of each breakdown, and finds it a way. */

@@ -83,6 +83,11 @@ struct pc_consumer_kind {
                       struct pc_instance *instance, bool cpu_was_offline);
     /* Optional. A gap that lasts is told twice: when it begins, and with its end. */
     void (*gap)(struct pc_consumer *consumer, const struct pc_gap *gap);
+    /* From now on it leaves out, or again takes in, what happens to the chosen quantities. Their
+     * events run on both sides of this call, which may also come before any is opened. */
+    void (*pausing)(struct pc_consumer *consumer, const bool *chosen, bool paused);
+    /* Optional. True if the instance must not be disabled even while all of the group is paused. */
+    bool (*runs_in_pause)(struct pc_consumer *consumer, const struct pc_instance *instance);
 
     /* ---- From the engine, to a consumer that gives readings ---- */
 

@@ -39,7 +39,7 @@ static void close_events(struct pc_instance *instance)
     }
     instance->leader = -1;
     instance->open_count = 0;
-    instance->open = false;
+    instance->open = instance->resting = false;
 }
 
 static int open_device(struct pc_instance *instance, struct pc_findings *findings,

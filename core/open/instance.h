@@ -26,6 +26,7 @@ struct pc_instance {
     pid_t task;                 /* if not 0, the form is opened there and not on the subject */
     bool superseded;            /* it stays closed, and forms count in its place */
     bool open;
+    bool resting; /* it is disabled for a pause; that is also so while it is being switched */
     int leader;
     void *device;             /* the plugin's counter */
     struct pc_doubts *doubts; /* or NULL */

@@ -79,6 +79,7 @@ static bool exits_tell_all(const struct pc_plan *plan)
     const struct pc_group_settings *settings = plan->settings;
     if (settings->target != PC_TARGET_COMMAND || plan->interval_ns || settings->cpus ||
         settings->packages || plan->registry->settings->duration_ns ||
+        pc_settings_may_pause(plan->registry->settings) ||
         (plan->per & ~(unsigned)(PCOLLECT_PER_THREAD | PCOLLECT_PER_PROCESS)))
         return false;
     if (pc_cpuset_count(&plan->context->topology.online) > MOST_CPUS_FOR_EXITS ||

@@ -159,6 +159,8 @@ static int instance_added(struct pc_consumer *consumer, struct pc_subject *subje
             instance_dropped(consumer, instance);
             return result ?: -ENOMEM;
         }
+        if (pc_series_is_paused(table, event->quantity))
+            series = &reads_of(consumer)->discarded;
         counted->members[i] = (struct pc_member){
             row, series, .gauge = event->quantity->planned.kind == PCOLLECT_KIND_GAUGE};
     }
@@ -275,6 +277,26 @@ static void started(struct pc_consumer *consumer)
                          reads->can_starve ? FIRST_CHECKUP_NS : LATER_CHECKUP_NS);
 }
 
+/* Counters are followed through a pause like any other time, so that none wraps unseen. */
+static void pausing(struct pc_consumer *consumer, const bool *chosen, bool paused)
+{
+    struct pc_reads *reads = reads_of(consumer);
+    read_all(reads, false);
+    for (size_t i = 0; i < reads->collection->subjects.count; i++) {
+        const struct pc_subject *subject = reads->collection->subjects.items[i];
+        for (size_t j = 0; j < subject->instances.count; j++) {
+            const struct pc_instance *instance = subject->instances.items[j];
+            for (size_t k = 0; pc_is_read(instance) && k < instance->kernel_group->count; k++) {
+                struct pc_member *member =
+                    &((struct pc_counted *)instance->consumer_state)->members[k];
+                size_t quantity = instance->kernel_group->events[k]->quantity->index;
+                if (chosen[quantity] && !member->gauge)
+                    member->series = paused ? &reads->discarded : member->row->series[quantity];
+            }
+        }
+    }
+}
+
 static void end_interval(struct pc_consumer *consumer)
 {
     read_all(reads_of(consumer), true);
@@ -309,6 +331,7 @@ const struct pc_method_kind pc_reads_method = {
             .cpus_changed = cpus_changed,
             .has_ended = has_ended,
             .gap = take_gap,
+            .pausing = pausing,
             .started = started,
             .end_interval = end_interval,
         },

@@ -8,8 +8,8 @@
 /* One event of an instance. */
 struct pc_member {
     struct pc_row *row;
-    struct pc_series *series;
-    uint64_t value; /* at the last read */
+    struct pc_series *series; /* its row's, or in a pause, `discarded` */
+    uint64_t value;           /* at the last read */
     bool gauge;
 };
 
@@ -48,6 +48,7 @@ struct pc_reads {
     uint64_t started_ns;
     struct pc_timer checkup;
     PC_VECTOR(const struct pc_placed_group *) starved; /* that the log has named */
+    struct pc_series discarded;                        /* takes what is counted in pauses */
 };
 
 static inline bool pc_is_read(const struct pc_instance *instance)

@@ -7,6 +7,8 @@
 #include "lib/base/clock.h"
 #include "lib/recording/record.h"
 
+#include <sys/param.h>
+
 /* What may be missing by chance, beside the period that each CPU or cgroup is partway through. */
 enum { SPARE_PERIODS = 10 };
 
@@ -14,7 +16,7 @@ uint64_t pc_sampler_read_feed(struct pc_sampler_feed *feed)
 {
     const struct pc_feed before = feed->base, *now = &feed->base;
     uint64_t lost = pc_feed_read(&feed->base);
-    if (!feed->event)
+    if (!feed->event || feed->event->paused)
         return lost;
     struct pc_event_count *count = &feed->event->count;
     count->counted += now->count - before.count;
@@ -103,6 +105,9 @@ void pc_sampler_note_counts(struct pc_sampler *sampler, uint64_t now_ns, bool fi
             continue;
         find_starvation(sampler, i);
         uint64_t counted = count->marked > count->left_out ? count->marked - count->left_out : 0;
+        /* A few hits may fall between the edge of a pause and the read beside it. */
+        if (event->edge_ns && pc_attr_samples_every_hit(&event->attr.fields))
+            counted = MAX(counted, count->samples);
         note.count.counted = growth(counted, &count->noted);
         note.count.unsampled =
             growth(unsampled_of(sampler, event, counted), &count->noted_unsampled);

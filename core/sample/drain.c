@@ -40,6 +40,13 @@ static void report_loss(struct pc_ring *ring, const struct pc_sampler_feed *feed
     struct pc_sampler *sampler = pc_sampler_of_ring(ring);
     bool samples = !feed || feed->event;
     sampler->loss_reports++;
+    /* A paused event's samples are no loss, but the maps and names that may be among them are. */
+    if (feed && feed->event && feed->event->paused) {
+        if (!feed->event->attr.fields.mmap && ring->rings->counts_losses)
+            return;
+        samples = false;
+        feed = NULL;
+    }
     struct pc_sample_id id = {.time_ns = pc_clock_ns(CLOCK_MONOTONIC),
                               .cpu = (uint32_t)ring->cpu,
                               .id = lasting_id(ring, feed)};
@@ -112,7 +119,8 @@ static bool fold_values(struct pc_ring *ring, const struct pcollect_sample *samp
         new_thread |= *value < *last; /* it has the number of one that has ended */
         value[layout.id] = lasting_id(ring, feed);
         uint64_t *total = &feed->event->totals[value[layout.id] - feed->event->id];
-        *total += *value - (new_thread ? 0 : *last);
+        if (!pc_was_paused_at(feed->event, sample->time_ns))
+            *total += *value - (new_thread ? 0 : *last);
         *last = *value;
         *value = *total;
     }
@@ -182,24 +190,29 @@ static bool take_sample(struct pass *pass, struct perf_event_header *record)
         pc_wakeups_take(pc_sampler_of_ring(pass->ring), record);
     if (!event || !event->id || record->size <= event->period_word * sizeof *words)
         return false;
+    struct pc_sampler *sampler = pc_sampler_of_ring(pass->ring);
+    bool paused = pc_was_paused_at(event, words[SAMPLE_TIME]);
+    /* The values and the waits of the time after a pause start from samples within it. */
+    if (paused && !event->carried && event != sampler->waits.event)
+        return false;
     if (event->set_off_by_us && is_own(pass, words)) {
-        event->count.left_out +=
-            event->period_word ? words[event->period_word] : event->attr.fields.sample_period;
+        if (!paused)
+            event->count.left_out +=
+                event->period_word ? words[event->period_word] : event->attr.fields.sample_period;
         return false;
     }
-    event->count.samples++;
-    struct pc_sampler *sampler = pc_sampler_of_ring(pass->ring);
+    event->count.samples += !paused;
     uint64_t cgroup = words[record->size / 8 - 1];
     if (sampler->has_cgroups && cgroup != sampler->cgroups.recent_id)
         pc_sampler_name_cgroup(sampler, cgroup, thread_of(words).tid);
-    if (event->period_word)
+    if (event->period_word && !paused)
         weigh(pass->feed, &words[event->period_word]);
     words[SAMPLE_ID] = event->carried ? lasting_id(pass->ring, pass->feed) : event->id;
     if (event->rewritten || pass->feed->of_form) {
         struct pcollect_sample sample;
         if (pc_sample_decode(pass->live->capture, record, &sample) < 0 ||
             (sample.read && !fold_values(pass->ring, &sample))) {
-            pass->unusable++;
+            pass->unusable += !paused;
             return false;
         }
         /* Viewers find a tracepoint's format by the id in its data, and have only the first. */
@@ -212,8 +225,8 @@ static bool take_sample(struct pass *pass, struct perf_event_header *record)
         pc_waits_add(sampler, record, words[SAMPLE_TIME]);
         return false;
     }
-    pass->samples++;
-    return true;
+    pass->samples += !paused;
+    return !paused;
 }
 
 /* With some room for a tick that is late. */
@@ -263,6 +276,12 @@ static bool take_for_waits(struct pass *pass, const struct perf_event_header *re
     return is_switch;
 }
 
+static bool is_from_pause(const struct pc_sampler_feed *feed,
+                          const struct perf_event_header *record)
+{
+    return feed && feed->event && pc_was_paused_at(feed->event, pc_sample_id_of(record)->time_ns);
+}
+
 static bool take_other(struct pass *pass, struct perf_event_header *record)
 {
     struct pcollect_health *health = &pass->live->context->health;
@@ -285,12 +304,16 @@ static bool take_other(struct pass *pass, struct perf_event_header *record)
         pass->loser = feed && feed->event ? feed : pass->loser;
         return false;
     case PERF_RECORD_LOST_SAMPLES: /* by the hardware */
+        if (is_from_pause(feed, record))
+            return false;
         health->lost_samples += words[1];
         if (feed && feed->event)
             feed->event->count.lost += words[1];
         return true;
     case PERF_RECORD_THROTTLE:
     case PERF_RECORD_UNTHROTTLE:
+        if (is_from_pause(feed, record))
+            return false;
         health->throttles += record->type == PERF_RECORD_THROTTLE;
         words[2] = words[3] = *id;
         if (feed && feed->event)
@@ -331,9 +354,10 @@ static void lose_sight_of_waits(const struct pass *pass)
     uint64_t until = pc_clock_ns(CLOCK_MONOTONIC);
     pc_waits_set_blind(sampler, true, from);
     pc_waits_set_blind(sampler, false, until);
-    pc_sampler_gap(sampler,
-                   "records of context switches were lost, so waits are missing or cut short", from,
-                   until);
+    if (!sampler->waits.event->paused)
+        pc_sampler_gap(sampler,
+                       "records of context switches were lost, so waits are missing or cut short",
+                       from, until);
 }
 
 void pc_sampler_drain(struct pc_ring *ring)

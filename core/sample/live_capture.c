@@ -184,7 +184,8 @@ static void find_reload_gaps(const struct pc_live_capture *live,
 {
     for (size_t i = 0; i < count; i++) {
         struct pc_sampler *sampler = (struct pc_sampler *)consumers[i];
-        if (consumers[i]->kind != &pc_sampler_kind || sampler->live)
+        if (consumers[i]->kind != &pc_sampler_kind || sampler->live ||
+            pc_collection_is_paused(sampler->collection))
             continue;
         for (size_t j = 0; j < live->samplers.count; j++) {
             const struct pc_sampler *old = live->samplers.items[j];

@@ -48,6 +48,7 @@ static int create(struct pc_consumer **made, struct pc_collection *collection,
     *sampler = (struct pc_sampler){.consumer.kind = &pc_sampler_kind,
                                    .plan = plan,
                                    .findings = collection->findings,
+                                   .collection = collection,
                                    .context = plan->context,
                                    .copies_stacks = pc_plan_copies_stacks(plan)};
     *made = &sampler->consumer;
@@ -159,14 +160,15 @@ static int opened(struct pc_consumer *consumer, const struct pc_subject *subject
     return result;
 }
 
-/* Only a reload or the run's end disables events, and only a reload that fails enables them again.
- */
+/* Apart from a pause, only a reload or the run's end disables events, and only a reload that fails
+ * enables them again. */
 static int switching(struct pc_consumer *consumer, struct pc_instance *instance, bool on)
 {
     struct pc_sampler *sampler = sampler_of(consumer);
     uint64_t now = pc_clock_ns(CLOCK_MONOTONIC);
-    (void)instance;
-    if (on && sampler->stopped_ns)
+    if (instance->resting)
+        return 0;
+    if (on && sampler->stopped_ns && !pc_collection_is_paused(sampler->collection))
         pc_sampler_gap(sampler, "the group's events were stopped for a reload that failed",
                        sampler->stopped_ns, now);
     if (on == (sampler->stopped_ns != 0))
@@ -174,6 +176,16 @@ static int switching(struct pc_consumer *consumer, struct pc_instance *instance,
     sampler->stopped_ns = on ? 0 : sampler->stopped_ns ?: now;
     sampler->enabled_ns = on ? now : sampler->enabled_ns;
     return 0;
+}
+
+static void pausing(struct pc_consumer *consumer, const bool *chosen, bool paused)
+{
+    pc_sampler_pause(sampler_of(consumer), chosen, paused);
+}
+
+static bool runs_in_pause(struct pc_consumer *consumer, const struct pc_instance *instance)
+{
+    return pc_sampler_runs_in_pause(sampler_of(consumer), instance);
 }
 
 static void take_gap(struct pc_consumer *consumer, const struct pc_gap *gap)
@@ -200,4 +212,6 @@ const struct pc_consumer_kind pc_sampler_kind = {
     .closing = closing,
     .cpus_changed = cpus_changed,
     .gap = take_gap,
+    .pausing = pausing,
+    .runs_in_pause = runs_in_pause,
 };

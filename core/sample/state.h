@@ -8,7 +8,7 @@
 #ifndef CORE_SAMPLE_STATE_H
 #define CORE_SAMPLE_STATE_H
 
-#include "core/collection/collection.h"
+#include "core/collection/pauses.h"
 #include "core/ring/rings.h"
 #include "core/sample/namespaces.h"
 #include "core/sample/sampler.h"
@@ -42,7 +42,15 @@ struct pc_sampled_event {
     size_t period_word; /* where its samples have their period; 0 if that is the attr's */
     struct pc_event_count count;
     const char *throttled_reason;
+    bool paused;
+    uint64_t edge_ns; /* since when it has or has not been paused; 0 if it never was */
 };
+
+/* Records are drained before each change, so none is older than the change before the last. */
+static inline bool pc_was_paused_at(const struct pc_sampled_event *event, uint64_t time_ns)
+{
+    return event->paused == (time_ns >= event->edge_ns);
+}
 
 struct pc_sampler_feed {
     struct pc_feed base;
@@ -88,6 +96,7 @@ struct pc_sampler {
     struct pc_consumer consumer; /* first, so that it leads back here */
     const struct pc_plan *plan;
     const struct pc_findings *findings;
+    const struct pc_collection *collection;
     struct pc_context *context;
     struct pc_live_capture *live; /* while it is being drained */
     struct pc_arena arena;
@@ -172,6 +181,11 @@ uint64_t pc_sampler_byte_rate(struct pc_sampler *sampler);
 int pc_sampler_add_feed(struct pc_ring *ring, int fd, struct pc_sampled_event *event,
                         struct pc_sampler_feed **feed);
 void pc_sampler_remove_feed(struct pc_ring *ring, struct pc_sampler_feed *feed);
+
+/* ---- pauses.c: as in the seam ---- */
+
+void pc_sampler_pause(struct pc_sampler *sampler, const bool *chosen, bool paused);
+bool pc_sampler_runs_in_pause(const struct pc_sampler *sampler, const struct pc_instance *instance);
 
 /* ---- trackers.c ---- */
 

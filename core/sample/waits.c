@@ -11,7 +11,7 @@
 #define REMEMBER_EXITS (10 * PC_SECOND)
 
 /* Types of our own, for what takes its turn among the kernel's records. */
-enum { GOES_BLIND = 1000, SEES_AGAIN, WOKEN, FOUND_ASLEEP };
+enum { GOES_BLIND = 1000, SEES_AGAIN, WOKEN, FOUND_ASLEEP, PAUSES, RESUMES };
 enum { TIME_WORD = 4, DELIVERED_AT_ONCE = 256 << 10 };
 
 enum waiter_state { RUNNING, BLOCKED, RUNNABLE, EXITED };
@@ -70,6 +70,9 @@ static bool is_waiting(const struct pc_waiter *waiter)
 static void put_wait(struct pc_sampler *sampler, struct pc_waiter *waiter, uint64_t until_ns)
 {
     struct pc_waits *waits = &sampler->waits;
+    uint64_t counts_from_ns = waits->paused ? until_ns : waits->resumed_ns;
+    if (is_waiting(waiter) && waiter->since_ns < counts_from_ns)
+        waiter->since_ns = counts_from_ns;
     if (!is_waiting(waiter) || until_ns <= waiter->since_ns)
         return;
     uint64_t *words = (uint64_t *)waiter->sample.data, waited = until_ns - waiter->since_ns;
@@ -172,6 +175,15 @@ static void go_blind(struct pc_sampler *sampler, uint64_t time_ns)
     }
 }
 
+/* Threads are followed through a pause, so a wait that outlasts it keeps its stack. */
+static void take_pause(struct pc_sampler *sampler, uint64_t time_ns)
+{
+    struct pc_waiter *waiter;
+    LIST_FOREACH(waiter, &sampler->waits.threads, link)
+    put_wait(sampler, waiter, time_ns);
+    sampler->waits.paused = true;
+}
+
 static void take_in_order(void *context, const struct perf_event_header *record)
 {
     struct pc_sampler *sampler = context;
@@ -202,6 +214,13 @@ static void take_in_order(void *context, const struct perf_event_header *record)
     case SEES_AGAIN:
         waits->blindness -= waits->blindness > 0;
         waits->sighted_ns = id->time_ns;
+        break;
+    case PAUSES:
+        take_pause(sampler, id->time_ns);
+        break;
+    case RESUMES:
+        waits->paused = false;
+        waits->resumed_ns = id->time_ns;
         break;
     default:
         take_switch(sampler, record->misc, id);
@@ -254,6 +273,11 @@ static void add_mark(struct pc_sampler *sampler, uint32_t type, pid_t tid, uint6
 void pc_waits_set_blind(struct pc_sampler *sampler, bool blind, uint64_t time_ns)
 {
     add_mark(sampler, blind ? GOES_BLIND : SEES_AGAIN, 0, time_ns);
+}
+
+void pc_waits_set_paused(struct pc_sampler *sampler, bool paused, uint64_t time_ns)
+{
+    add_mark(sampler, paused ? PAUSES : RESUMES, 0, time_ns);
 }
 
 void pc_waits_add_wakeup(struct pc_sampler *sampler, pid_t tid, uint64_t time_ns)

@@ -34,6 +34,8 @@ struct pc_waits {
     unsigned blindness;                    /* how many stretches without records last just now */
     uint64_t sighted_ns;                   /* when the last of those ended */
     uint64_t settled_ns;                   /* all before this has been delivered */
+    bool paused;                           /* as of the records that have been put in order */
+    uint64_t resumed_ns;                   /* likewise: when the last pause ended, or 0 */
     uint64_t next_sweep_ns, next_search_ns;
     struct pc_buffer out;
     struct pc_wakeups wakeups;
@@ -50,6 +52,8 @@ void pc_waits_add_wakeup(struct pc_sampler *sampler, pid_t tid, uint64_t time_ns
 void pc_waits_add_unseen(struct pc_sampler *sampler, struct pc_thread_id thread);
 /* Switches go unrecorded from this moment, or are recorded again. Such stretches may overlap. */
 void pc_waits_set_blind(struct pc_sampler *sampler, bool blind, uint64_t time_ns);
+/* No part of a wait counts from this moment, or waits count again. */
+void pc_waits_set_paused(struct pc_sampler *sampler, bool paused, uint64_t time_ns);
 
 /* Call these before and after all rings are drained, with a time from before. */
 void pc_waits_find_sleepers(struct pc_sampler *sampler, uint64_t now_ns, bool final);

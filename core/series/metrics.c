@@ -107,12 +107,26 @@ static enum pcollect_status evaluate(struct pc_series_table *table, const struct
     double result = pc_expression_evaluate_with(expression, table->values, seconds,
                                                 &(struct pc_facets){take_statistic, &statistics});
     if (!isfinite(result)) {
-        *reason = statistics.lacked_values ? "its histogram has no values in this interval"
-                                           : "it divides by zero";
+        *reason = seconds <= 0               ? "it was paused all the time"
+                  : statistics.lacked_values ? "its histogram has no values in this interval"
+                                             : "it divides by zero";
         return PCOLLECT_STATUS_NOT_COUNTED;
     }
     *value = result;
     return worst;
+}
+
+/* Sets for how long its operands were paused by name. False if that is not the same for all. */
+static bool were_paused_alike(const struct pc_series_table *table,
+                              const struct pc_expression *expression, uint64_t *paused_ns)
+{
+    bool alike = true;
+    for (size_t i = 0; i < expression->operand_count; i++) {
+        uint64_t own_ns = table->accounts[expression->operands[i]].paused_ns;
+        alike &= i == 0 || own_ns == *paused_ns;
+        *paused_ns = i == 0 || own_ns < *paused_ns ? own_ns : *paused_ns;
+    }
+    return alike;
 }
 
 void pc_series_take_metric(struct pc_series_table *table, const struct pc_row *row,
@@ -124,11 +138,18 @@ void pc_series_take_metric(struct pc_series_table *table, const struct pc_row *r
         &plan->metrics.items[series->quantity - plan->quantities.count];
     const char *unused;
     double exceeds = 0;
+    uint64_t paused_ns = 0;
+    bool alike = were_paused_alike(table, &metric->expression, &paused_ns);
+    seconds -= (double)paused_ns / 1e9;
     reading->status = metric->status;
     series->detail.reason = metric->quantity.reason;
     if (metric->status == PCOLLECT_STATUS_OK)
         reading->status = evaluate(table, row, &metric->expression, seconds, &reading->value,
                                    &series->detail.reason);
+    if (!alike && reading->status < PCOLLECT_STATUS_PARTIAL) {
+        reading->status = PCOLLECT_STATUS_PARTIAL;
+        series->detail.reason = "its events were not enabled for the same time";
+    }
     if (metric->threshold.step_count && pcollect_status_has_value(reading->status))
         evaluate(table, row, &metric->threshold, seconds, &exceeds, &unused);
     series->detail.over_threshold = exceeds != 0;

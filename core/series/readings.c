@@ -105,6 +105,7 @@ static void take_series(struct pc_series_table *table, struct pc_series *series,
             effect == PCOLLECT_STATUS_PARTIAL && quantity->status == PCOLLECT_STATUS_OK;
     }
     detail->count = series->count;
+    detail->paused_ns = account->paused_ns;
     if (quantity->shown.kind == PCOLLECT_KIND_COUNTER)
         pc_wide_add(&detail->total, series->count);
     show_numbers(&quantity->shown, detail, reading);

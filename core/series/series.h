@@ -111,6 +111,9 @@ struct pc_quantity_account {
     enum pcollect_status total_status; /* that a new series starts from */
     bool has_series;                   /* in the current layout */
     bool has_placeholder;              /* for want of those, a series with no keys */
+    bool paused;
+    struct pc_marks marks_before_pause; /* in this interval */
+    uint64_t paused_ns;                 /* as in pcollect_detail */
 };
 
 struct pc_series_table {
@@ -190,6 +193,13 @@ static inline struct pc_marks *pc_series_marks_of(struct pc_series_table *table,
                                                   const struct pc_quantity *quantity)
 {
     return &table->accounts[quantity->index].marks;
+}
+
+/* While it is, methods must neither find its series nor add to them. */
+static inline bool pc_series_is_paused(const struct pc_series_table *table,
+                                       const struct pc_quantity *quantity)
+{
+    return table->accounts[quantity->index].paused;
 }
 
 /* Goes on from the totals that another table has for the same quantities and scopes. */

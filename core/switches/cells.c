@@ -98,11 +98,14 @@ __attribute__((noinline)) static struct pc_series *find_series(struct pc_switche
     return series;
 }
 
-/* The owner's cell must have been found. NULL if memory ran out, which has been marked. */
+/* The owner's cell must have been found. NULL in a pause, or if memory ran out, which has been
+ * marked. */
 static inline struct pc_series *series_of(struct pc_switches *switches,
                                           const struct pc_owner *owner,
                                           const struct pc_event *event, size_t scope)
 {
+    if (pc_series_is_paused(switches->table, event->quantity))
+        return NULL;
     struct pc_series **series =
         &owner->cell->series[event->index * owner->cell->scope_count + scope];
     return *series ?: (*series = find_series(switches, owner, event, scope));

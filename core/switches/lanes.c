@@ -1,6 +1,7 @@
 /* Opening and closing what this method adds to a kernel group, and to a CPU. */
 #include "core/kernel/calls.h"
 #include "core/switches/state.h"
+#include "lib/base/clock.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -231,6 +232,9 @@ int pc_lane_turn_on(struct pc_switches *switches, struct pc_lane *lane)
     if (lane->was_on) {
         pc_switches_drain(switches);
         pc_perf_read(lane->leader, lane->last, size);
+        /* No cut has shown what happened meanwhile, so the slice that is going on starts here. */
+        lane->cpu->cut_ns =
+            pc_clock_ns(CLOCK_MONOTONIC) - (uint64_t)switches->rings.clock_offset_ns;
     }
     lane->on = lane->was_on = true;
     lane->missed = lane->lost = false;

@@ -177,6 +177,22 @@ static int switching(struct pc_consumer *consumer, struct pc_instance *instance,
     return 0;
 }
 
+static void pausing(struct pc_consumer *consumer, const bool *chosen, bool paused)
+{
+    struct pc_switches *switches = switches_of(consumer);
+    (void)chosen;
+    if (switches->started)
+        pc_switches_settle(switches);
+    switches->settled_for_pause = paused;
+}
+
+/* Only the cutters tell which cgroup a task has been moved into. */
+static bool runs_in_pause(struct pc_consumer *consumer, const struct pc_instance *instance)
+{
+    (void)instance;
+    return switches_of(consumer)->by_cgroup;
+}
+
 static void closing(struct pc_consumer *consumer, struct pc_instance *instance)
 {
     pc_lane_close(switches_of(consumer), instance->consumer_state);
@@ -302,6 +318,8 @@ const struct pc_method_kind pc_switches_method = {
             .cpus_changed = cpus_changed,
             .has_ended = has_ended,
             .gap = take_gap,
+            .pausing = pausing,
+            .runs_in_pause = runs_in_pause,
             .end_interval = end_interval,
         },
     .create = create,

@@ -104,7 +104,8 @@ struct pcollect_way {
      * -ENODEV say that this way cannot do this job, and the reason completes "... because ". */
     int (*create)(const struct pcollect_host *host, const struct pc_job *job, void **state);
     void (*destroy)(void *state);
-    /* Gives `results` all that was added up since the last call. */
+    /* Gives `results` all that was added up since the last call. With `last`, at a pause or at the
+     * end, it first turns itself off and drops the open starts. */
     void (*collect)(void *state, struct pc_results *results, bool last);
 
     /* ---- For a way that listens by itself. The core then opens none of the taps. ---- */

@@ -49,6 +49,9 @@ static inline size_t pc_declared_index(const struct pcollect_config *config,
            (section->kind == PC_SECTION_SPAN ? config->sections[PC_SECTION_EVENT].all.count : 0);
 }
 
+/* After `duration`. `collect` may be NULL. */
+int pc_compile_pauses(struct pc_compiler *compiler, const struct pc_section *collect);
+
 int pc_compile_declared_events(struct pc_compiler *compiler);
 int pc_compile_items(struct pc_compiler *compiler, const struct pc_section *section,
                      struct pc_group_settings *group);

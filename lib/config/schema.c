@@ -19,6 +19,9 @@ static const struct key {
 } keys[] = {
     {PC_SECTION_COLLECT, "interval", 0},
     {PC_SECTION_COLLECT, "duration", 0},
+    {PC_SECTION_COLLECT, "delay", 0},
+    {PC_SECTION_COLLECT, "paused", 0},
+    {PC_SECTION_COLLECT, "control", 0},
     {PC_SECTION_COLLECT, "cgroup_root", 0},
     {PC_SECTION_COLLECT, "repeat", 0},
     {PC_SECTION_COLLECT, "warmup", 0},

@@ -63,7 +63,7 @@ static int compile_collect(struct pc_compiler *compiler)
         pc_compile_positive(compiler, pc_section_value(section, "duration"),
                             PCOLLECT_OPTION_DURATION, &settings->duration_ns) < 0)
         return -EINVAL;
-    return compile_cgroup_root(compiler, pc_section_value(section, "cgroup_root"))
+    return pc_compile_pauses(compiler, section) ?: compile_cgroup_root(compiler, pc_section_value(section, "cgroup_root"))
                ?: compile_entries(compiler, pc_section_value(section, "plugins"),
                                   &settings->plugin_paths, &settings->plugin_path_count);
 }

@@ -158,8 +158,26 @@ struct pc_plugin_settings {
     struct pc_options options;
 };
 
+enum { PC_CONTROL_COMMANDS, PC_CONTROL_ACKS, PC_CONTROL_ENDS };
+
+struct pc_control_settings {
+    const char *text, *origin; /* NULL if there is no `control` */
+    size_t end_count;
+    struct pc_control_end {
+        const char *path; /* of a FIFO, or NULL for a descriptor */
+        int fd;
+    } ends[PC_CONTROL_ENDS];
+};
+
+struct pc_pause_settings {
+    uint64_t delay_ns;
+    bool paused;
+    struct pc_control_settings control;
+};
+
 struct pc_settings {
     struct pc_arena arena;
+    struct pc_pause_settings pauses;
     uint64_t duration_ns;      /* 0: none */
     uint64_t repeats, warmups; /* with only warm-ups there is 1 repeat, and with neither 0 */
     const struct pc_entry *plugin_paths; /* one path in each value */
@@ -179,6 +197,12 @@ struct pc_settings {
 int pc_settings_compile(struct pc_settings *settings, const struct pcollect_config *config,
                         bool has_command, struct pcollect_error *error);
 void pc_settings_free(struct pc_settings *settings);
+
+/* A host can also pause a run whose config has no word of that. */
+static inline bool pc_settings_may_pause(const struct pc_settings *settings)
+{
+    return settings->pauses.delay_ns || settings->pauses.paused || settings->pauses.control.text;
+}
 
 /* `tables` ends with NULL. Fails on a key that none declares, or a value of the wrong type;
  * `section`, such as "output log", is for the message. */

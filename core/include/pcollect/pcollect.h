@@ -119,7 +119,8 @@ PCOLLECT_API int pcollect_engine_new(struct pcollect_engine **engine,
                                      struct pcollect_error *error);
 
 /* Opens every event and output, and starts counting. Existing output files stay as they are until
- * the first dispatch or stop, so a host whose command fails to start can just free the engine. */
+ * the first dispatch, pause, read or stop, so a host whose command fails to start can just free the
+ * engine. */
 PCOLLECT_API int pcollect_engine_start(struct pcollect_engine *engine,
                                        struct pcollect_error *error);
 
@@ -147,7 +148,9 @@ PCOLLECT_API uint64_t pcollect_engine_runs(const struct pcollect_engine *engine)
 PCOLLECT_API int pcollect_engine_fd(const struct pcollect_engine *engine);
 
 enum {
-    PCOLLECT_DONE = 1, /* the duration has passed or, with no command, every watched task ended */
+    /* The duration has passed, `control` said stop or, with no command, every watched task ended.
+     */
+    PCOLLECT_DONE = 1,
     PCOLLECT_NO_OUTPUT_LEFT /* all have failed for good, and no command awaits a duration's end */
 };
 
@@ -167,6 +170,19 @@ PCOLLECT_API int pcollect_engine_watch(struct pcollect_engine *engine, int fd,
 PCOLLECT_API int pcollect_engine_reload(struct pcollect_engine *engine,
                                         const struct pcollect_config *config,
                                         struct pcollect_error *error);
+
+/* Pauses or resumes the events of that name in all groups, or with NULL, everything. The change has
+ * taken effect on return, and asking twice does no harm. Paused time is no gap, and is in no count,
+ * sample or duration. Since 0.2.0. */
+PCOLLECT_API int pcollect_engine_pause(struct pcollect_engine *engine, const char *event,
+                                       struct pcollect_error *error);
+PCOLLECT_API int pcollect_engine_resume(struct pcollect_engine *engine, const char *event,
+                                        struct pcollect_error *error);
+
+/* Ends an interval of that group now, or with NULL, of every group. Its readings, or its samples so
+ * far, go to the callbacks and outputs before this returns. Since 0.2.0. */
+PCOLLECT_API int pcollect_engine_read(struct pcollect_engine *engine, const char *group,
+                                      struct pcollect_error *error);
 
 /* Has each output with `keep_last` write what it holds to a new file, and returns how many will.
  * Later dispatches do the writing, and stopping finishes it. The file quotes `cause`, which may be

@@ -193,6 +193,7 @@ struct pcollect_detail { /* grows */
     struct pcollect_wide count, total;
     const struct pcollect_histogram *histogram, *total_histogram; /* or NULL */
     bool over_threshold; /* by a metric's own threshold, this value is a bottleneck */
+    uint64_t paused_ns;  /* of the interval's `duration_ns`: while its event was paused by name */
 };
 
 struct pcollect_group { /* grows */
@@ -227,7 +228,7 @@ struct pcollect_counts { /* grows */
     uint64_t layout;
     uint64_t time_ns;     /* wall clock at the interval's end */
     uint64_t elapsed_ns;  /* monotonic, since the run started */
-    uint64_t duration_ns; /* of this interval */
+    uint64_t duration_ns; /* of this interval, less `paused_ns` */
     bool last;            /* no group of this name reports again */
     /* Since ABI 1.1. */
     const struct pcollect_detail *const *details; /* one for each reading */
@@ -235,6 +236,7 @@ struct pcollect_counts { /* grows */
     const uint64_t *gaps;
     /* NULL unless the command is repeated. Totals and `elapsed_ns` start from 0 in each run. */
     const struct pcollect_repetition *repetition;
+    uint64_t paused_ns; /* for how much of this interval all of the group was paused */
 };
 
 /* The engine's account of itself. Every number only grows. */
@@ -247,6 +249,7 @@ struct pcollect_health { /* grows */
     uint64_t reloads, failed_reloads;
     bool last_reload_failed;
     uint64_t written_bytes; /* to the outputs' files and pipes, or queued for them */
+    bool paused;            /* every group is, just now. Since ABI 1.1. */
 };
 
 /* Samples and their description: see <pcollect/recording.h>. */

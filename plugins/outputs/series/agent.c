@@ -28,6 +28,7 @@ enum measure {
     RELOADS,
     FAILED_RELOADS,
     RELOAD_RESULT,
+    PAUSED,
     MEASURES
 };
 
@@ -49,6 +50,7 @@ static const struct pc_figure measures[MEASURES] = {
     [FAILED_RELOADS] = {PC_SERIES_AGENT "failed_reloads_total", "Reloads that were refused."},
     [RELOAD_RESULT] = {PC_SERIES_AGENT "last_reload_successful",
                        "0 while the config in use is not the last one given."},
+    [PAUSED] = {PC_SERIES_AGENT "paused", "1 while all collection is paused."},
 };
 
 void pc_agent_series_init(struct pc_agent_series *agent)
@@ -113,7 +115,8 @@ void pc_agent_series_update(struct pc_agent_series *agent, const struct pcollect
                                        [DROPPED_BYTES] = health->dropped_bytes,
                                        [RELOADS] = health->reloads,
                                        [FAILED_RELOADS] = health->failed_reloads,
-                                       [RELOAD_RESULT] = !health->last_reload_failed};
+                                       [RELOAD_RESULT] = !health->last_reload_failed,
+                                       [PAUSED] = health->paused};
     /* Before INTERVALS, 0 means that it could not be read. */
     for (int i = MEMORY; i < MEASURES; i++)
         if (counts[i] || i >= INTERVALS)

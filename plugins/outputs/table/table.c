@@ -49,7 +49,12 @@ static void put_title(const struct table *table, const struct pc_block *block)
     char *end = pc_cell_duration(duration, group->interval_ns ?: block->counts->duration_ns);
     pc_buffer_text(page, block->timed ? ", every " : ": ");
     pc_buffer_append(page, duration, (size_t)(end - duration));
-    pc_buffer_text(page, block->timed ? "" : " elapsed");
+    if (!block->timed && block->counts->paused_ns) {
+        *pc_cell_duration(duration, block->counts->paused_ns) = '\0';
+        pc_buffer_printf(page, " counted, %s paused", duration);
+    } else if (!block->timed) {
+        pc_buffer_text(page, " elapsed");
+    }
     pc_block_end_line(block);
 }
 

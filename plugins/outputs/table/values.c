@@ -133,7 +133,9 @@ static void put_list_line(const struct pc_block *block, const struct pc_table_ce
         pc_table_pad(block->page, column->name.width,
                      pc_larger(block->section->name_width, column->name.width) + PC_TABLE_GAP);
     if (!block->timed) {
-        char *end = pc_cell_rate(text, reading, block->counts->duration_ns);
+        char *end = pc_cell_rate(text, reading,
+                                 block->counts->duration_ns -
+                                     block->counts->details[cell->index]->paused_ns);
         put_left(block->page, text, (size_t)(end - text), RATE_WIDTH);
         pc_table_pad(block->page, 0, PC_TABLE_GAP);
     }

@@ -79,6 +79,10 @@ static int turn(void *made, bool on)
     pc_cells_note_wanted_cpus(state);
     if (on && !state->control->on) /* what was skipped while it was off is no gap */
         state->skipped_runs = pc_count_all_skipped_runs(state);
+    /* A program that was running as the job was turned off may have left a start after that. */
+    if (on && !state->control->on && state->was_on && state->span)
+        pc_starts_clear(state, NULL);
+    state->was_on |= on;
     if (__atomic_exchange_n(&state->control->on, on, __ATOMIC_SEQ_CST) && !on)
         pc_drop_starts(state);
     return 0;

@@ -120,6 +120,7 @@ struct pc_kernel_job {
     int add_held;      /* a program that adds a CPU's held wait, or -1 */
     int follow_forks;  /* the program without which the target's new threads are missed, or -1 */
 
+    bool was_on;
     bool has_warned;                              /* of processes that cannot be examined */
     uint64_t skipped_runs, losses[PC_LOSS_KINDS]; /* as far as they have been reported */
 };

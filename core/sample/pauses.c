@@ -1,0 +1,39 @@
+/* Pauses. A sample is judged by its own time, since it may be drained long after it was taken. */
+#include "core/sample/state.h"
+#include "lib/base/clock.h"
+
+/* What they have counted and lost is added, or for an event that is paused, passed over. */
+static void read_events(struct pc_sampler *sampler)
+{
+    for (size_t cpu = 0; sampler->live && cpu < sampler->rings.by_cpu.count; cpu++)
+        if (sampler->rings.by_cpu.items[cpu])
+            pc_sampler_read_ring(sampler->rings.by_cpu.items[cpu], false);
+}
+
+/* Counts are read just within the time that is sampled, so that none of them lacks its sample. */
+void pc_sampler_pause(struct pc_sampler *sampler, const bool *chosen, bool paused)
+{
+    uint64_t before_ns = pc_clock_ns(CLOCK_MONOTONIC);
+    read_events(sampler);
+    uint64_t edge_ns = paused ? pc_clock_ns(CLOCK_MONOTONIC) : before_ns;
+    for (size_t i = 0; i < sampler->plan->events.count; i++) {
+        struct pc_sampled_event *event = &sampler->events[i];
+        if (!chosen[sampler->plan->events.items[i]->quantity->index])
+            continue;
+        event->paused = paused;
+        event->edge_ns = edge_ns;
+        /* Tasks are partway through a period at each end of a pause. */
+        event->count.unfinished_periods += paused;
+        if (event == sampler->waits.event)
+            pc_waits_set_paused(sampler, paused, edge_ns);
+    }
+}
+
+/* A thread that falls asleep in a pause and wakes after it needs the stack that it left with. */
+bool pc_sampler_runs_in_pause(const struct pc_sampler *sampler, const struct pc_instance *instance)
+{
+    for (size_t i = 0; i < instance->kernel_group->count; i++)
+        if (&sampler->events[instance->kernel_group->events[i]->index] == sampler->waits.event)
+            return true;
+    return false;
+}
