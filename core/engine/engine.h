@@ -26,7 +26,9 @@ struct pcollect_engine {
     uint64_t started_ns;
     struct pc_timer duration;
     bool duration_over;
-    bool paused; /* as a whole, though single events may have been switched since */
+    bool paused;        /* as a whole, though single events may have been switched since */
+    uint64_t paused_ns; /* for how long every group has been, up to the time below */
+    uint64_t pauses_timed_ns;
     struct pc_timer delay;
     struct pc_control *control; /* or NULL */
     struct pcollect_error loss; /* of readings or output earlier in the run, if its code is not 0 */

@@ -43,8 +43,17 @@ static int choose(struct pcollect_engine *engine, const char *event, struct pcol
                    pc_suggestion_hint(&suggestion));
 }
 
+uint64_t pc_engine_paused_time(const struct pcollect_engine *engine, uint64_t until_ns)
+{
+    bool lasts = engine->context.health.paused && until_ns > engine->pauses_timed_ns;
+    return engine->paused_ns + (lasts ? until_ns - engine->pauses_timed_ns : 0);
+}
+
 static void note_health(struct pcollect_engine *engine)
 {
+    uint64_t now_ns = pc_clock_ns(CLOCK_MONOTONIC);
+    engine->paused_ns = pc_engine_paused_time(engine, now_ns);
+    engine->pauses_timed_ns = now_ns;
     engine->context.health.paused = true;
     for (size_t i = 0; i < engine->setup.group_count; i++)
         engine->context.health.paused &=

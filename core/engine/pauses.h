@@ -23,6 +23,9 @@ int pc_engine_reload_pauses(struct pcollect_engine *engine, const struct pc_paus
 /* Before a command is run again: undoes what the run before has paused or resumed. */
 int pc_engine_reset_pauses(struct pcollect_engine *engine, struct pcollect_error *error);
 
+/* For how long every group has been paused, from the engine's start. */
+uint64_t pc_engine_paused_time(const struct pcollect_engine *engine, uint64_t until_ns);
+
 /* Tells the log the name of each event, and whether it is paused. */
 void pc_engine_log_events(const struct pcollect_engine *engine);
 

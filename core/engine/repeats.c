@@ -214,6 +214,7 @@ int pcollect_engine_begin_run(struct pcollect_engine *engine, struct pcollect_er
     engine->context.command_times = (struct pc_command_times){0};
     repeats->ended_ns = 0;
     repeats->started_ns = pc_clock_ns(CLOCK_MONOTONIC);
+    repeats->paused_before_ns = pc_engine_paused_time(engine, repeats->started_ns);
     return 0;
 }
 
@@ -224,7 +225,9 @@ static void deliver_run(struct pcollect_engine *engine, bool finished)
     const struct pc_command_times *times = &engine->context.command_times;
     run->ended = true;
     run->finished = finished;
-    run->wall_ns = (repeats->ended_ns ?: pc_clock_ns(CLOCK_MONOTONIC)) - repeats->started_ns;
+    uint64_t ended_ns = repeats->ended_ns ?: pc_clock_ns(CLOCK_MONOTONIC);
+    run->paused_ns = pc_engine_paused_time(engine, ended_ns) - repeats->paused_before_ns;
+    run->wall_ns = ended_ns - repeats->started_ns - run->paused_ns;
     run->has_cpu_times = times->known;
     run->user_ns = times->user_ns;
     run->system_ns = times->system_ns;

@@ -15,6 +15,7 @@ struct pc_repeats {
     uint64_t started_ns, ended_ns; /* of the command; the second is 0 while it runs */
     bool keeps_events;             /* they can stay open from run to run */
     PC_VECTOR(int) anchors;
+    uint64_t paused_before_ns; /* the engine's paused time when the run started */
 };
 
 /* Whether the config asks for repeats or warm-ups. */

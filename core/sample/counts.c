@@ -76,7 +76,7 @@ static uint64_t unsampled_of(const struct pc_sampler *sampler, const struct pc_s
         event->period_word ? (double)count->weight : (double)count->samples * (double)period;
     double mean = count->samples ? weight / (double)count->samples : (double)period;
     double spare = (double)period * (double)(SPARE_PERIODS + count->unfinished_periods);
-    if (sampler->stopped_ns && pc_attr_samples_every_hit(attr))
+    if ((sampler->stopped_ns || event->paused) && pc_attr_samples_every_hit(attr))
         spare = 0;
     double missing = (double)counted - weight - (double)count->lost * mean;
     return missing <= spare ? 0 : missing < (double)counted ? (uint64_t)missing : counted;

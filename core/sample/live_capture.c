@@ -130,6 +130,7 @@ void pc_live_capture_drain(struct pc_live_capture *live, bool final)
         take_counts(live, now, final);
     for (size_t i = 0; i < live->samplers.count; i++)
         pc_sampler_note_gaps(live->samplers.items[i], pc_clock_ns(CLOCK_MONOTONIC), final);
+    pc_live_capture_follow_pauses(live, final);
     live->drained_ns = now;
     if (live->rounds_owed)
         end_round(live);

@@ -2,12 +2,24 @@
 #include "core/sample/state.h"
 #include "lib/base/clock.h"
 
+#include <sys/param.h>
+
 /* What they have counted and lost is added, or for an event that is paused, passed over. */
 static void read_events(struct pc_sampler *sampler)
 {
     for (size_t cpu = 0; sampler->live && cpu < sampler->rings.by_cpu.count; cpu++)
         if (sampler->rings.by_cpu.items[cpu])
             pc_sampler_read_ring(sampler->rings.by_cpu.items[cpu], false);
+}
+
+static void end_pause(struct pc_live_capture *live, uint64_t now_ns)
+{
+    if (live->paused_ns && now_ns > live->paused_ns)
+        pc_live_capture_note(live, NULL,
+                             &(struct pcollect_note){.kind = PCOLLECT_NOTE_PAUSE,
+                                                     .time_ns = now_ns,
+                                                     .paused_ns = now_ns - live->paused_ns});
+    live->paused_ns = 0;
 }
 
 /* Counts are read just within the time that is sampled, so that none of them lacks its sample. */
@@ -27,6 +39,23 @@ void pc_sampler_pause(struct pc_sampler *sampler, const bool *chosen, bool pause
         if (event == sampler->waits.event)
             pc_waits_set_paused(sampler, paused, edge_ns);
     }
+    if (sampler->live && !paused)
+        end_pause(sampler->live, edge_ns);
+}
+
+void pc_live_capture_follow_pauses(struct pc_live_capture *live, bool final)
+{
+    uint64_t since_ns = live->drained_ns;
+    for (size_t i = 0; i < live->samplers.count; i++) {
+        const struct pc_sampler *sampler = live->samplers.items[i];
+        if (!pc_collection_is_paused(sampler->collection))
+            return;
+        for (size_t j = 0; j < sampler->plan->events.count; j++)
+            since_ns = MAX(since_ns, sampler->events[j].edge_ns);
+    }
+    live->paused_ns = live->paused_ns ?: since_ns;
+    if (final)
+        end_pause(live, pc_clock_ns(CLOCK_MONOTONIC));
 }
 
 /* A thread that falls asleep in a pause and wakes after it needs the stack that it left with. */

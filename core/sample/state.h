@@ -143,6 +143,7 @@ struct pc_live_capture {
     struct pc_buffer note;
     uint64_t last_gap_number;
     uint64_t started_ns, drained_ns;
+    uint64_t paused_ns;     /* since when all samplers have been paused, or 0 */
     uint64_t next_count_ns; /* when the events are to be read again */
     uint64_t count_took_ns; /* the CPU time that that took last */
     int step_fd;            /* wakes us when the wall clock is set, or -1 */
@@ -182,8 +183,13 @@ int pc_sampler_add_feed(struct pc_ring *ring, int fd, struct pc_sampled_event *e
                         struct pc_sampler_feed **feed);
 void pc_sampler_remove_feed(struct pc_ring *ring, struct pc_sampler_feed *feed);
 
-/* ---- pauses.c: as in the seam ---- */
+/* ---- pauses.c ---- */
 
+/* In each drain: finds out whether all samplers have been paused since the last. A pause is noted
+ * when it ends, or with `final`, as far as it has come. */
+void pc_live_capture_follow_pauses(struct pc_live_capture *live, bool final);
+
+/* These two are as in the seam. */
 void pc_sampler_pause(struct pc_sampler *sampler, const bool *chosen, bool paused);
 bool pc_sampler_runs_in_pause(const struct pc_sampler *sampler, const struct pc_instance *instance);
 

@@ -113,7 +113,8 @@ int pc_ledger_add(struct pc_ledger *ledger, const struct pcollect_note *note)
         return add_gap(ledger, &note->gap);
     if (note->kind == PCOLLECT_NOTE_COUNT)
         return add_count(ledger, &note->count);
-    ledger->wall_shift = note->wall_ns - note->time_ns;
+    if (note->kind == PCOLLECT_NOTE_CLOCK)
+        ledger->wall_shift = note->wall_ns - note->time_ns;
     return 0;
 }
 

@@ -44,6 +44,8 @@ void pc_note_encode(struct pc_buffer *out, const struct pcollect_note *note, uin
     } else if (note->kind == PCOLLECT_NOTE_COUNT) {
         put_key_and_numbers(out, "count", (uint64_t[]){note->count.counted, note->count.unsampled},
                             2);
+    } else if (note->kind == PCOLLECT_NOTE_PAUSE) {
+        put_key_and_numbers(out, "pause", &note->paused_ns, 1);
     } else {
         put_key_and_numbers(out, "clock", &note->wall_ns, 1);
     }
@@ -111,6 +113,9 @@ int pc_note_decode(const struct pcollect_capture *capture, const struct perf_eve
     } else if (strcmp(key, "clock") == 0) {
         sound = parse_numbers(value, &note->wall_ns, 1);
         note->kind = PCOLLECT_NOTE_CLOCK;
+    } else if (strcmp(key, "pause") == 0) {
+        sound = parse_numbers(value, &note->paused_ns, 1) && note->paused_ns <= note->time_ns;
+        note->kind = PCOLLECT_NOTE_PAUSE;
     } else {
         return 0;
     }

@@ -1,4 +1,4 @@
-/* The notes that stand among a run's records: gaps, counts and steps of the wall clock.
+/* The notes that stand among a run's records: gaps, counts, pauses and steps of the wall clock.
  * docs/recording.md has their layout. */
 #ifndef LIB_RECORDING_NOTES_H
 #define LIB_RECORDING_NOTES_H

@@ -58,6 +58,14 @@ CONFIGS = {
         [output jsonl]
         path = ${CONFIG}.jsonl
     """,
+    "run-phases": CALLS + """
+        [collect]
+        paused = yes
+        control = fifo:ctl
+        [group g]
+        events = calls, page-faults
+        target = tid:${TID}
+    """,
     "agent": """
         [group process]
         events = task-clock, mem:0x1000:w
@@ -153,6 +161,7 @@ def write_config(pcollect, build, machine, fleet, held_tracepoint):
     tree = machine("intel-server")
     for name, text in FILES.items():
         pcollect.write(name, text)
+    os.mkfifo(pcollect.directory / "ctl")
     places = {"url": fleet.receiver().url, "probed": build / "tests/probed"}
 
     def write(scenario, name):

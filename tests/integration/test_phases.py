@@ -1,13 +1,17 @@
 """Delays, pauses and perf's control protocol. `phased` makes the calls, and steers the run."""
 
 import os
+import re
 import select
 import signal
 import subprocess
+import time
 
 import pytest
 from recording_support import counts, samples, summary
 from viewing import folded
+
+from waiting import wait_for
 
 CALL = "syscalls:sys_enter_getpriority"
 CALLS = ["-e", CALL, "--filter", "which == 77"]
@@ -145,12 +149,13 @@ def test_the_table_tells_how_long_was_paused(pcollect, phased):
 def test_a_delay_leaves_the_start_out(pcollect, phased):
     (row,) = pcollect.stat("-D", "1h", "-e", "page-faults", "--", phased, 1)
     assert (row["value"], row["status"]) == (0, "ok")
+    started = time.monotonic()
     process = pcollect.start("stat", "-D", 200, "-I", 50, "-e", "duration_time", "-o",
                              "late.jsonl", "--", "sleep", 600)
     pcollect.wait_for(lambda: any(row["value"] for row in pcollect.rows("late.jsonl")))
     process.terminate()
-    rows = pcollect.rows("late.jsonl")
-    assert rows[0]["value"] == 0 or len(rows) < 4  # it may have been held up for that long
+    process.wait(60)
+    assert 0 < pcollect.rows("late.jsonl")[-1]["total"] / 1e9 < time.monotonic() - started - .2
 
 
 @pytest.mark.root
@@ -180,6 +185,35 @@ def test_a_span_that_meets_a_pause_is_left_out(pcollect, phased, way):
 def test_each_repeat_starts_paused(pcollect, phased, flags):
     rows = pcollect.stat(*PAUSED, "-r", 3, *CALLS, *flags.split(), "--", phased, 70, "enable", 900)
     assert values([row for row in rows if row["event"] == CALL], "run") == {1: 900, 2: 900, 3: 900}
+
+
+def test_the_times_of_repeats_leave_pauses_out(pcollect, phased):
+    started = time.monotonic()
+    rows = pcollect.stat(*PAUSED, "-r", 2, "-e", "user_time", "--", phased, "~100", "enable", "~10")
+    took = time.monotonic() - started
+    walls = [row["value"] for row in rows if row["event"] == "duration_time"]
+    assert len(walls) == 2 and min(walls) >= 10 * MS and sum(walls) / 1e9 < took - .2
+    assert {(row["event"], row["status"]) for row in rows} == {
+        ("duration_time", "ok"), ("user_time", "ok"), ("system_time", "not_counted")}
+
+
+@pytest.mark.root
+def test_scrapes_stay_flat_in_a_pause(fleet, phased, harness):
+    def scrape_after(command, calls):
+        harness.ask(command)
+        subprocess.run([phased, str(calls)], check=True)
+        intervals = agent.scrape().sum("pcollect_agent_intervals_total")
+        page = wait_for(lambda: (new := agent.scrape()).sum("pcollect_agent_intervals_total")
+                        > intervals and new)
+        return [page.sum(f"pcollect_{name}")
+                for name in ("calls_total", "gaps_total", "agent_paused")]
+
+    agent = fleet.agent(f"[collect]\npaused = yes\ncontrol = fifo:ctl,ack\n[event calls]\n"
+                        f"spec = {CALL}\nfilter = which == 77\n[group main]\nevents = calls\n"
+                        "[output scrape]\nlisten = {port}\n")
+    assert scrape_after("ping", 70) == [0, 0, 1]
+    assert scrape_after("enable", 900) == [900, 0, 0]
+    assert scrape_after("disable", 5) == [900, 0, 1]
 
 
 @pytest.mark.root
@@ -228,6 +262,16 @@ def test_a_profile_has_only_the_phase_and_misses_nothing(pcollect, phased):
     result = summary(pcollect)
     (event,) = result["events"]
     assert 25 <= event["samples"] < 100 and not event.get("unsampled")
+
+
+@pytest.mark.root
+def test_the_rates_of_a_report_leave_pauses_out(pcollect, phased):
+    started = time.monotonic()
+    pcollect.run("record", *CONTROL, *CALLS, "--", phased, 1, "disable", "~200", "enable", 1)
+    took = time.monotonic() - started
+    title = pcollect.run("report", "--by", "which").stdout
+    amount, unit = re.search(r": ([\d.]+) (\S+) elapsed", title).groups()
+    assert 0 < float(amount) * {"s": 1, "ms": 1e-3, "us": 1e-6}[unit] < took - .2
 
 
 @pytest.mark.root

@@ -183,7 +183,7 @@ void pc_recorded_breakdown_print(struct pc_recorded_breakdown *breakdown, const 
                                  bool json, struct pc_sink *sink)
 {
     const struct pc_analysis *analysis = breakdown->analysis;
-    uint64_t duration = analysis->earlier_runs_ns + analysis->last_time - analysis->first_time;
+    uint64_t duration = pc_analysis_sampled_time(analysis);
     struct pcollect_counts interval = {
         .labels = analysis->capture->labels,
         .label_count = analysis->capture->label_count,

@@ -213,6 +213,7 @@ struct pcollect_repetition { /* grows */
     bool finished;           /* it did not fail, and was not cut short */
     bool has_cpu_times;      /* the command had ended */
     uint64_t wall_ns, user_ns, system_ns;
+    uint64_t paused_ns; /* `wall_ns` leaves this out, but the CPU times cannot */
 };
 
 /* One interval of one group. It and all it points to last only for the call that delivers it. */

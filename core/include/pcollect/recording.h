@@ -161,7 +161,12 @@ struct pcollect_sampled_count { /* fixed */
     uint64_t unsampled; /* of those: what no sample stands for, lost ones included */
 };
 
-enum pcollect_note_kind { PCOLLECT_NOTE_GAP, PCOLLECT_NOTE_COUNT, PCOLLECT_NOTE_CLOCK };
+enum pcollect_note_kind {
+    PCOLLECT_NOTE_GAP,
+    PCOLLECT_NOTE_COUNT,
+    PCOLLECT_NOTE_CLOCK,
+    PCOLLECT_NOTE_PAUSE
+};
 
 /* Only the field of its kind is filled in. Pass over kinds that you do not know. Strings lead into
  * the record. */
@@ -170,8 +175,9 @@ struct pcollect_note { /* fixed */
     uint64_t time_ns; /* on the samples' clock */
     struct pcollect_gap gap;
     struct pcollect_sampled_count count;
-    uint64_t wall_ns; /* the wall clock has been set: this is the date at time_ns */
-    uint64_t reserved[4];
+    uint64_t wall_ns;   /* the wall clock has been set: this is the date at time_ns */
+    uint64_t paused_ns; /* all sampling was paused for this long, up to time_ns */
+    uint64_t reserved[3];
 };
 
 /* Like pcollect_records_next_sample, for notes. Recordings of perf and of 0.1.0 have none. */

@@ -93,7 +93,11 @@ static void take_sample(struct pc_analysis *analysis, const struct pcollect_samp
         analysis->started = true;
         pc_filter_start(analysis->filter, analysis->capture, sample->time_ns);
     }
-    analysis->first_time = analysis->first_time ?: sample->time_ns;
+    if (!analysis->first_time) {
+        analysis->first_time = sample->time_ns;
+        analysis->paused_by_first_ns = analysis->paused_ns;
+    }
+    analysis->paused_by_last_ns = analysis->paused_ns;
     if (sample->time_ns > analysis->last_time)
         analysis->last_time = sample->time_ns;
     const struct pc_thread *thread =
@@ -121,6 +125,25 @@ static void take_sample(struct pc_analysis *analysis, const struct pcollect_samp
     }
 }
 
+static uint64_t earlier(uint64_t time, uint64_t other)
+{
+    return other && (!time || other < time) ? other : time;
+}
+
+/* Of the current run; 0 if it is not known. */
+static uint64_t start_of(const struct pc_analysis *analysis)
+{
+    return earlier(earlier(analysis->first_time, analysis->first_record_time),
+                   analysis->after_other_run ? 0 : analysis->capture->clock_ns);
+}
+
+/* A pause may have begun before a rotated file or a dump did. */
+static void take_pause(struct pc_analysis *analysis, const struct pcollect_note *note)
+{
+    uint64_t start = start_of(analysis), most = note->time_ns > start ? note->time_ns - start : 0;
+    analysis->paused_ns += note->paused_ns < most ? note->paused_ns : most;
+}
+
 static void take_sideband(struct pc_analysis *analysis, const struct pc_sideband *sideband)
 {
     analysis->first_record_time = analysis->first_record_time ?: sideband->time_ns;
@@ -128,6 +151,8 @@ static void take_sideband(struct pc_analysis *analysis, const struct pc_sideband
         analysis->last_record_time = sideband->time_ns;
     if (analysis->on_sideband)
         analysis->on_sideband(analysis->context, sideband);
+    if (sideband->kind == PC_SIDEBAND_NOTE && sideband->note.kind == PCOLLECT_NOTE_PAUSE)
+        take_pause(analysis, &sideband->note);
     pc_resolver_apply(&analysis->resolver, sideband);
 }
 
@@ -171,6 +196,7 @@ static void pass_seam(struct pc_analysis *analysis, struct pc_seam seam)
     analysis->earlier_runs_ns = pc_analysis_duration(analysis);
     analysis->after_other_run = true;
     analysis->first_time = analysis->last_time = 0;
+    analysis->paused_ns = analysis->paused_by_first_ns = analysis->paused_by_last_ns = 0;
     analysis->first_record_time = analysis->last_record_time = 0;
     if (analysis->started && earlier_shift && seam.wall_shift)
         pc_filter_change_clock(analysis->filter, earlier_shift - seam.wall_shift);
@@ -366,18 +392,24 @@ int pc_analysis_flush(struct pc_analysis *analysis)
     return status(analysis);
 }
 
-static uint64_t earlier(uint64_t time, uint64_t other)
+static uint64_t time_between(uint64_t start, uint64_t end, uint64_t paused_ns)
 {
-    return other && (!time || other < time) ? other : time;
+    return end > start && end - start > paused_ns ? end - start - paused_ns : 0;
 }
 
 uint64_t pc_analysis_duration(const struct pc_analysis *analysis)
 {
-    uint64_t start = earlier(earlier(analysis->first_time, analysis->first_record_time),
-                             analysis->after_other_run ? 0 : analysis->capture->clock_ns);
+    uint64_t start = start_of(analysis);
     uint64_t end = analysis->tally.ledger.latest_ns;
     end = end > analysis->last_record_time ? end : analysis->last_record_time;
-    return analysis->earlier_runs_ns + (start && end > start ? end - start : 0);
+    return analysis->earlier_runs_ns + (start ? time_between(start, end, analysis->paused_ns) : 0);
+}
+
+uint64_t pc_analysis_sampled_time(const struct pc_analysis *analysis)
+{
+    return analysis->earlier_runs_ns +
+           time_between(analysis->first_time, analysis->last_time,
+                        analysis->paused_by_last_ns - analysis->paused_by_first_ns);
 }
 
 bool pc_event_has_stacks(const struct pcollect_capture_event *event)

@@ -54,6 +54,8 @@ struct pc_analysis {
     bool after_seam;      /* the resolver is yet to be told of the next capture */
     bool after_other_run; /* the times above are of the latest run only */
     uint64_t earlier_runs_ns;
+    /* For how long this run was paused: so far, before its first sample, and before its last. */
+    uint64_t paused_ns, paused_by_first_ns, paused_by_last_ns;
     struct pc_order order;
     struct pc_order stored_names; /* that wait for the samples to reach their time */
     struct pc_stack *stack;
@@ -82,6 +84,8 @@ bool pc_analysis_has_stacks(const struct pc_analysis *analysis);
 bool pc_event_has_stacks(const struct pcollect_capture_event *event);
 /* From the first moment that is known to belong to the run to the last, in nanoseconds. */
 uint64_t pc_analysis_duration(const struct pc_analysis *analysis);
+/* The same from the first sample to the last. Neither includes pauses. */
+uint64_t pc_analysis_sampled_time(const struct pc_analysis *analysis);
 
 /* Are samples missing that no count of losses includes? The ledger's notices say why. */
 bool pc_analysis_misses_samples(const struct pc_analysis *analysis);

@@ -32,7 +32,11 @@ static void add_reading(struct pc_run_times *times, size_t which, uint64_t ns)
     static const struct pcollect_scope no_scope;
     const struct pcollect_repetition *repetition = times->counts.repetition;
     size_t index = times->counts.reading_count++;
-    bool known = which == 0 || repetition->has_cpu_times;
+    bool known = which == 0 || (repetition->has_cpu_times && !repetition->paused_ns);
+    const char *why_unknown =
+        repetition->paused_ns
+            ? "the command's own account includes its pauses; count this as an event, with -e"
+            : "the command had not ended";
     enum pcollect_status status = !known                 ? PCOLLECT_STATUS_NOT_COUNTED
                                   : repetition->finished ? PCOLLECT_STATUS_OK
                                                          : PCOLLECT_STATUS_PARTIAL;
@@ -47,7 +51,7 @@ static void add_reading(struct pc_run_times *times, size_t which, uint64_t ns)
                                                        .enabled_ns = repetition->wall_ns,
                                                        .running_ns = repetition->wall_ns};
     times->details[index] = (struct pcollect_detail){
-        .reason = !known                 ? "the command had not ended"
+        .reason = !known                 ? why_unknown
                   : repetition->finished ? NULL
                                          : "the run failed or was cut short",
         .total_status = status == PCOLLECT_STATUS_OK ? status : PCOLLECT_STATUS_PARTIAL,

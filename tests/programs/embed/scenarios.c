@@ -103,6 +103,17 @@ static int scrape(struct pcollect_engine *engine, const char *port, struct outco
     return result;
 }
 
+/* Only the calls after the first resume count. */
+static int go_through_phases(struct pcollect_engine *engine, struct pcollect_error *error)
+{
+    make_calls();
+    int result = pcollect_engine_resume(engine, NULL, error);
+    make_calls();
+    result = result ?: pcollect_engine_pause(engine, "calls", error);
+    make_calls();
+    return result ?: pcollect_engine_read(engine, NULL, error) ?: pcollect_engine_resume(engine, "calls", error);
+}
+
 static int run(const struct pcollect_config *config, const struct pcollect_options *options,
                struct outcome *outcome)
 {
@@ -111,6 +122,8 @@ static int run(const struct pcollect_config *config, const struct pcollect_optio
     struct pcollect_engine *engine;
     int result = pcollect_engine_new(&engine, config, options, error)
                      ?: pcollect_engine_start(engine, error);
+    if (result == 0 && pcollect_config_get(config, "collect", "paused"))
+        result = go_through_phases(engine, error);
     if (result == 0) {
         make_calls();
         result = (port ? scrape(engine, port, outcome) : pcollect_engine_dispatch(engine, 0, error))
