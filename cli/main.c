@@ -64,6 +64,7 @@ static const struct entry entries[] = {
      collect},
     {{"top", "top [FLAGS]", "Show the hottest symbols and counts, live.", .families = 0}, NULL},
     {{"report", "report [FLAGS] [FILE]", "Read a recording.", .families = 0}, NULL},
+    {{"diff", "diff [FLAGS] BEFORE AFTER", "Compare counts, or recordings.", .families = 0}, NULL},
     {{"check", "check [-c FILE | FLAGS] [-- COMMAND...]",
       "Say if a run would work and what it would open.", EVERY_FLAG, check_flags,
       .takes_command = true},

@@ -47,7 +47,7 @@ _pcollect() {
     elif [[ " ${words[*]:1:${#words[@]}-2} " == *" -- "* ]]; then
         return
     elif ((${#words[@]} == 2)); then
-        _pcollect_words "$word" stat record top report check list snapshot -c --help --version
+        _pcollect_words "$word" stat record top report diff check list snapshot -c --help --version
         return
     fi
     [[ $subcommand == -* ]] && subcommand=-cCONFIG
@@ -63,6 +63,8 @@ _pcollect() {
     --format)
         if [[ $subcommand == report ]]; then
             _pcollect_words "$word" jsonl folded html pprof perf
+        elif [[ $subcommand == diff ]]; then
+            _pcollect_words "$word" table jsonl html
         else
             _pcollect_words "$word" table csv jsonl perf prometheus remote_write
         fi

@@ -1,11 +1,11 @@
-# pcollect-view has `report` and `top`. pcollect runs it, and so never loads its libraries.
+# pcollect-view has `report`, `diff` and `top`. pcollect runs it, and so never loads its libraries.
 pcollect_dependency(VIEW "report and top" MODULES ncursesw)
 pcollect_needs(view VIEW DWARF IBERTY)
 
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/export)
 set_source_files_properties(
-  export/html.c PROPERTIES COMPILE_DEFINITIONS PAGE_DIRECTORY="${exports}" OBJECT_DEPENDS
-                           "${exports}/page.html;${exports}/page.css;${exports}/page.js")
+  export/page.c PROPERTIES COMPILE_DEFINITIONS PAGE_DIRECTORY="${exports}" OBJECT_DEPENDS
+                           "${exports}/page.html;${exports}/page.css;${exports}/page.js;${exports}/page_diff.js")
 
 file(GLOB sources CONFIGURE_DEPENDS */*.c)
 # Only its headers are used: `report --samples` loads the library when it meets a tracepoint.
@@ -16,12 +16,19 @@ if(TARGET pcollect_dependency_TRACEEVENT)
 else()
   list(FILTER sources EXCLUDE REGEX "/trace_text.c$")
 endif()
+pcollect_dependency(CJSON "JSON event tables, and diff of JSON Lines" MODULES libcjson)
+if(TARGET pcollect_dependency_CJSON)
+  list(FILTER sources EXCLUDE REGEX "/without_json_rows.c$")
+else()
+  list(FILTER sources EXCLUDE REGEX "/json_rows.c$")
+endif()
 add_library(pcollect_viewer STATIC ${sources})
 if(headers)
   target_include_directories(pcollect_viewer SYSTEM PRIVATE ${headers})
 endif()
 target_link_libraries(pcollect_viewer PUBLIC pcollect_cli pcollect_analysis pcollect_dependency_VIEW
-                                             ${CMAKE_DL_LIBS})
+                                             pcollect_statistics $<TARGET_NAME_IF_EXISTS:pcollect_dependency_CJSON>
+                                             m ${CMAKE_DL_LIBS})
 
 add_executable(pcollect_view main.c)
 target_link_libraries(pcollect_view PRIVATE pcollect_viewer)

@@ -4,9 +4,10 @@
 
 #include "cli/arguments.h"
 
-extern const struct pc_subcommand pc_report_subcommand, pc_top_subcommand;
+extern const struct pc_subcommand pc_report_subcommand, pc_diff_subcommand, pc_top_subcommand;
 
 int pc_run_report(const struct pc_arguments *arguments);
+int pc_run_diff(const struct pc_arguments *arguments);
 int pc_run_top(struct pc_arguments *arguments);
 
 #endif

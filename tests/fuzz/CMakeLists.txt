@@ -13,7 +13,7 @@ endif()
 
 file(GLOB targets CONFIGURE_DEPENDS fuzz_*.c)
 if(NOT TARGET pcollect_viewer)
-  list(FILTER targets EXCLUDE REGEX "fuzz_(names|report|symbols)\\.c$")
+  list(FILTER targets EXCLUDE REGEX "fuzz_(diff|names|report|symbols)\\.c$")
 endif()
 foreach(source IN LISTS targets)
   get_filename_component(target ${source} NAME_WE)

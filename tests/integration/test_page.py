@@ -242,3 +242,21 @@ def test_it_says_that_another_event_lost_samples(pcollect, build, browser):
     lost = json_lines(pcollect, "--summary")[0]["events"][1]["lost"]
     page = opened(pcollect, browser, "-e", "cpu-clock/period=1000000000/")
     assert lost and f"/u: {lost} samples were lost" in page.find("#notices").text
+
+
+def test_the_differential_page(pcollect, build, browser):
+    for side in "before", "after":
+        pcollect.run("record", *EVERY_FAULT, "-g", "-o", f"<b>{side}", "--",
+                     build / f"tests/build_{side}")
+    pcollect.run("diff", "<b>before", "<b>after", "-o", "out.html")
+    page = Page(browser, pcollect.directory / "out.html")
+    assert page.find("#title").text == "<b>before \u2192 <b>after"
+    assert page.texts("#hottest tbody tr:first-child td")[:4] == ["300", "900", "+600", "parse"]
+    assert {"main", "handle_request", "parse"} <= set(page.texts(".frame.grew"))
+    assert {"render", "save"} <= set(page.texts(".frame.steady"))
+    assert not page.texts(".frame.shrank")
+    assert page.share("parse") / page.share("render") == pytest.approx(0.9, abs=0.02)
+    page.find("#event").send_keys(DOWN)
+    assert page.share("parse") / page.share("render") == pytest.approx(0.3, abs=0.02)
+    page.find("#invert").click()
+    assert "parse" in page.texts(".frame.grew") and "render" in page.texts(".frame.steady")

@@ -14,6 +14,7 @@ const NO_EVENT = {name: "any event", samples: 0, lost: 0, stacks: []};
 
 const byId = (id) => document.getElementById(id);
 const profile = JSON.parse(byId("profile").textContent);
+const {comparison} = globalThis; // from page_diff.js, on a page that compares two recordings
 const commands = new Map();
 const drawn = new WeakMap();
 const view = {shown: FIRST_SYMBOLS};
@@ -73,9 +74,9 @@ function commandFrame(name) {
   return commands.get(name);
 }
 
-// Visits each stack, outermost frame first. html.c describes the encoding.
-function eachStack(visit) {
-  const data = view.event.stacks;
+// Visits each stack, outermost frame first. page.c describes the encoding.
+function eachStack(visit, event = view.event) {
+  const data = event.stacks;
   const stack = [];
   let command;
   for (let at = 0; at < data.length;) {
@@ -92,7 +93,7 @@ const innermost = (stack, symbol) => stack.map((frame) => frame.function).lastIn
 
 // Returns the nodes, each after its parent. The tree of callers starts from `symbol`, or else from
 // wherever samples were taken.
-function buildTree(ofCallers, symbol) {
+function buildTree(ofCallers, symbol, event) {
   const nodes = [];
   const add = (frame, parent) => {
     nodes.push({frame, parent, depth: parent ? parent.depth + 1 : 0, samples: 0, weight: 0, children: null});
@@ -114,7 +115,7 @@ function buildTree(ofCallers, symbol) {
       node.samples += samples;
       node.weight += weight;
     }
-  });
+  }, event);
   if (symbol) root.frame.label = "callers of " + symbol.name;
   return nodes;
 }
@@ -161,7 +162,9 @@ function frameBox(node, left, width, pixels) {
   box.tabIndex = node === view.zoomed ? 0 : -1;
   box.setAttribute("role", "button");
   box.setAttribute("aria-label", frame.label + ", " + percent(node.weight));
-  if (HUES[frame.kind]) {
+  if (comparison) {
+    comparison.paint(box, node);
+  } else if (HUES[frame.kind]) {
     const [first, range] = HUES[frame.kind];
     box.style.setProperty("--hue", first + hash(frame.name) % range);
     box.style.setProperty("--lightness", 66 + hash(frame.name) % 9 + "%");
@@ -215,7 +218,8 @@ function zoom(node) {
 
 function factsOf(node) {
   const amount = view.event.unit === "nanoseconds" ? duration(node.weight) : count(node.weight) + " events";
-  return [percent(node.weight), samplesText(node.samples), amount, origin(node.frame)].filter(Boolean).join(" \u00b7 ");
+  const facts = comparison?.facts(node) ?? [percent(node.weight), samplesText(node.samples), amount, origin(node.frame)];
+  return facts.filter(Boolean).join(" \u00b7 ");
 }
 
 function showTip(box, x, y) {
@@ -289,9 +293,10 @@ function symbolRow(symbol) {
   const row = document.createElement("tr");
   const name = element("td", shortened(symbol.frame.name), "symbol " + symbol.frame.kind);
   name.title = symbol.frame.name + " (" + origin(symbol.frame) + ")";
-  name.style.setProperty("--share", percent(symbol[view.order]));
-  row.append(element("td", percent(symbol.self), "number"), element("td", percent(symbol.total), "number"),
-             element("td", count(symbol.samples), "number samples"), name, element("td", symbol.frame.object, "object"));
+  if (!comparison) name.style.setProperty("--share", percent(symbol[view.order]));
+  row.append(...comparison?.cells(symbol) ?? [element("td", percent(symbol.self), "number"), element("td", percent(symbol.total), "number"),
+                                              element("td", count(symbol.samples), "number samples")],
+             name, element("td", symbol.frame.object, "object"));
   row.tabIndex = 0;
   row.dataset.key = symbol.frame.key;
   row.setAttribute("aria-current", symbol.frame === view.chosen);
@@ -308,8 +313,8 @@ function symbolRow(symbol) {
 
 function drawTable(searching) {
   const focused = document.activeElement?.dataset.key;
-  const symbols = view.symbols.filter((symbol) => !searching || symbol.frame.found);
-  symbols.sort((a, b) => b[view.order] - a[view.order] || b.total - a.total);
+  const symbols = (comparison?.symbols() ?? view.symbols).filter((symbol) => !searching || symbol.frame.found);
+  if (!comparison) symbols.sort((a, b) => b[view.order] - a[view.order] || b.total - a.total);
   const rows = symbols.slice(0, view.shown).map(symbolRow);
   byId("hottest").tBodies[0].replaceChildren(...rows);
   rows.find((row) => row.dataset.key === focused)?.focus({preventScroll: true});
@@ -362,6 +367,7 @@ function drawSummary() {
       : fact("some", "missing");
   const passed = count(total.samples) + (total.samples && total.samples < event.samples ? " of " + count(event.samples) : "");
   byId("summary").replaceChildren(fact(passed, (passed === "1" ? "sample of " : "samples of ") + event.name), losses);
+  if (comparison) byId("summary").append(comparison.summary());
   if (profile.duration) byId("summary").append(fact(duration(profile.duration), "recorded"));
   byId("empty").hidden = total.samples > 0;
   byId("empty").textContent = event.samples
@@ -395,6 +401,7 @@ function show() {
   const treeOf = ofCallers ? view.chosen : undefined;
   if (!view.nodes || ofCallers !== view.ofCallers || treeOf !== view.treeOf) {
     Object.assign(view, {ofCallers, treeOf, nodes: buildTree(ofCallers, treeOf)});
+    comparison?.measureTree(view.nodes, ofCallers, treeOf);
   }
   view.zoomed = view.nodes[0];
   for (const key of wanted.get("zoom")?.split(".") ?? []) {
@@ -468,5 +475,6 @@ function listen() {
 }
 
 describe();
+comparison?.describe();
 listen();
 show();

@@ -62,8 +62,8 @@ static int add_cpus(struct pc_filter *filter, const char *text, struct pcollect_
     return 0;
 }
 
-int pc_filter_add_flag(struct pc_filter *filter, const char *flag, const char *text,
-                       struct pcollect_error *error)
+static int add_flag(struct pc_filter *filter, const char *flag, const char *text,
+                    struct pcollect_error *error)
 {
     if (strcmp(flag, "event") == 0)
         PC_APPEND(&filter->events, text);
@@ -77,6 +77,18 @@ int pc_filter_add_flag(struct pc_filter *filter, const char *flag, const char *t
         return add_cpus(filter, text, error);
     else if (strcmp(flag, "time") == 0)
         return set_time(filter, text, error);
+    return 0;
+}
+
+int pc_filter_from_flags(struct pc_filter *filter, const struct pc_arguments *arguments,
+                         struct pcollect_error *error)
+{
+    filter->wall_clock = pc_argument(arguments, "wall-clock");
+    for (size_t i = 0; i < arguments->given.count; i++) {
+        const struct pc_given_flag *given = &arguments->given.items[i];
+        if (add_flag(filter, given->flag->name, given->value, error) < 0)
+            return pc_fail_at(error, -EINVAL, "%s", given->spelling);
+    }
     return 0;
 }
 

@@ -6,10 +6,10 @@
 #include "lib/analysis/profile/filter.h"
 #include "lib/base/buffer.h"
 
-/* Adds the value of --event, --comm, --pid, --tid, --cpu or --time, and ignores other flags. The
- * text must outlive the filter. */
-int pc_filter_add_flag(struct pc_filter *filter, const char *flag, const char *text,
-                       struct pcollect_error *error);
+/* Adds --event, --comm, --pid, --tid, --cpu, --time and --wall-clock. The arguments must outlive
+ * the filter. */
+int pc_filter_from_flags(struct pc_filter *filter, const struct pc_arguments *arguments,
+                         struct pcollect_error *error);
 /* Appends those of the given flags that filter, as on a command line. */
 void pc_put_filter_flags(struct pc_buffer *out, const struct pc_arguments *arguments);
 

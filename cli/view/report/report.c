@@ -305,9 +305,7 @@ int pc_run_report(const struct pc_arguments *arguments)
     if (result >= 0)
         say_damage(&report.inputs);
     pc_inputs_free(&report.inputs);
-    free(report.request.inputs.items);
-    pc_filter_free(&report.request.filter);
-    pc_debuginfod_free(&report.request.debuginfod);
+    pc_request_free(&report.request);
     /* A reader such as `head` has seen all that it wants. */
     if (result >= 0 && closed == -EPIPE)
         return PC_EXIT_FAILURE;

@@ -221,7 +221,9 @@ static int check_paths(struct pc_request *request, struct pcollect_error *error)
 {
     for (size_t i = 0; i < request->inputs.count; i++)
         if (is_output(request->inputs.items[i], request->output))
-            return pc_fail(error, -EINVAL, "-o %s would overwrite the recording", request->output);
+            return pc_fail(error, -EINVAL,
+                           "-o %s would overwrite the recording or counts being read",
+                           request->output);
     if (request->form == PC_FORM_PERF_DATA && !request->output)
         return pc_fail(error, -EINVAL, "a perf.data needs a file of its own; give -o PATH");
     if ((request->form == PC_FORM_PPROF || request->form == PC_FORM_HTML) && !request->output &&
@@ -239,7 +241,6 @@ int pc_request_parse(struct pc_request *request, const struct pc_arguments *argu
 {
     *request = (struct pc_request){.output = pc_argument(arguments, "output"),
                                    .by_weight = pc_argument(arguments, "weight"),
-                                   .filter.wall_clock = pc_argument(arguments, "wall-clock"),
                                    .hide_stacks = pc_argument(arguments, "no-stacks"),
                                    .hide_inlined = pc_argument(arguments, "no-inline"),
                                    .with_lines = pc_argument(arguments, "lines"),
@@ -251,13 +252,15 @@ int pc_request_parse(struct pc_request *request, const struct pc_arguments *argu
     if (servers[strspn(servers, " ")])
         request->sources.debuginfod = &request->debuginfod;
     gather_inputs(request, arguments);
-    for (size_t i = 0; i < arguments->given.count; i++) {
-        const struct pc_given_flag *given = &arguments->given.items[i];
-        if (pc_filter_add_flag(&request->filter, given->flag->name, given->value, error) < 0)
-            return pc_fail_at(error, -EINVAL, "%s", given->spelling);
-    }
-    return choose_format(request, arguments, error)
+    return pc_filter_from_flags(&request->filter, arguments, error) ?: choose_format(request, arguments, error)
                ?: choose_form(request, arguments, error)
                ?: check_flags_apply(request, arguments, error)
                ?: parse_table(request, arguments, error) ?: check_paths(request, error);
+}
+
+void pc_request_free(struct pc_request *request)
+{
+    free(request->inputs.items);
+    pc_filter_free(&request->filter);
+    pc_debuginfod_free(&request->debuginfod);
 }

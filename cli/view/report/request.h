@@ -37,8 +37,9 @@ struct pc_request {
     struct pc_symbol_sources sources;
 };
 
-/* Free the filter and `debuginfod` afterwards, even after a failure. */
+/* Free the request afterwards, even after a failure. */
 int pc_request_parse(struct pc_request *request, const struct pc_arguments *arguments,
                      struct pcollect_error *error);
+void pc_request_free(struct pc_request *request);
 
 #endif

@@ -1,0 +1,1 @@
+pcollect_unit_test(statistics LIBRARIES pcollect_statistics)
