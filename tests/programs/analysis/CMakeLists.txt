@@ -35,3 +35,5 @@ endforeach()
 add_executable(waiter waiter.c)
 target_compile_options(waiter PRIVATE -fno-omit-frame-pointer)
 target_link_libraries(waiter PRIVATE pthread)
+
+add_executable(containers containers.c)
