@@ -38,7 +38,8 @@ struct pcollect_profiler {
      * events of the groups whose names are keys of `groups`. */
     int (*describe)(struct pc_profiling *profiling, const struct pcollect_capture *capture,
                     const struct pc_map *groups);
-    void (*feed)(struct pc_profiling *profiling, const struct pcollect_records *records);
+    /* Returns whether a cgroup was made, as it is for a container that is about to start. */
+    bool (*feed)(struct pc_profiling *profiling, const struct pcollect_records *records);
     /* The caller numbers the profiles. `now_ns` is on the samples' clock. */
     int (*step)(struct pc_profiling *profiling, uint64_t id, enum pc_profile_step step,
                 uint64_t now_ns);

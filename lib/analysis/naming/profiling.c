@@ -6,7 +6,8 @@
 #include "lib/recording/record_build.h"
 
 /* Waking the thread costs more than naming a few samples, so they are saved up. */
-#define LONGEST_BATCH (250 * PC_MILLISECOND)
+#define USUAL_BATCH (200 * PC_MILLISECOND)
+#define LONGEST_BATCH PC_SECOND /* even an empty one, so that what has gone is forgotten */
 enum { LARGEST_BATCH = 1 << 20 };
 
 /* A step is taken after the records of the batch that it was given with. It has the room for its
@@ -166,32 +167,42 @@ static void add_without_samples(struct pc_buffer *out, const struct pcollect_rec
         pc_record_loss(out, true, dropped, &id);
 }
 
-static bool maps_code(const struct pcollect_records *records)
+/* Returns whether a cgroup was made. The path of an older one comes from no task. */
+static bool look_through(struct pc_profiling *profiling, const struct pcollect_records *records)
 {
     const struct perf_event_header *record;
-    for (size_t offset = 0; (record = pc_record_next(records, &offset));)
-        if (record->type == PERF_RECORD_MMAP2)
-            return true;
-    return false;
+    bool made_cgroup = false;
+    for (size_t offset = 0; (record = pc_record_next(records, &offset));) {
+        profiling->maps_code |= record->type == PERF_RECORD_MMAP2;
+        made_cgroup |= record->type == PERF_RECORD_CGROUP && pc_sample_id_of(record)->tid;
+    }
+    return made_cgroup;
 }
 
-static void feed(struct pc_profiling *profiling, const struct pcollect_records *records)
+static uint64_t age_of_batch(const struct pc_profiling *profiling)
+{
+    return pc_clock_ns(CLOCK_MONOTONIC) - profiling->handed_ns;
+}
+
+static bool feed(struct pc_profiling *profiling, const struct pcollect_records *records)
 {
     const struct perf_event_header *first = records->data;
     struct pc_batch *batch = pc_backlog_batch(&profiling->backlog);
     size_t queued = profiling->backlog.queued;
     if (!batch || queued >= 2 * (size_t)PC_MOST_BACKLOG) {
         profiling->lacks_records = true;
-        return;
+        return false;
     }
     if (queued < PC_MOST_BACKLOG)
         pc_buffer_append(&batch->records, records->data, records->size);
     else
         add_without_samples(&batch->records, records);
-    profiling->maps_code = profiling->maps_code || maps_code(records);
+    bool made_cgroup = look_through(profiling, records);
     if (batch->records.length >= LARGEST_BATCH ||
-        (first->type == PCOLLECT_RECORD_ROUND && profiling->maps_code))
+        (first->type == PCOLLECT_RECORD_ROUND &&
+         (profiling->maps_code || age_of_batch(profiling) >= USUAL_BATCH)))
         hand_over(profiling);
+    return made_cgroup;
 }
 
 static int give_step(struct pc_profiling *profiling, uint64_t id, enum pc_profile_step kind,
@@ -208,7 +219,7 @@ static int give_step(struct pc_profiling *profiling, uint64_t id, enum pc_profil
 
 static bool poll_profiles(struct pc_profiling *profiling, struct pc_finished_profile *finished)
 {
-    if (pc_clock_ns(CLOCK_MONOTONIC) - profiling->handed_ns >= LONGEST_BATCH)
+    if (age_of_batch(profiling) >= LONGEST_BATCH)
         hand_over(profiling);
     struct step *step = take_step(profiling, &profiling->finished, UINT64_MAX);
     if (!step)

@@ -232,9 +232,10 @@ static int describe(void *state, const struct pcollect_capture *capture)
 
 static int take_records(void *state, const struct pcollect_records *records)
 {
-    struct pc_schedule *schedule = &((struct output *)state)->shared->schedule;
-    if (records->size)
-        schedule->profiler->feed(schedule->profiling, records);
+    struct output *output = state;
+    struct pc_schedule *schedule = &output->shared->schedule;
+    if (records->size && schedule->profiler->feed(schedule->profiling, records))
+        output->host->hasten_timer(output->host, output->timer, pc_schedule_hurry(schedule));
     return 0;
 }
 

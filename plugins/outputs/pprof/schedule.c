@@ -5,9 +5,12 @@
 #include <errno.h>
 #include <stdlib.h>
 
-/* The engine drains the rings whenever it wakes. A container's files can be reached only while it
- * lives, and its maps are seen only then, so that must be often. */
-#define TICK (20 * PC_MILLISECOND)
+/* A container's files can be reached only while it lives, and its maps are seen only when the
+ * engine wakes and drains the rings. Waking is most of an agent's cost, so it hurries only at
+ * times. */
+#define TICK (100 * PC_MILLISECOND)
+#define HURRIED_TICK (20 * PC_MILLISECOND)
+#define HURRY (2 * PC_SECOND)
 #define PATIENCE (30 * PC_SECOND) /* of a pull, from its end */
 
 struct pc_planned_profile {
@@ -148,23 +151,40 @@ static void end(struct pc_planned_profile *profile, uint64_t now_ns)
         cancel(next_file);
 }
 
+uint64_t pc_schedule_hurry(struct pc_schedule *schedule)
+{
+    uint64_t now_ns = pc_clock_ns(CLOCK_MONOTONIC);
+    schedule->hurry_until_ns = now_ns + HURRY;
+    return now_ns + HURRIED_TICK;
+}
+
+static uint64_t next_tick(const struct pc_schedule *schedule, uint64_t now_ns)
+{
+    uint64_t due_ns = now_ns + (now_ns < schedule->hurry_until_ns ? HURRIED_TICK : TICK);
+    for (const struct pc_planned_profile *profile = schedule->profiles; profile;
+         profile = profile->next) {
+        uint64_t end_ns = profile->phase == OPEN ? end_of(profile) : 0;
+        uint64_t own_ns = end_ns > now_ns ? end_ns : now_ns + HURRIED_TICK;
+        due_ns = own_ns < due_ns ? own_ns : due_ns;
+    }
+    return due_ns;
+}
+
 uint64_t pc_schedule_advance(struct pc_schedule *schedule)
 {
     deliver_finished(schedule);
-    uint64_t now_ns = pc_clock_ns(CLOCK_MONOTONIC), due_ns = now_ns + TICK;
+    uint64_t now_ns = pc_clock_ns(CLOCK_MONOTONIC);
     for (struct pc_planned_profile *profile = schedule->profiles, *next; profile; profile = next) {
         uint64_t end_ns = end_of(profile);
         next = profile->next;
         if (profile->phase == OPEN && now_ns >= end_ns)
             end(profile, now_ns);
-        else if (profile->phase == OPEN && end_ns < due_ns)
-            due_ns = end_ns;
         else if (profile->phase == ENDED && take_step(profile, PC_PROFILE_FINISH, now_ns))
             profile->phase = FINISHING;
         else if (profile->phase == FINISHING && profile->request && now_ns > end_ns + PATIENCE)
             give_up(profile, "it could not be named in 30 s", -ETIMEDOUT);
     }
-    return due_ns;
+    return next_tick(schedule, now_ns);
 }
 
 void pc_schedule_finish(struct pc_schedule *schedule, bool only_files)

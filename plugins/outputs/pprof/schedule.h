@@ -16,7 +16,7 @@ struct pc_schedule {
     const struct pcollect_profiler *profiler;
     struct pc_profiling *profiling; /* or NULL */
     struct pc_planned_profile *profiles;
-    uint64_t last_id;
+    uint64_t last_id, hurry_until_ns;
     bool lacked_memory; /* and its profiler may not have recovered */
     int failure;        /* of a file */
 };
@@ -30,6 +30,8 @@ void pc_schedule_pull(struct pc_schedule *schedule, struct pc_http_request *requ
 /* Ends and delivers what is due. The rings must be drained between two calls. Returns when it
  * should be called again. */
 uint64_t pc_schedule_advance(struct pc_schedule *schedule);
+/* A container may be about to start. Returns when pc_schedule_advance should be called. */
+uint64_t pc_schedule_hurry(struct pc_schedule *schedule);
 /* Ends the file now, and the pulls too unless `only_files`, and waits for them. */
 void pc_schedule_finish(struct pc_schedule *schedule, bool only_files);
 
