@@ -3,6 +3,7 @@
 #include "cli/flags.h"
 #include "cli/process.h"
 #include "lib/base/arena.h"
+#include "lib/base/buffer.h"
 #include "lib/base/error.h"
 #include "lib/base/file.h"
 
@@ -15,6 +16,10 @@
 #include <unistd.h>
 
 enum { MOST_RESULTS = 256, MOST_COUNTED = 8, STEP_SECONDS = 10, TEXT_SIZE = 512 };
+
+/* Devices are counted for long enough to show whether they keep to what their events declare. */
+enum { MOST_TOGETHER = 256 };
+#define TIME_TOGETHER "200ms"
 
 #define FOREIGN_SPEC "no-plugin-has-this-event"
 
@@ -36,8 +41,10 @@ struct trial {
     struct findings *findings;
     struct pcollect_error *error;
     struct pc_arena arena;
-    PC_VECTOR(const char *) specs; /* that it lists */
-    struct pcollect_error reading; /* the status of the last one, and the reason */
+    PC_VECTOR(const char *) specs;   /* that it lists */
+    struct pcollect_error reading;   /* the status of the last one, and the reason */
+    struct pcollect_error complaint; /* the first error that the engine logged */
+    size_t readings, whole_readings; /* in the last interval */
 };
 
 /* A config's key. A table of them ends with a NULL section. */
@@ -72,9 +79,22 @@ static void note_reading(void *context, const struct pcollect_counts *counts)
     struct trial *trial = context;
     if (!counts->reading_count)
         return;
-    const char *reason = counts->readings[0].quantity->reason;
+    trial->readings = counts->reading_count;
+    trial->whole_readings = 0;
+    for (size_t i = 0; i < counts->reading_count; i++)
+        trial->whole_readings += counts->readings[i].status == PCOLLECT_STATUS_OK;
+    const char *reason = counts->details[0]->reason;
     pc_fail(&trial->reading, 0, "%s%s%s", pcollect_status_name(counts->readings[0].status),
             reason ? ": " : "", reason ? reason : "");
+}
+
+static void note_message(void *context, enum pcollect_log_level level, const char *message)
+{
+    struct trial *trial = context;
+    if (level != PCOLLECT_LOG_ERROR)
+        pc_engine_options(trial->arguments).on_log(NULL, level, message);
+    else if (!trial->complaint.code)
+        pc_fail(&trial->complaint, -EINVAL, "%s", message);
 }
 
 /* An engine for the command line's config and `settings`. */
@@ -85,6 +105,7 @@ static int new_engine(struct trial *trial, struct pcollect_engine **engine,
     options.sysfs_root = pc_argument(trial->arguments, "sysfs");
     options.context = trial;
     options.on_counts = note_reading;
+    options.on_log = note_message;
     struct pcollect_config *config;
     int result = pc_config_from_arguments(&config, trial->arguments, trial->error);
     for (; result >= 0 && settings && settings->section; settings++)
@@ -97,20 +118,32 @@ static int new_engine(struct trial *trial, struct pcollect_engine **engine,
     return result;
 }
 
-static int try_settings(struct trial *trial, const struct setting *settings, bool run)
+enum extent { PLANNED, STARTED, FOR_ITS_DURATION };
+
+static int run_engine(struct trial *trial, struct pcollect_engine *engine, enum extent extent)
+{
+    int result = pcollect_engine_start(engine, trial->error);
+    while (result == 0 && extent == FOR_ITS_DURATION)
+        result = pcollect_engine_dispatch(engine, -1, trial->error);
+    return result < 0 ? result : pcollect_engine_stop(engine, trial->error);
+}
+
+static int try_settings(struct trial *trial, const struct setting *settings, enum extent extent)
 {
     struct pcollect_engine *engine;
     int result = new_engine(trial, &engine, settings);
-    if (result >= 0 && run && (result = pcollect_engine_start(engine, trial->error)) >= 0)
-        result = pcollect_engine_stop(engine, trial->error);
+    if (result >= 0 && extent != PLANNED)
+        result = run_engine(trial, engine, extent);
     pcollect_engine_free(engine);
+    if (result >= 0 && trial->complaint.code)
+        return pc_fail(trial->error, -EINVAL, "%s", trial->complaint.message);
     return result < 0 ? result : 0;
 }
 
 static int try_resolving(struct trial *trial, const char *spec)
 {
     const struct setting settings[] = {{"group check", "events", spec}, {0}};
-    return try_settings(trial, settings, false);
+    return try_settings(trial, settings, PLANNED);
 }
 
 /* ---- Sources ---- */
@@ -129,7 +162,7 @@ static int try_options(struct trial *trial)
         else if (option->type == PCOLLECT_OPTION_CHOICE && !option->choices)
             result = pc_fail(trial->error, -EINVAL, "it is a choice, but has no choices");
         else if (option->default_value && option->type != PCOLLECT_OPTION_TEXT)
-            result = try_settings(trial, settings, false);
+            result = try_settings(trial, settings, PLANNED);
         if (result == 0)
             pass_step(trial, "%s (default: %s)", option->help ? option->help : "no help",
                       option->default_value ? option->default_value : "none");
@@ -211,10 +244,33 @@ static int try_counting(struct trial *trial)
                                            {"group check", "optional", "yes"},
                                            {0}};
         begin_step(trial, "count %s", trial->specs.items[i]);
-        result =
-            try_settings(trial, settings, true) ?: pass_step(trial, "%s", trial->reading.message);
+        result = try_settings(trial, settings, STARTED)
+                     ?: pass_step(trial, "%s", trial->reading.message);
     }
     return result;
+}
+
+/* In one group, the counters of a device are latched together. */
+static int try_devices(struct trial *trial)
+{
+    struct pc_buffer specs = {0};
+    if (!trial->plugin->source->open || !trial->specs.count)
+        return 0;
+    for (size_t i = 0; i < trial->specs.count && i < MOST_TOGETHER; i++)
+        pc_buffer_printf(&specs, "%s%s", i ? ", " : "", trial->specs.items[i]);
+    const char *events = pc_buffer_string(&specs);
+    const struct setting settings[] = {{"group check", "events", events},
+                                       {"group check", "optional", "yes"},
+                                       {"group check", "per", "pmu"},
+                                       {"collect", "duration", TIME_TOGETHER},
+                                       {0}};
+    begin_step(trial, "count together");
+    int result =
+        events ? try_settings(trial, settings, FOR_ITS_DURATION) : pc_no_memory(trial->error);
+    pc_buffer_free(&specs);
+    return result
+               ?: pass_step(trial, "%zu of %zu series were ok, and none broke what it declares",
+                            trial->whole_readings, trial->readings);
 }
 
 /* ---- Outputs ---- */
@@ -234,7 +290,7 @@ static int try_output(struct trial *trial, bool live)
     begin_step(trial, "format %s", output->format);
     if (!live || !(output->flags & PCOLLECT_OUTPUT_STREAM))
         return pass_step(trial, "not run, since it would send its data somewhere");
-    return try_settings(trial, settings, true) ?: pass_step(trial, "took a whole run");
+    return try_settings(trial, settings, STARTED) ?: pass_step(trial, "took a whole run");
 }
 
 /* ---- The whole ---- */
@@ -251,7 +307,7 @@ static int try_plugin(struct trial *trial)
     if (result == 0 && plugin->source)
         result = try_foreign_specs(trial) ?: try_listing(trial) ?: try_metrics(trial);
     if (result == 0 && plugin->source && live)
-        result = try_counting(trial);
+        result = try_counting(trial) ?: try_devices(trial);
     if (result == 0 && plugin->output)
         result = try_output(trial, live);
     if (result < 0)

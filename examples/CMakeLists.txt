@@ -14,5 +14,6 @@ target_link_libraries(self_measure PRIVATE pcollect::pcollect)
 
 pcollect_add_plugin(acme vendor_names.c)
 pcollect_add_plugin(nic device_counter.c)
+pcollect_add_plugin(memc memory_controller.c)
 pcollect_add_plugin(influx line_output.c)
 pcollect_add_plugin(paging vendor_metrics.c)

@@ -94,9 +94,10 @@ static int add_event(struct survey *survey, const struct pc_findings *findings,
     entry->plugin = event->plugin->descriptor.name;
     entry->pmu = event->source.pmu;
     entry->attr = event->source.attr ? &event->attr.fields : NULL;
-    if (pc_is_refused(findings, event) && entry->status == PCOLLECT_STATUS_OK) {
-        entry->status = PCOLLECT_STATUS_UNSUPPORTED;
-        entry->reason = "this PMU refuses it, so the event's sum is partial";
+    const struct pc_absence *absence = findings->events[event->index].absences;
+    if (absence && entry->status == PCOLLECT_STATUS_OK) {
+        entry->status = absence->status;
+        entry->reason = absence->reason;
     }
     if (pc_is_refused(findings, event))
         return 0;

@@ -1,6 +1,7 @@
 #include "core/open/instance.h"
 
 #include "core/kernel/calls.h"
+#include "core/open/device.h"
 #include "core/open/doubts.h"
 #include "core/plan/modifiers.h"
 #include "lib/base/error.h"
@@ -26,9 +27,8 @@ struct pc_instance *pc_instance_new(const struct pc_placed_group *placed, int cp
 
 static void close_events(struct pc_instance *instance)
 {
-    const struct pc_plugin *plugin = instance->kernel_group->events[0]->plugin;
-    if (instance->open && instance->kernel_group->home == PC_HOME_DEVICE && plugin->source.close)
-        plugin->source.close(plugin->state, instance->device);
+    if (instance->counters)
+        pc_device_close(instance);
     pc_doubts_close(instance->doubts);
     instance->doubts = NULL;
     /* The leader last: without it, each of the others would be scheduled as a group of its own. */
@@ -40,24 +40,6 @@ static void close_events(struct pc_instance *instance)
     instance->leader = -1;
     instance->open_count = 0;
     instance->open = instance->resting = false;
-}
-
-static int open_device(struct pc_instance *instance, struct pc_findings *findings,
-                       struct pcollect_error *error)
-{
-    const struct pc_event *event = instance->kernel_group->events[0];
-    struct pc_plugin *plugin = event->plugin;
-    if (pc_is_refused(findings, event))
-        return 0;
-    int result =
-        plugin->source.open(plugin->state, &event->source, instance->cpu, &instance->device);
-    if (pc_host_result(&plugin->host, result, error) >= 0) {
-        instance->open = findings->events[event->index].proven = true;
-        return 0;
-    }
-    if (result == -ENOENT || result == -EPERM)
-        error->code = result == -ENOENT ? -ENODEV : -EACCES;
-    return pc_findings_refuse(findings, event, error);
 }
 
 /* Once an event counts somewhere it must count the same thing everywhere, so what its first open
@@ -159,7 +141,7 @@ int pc_instance_open(struct pc_instance *instance, struct pc_findings *findings,
 {
     site.cpu = instance->cpu;
     int result = subject->home == PC_HOME_DEVICE
-                     ? open_device(instance, findings, error)
+                     ? pc_device_open(instance, findings, error)
                      : open_kernel_group(instance, findings, consumer, &site, error);
     if (result == 0 && instance->open)
         result = pc_doubts_open(instance, findings, &site, error)

@@ -28,8 +28,8 @@ struct pc_instance {
     bool open;
     bool resting; /* it is disabled for a pause; that is also so while it is being switched */
     int leader;
-    void *device;             /* the plugin's counter */
-    struct pc_doubts *doubts; /* or NULL */
+    struct pcollect_latched *counters; /* a device's: open_count of them, with their last values */
+    struct pc_doubts *doubts;          /* or NULL */
     struct pc_lasting_gap gap;
     void *consumer_state;
     size_t open_count;

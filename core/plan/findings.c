@@ -62,8 +62,8 @@ static bool group_can_do_without(const struct pc_findings *findings, const struc
                                  int code)
 {
     const struct pc_plan *plan = findings->plan;
-    /* An event that counts elsewhere is not one that this machine lacks. */
-    if (findings->events[event->index].proven)
+    /* A kernel's event that counts elsewhere is not one that this machine lacks. */
+    if (findings->events[event->index].proven && event->source.attr)
         return false;
     if (plan->settings->optional || event->quantity->item->for_metric)
         return code == -EACCES || code == -ENODEV;
@@ -82,26 +82,79 @@ int pc_findings_refuse(struct pc_findings *findings, const struct pc_event *even
     return pc_findings_go_without(findings, event, error);
 }
 
+const struct pc_absence *pc_absence_of(const struct pc_findings *findings,
+                                       const struct pc_event *event, int cpu)
+{
+    const struct pc_absence *absence = findings->events[event->index].absences, *found = NULL;
+    for (; absence; absence = absence->next)
+        if (absence->cpu == cpu || absence->cpu < 0)
+            found = absence;
+    return found;
+}
+
+/* NULL if memory ran out. */
+static const struct pc_absence *add_absence(struct pc_findings *findings,
+                                            const struct pc_event *event, int cpu,
+                                            const struct pcollect_error *error)
+{
+    struct pc_quantity_findings *quantity = &findings->quantities[event->quantity->index];
+    struct pc_absence made = {
+        .cpu = cpu,
+        .status = error->code == -EACCES ? PCOLLECT_STATUS_DENIED : PCOLLECT_STATUS_UNSUPPORTED,
+        .reason = pc_arena_strdup(&findings->arena, error->message),
+        .reason_of_sums = pc_arena_printf(&findings->arena, "it lacks the share of PMU %s: %s",
+                                          pc_pmu_of(event), error->message),
+        .next = findings->events[event->index].absences};
+    const struct pc_absence *absence = made.reason && made.reason_of_sums
+                                           ? pc_arena_copy(&findings->arena, &made, sizeof(made))
+                                           : NULL;
+    if (!absence)
+        return NULL;
+    findings->events[event->index].absences = absence;
+    quantity->incomplete = quantity->incomplete ?: absence;
+    findings->revision++;
+    return absence;
+}
+
+static void warn_of_absence(const struct pc_findings *findings, const struct pc_event *event,
+                            const struct pc_absence *absence)
+{
+    pc_log(findings->plan->context, PCOLLECT_LOG_WARNING, "%s lacks the share of PMU %s: %s",
+           event->quantity->planned.name, pc_pmu_of(event), absence->reason);
+}
+
+int pc_findings_refuse_on(struct pc_findings *findings, const struct pc_event *event, int cpu,
+                          size_t instances, struct pcollect_error *error)
+{
+    const struct pc_absence *absence = findings->events[event->index].absences;
+    for (; absence; absence = absence->next)
+        instances--;
+    if (instances == 1 || !group_can_do_without(findings, event, error->code))
+        return pc_findings_refuse(findings, event, error);
+    if (!(absence = add_absence(findings, event, cpu, error)))
+        return pc_no_memory(error);
+    warn_of_absence(findings, event, absence);
+    return 0;
+}
+
 int pc_findings_go_without(struct pc_findings *findings, const struct pc_event *event,
                            struct pcollect_error *error)
 {
     const struct pc_quantity *quantity = event->quantity;
     struct pc_quantity_findings *found = &findings->quantities[quantity->index];
-    findings->events[event->index].refused = found->incomplete = true;
+    const struct pc_absence *absence = add_absence(findings, event, -1, error);
+    if (!absence)
+        return pc_no_memory(error);
+    findings->events[event->index].refused = true;
     /* A span is nothing without one of its ends. */
     for (size_t i = 0; quantity->breakdown && i < quantity->event_count; i++)
         findings->events[event->index - event->tap + i].refused = true;
     found->events_left = quantity->breakdown ? 0 : found->events_left - 1;
-    if (found->events_left > 0) {
-        pc_log(findings->plan->context, PCOLLECT_LOG_WARNING, "%s lacks the share of PMU %s: %s",
-               quantity->planned.name, event->source.pmu ?: "?", error->message);
-        return 0;
-    }
-    const char *reason = pc_arena_strdup(&findings->arena, error->message);
-    pc_findings_give_up(
-        findings, quantity,
-        error->code == -EACCES ? PCOLLECT_STATUS_DENIED : PCOLLECT_STATUS_UNSUPPORTED, reason);
-    return reason ? 0 : pc_no_memory(error);
+    if (found->events_left > 0)
+        warn_of_absence(findings, event, absence);
+    else
+        pc_findings_give_up(findings, quantity, absence->status, absence->reason);
+    return 0;
 }
 
 int pc_findings_name_user_only(struct pc_findings *findings, const struct pc_quantity *quantity)

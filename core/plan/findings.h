@@ -13,7 +13,17 @@ struct pc_concessions {
     unsigned less_precision; /* for the P modifier: how many levels its PMU refused */
 };
 
+/* Why an event does not count, on one CPU or at all. */
+struct pc_absence {
+    int cpu;                     /* -1: on all */
+    enum pcollect_status status; /* unsupported or denied */
+    const char *reason;
+    const char *reason_of_sums; /* for a series that also has other PMUs or instances */
+    const struct pc_absence *next;
+};
+
 struct pc_event_findings {
+    const struct pc_absence *absences; /* or NULL */
     struct pc_concessions concessions;
     bool doubted;    /* its filter could not judge a hit, and that is not yet a gap */
     bool proven;     /* it has been opened at least once */
@@ -25,7 +35,7 @@ struct pc_quantity_findings {
     struct pcollect_quantity shown; /* its name may have gained ":u", and it may have a reason */
     enum pcollect_status status;    /* ok, unsupported or denied */
     size_t events_left;             /* that are not refused */
-    bool incomplete;                /* some are */
+    const struct pc_absence *incomplete; /* the first of its events' absences, or NULL */
     bool user_only;
     const char *way;            /* of a breakdown: "kernel" or "user", once that is chosen */
     const char *why_not_kernel; /* or NULL */
@@ -51,6 +61,10 @@ static inline bool pc_is_refused(const struct pc_findings *findings, const struc
     return findings->events[event->index].refused;
 }
 
+/* NULL if it counts there. `cpu` is -1 for an event that is not opened CPU by CPU. */
+const struct pc_absence *pc_absence_of(const struct pc_findings *findings,
+                                       const struct pc_event *event, int cpu);
+
 static inline const char *pc_shown_name(const struct pc_findings *findings,
                                         const struct pc_event *event)
 {
@@ -62,7 +76,12 @@ static inline const char *pc_shown_name(const struct pc_findings *findings,
 int pc_findings_refuse(struct pc_findings *findings, const struct pc_event *event,
                        struct pcollect_error *error);
 
-/* The same, but the group goes on even if it is not optional. Returns 0 or -ENOMEM. */
+/* The same for one of a device's `instances`, which may be absent while the others count. */
+int pc_findings_refuse_on(struct pc_findings *findings, const struct pc_event *event, int cpu,
+                          size_t instances, struct pcollect_error *error);
+
+/* Like pc_findings_refuse, but the group goes on even if it is not optional. Returns 0 or -ENOMEM.
+ */
 int pc_findings_go_without(struct pc_findings *findings, const struct pc_event *event,
                            struct pcollect_error *error);
 

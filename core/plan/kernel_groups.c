@@ -65,7 +65,9 @@ static bool stands_alone(const struct pc_plan *plan, const struct pc_event *even
     const struct perf_event_attr *attr = &event->attr.fields;
     /* An event that is set up has gaps of its own, and may be closed before the others. */
     bool set_up = event->source.flags & PCOLLECT_EVENT_NEEDS_SET_UP;
-    return !event->source.attr || event->quantity->breakdown ||
+    if (!event->source.attr)
+        return !event->plugin->source.read_latched;
+    return event->quantity->breakdown ||
            (!event->quantity->item->brace &&
             (plan->needs.takes_records || attr->pinned || attr->exclusive || set_up));
 }
@@ -76,14 +78,25 @@ static unsigned levels_of(const struct pc_event *event)
     return event->modifiers.flags & (PC_MODIFIER_LEVELS | PC_MODIFIER_GUEST | PC_MODIFIER_HOST);
 }
 
+/* A device's counters are read together, or cannot be, whatever the braces say. */
+static int brace_of(const struct pc_event *event)
+{
+    return event->source.attr ? event->quantity->item->brace : 0;
+}
+
 /* In braces, software events go with the hardware ones, unless those count only on some CPUs. */
 static const char *key_of(struct sorting *sorting, const struct pc_event *event)
 {
     const struct pcollect_event *source = &event->source;
-    int brace = event->quantity->item->brace;
+    int brace = brace_of(event);
     unsigned parting = PCOLLECT_EVENT_PER_PACKAGE | PCOLLECT_EVENT_SHARED_UNIT |
                        (brace ? 0 : PCOLLECT_EVENT_NO_INHERIT);
     sorting->key.length = 0;
+    if (!source->attr) {
+        pc_buffer_printf(&sorting->key, "device %s %s %s", event->plugin->descriptor.name,
+                         source->cpus ?: "", pc_pmu_of(event));
+        return pc_buffer_string(&sorting->key);
+    }
     pc_buffer_printf(&sorting->key, "%d %u %s ", brace, source->flags & parting,
                      source->cpus ?: "");
     if (event->leader)
@@ -91,7 +104,7 @@ static const char *key_of(struct sorting *sorting, const struct pc_event *event)
     else if (!brace && (source->flags & (PCOLLECT_EVENT_LEADS | PCOLLECT_EVENT_FOLLOWS)))
         pc_buffer_printf(&sorting->key, "led %u 1 ", levels_of(event));
     if (pc_event_is_hardware(event) && (!brace || source->cpus))
-        pc_buffer_printf(&sorting->key, "pmu %s", source->pmu ?: event->plugin->descriptor.name);
+        pc_buffer_printf(&sorting->key, "pmu %s", pc_pmu_of(event));
     return pc_buffer_string(&sorting->key);
 }
 
@@ -114,7 +127,7 @@ static int sort_event(struct sorting *sorting, const struct pc_event *event)
         if (!alone && (!(key = pc_arena_strdup(arena, key)) ||
                        pc_map_put_text(&sorting->by_key, key, bucket) < 0))
             return -ENOMEM;
-        bucket->brace = alone ? 0 : event->quantity->item->brace;
+        bucket->brace = alone ? 0 : brace_of(event);
     }
     bucket->hardware |= pc_event_is_hardware(event);
     bucket->flags |= event->source.flags;
@@ -300,6 +313,11 @@ static int add_bucket(struct sorting *sorting, struct bucket *bucket, struct pco
     int result = admit(sorting, bucket, error);
     if (result < 0 || bucket->events.count == 0)
         return result;
+    if (!bucket->events.items[0]->source.attr)
+        return add_kernel_group(sorting->plan, bucket->events.items, bucket->events.count, false) <
+                       0
+                   ? pc_no_memory(error)
+                   : 0;
     bool whole = bucket->brace || (bucket->flags & PCOLLECT_EVENT_FOLLOWS);
     return whole ? add_braced(sorting, bucket, error) : add_packed(sorting, bucket, error);
 }

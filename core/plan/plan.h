@@ -60,6 +60,12 @@ struct pc_event {
     unsigned leader;     /* if not 0: which of the leaders on its PMU a metric needs it beside */
 };
 
+/* What `per = pmu` calls its place. */
+static inline const char *pc_pmu_of(const struct pc_event *event)
+{
+    return event->source.pmu ?: event->plugin->descriptor.name;
+}
+
 /* It takes a counter. */
 static inline bool pc_event_is_hardware(const struct pc_event *event)
 {
@@ -83,7 +89,8 @@ enum pc_method {
     PC_METHODS
 };
 
-/* Events that are scheduled and read as one. */
+/* Events that are scheduled and read as one, or the counters of a device that are latched as one.
+ */
 struct pc_kernel_group {
     const struct pc_event **events; /* the leader first */
     size_t count;

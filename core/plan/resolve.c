@@ -2,6 +2,7 @@
 
 #include "core/plan/breakdowns.h"
 #include "core/plugin/claim.h"
+#include "core/plugin/descriptions.h"
 #include "core/plugin/list.h"
 #include "lib/base/error.h"
 #include "lib/base/map.h"
@@ -54,6 +55,26 @@ static struct pc_quantity *add_quantity(struct pc_plan *plan, const struct candi
     return quantity;
 }
 
+/* Two sensors at 50 degrees are not at 100. */
+static bool never_adds_up(const char *unit)
+{
+    static const char *const units[] = {"C",      "°C",  "degC", "Celsius", "F", "°F",
+                                        "Kelvin", "V",   "mV",   "Volts",   "%", "percent",
+                                        "Hz",     "kHz", "MHz",  "GHz"};
+    for (size_t i = 0; unit && i < PC_COUNT(units); i++)
+        if (strcasecmp(unit, units[i]) == 0)
+            return true;
+    return false;
+}
+
+static unsigned flags_of_gauge(const struct pcollect_event *source, const char *unit)
+{
+    bool averaged = (source->flags & PCOLLECT_EVENT_AVERAGED) || never_adds_up(unit);
+    /* No device's level is above 2^63, but a temperature may be below 0. */
+    return (source->attr ? 0 : PCOLLECT_QUANTITY_SIGNED) |
+           (averaged ? PCOLLECT_QUANTITY_AVERAGED : 0);
+}
+
 static struct pcollect_quantity quantity_of(const struct pcollect_event *source,
                                             const struct pc_item *item, const char *name)
 {
@@ -65,9 +86,8 @@ static struct pcollect_quantity quantity_of(const struct pcollect_event *source,
         .unit = unit ? unit : "",
         .scale = scale != 0 ? scale : 1,
         .kind = source->flags & PCOLLECT_EVENT_GAUGE ? PCOLLECT_KIND_GAUGE : PCOLLECT_KIND_COUNTER,
-        /* No level is above 2^63, but a temperature may be below 0. */
-        .flags =
-            !source->attr && (source->flags & PCOLLECT_EVENT_GAUGE) ? PCOLLECT_QUANTITY_SIGNED : 0,
+        .flags = source->flags & PCOLLECT_EVENT_GAUGE ? flags_of_gauge(source, unit) : 0,
+        .description = source->description,
     };
 }
 
@@ -169,7 +189,12 @@ static int claim_candidate(struct pc_plan *plan, struct candidate *candidate,
     parsed->spec.filter = candidate->item->filter;
     parsed->spec.functions = candidate->item->functions;
     parsed->spec.target = plan->settings->target_text;
-    return pc_claim_spec(plan->registry, &plan->arena, parsed, &candidate->claim, error)
+    struct pc_claim *claim = &candidate->claim;
+    result = pc_claim_spec(plan->registry, &plan->arena, parsed, claim, error);
+    for (size_t i = 0; result == 0 && i < claim->events.count; i++)
+        if (pc_describe_event(claim->plugin, &parsed->spec, &claim->events.items[i]) < 0)
+            result = pc_no_memory(error);
+    return result
                ?: pc_modifiers_merge(&parsed->modifiers, candidate->item->modifiers,
                                      candidate->leads_braces, error);
 }
@@ -507,6 +532,11 @@ int pc_plan_draft(struct pc_plan *plan, struct pc_draft *draft, const struct pc_
 bool pc_events_are_alike(const struct pc_event *a, const struct pc_event *b)
 {
     const struct pcollect_event *one = &a->source, *other = &b->source;
+    /* Only its plugin knows what a device's counter is, but one spec always gives the same. */
+    if (!one->attr && !other->attr)
+        return strcmp(a->alternative->text, b->alternative->text) == 0 &&
+               strcmp(one->name ?: "", other->name ?: "") == 0 &&
+               strcmp(pc_pmu_of(a), pc_pmu_of(b)) == 0;
     return one->attr && other->attr && !one->data_size && !other->data_size && !one->config1_text &&
            !other->config1_text && strcmp(one->pmu ?: "", other->pmu ?: "") == 0 &&
            strcmp(one->cpus ?: "", other->cpus ?: "") == 0 && a->per_core == b->per_core &&

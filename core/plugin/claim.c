@@ -1,5 +1,6 @@
 #include "core/plugin/claim.h"
 
+#include "lib/base/clock.h"
 #include "lib/base/error.h"
 #include "lib/base/sized.h"
 
@@ -32,6 +33,26 @@ struct inquiry {
     struct objection objection; /* the most telling failure so far */
 };
 
+static const char *nonsense_about_devices(const struct pcollect_event *event)
+{
+    const unsigned of_counters = PCOLLECT_EVENT_STEADY | PCOLLECT_EVENT_TELLS_RESETS;
+    bool gauge = event->flags & PCOLLECT_EVENT_GAUGE;
+    if ((event->wrap_ns || (event->flags & of_counters)) && (event->attr || gauge))
+        return "wrap_ns, PCOLLECT_EVENT_STEADY or PCOLLECT_EVENT_TELLS_RESETS, which are only for "
+               "a device's counter";
+    if ((event->flags & PCOLLECT_EVENT_STEADY) && !event->wrap_ns)
+        return "PCOLLECT_EVENT_STEADY but no wrap_ns";
+    if (event->wrap_ns && event->wrap_ns < 2 * PC_MILLISECOND)
+        return "a wrap_ns below 2 ms, which no reader could keep up with";
+    if (event->wrap_ns && !event->counter_bits)
+        return "a wrap_ns but no counter_bits";
+    if ((event->flags & PCOLLECT_EVENT_SIGNED) && (event->attr || !gauge))
+        return "PCOLLECT_EVENT_SIGNED, which is only for a device's gauge";
+    if ((event->flags & PCOLLECT_EVENT_AVERAGED) && !gauge)
+        return "PCOLLECT_EVENT_AVERAGED but not PCOLLECT_EVENT_GAUGE";
+    return NULL;
+}
+
 static const char *nonsense_in(const struct pcollect_event *event, const struct pc_plugin *plugin)
 {
     struct pc_cpuset cpus;
@@ -54,14 +75,15 @@ static const char *nonsense_in(const struct pcollect_event *event, const struct 
         return "PCOLLECT_EVENT_NEEDS_SET_UP, and it has no set_up function";
     if (event->data_size && !event->data)
         return "a data_size but no data";
-    return NULL;
+    return nonsense_about_devices(event);
 }
 
 static int copy_event(struct pc_arena *arena, struct pcollect_event *event)
 {
     const char **texts[] = {&event->name,       &event->pmu,          &event->cpus,
                             &event->unit,       &event->config1_text, &event->doubt_filter,
-                            &event->tracepoint, &event->format,       &event->probe};
+                            &event->tracepoint, &event->format,       &event->probe,
+                            &event->description};
     for (size_t i = 0; i < PC_COUNT(texts); i++)
         if (*texts[i] && !(*texts[i] = pc_arena_strdup(arena, *texts[i])))
             return -ENOMEM;
@@ -234,16 +256,18 @@ int pc_claim_for_plugin(struct pc_registry *registry, const char *text,
     struct pc_parsed_spec parsed;
     int result = pc_spec_parse(&arena, text, &parsed, error)
                      ?: pc_claim_spec(registry, &arena, &parsed, &claim, error);
-    if (result == 0 && (parsed.modifier_text[0] || parsed.period || parsed.frequency))
+    if (result == 0 && (parsed.modifier_text[0] || parsed.period || parsed.frequency ||
+                        parsed.per_core || parsed.has_call_graph || parsed.stack_size))
         result = pc_fail(
             error, -EINVAL,
-            "host->resolve takes no modifiers, period or freq, as %s has; set those in the attr",
+            "host->resolve takes no modifiers, period, freq, percore, call-graph or stack-size, "
+            "as %s has; set what you need in the attr",
             text);
     for (size_t i = 0; result >= 0 && i < claim.events.count; i++) {
         /* The asking plugin becomes the owner, so the other's attach will not run. */
         struct pcollect_event *event = &claim.events.items[i];
         event->flags &= ~(unsigned)(PCOLLECT_EVENT_TAKES_FILTER | PCOLLECT_EVENT_TAKES_FUNCTIONS);
-        event->data = event->doubt_filter = NULL;
+        event->data = event->doubt_filter = event->description = NULL;
         event->data_size = 0;
         if (!event->attr)
             result = pc_fail(error, -EINVAL, "%s is a device of plugin %s, which alone can read it",

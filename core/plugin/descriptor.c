@@ -34,8 +34,8 @@ static const char *broken_rule(const struct pc_plugin *plugin)
         return "it has neither a source nor an output";
     if (descriptor->source && !source->resolve && !source->resolve_unclaimed && !source->metrics)
         return "its source has no resolve function, and no metrics";
-    if (!source->open != !source->read)
-        return "its source needs both open and read, or neither";
+    if (!source->open != !(source->read || source->read_latched))
+        return "its source needs both open and read (or read_latched), or neither";
     if (descriptor->output && (!plugin->output.format || !plugin->output.format[0]))
         return "its output names no format";
     if (descriptor->output && !plugin->output.counts && !plugin->output.records)

@@ -20,6 +20,8 @@ static void free_plugin(struct pc_plugin *plugin)
     if (plugin->created && plugin->source.destroy)
         plugin->source.destroy(plugin->state);
     pc_shelf_free(&plugin->metrics);
+    pc_map_free(&plugin->descriptions);
+    pc_arena_free(&plugin->listed_texts);
     pc_host_free(&plugin->host);
     pc_library_close(&plugin->library);
     free(plugin);

@@ -26,7 +26,10 @@ struct pc_plugin {
     struct pc_host host; /* the source's */
     void *state;
     struct pc_shelf metrics;
-    bool metrics_known; /* it has been asked for them */
+    bool metrics_known;         /* it has been asked for them */
+    struct pc_map descriptions; /* from its listing, by spec */
+    struct pc_arena listed_texts;
+    bool descriptions_known;
 };
 
 struct pc_registry {

@@ -69,27 +69,12 @@ void pc_mark_instance(const struct pc_instance *instance, unsigned seen, const c
 static void add_level(const struct pc_reads *reads, struct pc_series *series, uint64_t level,
                       struct span span)
 {
-    if (reads->interval_ends && span.running_ns)
+    if (reads->interval_ends && span.running_ns) {
         add_count(series, level, (struct span){span.running_ns, span.running_ns});
-    else if (reads->interval_ends)
+        series->levels++;
+    } else if (reads->interval_ends) {
         pc_mark(&series->marks, PC_SEEN_NOTHING, NO_COUNTER);
-}
-
-/* This and collect_kernel return false if the instance could not be read. */
-static bool collect_device(const struct pc_reads *reads, struct pc_instance *instance)
-{
-    struct pc_member *member = ((struct pc_counted *)instance->consumer_state)->members;
-    uint64_t value, elapsed_ns;
-    if (!pc_device_read(instance, &value, &elapsed_ns))
-        return false;
-    if (member->gauge)
-        add_level(reads, member->series, value, (struct span){elapsed_ns, elapsed_ns});
-    else
-        add_count(member->series, value, (struct span){elapsed_ns, elapsed_ns});
-    /* It was added as if it had no sign. */
-    if (member->gauge && reads->interval_ends && (int64_t)value < 0)
-        member->series->count.high--;
-    return true;
+    }
 }
 
 __attribute__((cold, noinline)) static ssize_t read_again(int fd, struct pc_group_read *read,
@@ -212,6 +197,7 @@ static void settle_pool(struct pc_pool *pool)
     pool->value = pool->new_running_ns = 0;
 }
 
+/* False if the instance could not be read. */
 static bool collect_kernel(struct pc_reads *reads, const struct pc_subject *subject,
                            struct pc_instance *instance)
 {
@@ -249,9 +235,9 @@ static void collect_instance(struct pc_reads *reads, const struct pc_subject *su
                              struct pc_instance *instance)
 {
     struct pc_counted *counted = instance->consumer_state;
-    if (instance->open &&
-        !(subject->home == PC_HOME_DEVICE ? collect_device(reads, instance)
-                                          : collect_kernel(reads, subject, instance))) {
+    if (counted->device) {
+        pc_device_collect(instance, reads->interval_ends);
+    } else if (instance->open && !collect_kernel(reads, subject, instance)) {
         pc_mark_instance(instance, PC_SEEN_NOTHING, counted->interrupted ?: READ_FAILED);
         return;
     }

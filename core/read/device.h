@@ -1,17 +1,20 @@
-/* Reading the counters of a device, which its plugin does and which may be narrow. */
+/* Reading the counters of a device into their series, which its plugin does. */
 #ifndef CORE_READ_DEVICE_H
 #define CORE_READ_DEVICE_H
 
 #include "core/read/state.h"
 
-/* Takes its reading as the one to count from. */
+/* For an instance that has just been opened. Free it with free(). NULL if memory ran out. */
+struct pc_device *pc_device_new(const struct pc_instance *instance,
+                                const struct pc_findings *findings);
+
+/* Takes its values as the ones to count from. */
 void pc_device_baseline(struct pc_instance *instance);
 
-/* Gives a gauge's level or a counter's advance, and the time since the last read. False if there is
- * none. Sets the instance's `interrupted` if the advance may not be the whole truth. */
-bool pc_device_read(struct pc_instance *instance, uint64_t *value, uint64_t *elapsed_ns);
+/* Adds what its counters have counted since the last call, and at an interval's end its levels. */
+void pc_device_collect(struct pc_instance *instance, bool interval_ends);
 
-/* How soon it must be read again so that no wrap is missed, or UINT64_MAX. */
-uint64_t pc_device_patience_ns(const struct pc_instance *instance);
+/* Reads the devices that could otherwise wrap unseen, and sets the timer for the next time. */
+void pc_devices_keep_up(struct pc_reads *reads);
 
 #endif

@@ -11,7 +11,6 @@
 
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/param.h>
 
 /* Between long intervals, a starved group must not go unnoticed nor a counter wrap twice. At 400 W,
  * the 64 bits of an energy counter last four months. */
@@ -35,11 +34,6 @@ static void read_all(struct pc_reads *reads, bool interval_ends)
 static void schedule_checkup(struct pc_reads *reads, uint64_t now_ns, uint64_t wait_ns)
 {
     const struct pc_collection *collection = reads->collection;
-    for (size_t i = 0; reads->has_devices && i < collection->subjects.count; i++) {
-        const struct pc_subject *subject = collection->subjects.items[i];
-        for (size_t j = 0; subject->home == PC_HOME_DEVICE && j < subject->instances.count; j++)
-            wait_ns = MIN(wait_ns, pc_device_patience_ns(subject->instances.items[j]));
-    }
     bool interval_is_enough =
         collection->plan->interval_ns && collection->plan->interval_ns <= wait_ns;
     pc_loop_set_timer(&collection->plan->context->loop, &reads->checkup,
@@ -57,6 +51,12 @@ static void on_checkup(void *context, uint64_t now_ns)
                          : LATER_CHECKUP_NS);
 }
 
+static void on_device_timer(void *context, uint64_t now_ns)
+{
+    (void)now_ns;
+    pc_devices_keep_up(context);
+}
+
 static int create(struct pc_consumer **made, struct pc_collection *collection,
                   struct pc_series_table *table, struct pcollect_error *error)
 {
@@ -68,7 +68,8 @@ static int create(struct pc_consumer **made, struct pc_collection *collection,
     *reads = (struct pc_reads){.consumer.kind = &pc_reads_method.functions,
                                .collection = collection,
                                .table = table,
-                               .checkup = {.fire = on_checkup, .context = reads}};
+                               .checkup = {.fire = on_checkup, .context = reads},
+                               .device_timer = {.fire = on_device_timer, .context = reads}};
     *made = &reads->consumer;
     for (size_t i = 0; i < plan->kernel_groups.count; i++)
         if (plan->kernel_groups.items[i].count > largest)
@@ -86,7 +87,7 @@ static void destroy(struct pc_consumer *consumer)
 {
     struct pc_reads *reads = reads_of(consumer);
     pc_loop_set_timer(&reads->collection->plan->context->loop, &reads->checkup, 0);
-
+    pc_loop_set_timer(&reads->collection->plan->context->loop, &reads->device_timer, 0);
     free(reads->starved.items);
     free(reads->buffer);
     free(reads);
@@ -149,7 +150,7 @@ static int instance_added(struct pc_consumer *consumer, struct pc_subject *subje
     struct pc_row *row = NULL;
     for (size_t i = 0; i < kernel_group->count; i++) {
         const struct pc_event *event = kernel_group->events[i];
-        origin.pmu = event->source.pmu ?: event->plugin->descriptor.name;
+        origin.pmu = pc_pmu_of(event);
         bool same_row =
             row && !(table->plan->per & PCOLLECT_PER_PMU) &&
             event->quantity->per_core == kernel_group->events[i - 1]->quantity->per_core;
@@ -175,6 +176,10 @@ static int opened(struct pc_consumer *consumer, const struct pc_subject *subject
     struct pc_counted *counted = instance->consumer_state;
     struct pc_site site = subject->site;
     site.cpu = instance->cpu;
+    if (subject->home == PC_HOME_DEVICE) {
+        counted->device = pc_device_new(instance, reads->collection->findings);
+        return counted->device ? 0 : pc_no_memory(error);
+    }
     if (needs_reference(reads->collection->plan, kernel_group)) {
         int fd = pc_open_idle(&site, -1);
         if (fd < 0)
@@ -191,7 +196,7 @@ static int switching(struct pc_consumer *consumer, struct pc_instance *instance,
 {
     const struct pc_counted *counted = instance->consumer_state;
     (void)consumer;
-    if (on && instance->kernel_group->home == PC_HOME_DEVICE)
+    if (on && counted->device)
         pc_device_baseline(instance);
     if (counted->reference < 0)
         return 0;
@@ -206,6 +211,7 @@ static void closing(struct pc_consumer *consumer, struct pc_instance *instance)
     if (counted->reference >= 0)
         pc_perf_close(counted->reference);
     pc_direct_close(counted->direct);
+    free(counted->device);
     *counted = (struct pc_counted){.interrupted = counted->interrupted, .reference = -1};
     for (size_t i = 0; i < instance->kernel_group->count; i++)
         counted->members[i].value = 0;
@@ -272,9 +278,10 @@ static void started(struct pc_consumer *consumer)
 {
     struct pc_reads *reads = reads_of(consumer);
     reads->started_ns = pc_clock_ns(CLOCK_MONOTONIC);
-    if (reads->can_starve || reads->has_devices)
-        schedule_checkup(reads, reads->started_ns,
-                         reads->can_starve ? FIRST_CHECKUP_NS : LATER_CHECKUP_NS);
+    if (reads->can_starve)
+        schedule_checkup(reads, reads->started_ns, FIRST_CHECKUP_NS);
+    if (reads->has_devices)
+        pc_devices_keep_up(reads);
 }
 
 /* Counters are followed through a pause like any other time, so that none wraps unseen. */
@@ -307,9 +314,9 @@ static void delivered(struct pc_consumer *consumer, bool last)
     struct pc_reads *reads = reads_of(consumer);
     if (reads->can_starve)
         pc_handle_starved_groups(reads, last ? STARVED_NS / 8 : STARVED_NS, !last);
-    /* A device may have sped up, so that the intervals no longer come soon enough. */
-    if (reads->has_devices && !reads->checkup.due_ns && !last)
-        schedule_checkup(reads, pc_clock_ns(CLOCK_MONOTONIC), LATER_CHECKUP_NS);
+    /* The devices have just been read. If intervals are short enough, the timer never fires. */
+    if (reads->has_devices && !last)
+        pc_devices_keep_up(reads);
 }
 
 const struct pc_method_kind pc_reads_method = {

@@ -23,8 +23,7 @@ struct pc_counted {
     uint64_t enabled_ns, running_ns; /* at the last read */
     uint64_t multiplexed_ns;         /* or, if it is pinned, stopped; by the reference */
     uint64_t starved_ns;             /* since it last had counters */
-    double rate, highest_rate;       /* of a device's counter, in each ns */
-    uint64_t watched_ns;             /* for which those were measured */
+    struct pc_device *device;        /* if it is an open device, else NULL */
     struct pc_member members[];      /* like the kernel group's events */
 };
 
@@ -46,7 +45,7 @@ struct pc_reads {
     bool interval_ends;           /* a gauge is a level, so it is taken only then */
     bool can_starve, has_devices;
     uint64_t started_ns;
-    struct pc_timer checkup;
+    struct pc_timer checkup, device_timer;
     PC_VECTOR(const struct pc_placed_group *) starved; /* that the log has named */
     struct pc_series discarded;                        /* takes what is counted in pauses */
 };

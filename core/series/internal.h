@@ -35,8 +35,17 @@ static inline void pc_series_empty(struct pc_series *series)
 {
     series->count = (struct pcollect_wide){0};
     series->raw = series->enabled_ns = series->running_ns = 0;
+    series->levels = 0;
     series->marks = (struct pc_marks){0};
 }
+
+/* ---- absences.c ---- */
+
+/* For a series of a quantity that is incomplete: sets its `absence` and `is_absent`. */
+void pc_series_find_absence(const struct pc_series_table *table, const struct pc_row *row,
+                            struct pc_series *series);
+/* With `per = pmu`, a PMU that counts nothing still has a row to say why. Returns 0 or -ENOMEM. */
+int pc_series_add_absent_pmus(struct pc_series_table *table);
 
 /* ---- layout.c ---- */
 

@@ -40,6 +40,9 @@ static int show(struct pc_series_table *table, struct pc_row *row, size_t quanti
     if (!series || PC_PUSH(&table->readings, reading) < 0 || PC_PUSH(&table->shown, series) < 0 ||
         PC_PUSH(&table->details, &series->detail) < 0)
         return -ENOMEM;
+    if (quantity < table->plan->quantities.count &&
+        table->findings->quantities[quantity].incomplete)
+        pc_series_find_absence(table, row, series);
     row->shown_count++;
     series->shown_in = table->layout;
     series->place = table->readings.count - 1;
@@ -98,7 +101,7 @@ int pc_series_lay_out(struct pc_series_table *table)
     uint64_t revision = table->findings->revision + table->plan->context->configs;
     if (is_current(table, revision))
         return 0;
-    int result = add_placeholders(table);
+    int result = pc_series_add_absent_pmus(table) ?: add_placeholders(table);
     pc_rows_sort(table);
     table->layout = ++table->plan->context->layouts;
     table->readings.count = table->shown.count = table->details.count = 0;

@@ -59,8 +59,11 @@ static enum pcollect_status take_operand(struct pc_series_table *table, const st
         return PCOLLECT_STATUS_NOT_COUNTED;
     }
     /* A series that was watched for and never found is 0. */
+    struct pc_marks marks = table->accounts[operand].marks;
+    if (quantity->incomplete)
+        pc_mark(&marks, PC_SEEN_GAP, quantity->incomplete->reason_of_sums);
     if (pc_row_suits(row, &quantity->shown) || quantity->status != PCOLLECT_STATUS_OK)
-        return pc_series_judge(quantity, table->accounts[operand].marks, reason);
+        return pc_series_judge(quantity, marks, reason);
     *reason = "its operands are split by different fields";
     return PCOLLECT_STATUS_NOT_COUNTED;
 }

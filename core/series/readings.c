@@ -17,8 +17,8 @@ enum pcollect_status pc_series_judge(const struct pc_quantity_findings *quantity
         *reason = marks.reason ?: "no online CPU counts it in this scope";
         return PCOLLECT_STATUS_NOT_COUNTED;
     }
-    if ((seen & (PC_SEEN_NOTHING | PC_SEEN_GAP)) || quantity->incomplete) {
-        *reason = marks.reason ?: "one of the PMUs that it is on refuses it";
+    if (seen & (PC_SEEN_NOTHING | PC_SEEN_GAP)) {
+        *reason = marks.reason ?: "part of it went unobserved";
         return PCOLLECT_STATUS_PARTIAL;
     }
     return seen & PC_SEEN_SCALING ? PCOLLECT_STATUS_SCALED : PCOLLECT_STATUS_OK;
@@ -63,6 +63,7 @@ static void add_parts(const struct pc_series_table *table, const struct pc_row *
             continue;
         pc_wide_add(&series->count, part->count);
         series->raw += part->raw;
+        series->levels += part->levels;
         series->enabled_ns += part->enabled_ns;
         series->running_ns += part->running_ns;
         pc_mark(&series->marks, part->marks.seen, part->marks.reason);
@@ -87,6 +88,14 @@ static void show_numbers(const struct pcollect_quantity *quantity,
     reading->total = pc_wide_to_double(total) * quantity->scale;
 }
 
+static void show_mean(struct pc_series *series, struct pcollect_reading *reading)
+{
+    double mean = pc_wide_to_double(series->count) / series->levels;
+    series->detail.count = pc_wide((uint64_t)(int64_t)(mean + (mean < 0 ? -0.5 : 0.5)), true);
+    reading->count = series->detail.count.low;
+    reading->value = mean * reading->quantity->scale;
+}
+
 static void take_series(struct pc_series_table *table, struct pc_series *series,
                         struct pcollect_reading *reading)
 {
@@ -96,10 +105,15 @@ static void take_series(struct pc_series_table *table, struct pc_series *series,
     if (series->histograms)
         take_histogram(series);
     pc_mark(&series->marks, account->marks.seen, account->marks.reason);
+    if (series->absence)
+        pc_mark(&series->marks, PC_SEEN_GAP, series->absence->reason_of_sums);
     reading->status = pc_series_judge(quantity, series->marks, &detail->reason);
-    if (reading->status != PCOLLECT_STATUS_OK) {
-        enum pcollect_status effect =
-            quantity->incomplete ? PCOLLECT_STATUS_PARTIAL : effect_on_total(series->marks.seen);
+    if (series->is_absent) {
+        reading->status = series->absence->status;
+        detail->reason = series->absence->reason;
+        detail->total_status = PCOLLECT_STATUS_PARTIAL;
+    } else if (reading->status != PCOLLECT_STATUS_OK) {
+        enum pcollect_status effect = effect_on_total(series->marks.seen);
         detail->total_status = worse(detail->total_status, effect);
         account->missed |=
             effect == PCOLLECT_STATUS_PARTIAL && quantity->status == PCOLLECT_STATUS_OK;
@@ -109,6 +123,8 @@ static void take_series(struct pc_series_table *table, struct pc_series *series,
     if (quantity->shown.kind == PCOLLECT_KIND_COUNTER)
         pc_wide_add(&detail->total, series->count);
     show_numbers(&quantity->shown, detail, reading);
+    if (series->levels > 1 && (quantity->shown.flags & PCOLLECT_QUANTITY_AVERAGED))
+        show_mean(series, reading);
     reading->raw = table->plan->quantities.items[series->quantity]->breakdown
                        ? pc_wide_clamp(detail->count, false)
                        : series->raw;

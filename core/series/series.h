@@ -56,7 +56,10 @@ struct pc_series {
     uint64_t raw, enabled_ns, running_ns;
     struct pc_marks marks;
     struct pc_series_histograms *histograms; /* NULL unless its quantity has one */
+    const struct pc_absence *absence;        /* of a PMU or instance that belongs to it, or NULL */
+    unsigned levels;                         /* of a gauge: how many were added in this interval */
 
+    bool is_absent;    /* all that belong to it are */
     bool fed;          /* it has been held or found, and is not just there to show a status */
     bool found;        /* it counts towards max_series while its row is reported */
     size_t quantity;   /* its index in the group's description */

@@ -134,6 +134,7 @@ static int explain(void *state, const struct pcollect_event *event, int code)
 
 static const struct pcollect_source source = {
     .size = sizeof(source),
+    .describes_events = true,
     .create = create,
     .destroy = destroy,
     .resolve = resolve,

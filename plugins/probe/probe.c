@@ -269,6 +269,7 @@ static int list(void *state, struct pcollect_list_sink *sink)
 
 static const struct pcollect_source source = {
     .size = sizeof(source),
+    .describes_events = true,
     .create = create,
     .destroy = destroy,
     .resolve = resolve,

@@ -92,6 +92,7 @@ static int list(void *state, struct pcollect_list_sink *sink)
 
 static const struct pcollect_source source = {
     .size = sizeof(source),
+    .describes_events = true,
     .create = pc_pmus_create,
     .destroy = pc_pmus_destroy,
     .resolve = resolve,

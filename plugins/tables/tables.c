@@ -61,6 +61,7 @@ static int emit_scaled(struct pcollect_event_sink *scaler, const struct pcollect
     const struct claim *claim = (struct claim *)scaler;
     struct pcollect_event scaled = *event;
     const char *text = pc_table_field(claim->event, "ScaleUnit");
+    scaled.description = pc_table_field(claim->event, "BriefDescription");
     if (*text && !pc_table_item(claim->event, "MetricExpr") &&
         pc_parse_double(text, &scaled.scale, &scaled.unit) == -ENOMEM)
         return -ENOMEM;
@@ -236,6 +237,7 @@ static const struct pcollect_option options[] = {
 
 static const struct pcollect_source source = {
     .size = sizeof(source),
+    .describes_events = true,
     .create = create,
     .destroy = destroy,
     .resolve = resolve,

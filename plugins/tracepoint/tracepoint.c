@@ -352,6 +352,7 @@ static void destroy(void *made)
 
 static const struct pcollect_source source = {
     .size = sizeof(source),
+    .describes_events = true,
     .create = create,
     .destroy = destroy,
     .resolve_unclaimed = resolve,

@@ -96,6 +96,7 @@ static const struct pcollect_option options[] = {
 
 static const struct pcollect_source source = {
     .size = sizeof(source),
+    .describes_events = true,
     .create = pc_pmus_create,
     .destroy = pc_pmus_destroy,
     .resolve = resolve,

@@ -94,7 +94,19 @@ enum pcollect_event_flag {
     PCOLLECT_EVENT_MISSES_32_BIT = 1 << 15,
     /* Since ABI 1.1. A kprobe that never gets another form, and whose arg0 to arg5 and retval are
      * the registers of a C function. So a BPF program can stand in for its records. */
-    PCOLLECT_EVENT_FIELDS_IN_REGISTERS = 1 << 16
+    PCOLLECT_EVENT_FIELDS_IN_REGISTERS = 1 << 16,
+    /* Since ABI 1.1. A device's counter that never changes its pace, as a clock's: each wrap takes
+     * `wrap_ns`, to 0.1%. So the wraps that no read saw can be counted from the time. */
+    PCOLLECT_EVENT_STEADY = 1 << 17,
+    /* Since ABI 1.1. A device's counter that is never reset without `read_latched` saying so. Any
+     * other fall is a wrap. Without this, a fall that its pace does not explain is a reset. */
+    PCOLLECT_EVENT_TELLS_RESETS = 1 << 18,
+    /* Since ABI 1.1. A device's gauge whose low `counter_bits` are in two's complement. Without
+     * this, all 64 bits of a device's level are those of an int64_t. */
+    PCOLLECT_EVENT_SIGNED = 1 << 19,
+    /* Since ABI 1.1. A gauge whose instances are averaged, not added up. Degrees, volts, hertz and
+     * percentages are averaged even without it. */
+    PCOLLECT_EVENT_AVERAGED = 1 << 20
 };
 
 /* Since ABI 1.1. A command is counted by way of a cgroup for events with PCOLLECT_EVENT_NO_INHERIT.
@@ -126,6 +138,11 @@ struct pcollect_event { /* grows */
      * string is not in memory. The core counts them with a copy of the event, whose `data` is this
      * text, and each is a gap. */
     const char *doubt_filter;
+    /* Since ABI 1.1. For outputs, as in Prometheus's HELP. NULL: the one that `list` gives. */
+    const char *description;
+    /* Since ABI 1.1. The shortest time in which a device's counter can go through all its values,
+     * or 0 if that is not known. It is read eight times as often. */
+    uint64_t wrap_ns;
 };
 
 /* Where `resolve` puts events. Pass on a negative result of emit. */
@@ -201,6 +218,15 @@ struct pcollect_follower { /* grows */
     void (*remove_form)(struct pcollect_follower *follower, const struct pcollect_event *form);
 };
 
+/* Since ABI 1.1. One counter in a call of `read_latched`. */
+struct pcollect_latched { /* fixed */
+    void *counter;        /* from `open` */
+    uint64_t value;       /* the plugin sets this */
+    /* The plugin may set this to any number that changes each time the counter starts again from 0,
+     * such as a count of the device's resets. */
+    uint64_t resets;
+};
+
 struct pcollect_host;
 
 /* Every function may be NULL, but a source needs one of the two resolvers, or `metrics`. */
@@ -222,7 +248,8 @@ struct pcollect_source { /* grows */
     /* The kernel refused to open the event with `code`, a negative errno. Return 0 to leave the
      * explanation to the core, or host->fail: -EACCES for denied, -ENODEV for unsupported. */
     int (*explain)(void *state, const struct pcollect_event *event, int code);
-    /* For events with no attr: once for each of the event's `cpus`, or once with cpu -1. */
+    /* For events with no attr: once for each of the event's `cpus`, or once with cpu -1. Fail
+     * with -ENODEV for an instance that is absent: an optional group goes on with the others. */
     int (*open)(void *state, const struct pcollect_event *event, int cpu, void **counter);
     int (*read)(void *state, void *counter, uint64_t *value);
     void (*close)(void *state, void *counter);
@@ -241,6 +268,11 @@ struct pcollect_source { /* grows */
     /* Emits all of its metrics for this machine. It is called once, and only by a run that names or
      * lists metrics. */
     int (*metrics)(void *state, struct pcollect_metric_sink *sink);
+    /* Stands in for `read`. It is given all of a group's counters that have the same `pmu` and
+     * `cpus` and were opened for the same CPU, so that it can take them at one moment. */
+    int (*read_latched)(void *state, struct pcollect_latched *counters, size_t count);
+    /* Its events carry whatever descriptions it has, so a run need not look for them in `list`. */
+    bool describes_events;
 };
 
 /* ---- Outputs ---- */
@@ -357,7 +389,8 @@ struct pcollect_host { /* grows */
     int (*list_directory)(const struct pcollect_host *host, const char *path,
                           int (*visit)(void *context, const char *name), void *context);
     int (*ioctl)(const struct pcollect_host *host, int fd, unsigned long request, const void *arg);
-    /* Resolves another spec, without modifiers, through the other plugins. */
+    /* Resolves another spec through the other plugins. It refuses modifiers, and the terms period,
+     * freq, percore, call-graph and stack-size, with -EINVAL. */
     int (*resolve)(const struct pcollect_host *host, const char *spec,
                    struct pcollect_event_sink *sink);
     /* Calls `ready` from the engine's loop. Watching again replaces; unwatch before closing. */

@@ -128,7 +128,9 @@ enum pcollect_quantity_flag {
     PCOLLECT_QUANTITY_SIGNED = 1 << 0, /* the bits of its counts are those of an int64_t */
     /* Its readings have histograms, in its unit, and their values are numbers of hits. */
     PCOLLECT_QUANTITY_HISTOGRAM = 1 << 1,
-    PCOLLECT_QUANTITY_MATCHED = 1 << 2 /* one of several that a pattern gave: nobody named it */
+    PCOLLECT_QUANTITY_MATCHED = 1 << 2, /* one of several that a pattern gave: nobody named it */
+    /* A gauge whose value is the mean of its scope's levels. Its count is that mean, rounded. */
+    PCOLLECT_QUANTITY_AVERAGED = 1 << 3
 };
 
 /* An event or metric, as users name it. */
@@ -142,14 +144,15 @@ struct pcollect_quantity { /* grows */
     unsigned flags;        /* enum pcollect_quantity_flag */
     const char *const *by; /* the fields that it has a series for each value of */
     size_t by_count;
-    const char *description; /* of a metric that a plugin defines, or NULL */
+    const char *description; /* its plugin's, or NULL */
     const char *parent; /* its name, in a top-down tree; "" at the top level; NULL outside one */
 };
 
 /* True if `count` and `total_count` are the values, with all 64 bits. */
 static inline bool pcollect_quantity_is_integer(const struct pcollect_quantity *quantity)
 {
-    return quantity->kind != PCOLLECT_KIND_METRIC && quantity->scale == 1.0;
+    return quantity->kind != PCOLLECT_KIND_METRIC && quantity->scale == 1.0 &&
+           !(quantity->flags & PCOLLECT_QUANTITY_AVERAGED);
 }
 
 /* One series (a quantity in a scope) over one interval. */

@@ -56,6 +56,7 @@ static void sign(struct pc_buffer *signature, const struct pc_timeseries_encodin
         pc_buffer_append(signature, traits, sizeof(traits));
         sign_text(signature, quantity->name);
         sign_text(signature, quantity->unit);
+        sign_text(signature, quantity->description ?: "");
         for (size_t j = 0; j < quantity->by_count; j++)
             sign_text(signature, quantity->by[j]);
     }

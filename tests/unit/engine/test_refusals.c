@@ -104,6 +104,19 @@ static void an_event_that_one_kind_of_core_lacks_is_partial(void **state)
     rig_expect("instructions", 6, PCOLLECT_STATUS_PARTIAL);
 }
 
+static void by_pmu_only_the_kind_of_core_that_lacks_it_is_marked(void **state)
+{
+    (void)state;
+    rig_make_hybrid();
+    kernel.refuse = lack_instructions_on_atom;
+    rig_start("[group g]\nevents = instructions\noptional = yes\nper = pmu\n");
+    rig_tick();
+    assert_int_equal(rig.count, 2);
+    assert_string_equal(rig.readings[0].scope.pmu, "cpu_atom");
+    assert_int_equal(rig.readings[0].reading.status, PCOLLECT_STATUS_UNSUPPORTED);
+    assert_int_equal(rig.readings[1].reading.status, PCOLLECT_STATUS_OK);
+}
+
 static void the_first_spec_that_opens_is_chosen(void **state)
 {
     (void)state;
@@ -153,6 +166,7 @@ int main(void)
         RIG_TEST(a_refused_filter_closes_the_event),
         RIG_TEST(an_optional_group_goes_on_without_its_first_event),
         RIG_TEST(an_event_that_one_kind_of_core_lacks_is_partial),
+        RIG_TEST(by_pmu_only_the_kind_of_core_that_lacks_it_is_marked),
         RIG_TEST(the_first_spec_that_opens_is_chosen),
         RIG_TEST(each_denial_has_its_own_cause_and_fix),
     };

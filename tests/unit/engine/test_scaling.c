@@ -3,7 +3,6 @@
 #include "core/engine/engine.h"
 #include "core/engine/group.h"
 #include "core/read/collect.h"
-#include "core/read/device.h"
 
 #define ON_CORE(config) (UINT64_C(4) << 32 | (config))
 #define ON_ATOM(config) (UINT64_C(8) << 32 | (config))
@@ -177,48 +176,6 @@ static void a_command_that_ran_much_longer_than_it_was_counted_is_partial(void *
     rig_expect("r1", 0, PCOLLECT_STATUS_PARTIAL);
 }
 
-/* Makes the device's last read seem that long ago. */
-static void age_device(uint64_t ns)
-{
-    const struct pc_collection *collection = &rig.engine->setup.groups[0]->collection;
-    const struct pc_subject *devices = collection->subjects.items[collection->subjects.count - 1];
-    ((struct pc_counted *)devices->instances.items[0]->consumer_state)->enabled_ns -= ns;
-}
-
-static void a_narrow_counter_says_when_it_was_reset_or_may_have_lapped(void **state)
-{
-    (void)state;
-    rig.device_value = 1000000;
-    rig_start("[group g]\nevents = device32\n");
-    const struct {
-        uint64_t value, age_ms, count;
-        enum pcollect_status status;
-    } reads[] = {{1000100, 10, 100, PCOLLECT_STATUS_OK},
-                 {100, 10, 100, PCOLLECT_STATUS_PARTIAL},
-                 {200, 10, 100, PCOLLECT_STATUS_OK},
-                 {300, 1100, 100, PCOLLECT_STATUS_PARTIAL}};
-    for (size_t i = 0; i < PC_COUNT(reads); i++) {
-        rig.device_value = reads[i].value;
-        age_device(reads[i].age_ms * 1000000);
-        rig_tick();
-        rig_expect("device32", reads[i].count, reads[i].status);
-    }
-}
-
-static void a_fast_narrow_counter_is_read_several_times_for_each_wrap(void **state)
-{
-    (void)state;
-    rig_start("[group g]\nevents = device32\n");
-    const struct pc_collection *collection = &rig.engine->setup.groups[0]->collection;
-    const struct pc_instance *device = collection->subjects.items[1]->instances.items[0];
-    assert_int_equal(pc_device_patience_ns(device), 1000000);
-    rig.device_value = UINT64_C(1) << 31;
-    age_device(100000000);
-    rig_tick();
-    uint64_t wrap_ns = 2 * rig_reading("device32")->enabled_ns;
-    assert_in_range(pc_device_patience_ns(device), wrap_ns / 8 - 1, wrap_ns / 8);
-}
-
 static void a_group_that_fell_apart_keeps_its_last_counts(void **state)
 {
     (void)state;
@@ -326,8 +283,6 @@ int main(void)
         RIG_TEST(a_narrow_device_counter_wraps),
         RIG_TEST(a_kernel_counter_goes_on_through_a_wrap_of_64_bits),
         RIG_TEST(a_counter_that_falls_with_no_child_to_blame_is_partial_and_goes_on),
-        RIG_TEST(a_narrow_counter_says_when_it_was_reset_or_may_have_lapped),
-        RIG_TEST(a_fast_narrow_counter_is_read_several_times_for_each_wrap),
         RIG_TEST(a_group_that_fell_apart_keeps_its_last_counts),
         RIG_TEST(a_group_that_is_busy_forking_is_read_again),
         RIG_TEST(a_pinned_event_that_lost_its_counter_is_tried_again),
