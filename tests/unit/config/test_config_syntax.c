@@ -147,7 +147,7 @@ TEST(faults_name_the_line_and_the_cause)
         {GROUP "tagret = system", "config:3: unknown key 'tagret' in [group]; did you mean "
                                   "'target'?"},
         {GROUP "filter = x", "config:3: 'filter' belongs in [event], not in [group]"},
-        {"[collect]\nxyzzy = 1", "which takes: interval duration plugins"},
+        {"[collect]\nxyzzy = 1", "which takes: interval duration delay paused control"},
         {"[collect]\ninterval = 1s; x", "a comment needs a space before it"},
         {"[labels]\nx = ${NONE}", "config:2: the variable NONE is not set"},
         {"[labels]\nx = ${RACK", "a variable is written"},
