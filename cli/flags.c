@@ -1,6 +1,7 @@
 #include "cli/flags.h"
 
 #include "cli/process.h"
+#include "cli/trigger_events.h"
 #include "lib/base/arena.h"
 #include "lib/base/error.h"
 #include "lib/base/number.h"
@@ -28,6 +29,7 @@ enum effect {
     /* From here on it describes an output. */
     OUTPUT_KEY,
     RECORDING_KEY,
+    RECORDER_KEY,
     APPEND
 };
 
@@ -102,6 +104,14 @@ const struct pc_flag pc_shared_flags[] = {
      NULL},
     {"no-names", 0, NULL, "do not store the names of the sampled code in recordings",
      PC_FLAGS_OUTPUT, RECORDING_KEY, NULL, NULL},
+    {"keep-last", 0, "TIME", "write nothing but dumps of this much: on SIGUSR2, and at the end",
+     PC_FLAGS_OUTPUT, RECORDER_KEY, "keep_last", NULL},
+    {"keep-size", 0, "SIZE", "the most memory for that; 256M unless given", PC_FLAGS_OUTPUT,
+     RECORDER_KEY, "keep_size", NULL},
+    {"dump-on", 0, "EXPR", "also dump when this turns true, such as 'page-faults > 1000'",
+     PC_FLAGS_OUTPUT, RECORDER_KEY, "dump_on", NULL},
+    {"dump-after", 0, "TIME", "add this much of what follows to each dump", PC_FLAGS_OUTPUT,
+     RECORDER_KEY, "dump_after", NULL},
     {"config", 'c', "PATH", "an INI file, or a directory of them", PC_FLAGS_CONFIG, NONE, NULL,
      NULL},
     {"plugin", 0, "PATH", "load this plugin too; may be repeated", PC_FLAGS_CONFIG, COLLECT_KEY,
@@ -354,6 +364,32 @@ static void add_usual_events(struct builder *builder, bool whole_cpus)
     set(builder, "metric ipc", "expr", "instructions / cycles", NULL);
 }
 
+/* A trigger reads counts, so flags that sample get a second group, unless --set makes one. */
+static bool needs_trigger_group(const struct builder *builder)
+{
+    if (!has(builder, "dump-on") || builder->loaded || !builder->group || !samples(builder))
+        return false;
+    EACH_GIVEN (given, builder)
+        if (given->flag->effect == ANY_KEY &&
+            strncmp(given->value, "group", strlen("group")) == 0 &&
+            strncmp(given->value, builder->group, strlen(builder->group)) != 0)
+            return false;
+    return true;
+}
+
+static void add_trigger_group(struct builder *builder)
+{
+    static const char *const shared_keys[] = {"target", "cpus", "packages"};
+    for (size_t i = 0; i < PC_COUNT(shared_keys); i++) {
+        const char *value = pcollect_config_get(builder->config, builder->group, shared_keys[i]);
+        if (value)
+            set(builder, "group " PC_TRIGGER_GROUP, shared_keys[i], value, "--dump-on");
+    }
+    if (builder->result >= 0)
+        builder->result = pc_add_trigger_events(
+            builder->config, pc_argument(builder->arguments, "dump-on"), builder->error);
+}
+
 static void complete_group(struct builder *builder)
 {
     const char *target = apply_target(builder);
@@ -361,12 +397,15 @@ static void complete_group(struct builder *builder)
         target = builder->arguments->operands[0] ? "command" : "system";
     if (!has(builder, "event") && !has(builder, "metrics") && !has(builder, "topdown"))
         add_usual_events(builder, strcmp(target, "system") == 0);
-    if (strcmp(builder->arguments->subcommand->name, "record") == 0 && has(builder, "interval"))
+    if (strcmp(builder->arguments->subcommand->name, "record") == 0 && has(builder, "interval") &&
+        !has(builder, "dump-on"))
         refuse(builder, "-I is for counting; -F or --period says how often to sample");
     if (samples(builder))
         set(builder, builder->group, "sample", "yes", NULL);
     else if (strcmp(target, "cgroup") == 0)
         set(builder, builder->group, "per", "cgroup", "-G");
+    if (needs_trigger_group(builder))
+        add_trigger_group(builder);
 }
 
 /* ---- Outputs ---- */
@@ -409,6 +448,11 @@ static void add_output(struct builder *builder, struct output output, int number
             "--compress");
     if (recording && has(builder, "no-names"))
         set(builder, section, "names", "no", "--no-names");
+    EACH_GIVEN (given, builder)
+        if (given->flag->effect == RECORDER_KEY)
+            set(builder, section, given->flag->key, given->value, given->spelling);
+    if (needs_trigger_group(builder))
+        set(builder, section, "groups", builder->arguments->subcommand->name, NULL);
 }
 
 /* An output has one path and one format, in either order: a second of either starts the next. */
@@ -430,6 +474,13 @@ static void add_outputs(struct builder *builder)
         add_output(builder, output, ++count);
     else if (has(builder, "append"))
         refuse(builder, "--append needs an -o");
+    size_t triggers = 0;
+    EACH_GIVEN (given, builder) {
+        if (given->flag->effect == RECORDER_KEY && !count)
+            refuse(builder, "%s needs an -o, to say where dumps go", given->spelling);
+        if (strcmp(given->flag->name, "dump-on") == 0 && ++triggers > 1)
+            refuse(builder, "--dump-on is given twice; join the two with 'or'");
+    }
     if (has(builder, "compress") && !builder->records)
         refuse(builder, "--compress is for recordings: an -o with --format perf");
     if (has(builder, "no-names") && !builder->records)

@@ -32,7 +32,7 @@ struct run {
     struct pc_child child;
     struct pc_service service;
     int signals;
-    bool reload_wanted;
+    bool reload_wanted, dump_wanted;
     bool repeats;         /* the config has `repeat` or `warmup` */
     size_t starts;        /* of the command */
     int stop_signal;      /* the first that asked us to stop, or 0 */
@@ -110,6 +110,7 @@ static bool ends_run(const struct run *run, int number, bool from_terminal)
 
 static void take_signal(struct run *run, int number, bool from_terminal)
 {
+    run->dump_wanted |= number == SIGUSR2;
     if (number == SIGCHLD)
         pc_child_reap(&run->child, WNOHANG);
     else if (number == SIGHUP && !from_terminal && pc_argument(run->arguments, "config"))
@@ -206,11 +207,21 @@ int pc_print_config(const struct pcollect_config *config)
 
 /* ---- The run ---- */
 
+static void dump(struct run *run)
+{
+    struct pcollect_error error;
+    run->dump_wanted = false;
+    if (pcollect_dump(run->engine, "SIGUSR2", &error) < 0)
+        pc_say("%s", error.message);
+}
+
 /* Returns the engine's reason to stop, or 0 if the command or a signal ended the run. */
 static int collect(struct run *run, struct pcollect_error *error)
 {
     while ((run->child.pid || !run->options->command) && !past_deadline(run)) {
         int result = pcollect_engine_dispatch(run->engine, next_timeout(run), error);
+        if (run->dump_wanted)
+            dump(run);
         if (result != 0)
             return result;
         if (run->hooks.finished && run->hooks.finished(run->options->context))

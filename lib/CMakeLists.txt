@@ -30,6 +30,7 @@ include(${PROJECT_SOURCE_DIR}/cmake/SyscallLists.cmake)
 pcollect_syscall_lists(${CMAKE_CURRENT_BINARY_DIR}/generated/syscall_lists.h)
 target_include_directories(pcollect_breakdown PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
 pcollect_library(statistics pcollect_base)
+pcollect_library(flight pcollect_breakdown pcollect_config)
 pcollect_library(files pcollect_base -pthread)
 
 # Analysis comes in two parts, so that uprobes need no more than libelf. Unless they are set

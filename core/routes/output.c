@@ -1,5 +1,7 @@
 #include "core/routes/output.h"
 
+#include "core/routes/recorder.h"
+#include "core/routes/recorder_settings.h"
 #include "lib/base/clock.h"
 #include "lib/base/error.h"
 
@@ -13,6 +15,10 @@ static const struct pcollect_option stream_options[] = {
     {.name = "rotate_size", .type = PCOLLECT_OPTION_SIZE, .help = "start a new file at this size"},
     {.name = "rotate_age", .type = PCOLLECT_OPTION_DURATION, .help = "or at this age"},
     {.name = "keep", .type = PCOLLECT_OPTION_INTEGER, .help = "how many earlier files to keep"},
+    {.name = "keep_last", .type = PCOLLECT_OPTION_DURATION, .help = "hold this much for dumps"},
+    {.name = "keep_size", .type = PCOLLECT_OPTION_SIZE, .help = "in at most this much memory"},
+    {.name = "dump_on", .type = PCOLLECT_OPTION_TEXT, .help = "dump when this turns true"},
+    {.name = "dump_after", .type = PCOLLECT_OPTION_DURATION, .help = "and add this much more"},
     {0}};
 
 /* So that a caller can ask any format for a fresh file. */
@@ -92,8 +98,13 @@ int pc_output_new(struct pc_output **made, struct pc_registry *registry,
     *tables = has_stream ? stream_options : streamless_options;
     int result =
         pc_options_check(&output->host.options, output->host.option_tables, output->section, error);
-    return result < 0 || !has_stream ? result
-                                     : read_stream_options(output, settings->origin, error);
+    if (result < 0 || !has_stream)
+        return result;
+    result = read_stream_options(output, settings->origin, error)
+                 ?: pc_recorder_settings_read(output, error);
+    if (output->recorder)
+        pc_recorder_stand_in(output);
+    return result;
 }
 
 void pc_output_free(struct pc_output *output)
@@ -117,15 +128,19 @@ static int blame_path(const struct pc_output *output, int result, struct pcollec
 int pc_output_check(struct pc_output *output, const struct pcollect_run *run,
                     struct pc_destination *destination, struct pcollect_error *error)
 {
+    const char *path = output->recorder ? output->recorder->path : output->path;
     int result = 0;
-    if (output->path)
-        result = blame_path(
-            output, pc_destination_find(destination, output->path, &output->policy, error), error);
+    if (path)
+        result = blame_path(output, pc_destination_find(destination, path, &output->policy, error),
+                            error);
+    if (result == 0 && output->recorder && !destination->is_file)
+        result = pc_fail(error, -EINVAL, "keep_last needs the path of a regular file, not %s",
+                         output->path_name);
     if (result == 0 && output->format.check)
         result =
             pc_host_result(&output->host, output->format.check(&output->host.table, run), error);
     /* A format that writes its `path` itself has just said whether it can. */
-    const char *own = output->path ? NULL : output->host.table.option(&output->host.table, "path");
+    const char *own = path ? NULL : output->host.table.option(&output->host.table, "path");
     if (own &&
         (pc_destination_find(destination, own, &output->policy, NULL) < 0 || !destination->is_file))
         pc_destination_close(destination);
@@ -202,6 +217,8 @@ static void on_flush_timer(void *context, uint64_t now_ns)
 
 static void flush_by(struct pc_output *output, uint64_t due_ns)
 {
+    if (!output->path && !output->format.flush)
+        return;
     if (!output->flush_timer.due_ns || due_ns < output->flush_timer.due_ns)
         pc_loop_set_timer(&output->host.context->loop, &output->flush_timer, due_ns);
 }
@@ -250,7 +267,7 @@ static void rotate_if_full(struct pc_output *output, uint64_t now_ns)
     pc_stream_rotate(&output->stream);
 }
 
-static bool takes_data(const struct pc_output *output)
+bool pc_output_takes_data(const struct pc_output *output)
 {
     return output->open && output->committed && !output->broken && !output->ended;
 }
@@ -258,7 +275,7 @@ static bool takes_data(const struct pc_output *output)
 void pc_output_counts(struct pc_output *output, const struct pcollect_counts *counts)
 {
     struct pc_stream *stream = &output->stream;
-    if (!takes_data(output) || !output->format.counts)
+    if (!pc_output_takes_data(output) || !output->format.counts)
         return;
     if (!(output->format.flags & PCOLLECT_OUTPUT_BREAKDOWNS) &&
         !(counts = pc_sums_of(&output->sums, counts))) {
@@ -300,7 +317,7 @@ static void flush_records_soon(struct pc_output *output, uint64_t now_ns)
 
 void pc_output_describe(struct pc_output *output, const struct pcollect_capture *capture)
 {
-    if (!takes_data(output) || !output->format.describe)
+    if (!pc_output_takes_data(output) || !output->format.describe)
         return;
     bool used = output->stream.file_used;
     output->stream.admission = PC_ADMIT_ALL;
@@ -315,7 +332,7 @@ void pc_output_describe(struct pc_output *output, const struct pcollect_capture 
 
 void pc_output_records(struct pc_output *output, const struct pcollect_records *records)
 {
-    if (!takes_data(output) || !output->format.records)
+    if (!pc_output_takes_data(output) || !output->format.records)
         return;
     uint64_t now = pc_clock_ns(CLOCK_MONOTONIC);
     rotate_if_full(output, now);
@@ -339,7 +356,7 @@ static void close_format(struct pc_output *output)
 
 void pc_output_end(struct pc_output *output, bool closing)
 {
-    if (takes_data(output)) {
+    if (pc_output_takes_data(output)) {
         call(output, output->format.flush, PC_ADMIT_ALL);
         call(output, output->format.end, PC_ADMIT_ALL);
     }

@@ -14,6 +14,8 @@ struct pc_output {
     struct pc_host host;
     const char *path, *path_name; /* NULL without a stream */
     struct pc_file_policy policy;
+    /* With `keep_last`, else NULL. The recorder is then its format, and it has no stream. */
+    const struct pc_recorder_settings *recorder;
 
     void *state;
     struct pc_sums sums;
@@ -53,6 +55,7 @@ void pc_output_commit(struct pc_output *output, const struct pcollect_run *run);
 void pc_output_counts(struct pc_output *output, const struct pcollect_counts *counts);
 void pc_output_describe(struct pc_output *output, const struct pcollect_capture *capture);
 void pc_output_records(struct pc_output *output, const struct pcollect_records *records);
+bool pc_output_takes_data(const struct pc_output *output);
 bool pc_output_is_dead(const struct pc_output *output);
 
 /* Gives a stream its last data without waiting. With `closing`, no thread is started for that. */

@@ -1,6 +1,7 @@
 #include "core/routes/router.h"
 
 #include "core/routes/leaving.h"
+#include "core/routes/recorder.h"
 #include "core/routes/routes.h"
 #include "lib/base/clock.h"
 #include "lib/base/error.h"
@@ -58,8 +59,8 @@ uint64_t pc_router_default_interval(const struct pc_router *router,
 {
     uint64_t shortest = 0;
     PC_EACH_ROUTE (route, &router->routes) {
-        uint64_t wanted =
-            pc_route_takes(route, group->name) ? route->output->format.default_interval_ns : 0;
+        bool reads = pc_route_takes(route, group->name) || pc_route_watches(route, group->name);
+        uint64_t wanted = reads && !group->sampling ? route->output->format.default_interval_ns : 0;
         if (wanted && (!shortest || wanted < shortest))
             shortest = wanted;
     }
@@ -86,7 +87,7 @@ static struct pcollect_run run_of(struct pc_router *router, const struct pc_rout
 /* A path that the machine refuses is named by itself, as the output may come from a flag. */
 static int blame(const struct pc_route *route, int result, struct pcollect_error *error)
 {
-    if (result >= 0 || route->implicit || (route->output->path && result != -EINVAL))
+    if (result >= 0 || route->implicit || (route->output->path_name && result != -EINVAL))
         return result;
     return pc_fail_at(error, result, "%s", route->settings->origin);
 }
@@ -109,20 +110,22 @@ static int refuse_clash(const struct pc_route *routes, const struct pc_destinati
 int pc_router_check(struct pc_router *router, const struct pcollect_group *const *groups,
                     struct pcollect_error *error)
 {
-    const struct pc_route *routes = router->routes.all.items;
+    struct pc_route *routes = router->routes.all.items;
     struct pc_destination *found = calloc(router->routes.all.count + 1, sizeof(*found));
     if (!found)
         return pc_no_memory(error);
     int result = 0;
     size_t count = 0;
     for (; count < router->routes.all.count && result == 0; count++) {
-        const struct pc_route *route = &routes[count];
+        struct pc_route *route = &routes[count];
         struct pcollect_run run = run_of(router, route, groups);
         found[count] = PC_NO_DESTINATION;
         route->output->host.table.earlier_output =
             count ? &routes[count - 1].output->host.table : NULL;
         result = blame(route, pc_output_check(route->output, &run, &found[count], error), error)
-                     ?: refuse_clash(routes, found, count, error);
+                     ?: refuse_clash(routes, found, count, error)
+                     ?: pc_recorder_bind(route->output, &route->trigger, groups,
+                                         router->registry->settings->group_count, error);
     }
     while (count--)
         pc_destination_close(&found[count]);
@@ -256,6 +259,9 @@ void pc_router_counts(struct pc_router *router, const struct pcollect_counts *co
     PC_EACH_ROUTE (route, &router->routes) {
         if (pc_route_takes(route, counts->group->name))
             pc_output_counts(route->output, counts);
+        if (route->output && route->trigger.group &&
+            strcmp(route->trigger.group->name, counts->group->name) == 0)
+            pc_recorder_watch(route->output, &route->trigger, counts);
     }
     if (options->on_counts && !router->closed)
         options->on_counts(options->context, counts);
@@ -286,10 +292,14 @@ void pc_router_records(struct pc_router *router, const char *group,
 
 int pc_router_dump(struct pc_router *router, const char *cause, struct pcollect_error *error)
 {
-    (void)router;
-    (void)cause;
-    (void)error;
-    return 0; /* no output takes `keep_last` yet */
+    int dumps = 0, result = 0;
+    PC_EACH_ROUTE (route, &router->routes) {
+        if (!route->output || !route->output->recorder || pc_output_is_dead(route->output))
+            continue;
+        result = pc_recorder_dump(route->output, cause, error) ?: result;
+        dumps++;
+    }
+    return result ?: dumps;
 }
 
 bool pc_router_all_dead(const struct pc_router *router)

@@ -1,6 +1,7 @@
 #include "core/routes/routes.h"
 
 #include "core/plugin/left_out.h"
+#include "core/routes/recorder_settings.h"
 #include "lib/base/error.h"
 #include "plugins/outputs/linked.h"
 
@@ -91,6 +92,33 @@ static int choose_groups(struct pc_route *route, const struct pc_settings *setti
     return result;
 }
 
+/* A name that no group's settings show may come from a set of metrics, in any group that has one.
+ */
+static int choose_watched(struct pc_route *route, const struct pc_settings *settings,
+                          struct pcollect_error *error)
+{
+    const struct pc_recorder_settings *recorder = route->output->recorder;
+    for (int round = 0; recorder && recorder->trigger && round < 2 && !route->watched.count;
+         round++) {
+        for (size_t i = 0; i < settings->group_count; i++) {
+            const struct pc_group_settings *group = &settings->groups[i];
+            if ((round ? group->named_metric_count : pc_recorder_mentions(recorder, group)) &&
+                pc_map_put_text(&route->watched, group->name, route->output) < 0)
+                return pc_no_memory(error);
+        }
+    }
+    return 0;
+}
+
+static bool is_watched(const struct pc_routes *routes, const char *group)
+{
+    PC_EACH_ROUTE (route, routes) {
+        if (pc_route_watches(route, group))
+            return true;
+    }
+    return false;
+}
+
 static const struct pc_route *first_taker(const struct pc_routes *routes, const char *group)
 {
     PC_EACH_ROUTE (route, routes) {
@@ -127,6 +155,7 @@ static int add_default(struct pc_routes *routes, struct pc_registry *registry, b
     for (size_t i = 0; i < settings->group_count; i++) {
         const struct pc_group_settings *group = &settings->groups[i];
         if (group->sampling != sampling || first_taker(routes, group->name) ||
+            is_watched(routes, group->name) ||
             (settings->output_count && host_takes(registry, group)))
             continue;
         int result = routes->all.count > index ? 0 : add_route(routes, registry, fallback, error);
@@ -146,7 +175,8 @@ int pc_routes_build(struct pc_routes *routes, struct pc_registry *registry,
     int result = 0;
     for (size_t i = 0; i < settings->output_count && result == 0; i++)
         result = add_route(routes, registry, &settings->outputs[i], error)
-                     ?: choose_groups(&routes->all.items[i], settings, error);
+                     ?: choose_groups(&routes->all.items[i], settings, error)
+                     ?: choose_watched(&routes->all.items[i], settings, error);
     if (result < 0 || !registry->context->options.default_output)
         return result;
     return add_default(routes, registry, false, error)
@@ -159,7 +189,7 @@ void pc_routes_explain(const struct pc_routes *routes, const struct pc_registry 
     for (size_t i = 0; i < settings->group_count; i++) {
         const struct pc_group_settings *group = &settings->groups[i];
         const struct pc_route *route = first_taker(routes, group->name);
-        if (!route && !host_takes(registry, group))
+        if (!route && !host_takes(registry, group) && !is_watched(routes, group->name))
             pc_log(registry->context, PCOLLECT_LOG_WARNING,
                    "no output or callback takes group '%s', so it goes nowhere", group->name);
         else if (route && route->implicit && settings->output_count)
@@ -174,6 +204,8 @@ void pc_routes_free(struct pc_routes *routes)
     PC_EACH_ROUTE (route, routes) {
         pc_output_free(route->output);
         pc_map_free(&route->groups);
+        pc_map_free(&route->watched);
+        pc_trigger_free(&route->trigger);
     }
     free(routes->all.items);
 }

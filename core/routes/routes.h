@@ -4,11 +4,14 @@
 
 #include "core/routes/output.h"
 #include "lib/base/map.h"
+#include "lib/flight/trigger.h"
 
 struct pc_route {
     const struct pc_output_settings *settings;
-    struct pc_output *output;   /* NULL once a reload has taken it */
-    struct pc_map groups;       /* its groups' names */
+    struct pc_output *output; /* NULL once a reload has taken it */
+    struct pc_map groups;     /* its groups' names */
+    struct pc_map watched;    /* those of the groups that its trigger may be about */
+    struct pc_trigger trigger;
     bool samples;               /* one of them samples */
     struct pc_route *unchanged; /* during a reload, the route whose output this one takes over */
     bool implicit;              /* no [output] asked for it */
@@ -30,6 +33,11 @@ void pc_routes_explain(const struct pc_routes *routes, const struct pc_registry 
 static inline bool pc_route_takes(const struct pc_route *route, const char *group)
 {
     return route->output && pc_map_get_text(&route->groups, group);
+}
+
+static inline bool pc_route_watches(const struct pc_route *route, const char *group)
+{
+    return route->output && pc_map_get_text(&route->watched, group);
 }
 
 #define PC_EACH_ROUTE(route, routes)                                                               \

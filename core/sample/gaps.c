@@ -140,7 +140,8 @@ void pc_sampler_note_gaps(struct pc_sampler *sampler, uint64_t now_ns, bool fina
         note_gap(sampler, &gaps->unkept, now_ns, final);
     for (size_t i = 0; i < gaps->recent.count; i++) {
         struct pc_sampler_gap *gap = &gaps->recent.items[i];
-        if (final ? gap->changed || gap->lasting : gap->changed && now_ns >= gap->note_again_ns)
+        bool due = sampler->context->account_wanted || now_ns >= gap->note_again_ns;
+        if (final ? gap->changed || gap->lasting : gap->changed && due)
             note_gap(sampler, gap, now_ns, final);
         if (gap->changed || gap->lasting || now_ns <= gap->end_ns + CLOSE_TOGETHER_NS)
             gaps->recent.items[kept++] = *gap;

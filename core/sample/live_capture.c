@@ -126,11 +126,12 @@ void pc_live_capture_drain(struct pc_live_capture *live, bool final)
         drain_rings(sampler);
         pc_waits_deliver(sampler, now);
     }
-    if (final || now >= live->next_count_ns)
+    if (final || live->context->account_wanted || now >= live->next_count_ns)
         take_counts(live, now, final);
     for (size_t i = 0; i < live->samplers.count; i++)
         pc_sampler_note_gaps(live->samplers.items[i], pc_clock_ns(CLOCK_MONOTONIC), final);
     pc_live_capture_follow_pauses(live, final);
+    live->context->account_wanted = false;
     live->drained_ns = now;
     if (live->rounds_owed)
         end_round(live);

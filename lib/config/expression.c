@@ -162,6 +162,24 @@ static int parse_name(struct compiler *compiler, enum pc_name_use use)
     return emit_name(compiler, use, text, length);
 }
 
+/* No minutes, since "5m" may well mean millions. */
+double pc_time_unit(const char *text, const char **end)
+{
+    static const struct {
+        char name[4];
+        float ns;
+    } units[] = {{"ns", 1}, {"us", 1e3F}, {"\xc2\xb5s", 1e3F}, {"ms", 1e6F}, {"s", 1e9F}};
+    text = pc_skip_space(text);
+    for (size_t i = 0; i < PC_COUNT(units); i++) {
+        size_t length = strlen(units[i].name);
+        if (strncmp(text, units[i].name, length) == 0 && ends_operand(text[length])) {
+            *end = text + length;
+            return units[i].ns;
+        }
+    }
+    return 0;
+}
+
 static int parse_number(struct compiler *compiler)
 {
     struct pc_step step = {.operation = PC_OP_NUMBER};
@@ -169,8 +187,10 @@ static int parse_number(struct compiler *compiler)
     int result = pc_parse_double(compiler->cursor, &step.number, &end);
     if (result == -ENOMEM)
         return pc_no_memory(compiler->error);
+    if (result >= 0)
+        step.number *= pc_time_unit(end, &end) ?: 1;
     if (result < 0 || !ends_operand(*end))
-        return expected(compiler, "a number such as 1000 or 1e9");
+        return expected(compiler, "a number such as 1000, 1e9 or 50ms");
     compiler->cursor = end;
     return emit(compiler, step);
 }

@@ -48,6 +48,9 @@ int pc_expression_compile(struct pc_arena *arena, const char *text,
                           const struct pc_vocabulary *vocabulary, struct pc_expression *expression,
                           struct pcollect_error *error);
 
+/* The nanoseconds in the unit that `text` starts with, such as "ms", and its end; or 0. */
+double pc_time_unit(const char *text, const char **end);
+
 /* These give 0 or -ENOMEM. */
 int pc_expression_of_number(struct pc_arena *arena, double number,
                             struct pc_expression *expression);

@@ -62,6 +62,7 @@ static const struct key {
     {PC_SECTION_OUTPUT, "format", 0},
     {PC_SECTION_OUTPUT, "path", 0},
     {PC_SECTION_OUTPUT, "groups", GROWING_LIST},
+    {PC_SECTION_OUTPUT, "dump_on", PC_KEY_WRAPS},
 };
 
 /* The fields that outputs put beside the labels. */

@@ -31,7 +31,7 @@ struct pc_alternative {
 };
 
 /* Where the name that an item's readings go by comes from. */
-enum pc_naming {
+enum pc_name_source {
     PC_NAMED_BY_SPEC,       /* it has no [event], or one that is named after its only spec */
     PC_NAMED_BY_USER,       /* its [event] has a name of its own */
     PC_NAMED_BY_CHOSEN_SPEC /* [event default] goes by whichever of its specs the machine has */
@@ -66,7 +66,7 @@ static inline bool pc_is_latency_spec(const char *spec)
  * alternatives of its start. */
 struct pc_item {
     const char *name; /* the [event]'s, with any modifiers written after it, or NULL */
-    enum pc_naming naming;
+    enum pc_name_source naming;
     const char *number; /* what follows the spec in a name such as SPEC#2, else "" */
     const char *origin;
     const struct pc_alternative *alternatives; /* one, unless an [event] has several */

@@ -102,8 +102,12 @@ int pc_expression_replace(struct pc_arena *arena, struct pc_expression *expressi
 
 double pc_steps_combine(enum pc_operation operation, double left, double right)
 {
+    /* One side can settle these, as in "reads.p99 > 9 or writes.p99 > 9" when nothing is read. */
+    double known = isnan(left) ? right : left;
     if (isnan(left) || isnan(right))
-        return NAN;
+        return operation == PC_OP_OR && !isnan(known) && known != 0 ? 1
+               : operation == PC_OP_AND && known == 0               ? 0
+                                                                    : NAN;
     switch (operation) {
     case PC_OP_ADD:
         return left + right;

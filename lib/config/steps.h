@@ -38,7 +38,8 @@ struct pc_step {
 
 enum { PC_DEEPEST_STACK = 512 };
 
-/* For an operation that takes two values. It gives NAN if either is. */
+/* For an operation that takes two values. It gives NAN if either is, unless the other settles an
+ * "and" or an "or". */
 double pc_steps_combine(enum pc_operation operation, double left, double right);
 
 /* Makes an expression of a copy of the steps. Gives 0, -ENOMEM, or -E2BIG if more than

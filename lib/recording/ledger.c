@@ -137,11 +137,11 @@ static void free_gap(struct pc_kept_gap *gap)
     free(gap->reason);
 }
 
-void pc_ledger_forget_ended_gaps(struct pc_ledger *ledger)
+void pc_ledger_forget_gaps_before(struct pc_ledger *ledger, uint64_t time_ns)
 {
     size_t lasting = 0;
     for (size_t i = 0; i < ledger->gaps.count; i++) {
-        if (ledger->gaps.items[i].end_ns)
+        if (ledger->gaps.items[i].end_ns && ledger->gaps.items[i].end_ns <= time_ns)
             free_gap(&ledger->gaps.items[i]);
         else
             ledger->gaps.items[lasting++] = ledger->gaps.items[i];

@@ -43,7 +43,8 @@ void pc_ledger_anchor(struct pc_ledger *ledger, const struct pcollect_capture *c
 int pc_ledger_add(struct pc_ledger *ledger, const struct pcollect_note *note);
 /* What follows is of another run, with its own clock and its own numbers for gaps. */
 void pc_ledger_end_run(struct pc_ledger *ledger);
-void pc_ledger_forget_ended_gaps(struct pc_ledger *ledger);
+/* Those that have ended by then. */
+void pc_ledger_forget_gaps_before(struct pc_ledger *ledger, uint64_t time_ns);
 void pc_ledger_free(struct pc_ledger *ledger);
 
 /* A gap that still lasts reaches as far as the run is known to. */

@@ -1,6 +1,7 @@
 /* How many samples each event has, how many it lost and what it counted, and the gaps. */
 #include "cli/view/describe/describe.h"
 #include "cli/view/text/columns.h"
+#include "lib/base/dump_label.h"
 #include "lib/base/error.h"
 #include "lib/base/escape.h"
 #include "lib/base/format.h"
@@ -55,6 +56,7 @@ static void put_json(struct pc_buffer *text, const struct summary *summary)
     const struct pcollect_capture *capture = summary->capture;
     pc_buffer_printf(text, "{\"complete\":%s", summary->damage ? "false" : "true");
     pc_json_member(text, "reason", summary->damage);
+    pc_json_member(text, PC_DUMP_LABEL, pc_dump_cause(capture->labels, capture->label_count));
     if (summary->tally.lost_sideband)
         pc_buffer_printf(text, ",\"lost_other\":%llu",
                          (unsigned long long)summary->tally.lost_sideband);
@@ -100,6 +102,7 @@ static void put_table(struct pc_buffer *text, const struct summary *summary)
         pc_escape_terminal(text, event->group);
         pc_buffer_text(text, ")\n");
     }
+    pc_put_dump_line(text, summary->capture);
     pc_ledger_notices(&summary->tally.ledger, pc_put_notice_line, text);
     if (summary->tally.lost_sideband)
         pc_buffer_printf(text, "%llu records of maps and process names were lost.\n",

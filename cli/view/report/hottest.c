@@ -134,6 +134,8 @@ void pc_print_hottest(const struct pc_analysis *analysis, const struct pc_reques
                                   .graph = request->graph};
     struct pc_rows rows = blank;
     bool after_table = false;
+    if (!request->json)
+        pc_put_dump_line(&sink->text, analysis->capture);
     for (size_t first = 0, next = 0;
          pc_ranking_next_events(analysis, &next, request->json ? 1 : PC_MOST_COLUMNS, &rows);
          first = next, rows = blank) {

@@ -9,6 +9,7 @@
 #include "cli/view/report/listing.h"
 #include "cli/view/report/progress.h"
 #include "lib/analysis/export/pprof.h"
+#include "lib/base/dump_label.h"
 #include "lib/base/error.h"
 
 #include <inttypes.h>
@@ -224,6 +225,9 @@ static void say_shortcomings(const struct report *report)
     const struct pc_analysis *analysis = &report->analysis;
     const struct pc_request *request = &report->request;
     bool in_table = request->form == PC_FORM_HOTTEST && !request->json, any = false;
+    const char *cause = pc_dump_cause(analysis->capture->labels, analysis->capture->label_count);
+    if (cause && !in_table)
+        pc_say("dumped because of: %s", cause);
     (in_table ? pc_analysis_naming_notices : pc_analysis_notices)(analysis, say_notice, NULL);
     for (size_t i = 0; i < analysis->events.count; i++) {
         const struct pcollect_capture_event *event = analysis->capture->events[i];

@@ -1,5 +1,6 @@
 #include "cli/view/text/columns.h"
 
+#include "lib/base/dump_label.h"
 #include "lib/base/escape.h"
 #include "lib/base/format.h"
 
@@ -84,5 +85,15 @@ void pc_put_notice_line(void *out, const char *text)
 {
     pc_buffer_text(out, "Note: ");
     pc_escape_terminal(out, text);
+    pc_buffer_char(out, '\n');
+}
+
+void pc_put_dump_line(struct pc_buffer *out, const struct pcollect_capture *capture)
+{
+    const char *cause = pc_dump_cause(capture->labels, capture->label_count);
+    if (!cause)
+        return;
+    pc_buffer_text(out, "Dumped because of: ");
+    pc_escape_terminal(out, cause);
     pc_buffer_char(out, '\n');
 }

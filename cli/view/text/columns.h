@@ -4,6 +4,7 @@
 
 #include "cli/view/text/memory.h"
 
+#include <pcollect/recording.h>
 #include <stdint.h>
 
 enum { PC_PERCENT_WIDTH = 7 };
@@ -18,6 +19,8 @@ void pc_put_percent(struct pc_buffer *out, uint64_t part, uint64_t whole, size_t
 void pc_put_losses(struct pc_buffer *out, uint64_t lost, bool more);
 /* A visitor of notices, which appends each to a pc_buffer as a line. */
 void pc_put_notice_line(void *out, const char *text);
+/* Says what set it off, if the recording is a dump. */
+void pc_put_dump_line(struct pc_buffer *out, const struct pcollect_capture *capture);
 size_t pc_text_width(const char *text);
 size_t pc_count_width(uint64_t count);
 

@@ -150,7 +150,7 @@ static bool take_shortfall(struct pc_profiler *profiler, const struct pcollect_c
     if (is_gap) {
         pc_allocated(&profiler->analysis.resolver.binaries,
                      pc_ledger_add(&profiler->lasting, &told.note) == 0);
-        pc_ledger_forget_ended_gaps(&profiler->lasting);
+        pc_ledger_forget_gaps_before(&profiler->lasting, UINT64_MAX);
     }
     for (struct pc_window *window = profiler->windows; window; window = window->next) {
         if (!is_gap && window->in_series && taken_in_series)

@@ -18,6 +18,7 @@ struct pc_perf_description {
     size_t frame_size; /* the most that one compressed frame holds, or 0 for no compression */
     int level;
     bool holds_names;
+    bool is_dump;          /* so the file starts at the capture's own date, and not now */
     const char *run;       /* see pcollect_capture */
     size_t *tracing_bytes; /* of all containers of tracepoint formats in the file; it is added to */
 };

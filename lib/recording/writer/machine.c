@@ -157,7 +157,8 @@ static void put_clock(struct pc_buffer *out, const struct pc_perf_description *d
     clock_getres(capture->clock, &resolution);
     put_number_feature(out, PC_FEATURE_CLOCK_RESOLUTION, (uint64_t)resolution.tv_nsec);
     /* A rotated file may start months after the capture. */
-    uint64_t now = description->host ? pc_clock_ns(capture->clock) : capture->clock_ns;
+    uint64_t now = description->host && !description->is_dump ? pc_clock_ns(capture->clock)
+                                                              : capture->clock_ns;
     size_t start = pc_perf_begin_feature(out, PC_FEATURE_CLOCK_ANCHOR);
     pc_put_u32(out, 1); /* the version */
     pc_put_u32(out, (uint32_t)capture->clock);

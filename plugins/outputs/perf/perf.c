@@ -1,6 +1,7 @@
 /* Recordings in perf.data's pipe layout: the description comes first, and the rest is appended. */
 #include "lib/base/arena.h"
 #include "lib/base/clock.h"
+#include "lib/base/dump_label.h"
 #include "lib/base/map.h"
 #include "lib/base/vector.h"
 #include "lib/recording/history.h"
@@ -8,9 +9,9 @@
 #include "lib/recording/record.h"
 #include "lib/recording/record_build.h"
 #include "lib/recording/writer/describe.h"
-#include "plugins/outputs/perf/names.h"
+#include "lib/recording/writer/recorded_names.h"
+#include "lib/recording/writer/values.h"
 #include "plugins/outputs/perf/standing.h"
-#include "plugins/outputs/perf/values.h"
 #include "plugins/outputs/perf/zstd.h"
 
 #include <errno.h>
@@ -46,7 +47,7 @@ struct recorder {
     struct pc_perf_compressor compressor;
     struct pc_history history; /* of what has been released from `ahead` */
     struct pc_standing_notes standing;
-    struct pc_file_values values;
+    struct pc_last_values values_in_run, values_in_file;
     struct pc_buffer notes; /* with ids that this file knows */
     /* With rotation, records wait here for a round: the fork or map that a sample depends on may be
      * in another CPU's ring, and a file that ends must be able to include it. They
@@ -223,7 +224,8 @@ static int release_ahead(struct recorder *recorder, size_t rounds, size_t size)
     int result = 0;
     if (size && ahead->data) {
         result = pc_history_add(&recorder->history, &records);
-        result = pc_file_values_rebase(&recorder->values, &records) ?: result;
+        result = pc_values_to_advances(&recorder->values_in_run, &records) ?: result;
+        result = pc_values_from_advances(&recorder->values_in_file, &records) ?: result;
         result = add_to_frame(recorder, &records) ?: result;
         memmove(ahead->data, ahead->data + size, ahead->length - size);
     }
@@ -302,7 +304,11 @@ static int add_notes(struct recorder *recorder, const struct pcollect_records *r
     notes->length = 0;
     notes->failed = false;
     for (size_t offset = 0; (record = pc_record_next(records, &offset));) {
-        if (pc_note_decode(records->capture, record, &note) <= 0)
+        int known = pc_note_decode(records->capture, record, &note);
+        if (known == 0 && records->capture->holds_names) /* as those of a dump do */
+            pc_names_copy(notes, (const char *)record, record->size,
+                          recorder->events.items[0]->ids[0], NULL);
+        if (known <= 0)
             continue;
         bool of_event = note.kind == PCOLLECT_NOTE_COUNT;
         pc_note_encode(notes, &note,
@@ -338,17 +344,18 @@ static void declare_new_events(struct recorder *recorder)
     if (!recorder->run[0])
         snprintf(recorder->run, sizeof recorder->run, "%" PRIu64 "-%d", pc_clock_ns(CLOCK_REALTIME),
                  (int)getpid());
-    struct pc_perf_description description = {.host = recorder->host,
-                                              .capture = recorder->capture,
-                                              .events = recorder->events.items,
-                                              .count = recorder->events.count,
-                                              .declared = recorder->declared,
-                                              .frame_size =
-                                                  recorder->compresses ? PC_PERF_FRAME_SIZE : 0,
-                                              .level = PC_PERF_LEVEL,
-                                              .holds_names = recorder->names.naming,
-                                              .run = recorder->run,
-                                              .tracing_bytes = &recorder->tracing_bytes};
+    struct pc_perf_description description = {
+        .host = recorder->host,
+        .capture = recorder->capture,
+        .events = recorder->events.items,
+        .count = recorder->events.count,
+        .declared = recorder->declared,
+        .frame_size = recorder->compresses ? PC_PERF_FRAME_SIZE : 0,
+        .level = PC_PERF_LEVEL,
+        .holds_names = recorder->names.naming || recorder->capture->holds_names,
+        .is_dump = pc_dump_cause(recorder->capture->labels, recorder->capture->label_count),
+        .run = recorder->run,
+        .tracing_bytes = &recorder->tracing_bytes};
     while (description.known < description.count &&
            description.events[description.known]->ids[0] <= recorder->declared_id)
         description.known++;
@@ -394,7 +401,7 @@ static int begin(void *state)
     struct recorder *recorder = state;
     int result = 0;
     recorder->declared = recorder->declared_id = recorder->tracing_bytes = 0;
-    pc_file_values_begin_file(&recorder->values);
+    pc_last_values_free(&recorder->values_in_file);
     pc_put_u64(&recorder->out, PC_FILE_MAGIC);
     pc_put_u64(&recorder->out, 2 * sizeof(uint64_t));
     if (recorder->events.count) {
@@ -454,7 +461,8 @@ static int close_recorder(void *state)
     pc_perf_compressor_free(&recorder->compressor);
     pc_buffer_free(&recorder->history.records);
     pc_ledger_free(&recorder->standing.ledger);
-    pc_file_values_free(&recorder->values);
+    pc_last_values_free(&recorder->values_in_run);
+    pc_last_values_free(&recorder->values_in_file);
     pc_buffer_free(&recorder->notes);
     pc_buffer_free(&recorder->held_back);
     pc_buffer_free(&recorder->frame);
@@ -479,19 +487,19 @@ static const struct pcollect_option options[] = {
      .help = "hold the names of the code that was sampled"},
     {0}};
 
-static const struct pcollect_output output = {.size = sizeof output,
-                                              .format = "perf",
-                                              .flags = PCOLLECT_OUTPUT_STREAM |
-                                                       PCOLLECT_OUTPUT_RECORDING,
-                                              .options = options,
-                                              .open = open_recorder,
-                                              .configure = configure,
-                                              .begin = begin,
-                                              .end = end,
-                                              .describe = describe,
-                                              .records = take_records,
-                                              .flush = flush,
-                                              .close = close_recorder};
+static const struct pcollect_output output = {
+    .size = sizeof output,
+    .format = "perf",
+    .flags = PCOLLECT_OUTPUT_STREAM | PCOLLECT_OUTPUT_RECORDING | PCOLLECT_OUTPUT_NAMES,
+    .options = options,
+    .open = open_recorder,
+    .configure = configure,
+    .begin = begin,
+    .end = end,
+    .describe = describe,
+    .records = take_records,
+    .flush = flush,
+    .close = close_recorder};
 
 static const struct pcollect_plugin plugin = {.abi = PCOLLECT_ABI,
                                               .size = sizeof plugin,

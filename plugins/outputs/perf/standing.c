@@ -11,7 +11,7 @@ int pc_standing_notes_add(struct pc_standing_notes *standing, const struct pcoll
         standing->shift_before = standing->ledger.wall_shift;
     }
     int result = pc_ledger_add(&standing->ledger, note);
-    pc_ledger_forget_ended_gaps(&standing->ledger);
+    pc_ledger_forget_gaps_before(&standing->ledger, UINT64_MAX);
     return result;
 }
 

@@ -1,5 +1,6 @@
 /* The table. An interval is a title, the sections of its layout, and notes. */
 #include "lib/base/clock.h"
+#include "lib/base/dump_label.h"
 #include "lib/base/escape.h"
 #include "plugins/outputs/linked.h"
 #include "plugins/outputs/table/block.h"
@@ -17,6 +18,7 @@ struct table {
     struct pc_table_notes notes;
     struct pc_table_means means;
     struct pc_buffer command;
+    struct pc_buffer dump_line; /* for a dump, until it has been written */
     bool several_groups;
     const struct pc_table_section *headed; /* whose heading stands above, or NULL */
 };
@@ -198,6 +200,8 @@ static int write_counts(void *state, const struct pcollect_counts *counts)
     if (!kept || (first && pc_table_lay_out(kept, counts) < 0))
         return -ENOMEM;
     kept->layout = counts->layout;
+    pc_buffer_append(&sheet->page, table->dump_line.data, table->dump_line.length);
+    table->dump_line.length = 0;
     put_interval(table, kept, counts, first);
     if (counts->last) {
         pc_sheet_forget(sheet, kept);
@@ -226,7 +230,13 @@ static int configure(void *state, const struct pcollect_run *run)
     pc_run_times_configure(&table->means.times, run);
     table->command.length = 0;
     pc_escape_terminal(&table->command, run->command ?: "");
-    return table->command.failed ? -ENOMEM : 0;
+    const char *cause = pc_dump_cause(run->labels, run->label_count);
+    if (cause) {
+        pc_buffer_text(&table->dump_line, "  Dumped because of: ");
+        pc_escape_terminal(&table->dump_line, cause);
+        pc_buffer_text(&table->dump_line, "\n\n");
+    }
+    return table->command.failed || table->dump_line.failed ? -ENOMEM : 0;
 }
 
 /* Each file gets its own headings and notes. */
@@ -250,6 +260,7 @@ static int close_table(void *state)
     pc_sheet_free(&table->lines.sheet);
     pc_table_notes_free(&table->notes);
     pc_buffer_free(&table->command);
+    pc_buffer_free(&table->dump_line);
     free(table);
     return result;
 }

@@ -67,7 +67,7 @@ TEST(items_say_where_their_names_come_from)
 {
     static const struct {
         const char *text;
-        enum pc_naming naming;
+        enum pc_name_source naming;
         const char *number;
     } cases[] = {
         {"[group]\nevents = s:e", PC_NAMED_BY_SPEC, ""},

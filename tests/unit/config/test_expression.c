@@ -43,6 +43,7 @@ TEST(conditions_bind_more_loosely_than_arithmetic)
     assert_value("(a < 6) + 2 * (a <= 6) + 4 * (a>b) + 8 * (b>=a) + 16 * (a==6) + 32 * (a!=6)", 22);
     assert_value("a > 1 + 2 * b", 1);
     assert_value("a or b and 0", 1);
+    assert_value("50ms + 1.5 s+2us - 7ns", 1550001993);
     assert_value("a > 9 OR b > 9", 0);
     assert_value("a + 1 if b > 9 else 2 if a < b else 3", 3);
     assert_value("a + 1 if b else 2", 7);
@@ -80,7 +81,10 @@ TEST(nothing_hides_a_missing_value)
     assert_value("min(1, missing)", NAN);
     assert_value("max(1, missing, 2)", NAN);
     assert_value("0 * missing", NAN);
-    assert_value("missing > 1 or 1", NAN);
+    assert_value("missing > 1 or 1", 1);
+    assert_value("0 or missing > 1", NAN);
+    assert_value("missing > 1 and 0", 0);
+    assert_value("1 and missing > 1", NAN);
     assert_value("1 if missing else 1", NAN);
     assert_value("min(a / 0, 1)", NAN);
     assert_value("1 / (a / 0)", NAN);

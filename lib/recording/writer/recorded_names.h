@@ -1,7 +1,7 @@
 /* The names that a recording holds. They come from the namer some time after their samples.
  * In a zeroed struct there is no namer, and every call does nothing. */
-#ifndef PLUGINS_OUTPUTS_PERF_NAMES_H
-#define PLUGINS_OUTPUTS_PERF_NAMES_H
+#ifndef LIB_RECORDING_WRITER_RECORDED_NAMES_H
+#define LIB_RECORDING_WRITER_RECORDED_NAMES_H
 
 #include "lib/base/vector.h"
 #include "lib/recording/namer.h"
@@ -39,6 +39,9 @@ void pc_recorded_names_feed(struct pc_recorded_names *names,
                             const struct pcollect_records *records);
 /* Waits until all that was fed is named, and warns if some is not. */
 void pc_recorded_names_catch_up(struct pc_recorded_names *names);
+
+/* For a user that keeps the notes itself: leaves in `taken` what is new, as the namer gave it. */
+void pc_recorded_names_take_all(struct pc_recorded_names *names);
 
 /* These two fill `notes`, under the event id: with what is new, and with what a new file needs. */
 void pc_recorded_names_take(struct pc_recorded_names *names, uint64_t id);

@@ -1,4 +1,4 @@
-#include "plugins/outputs/perf/names.h"
+#include "lib/recording/writer/recorded_names.h"
 
 #include "lib/base/clock.h"
 
@@ -82,6 +82,15 @@ void pc_recorded_names_catch_up(struct pc_recorded_names *names)
                          "programs themselves: %s",
                          problem);
     names->warned |= problem != NULL;
+}
+
+void pc_recorded_names_take_all(struct pc_recorded_names *names)
+{
+    if (names->taken.failed)
+        pc_buffer_free(&names->taken);
+    names->taken.length = 0;
+    if (names->naming)
+        names->rounds = names->namer->take(names->naming, &names->taken);
 }
 
 /* Without memory for them, names are left out. */

@@ -1,4 +1,4 @@
-#include "plugins/outputs/perf/values.h"
+#include "lib/recording/writer/values.h"
 
 #include "lib/recording/record.h"
 
@@ -13,23 +13,24 @@ static bool has_values(const struct pcollect_capture *capture)
 }
 
 /* pcollect's samples carry a whole group's values, each with its id. */
-static int rebase_sample(struct pc_file_values *values, const struct pcollect_sample *sample)
+static int rewrite_sample(struct pc_last_values *totals, const struct pcollect_sample *sample,
+                          bool to_advances)
 {
     struct pc_read_layout layout = pc_read_layout(sample->event->attr->read_format);
     uint64_t *value = (uint64_t *)sample->read + layout.first;
     for (uint64_t i = 0; i < sample->read[0]; i++, value += layout.stride) {
-        uint64_t *in_run = pc_last_value(&values->in_run, value[layout.id], 0);
-        uint64_t *in_file = pc_last_value(&values->in_file, value[layout.id], 0);
-        if (!in_run || !in_file)
+        uint64_t *total = pc_last_value(totals, value[layout.id], 0);
+        if (!total)
             return -ENOMEM;
-        *in_file += *value - *in_run;
-        *in_run = *value;
-        *value = *in_file;
+        uint64_t advance = to_advances ? *value - *total : *value;
+        *total += advance;
+        *value = to_advances ? advance : *total;
     }
     return 0;
 }
 
-int pc_file_values_rebase(struct pc_file_values *values, const struct pcollect_records *records)
+static int rewrite(struct pc_last_values *totals, const struct pcollect_records *records,
+                   bool to_advances)
 {
     const struct perf_event_header *record;
     struct pcollect_sample sample;
@@ -39,17 +40,16 @@ int pc_file_values_rebase(struct pc_file_values *values, const struct pcollect_r
     for (size_t offset = 0; (record = pc_record_next(records, &offset));)
         if (record->type == PERF_RECORD_SAMPLE &&
             pc_sample_decode(records->capture, record, &sample) == 0 && sample.read)
-            result = rebase_sample(values, &sample) ?: result;
+            result = rewrite_sample(totals, &sample, to_advances) ?: result;
     return result;
 }
 
-void pc_file_values_begin_file(struct pc_file_values *values)
+int pc_values_to_advances(struct pc_last_values *in_run, const struct pcollect_records *records)
 {
-    pc_last_values_free(&values->in_file);
+    return rewrite(in_run, records, true);
 }
 
-void pc_file_values_free(struct pc_file_values *values)
+int pc_values_from_advances(struct pc_last_values *in_file, const struct pcollect_records *records)
 {
-    pc_last_values_free(&values->in_run);
-    pc_last_values_free(&values->in_file);
+    return rewrite(in_file, records, false);
 }
