@@ -1,5 +1,6 @@
 #include "cli/arguments.h"
 
+#include "cli/advice.h"
 #include "cli/flags.h"
 #include "lib/base/error.h"
 #include "lib/base/suggest.h"
@@ -8,6 +9,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { MOST_FLAGS = 64, FIRST_LONG_CODE = 256, HELP_COLUMN = 29 };
 
@@ -18,20 +20,6 @@ struct syntax {
 };
 
 static const struct pc_flag help_flag = {.name = "help", .letter = 'h', .help = "show this help"};
-
-/* Flags of perf's whose work another does here. */
-static const char *const perf_flags[][2] = {
-    {"-x", "--format csv"},
-    {"-j", "--format jsonl"},
-    {"--json", "--format jsonl"},
-    {"--timeout", "--duration"},
-    {"--interval-print", "-I"},
-    {"--interval-count", "--duration"},
-    {"--all-user", "the modifier u, as in -e cycles:u"},
-    {"--all-kernel", "the modifier k, as in -e cycles:k"},
-    {"--no-merge", "--per pmu"},
-    {"--children", "--callees"},
-};
 
 static void add_flag(struct syntax *syntax, const struct pc_flag *flag)
 {
@@ -82,19 +70,14 @@ static int fail_unknown(const struct syntax *syntax, const char *subcommand, int
     else
         snprintf(typed, sizeof(typed), "%.*s", (int)strcspn(word, "="), word);
 
-    if (strcmp(typed, "--per") == 0 && strcmp(subcommand, "record") == 0)
-        return pc_fail(error, -EINVAL,
-                       "record does not take --per; each sample has its cgroup, thread and CPU, "
-                       "by which 'report --sort' splits them");
+    const char *advice = pc_advice(subcommand, typed);
+    if (advice)
+        return pc_fail(error, -EINVAL, "%s does not take %s; %s", subcommand, typed, advice);
 
     for (const struct pc_flag *flag = pc_shared_flags; flag->name; flag++)
         if (letter ? flag->letter == letter : strcmp(typed + 2, flag->name) == 0)
             return pc_fail(error, -EINVAL, "%s does not take %s; see 'pcollect %s --help'",
                            subcommand, typed, subcommand);
-
-    for (size_t i = 0; i < PC_COUNT(perf_flags); i++)
-        if (strcmp(typed, perf_flags[i][0]) == 0)
-            return pc_fail(error, -EINVAL, "unknown flag '%s'; use %s", typed, perf_flags[i][1]);
 
     struct pc_suggestion suggestion = {.typed = typed};
     for (size_t i = 0; !letter && i < syntax->count; i++) {
@@ -151,11 +134,28 @@ static int parse_flags(struct pc_arguments *arguments, int argc, char **argv,
         if (given.flag->argument && (code == ':' || !given.value[0]))
             return pc_fail(error, -EINVAL, "%s needs a value: %s %s", given.spelling,
                            given.spelling, given.flag->argument);
+        if (given.flag->letter == 'e' && pc_is_bpftrace_program(given.value))
+            return pc_fail(error, -EINVAL,
+                           "pcollect runs no bpftrace programs; give -e an event, and say the rest "
+                           "with --filter, --per, --by, --sum or --histogram, as in 'pcollect stat "
+                           "-a -e raw_syscalls:sys_enter --per comm'");
         if (PC_PUSH(&arguments->given, given) < 0)
             return pc_no_memory(error);
     }
     arguments->operands = argv + optind;
     return 0;
+}
+
+/* perf gives -g an optional value, which here would be taken for a file. */
+static int refuse_perf_value(const char *subcommand, const char *operand,
+                             struct pcollect_error *error)
+{
+    char word[PC_LONGEST_SUGGESTION];
+    snprintf(word, sizeof(word), "%.*s", (int)strcspn(operand, ","), operand);
+    const char *advice = pc_advice(subcommand, word);
+    return advice && access(operand, F_OK) < 0
+               ? pc_fail(error, -EINVAL, "there is no file '%s': %s", operand, advice)
+               : 0;
 }
 
 int pc_arguments_parse(struct pc_arguments *arguments, const struct pc_subcommand *subcommand,
@@ -165,11 +165,12 @@ int pc_arguments_parse(struct pc_arguments *arguments, const struct pc_subcomman
     int result = parse_flags(arguments, argc - first + 1, argv + first - 1, error);
     if (result < 0 || subcommand->takes_command)
         return result;
-    for (size_t i = 0; arguments->operands[i]; i++)
-        if (i == subcommand->most_operands)
-            return pc_fail(error, -EINVAL, "unexpected argument '%s'; usage: pcollect %s",
-                           arguments->operands[i], subcommand->usage);
-    return 0;
+    for (size_t i = 0; result == 0 && arguments->operands[i]; i++)
+        result = i == subcommand->most_operands
+                     ? pc_fail(error, -EINVAL, "unexpected argument '%s'; usage: pcollect %s",
+                               arguments->operands[i], subcommand->usage)
+                     : refuse_perf_value(subcommand->name, arguments->operands[i], error);
+    return result;
 }
 
 void pc_arguments_free(struct pc_arguments *arguments)

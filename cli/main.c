@@ -1,3 +1,4 @@
+#include "cli/advice.h"
 #include "cli/inspect.h"
 #include "cli/process.h"
 #include "cli/record.h"
@@ -133,15 +134,12 @@ static bool is_any(const char *word, const char *first, const char *second, cons
     return strcmp(word, first) == 0 || strcmp(word, second) == 0 || strcmp(word, third) == 0;
 }
 
-/* What to type in place of a word that is no subcommand, or NULL. */
-static const char *replacement_for(const char *word)
+/* What to say of a word that is no subcommand, or NULL. */
+static const char *advice_for(const char *word)
 {
     const char *suffix = strrchr(word, '.');
-    if (suffix && strcasecmp(suffix, ".ini") == 0)
-        return "-c FILE";
-    return strcmp(word, "script") == 0   ? "report --samples"
-           : strcmp(word, "evlist") == 0 ? "report --header"
-                                         : NULL;
+    return suffix && strcasecmp(suffix, ".ini") == 0 ? "use 'pcollect -c FILE'"
+                                                     : pc_advice(NULL, word);
 }
 
 static int dispatch(int argc, char **argv)
@@ -172,8 +170,8 @@ static int dispatch(int argc, char **argv)
             return run_entry(entry, argc, argv);
         pc_suggest(&suggestion, entry->subcommand.name);
     }
-    if (replacement_for(argv[1]))
-        pc_say("unknown subcommand '%s'; use 'pcollect %s'", argv[1], replacement_for(argv[1]));
+    if (advice_for(argv[1]))
+        pc_say("unknown subcommand '%s'; %s", argv[1], advice_for(argv[1]));
     else
         pc_say("unknown subcommand '%s'%s", argv[1],
                suggestion.best[0] ? pc_suggestion_hint(&suggestion) : "; see 'pcollect --help'");

@@ -6,6 +6,7 @@
 #include "core/plugin/list.h"
 #include "lib/base/error.h"
 #include "lib/base/map.h"
+#include "lib/config/foreign_specs.h"
 
 #include <stdlib.h>
 
@@ -289,12 +290,16 @@ static int fail_candidate(struct pc_plan *plan, const struct candidate *candidat
 {
     const struct pc_item *item = candidate->item;
     const char *origin = candidate->alternative->origin;
+    const char *advice =
+        code == -ENOENT ? pc_foreign_spec_advice(candidate->alternative->text) : NULL;
     if (!is_absence(code) && code != -EINVAL)
         return pc_fail_at(error, code, "%s: %.200s", origin, candidate->alternative->text);
     if ((item->filter || item->functions) && resolves_plainly(plan, candidate->parsed)) {
         origin = item->filter_origin;
     } else if (code != -EINVAL && blame_modifiers(plan, candidate, error)) {
         code = -EINVAL;
+    } else if (advice) {
+        pc_fail(error, code, "no such event here; %s", advice);
     } else {
         suggest_if_unknown(plan, candidate, error);
         if (code == -ENOENT && !item->name)

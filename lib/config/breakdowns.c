@@ -3,15 +3,20 @@
 #include "lib/base/ascii.h"
 #include "lib/config/compiler.h"
 
+#include <string.h>
+
 static int check_field(struct pc_compiler *compiler, const struct pc_value *value, const char *name)
 {
     size_t length = pc_word_length(name, ".[]");
-    if (length && !name[length])
+    const char *cause = "a field's name has only letters, digits and _";
+    if (strncmp(name, "args->", 6) == 0 || strncmp(name, "args.", 5) == 0)
+        cause = "write the field's name alone, without args->";
+    else if (length && !name[length])
         return 0;
-    return pc_fail(
-        compiler->error, -EINVAL, "%s: bad %s '%.200s': %s", value->origin, value->key, name,
-        length && pc_is_space(name[length]) ? "put commas between fields"
-                                            : "a field's name has only letters, digits and _");
+    else if (length && pc_is_space(name[length]))
+        cause = "put commas between fields";
+    return pc_fail(compiler->error, -EINVAL, "%s: bad %s '%.200s': %s", value->origin, value->key,
+                   name, cause);
 }
 
 static int compile_list(struct pc_compiler *compiler, const struct pc_value *value, size_t most,

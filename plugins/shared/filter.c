@@ -74,6 +74,8 @@ static int parse_comparison(struct parser *parser)
     size_t length = pc_word_length(parser->at, "");
     if (!length)
         return expected(parser, "the name of a field");
+    if (pc_after(parser->at, "args->") || pc_after(parser->at, "args."))
+        return expected(parser, "the name of a field, without args->");
     if (!(comparison.field = pc_arena_strndup(parser->arena, parser->at, length)))
         return -ENOMEM;
     advance(parser, length);
