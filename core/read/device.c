@@ -180,6 +180,17 @@ void pc_device_collect(struct pc_instance *instance, bool interval_ends)
     device->owes = !answered && (device->owes || interval_ends);
 }
 
+void pc_device_cross_pause(struct pc_instance *instance)
+{
+    struct pc_device *device = device_of(instance);
+    if (!device->failing_ns)
+        return;
+    device->before_ns = device->after_ns = 0;
+    for (size_t i = 0; i < instance->open_count; i++)
+        if (!device->counters[i].member->gauge)
+            pc_mark(&device->counters[i].member->series->marks, PC_SEEN_NOTHING, device->failure);
+}
+
 static uint64_t patience_ns(const struct pc_instance *instance)
 {
     const struct pc_device *device = device_of(instance);

@@ -292,7 +292,9 @@ static void pausing(struct pc_consumer *consumer, const bool *chosen, bool pause
     for (size_t i = 0; i < reads->collection->subjects.count; i++) {
         const struct pc_subject *subject = reads->collection->subjects.items[i];
         for (size_t j = 0; j < subject->instances.count; j++) {
-            const struct pc_instance *instance = subject->instances.items[j];
+            struct pc_instance *instance = subject->instances.items[j];
+            if (subject->home == PC_HOME_DEVICE && instance->open)
+                pc_device_cross_pause(instance);
             for (size_t k = 0; pc_is_read(instance) && k < instance->kernel_group->count; k++) {
                 struct pc_member *member =
                     &((struct pc_counted *)instance->consumer_state)->members[k];

@@ -205,6 +205,34 @@ def test_the_memory_controller_channel_by_channel(pcollect, build):
         [(1000 * 64, "ok"), (0, "ok"), (4000, "ok"), (100, "ok"), (47.25, "ok")]]
 
 
+def steered(pcollect, *args, script):
+    """Runs a script that can say `ask COMMAND`. The run starts paused."""
+    for name in "ctl", "ack":
+        os.mkfifo(pcollect.directory / name)
+    ask = "ask() { echo $1 >ctl; head -c 5 ack >/dev/null; }; "
+    return pcollect.stat(*args, "-a", "-D", "-1", "--control", "fifo:ctl,ack", "--", "sh", "-c",
+                         ask + script)
+
+
+def test_a_device_does_not_count_in_pauses(pcollect, build):
+    for step, cycles in enumerate([-3000, -1000, 234, 5000, 6000, 9000]):
+        (pcollect.directory / f"step{step}").write_bytes(
+            channel(cycles=cycles, celsius=step) + 3 * channel(celsius=step))
+    (pcollect.directory / "step0").rename(pcollect.directory / "registers")
+    script = "; ".join(f"dd if=step{step} of=registers conv=notrunc; ask {command}" for step, command
+                       in enumerate(["enable", "disable", "enable", "disable", "ping"], 1))
+    rows = steered(pcollect, "--plugin", build / "tests/memc.so", "--set",
+                   "plugin memc.registers=registers", "-e", "memc.cycles,memc.temperature",
+                   script=script)
+    assert [(row["value"], row["status"]) for row in rows] == [(1234 + 1000, "ok"), (5, "ok")]
+
+
+def test_a_read_that_fails_as_a_pause_ends_is_a_gap(pcollect, soc):
+    (row,) = steered(pcollect, "--plugin", soc, "-e", "ddr.flaky/ch=0/", "--set",
+                     "plugin soc.fails_until=enabled", script="ask enable; : >enabled; sleep .2")
+    assert row["status"] in ("partial", "not_counted") and "bus timeout" in row["reason"]
+
+
 def test_the_memory_controller_as_a_whole(pcollect, build):
     got = run_memc(pcollect, build)
     assert got[None, "memc.reads"] == (1400 * 64, "partial")

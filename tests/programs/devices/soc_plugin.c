@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
+#include <unistd.h>
 
 enum { CHANNELS = 4 };
 enum kind { READS, CYCLES, FAST, TEMP, QUEUE, RESET, FLAKY, BY_CPU, KINDS };
@@ -126,7 +127,8 @@ static int read_at(const struct pcollect_host *host, struct counter *counter, ui
                    uint64_t *value)
 {
     uint64_t reads = ++counter->reads;
-    if (counter->kind == FLAKY && reads == 2)
+    const char *until = host->option(host, "fails_until");
+    if (counter->kind == FLAKY && (until ? reads > 1 && access(until, F_OK) < 0 : reads == 2))
         return host->fail(host, -EIO, "bus timeout");
     if (counter->kind == TEMP || counter->kind == QUEUE)
         *value = (host->option_number(host, "cold") ? (uint64_t)-10 : 50) + counter->channel;
@@ -167,6 +169,7 @@ static void close_counter(void *state, void *counter)
 static const struct pcollect_option options[] = {
     {"absent", PCOLLECT_OPTION_INTEGER, "0", "the channel or CPU that is off, from 1", NULL},
     {"cold", PCOLLECT_OPTION_BOOL, "no", "below zero", NULL},
+    {"fails_until", PCOLLECT_OPTION_TEXT, NULL, "a file that ends ddr.flaky's failures", NULL},
     {"alias", PCOLLECT_OPTION_TEXT, "page-faults", "what acme.alias stands for", NULL},
     {NULL, PCOLLECT_OPTION_TEXT, NULL, NULL, NULL}};
 
