@@ -269,7 +269,8 @@ static void encode_labels(struct writer *writer, const char *cgroup)
         put_label(writer, &writer->labels, own.items[i].name, own.items[i].value);
     for (size_t i = 0; i < pprof->labels.count; i++) {
         const struct pcollect_label *label = &pprof->labels.items[i];
-        if (!has_label(own, label->name) && !(cgroup && strcmp(label->name, "cgroup") == 0))
+        if (!has_label(own, label->name) && strcmp(label->name, "comm") != 0 &&
+            !(cgroup && strcmp(label->name, "cgroup") == 0))
             put_label(writer, &writer->labels, label->name, label->value);
     }
 }

@@ -90,7 +90,7 @@ static void meet_file(struct pc_reach *reach, struct pc_binaries *binaries,
     }
     /* An open file would keep the program that we watch from unmounting its file system. */
     binary->kept_fd = fd;
-    struct pc_binary *loaded = pc_binary_load(binaries, binary);
+    struct pc_binary *loaded = pc_binary_load_whole(binaries, binary);
     if (reach->unwinds)
         pc_unwind_prepare(binaries, loaded);
     pc_close(&binary->kept_fd);

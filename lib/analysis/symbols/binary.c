@@ -233,16 +233,27 @@ static bool is_laid_out(const struct pc_binary *binary)
            (binary->segments.count || binary->same || binary->identity->kind == PC_BINARY_JIT);
 }
 
-/* A binary with stored names or known functions is read only for an address that they lack. */
-struct pc_binary *pc_binary_load(struct pc_binaries *binaries, struct pc_binary *binary)
+static struct pc_binary *load_both(struct pc_binaries *binaries, struct pc_binary *binary,
+                                   bool whole)
 {
-    if (!is_laid_out(binary))
+    if (whole || !is_laid_out(binary))
         load(binaries, binary);
     if (binary->same)
         binary->same->holders[1] = binary->holders[1];
-    if (binary->same && !is_laid_out(binary->same))
+    if (binary->same && (whole || !is_laid_out(binary->same)))
         load(binaries, binary->same);
     return binary->same ?: binary;
+}
+
+/* A binary with stored names or known functions is read only for an address that they lack. */
+struct pc_binary *pc_binary_load(struct pc_binaries *binaries, struct pc_binary *binary)
+{
+    return load_both(binaries, binary, false);
+}
+
+struct pc_binary *pc_binary_load_whole(struct pc_binaries *binaries, struct pc_binary *binary)
+{
+    return load_both(binaries, binary, true);
 }
 
 uint64_t pc_binary_address(const struct pc_binary *binary, uint64_t offset)

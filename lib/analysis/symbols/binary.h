@@ -148,6 +148,8 @@ struct pc_binary *pc_binary_get(struct pc_binaries *binaries, const struct pc_id
                                 const char *path);
 /* Returns the binary to look in: one file may be recorded both with and without its build id. */
 struct pc_binary *pc_binary_load(struct pc_binaries *binaries, struct pc_binary *binary);
+/* The same for a file that may soon be gone, so that nothing is left to be read later. */
+struct pc_binary *pc_binary_load_whole(struct pc_binaries *binaries, struct pc_binary *binary);
 /* Lets the next pc_binary_get make a new binary for this identity and path. */
 void pc_binary_retire(struct pc_binaries *binaries, struct pc_binary *binary);
 /* Says why the binary has no symbols, unless it has a reason already. */

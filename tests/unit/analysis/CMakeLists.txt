@@ -1,6 +1,7 @@
 pcollect_unit_test(order)
 if(TARGET pcollect_analysis)
   pcollect_unit_test(address_spaces LIBRARIES pcollect_analysis)
+  pcollect_unit_test(live_memory LIBRARIES pcollect_analysis)
   pcollect_unit_test(kernel_symbols LIBRARIES pcollect_analysis)
     target_compile_options(test_kernel_symbols PRIVATE -g)
   target_link_options(test_kernel_symbols PRIVATE LINKER:--build-id,--no-gc-sections)
