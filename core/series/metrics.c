@@ -41,19 +41,11 @@ bool pc_row_shows_metric(const struct pc_series_table *table, const struct pc_ro
     return !row->scope.by_count && (metric->only_beside_operands ? any_shown : has_events);
 }
 
-/* Puts an operand's value in table->values.  */
-static enum pcollect_status take_operand(struct pc_series_table *table, const struct pc_row *row,
-                                         size_t operand, const char **reason)
+static enum pcollect_status judge_absent_operand(const struct pc_series_table *table,
+                                                 const struct pc_row *row, size_t operand,
+                                                 const char **reason)
 {
-    const struct pcollect_reading *readings = table->readings.items;
     const struct pc_quantity_findings *quantity = &table->findings->quantities[operand];
-    const struct pc_series *series = row->series[operand];
-    table->values[operand] = 0;
-    if (series && series->shown_in == table->layout) {
-        table->values[operand] = readings[series->place].value;
-        *reason = series->detail.reason;
-        return readings[series->place].status;
-    }
     if (table->plan->quantities.items[operand]->per_core && (row->scope.keys & PCOLLECT_PER_CPU)) {
         *reason = "only some of its operands are percore; count per core instead";
         return PCOLLECT_STATUS_NOT_COUNTED;
@@ -66,6 +58,22 @@ static enum pcollect_status take_operand(struct pc_series_table *table, const st
         return pc_series_judge(quantity, marks, reason);
     *reason = "its operands are split by different fields";
     return PCOLLECT_STATUS_NOT_COUNTED;
+}
+
+/* Puts an operand's value in table->values. */
+static inline enum pcollect_status take_operand(struct pc_series_table *table,
+                                                const struct pc_row *row, size_t operand,
+                                                const char **reason)
+{
+    const struct pc_series *series = row->series[operand];
+    if (!series || series->shown_in != table->layout) {
+        table->values[operand] = 0;
+        return judge_absent_operand(table, row, operand, reason);
+    }
+    const struct pcollect_reading *reading = &table->readings.items[series->place];
+    table->values[operand] = reading->value;
+    *reason = series->detail.reason;
+    return reading->status;
 }
 
 struct statistics {
@@ -88,10 +96,11 @@ static double take_statistic(void *context, size_t operand, unsigned statistic)
     return value;
 }
 
-/* An expression is no better than the worst of its operands. */
-static enum pcollect_status evaluate(struct pc_series_table *table, const struct pc_row *row,
-                                     const struct pc_expression *expression, double seconds,
-                                     double *value, const char **reason)
+/* An expression is no better than the worst of its operands. As a call, this would cost more than
+ * most expressions. */
+__attribute__((always_inline)) static inline enum pcollect_status
+evaluate(struct pc_series_table *table, const struct pc_row *row,
+         const struct pc_expression *expression, double seconds, double *value, const char **reason)
 {
     enum pcollect_status worst = PCOLLECT_STATUS_OK;
     *value = 0;
@@ -132,6 +141,17 @@ static bool were_paused_alike(const struct pc_series_table *table,
     return alike;
 }
 
+__attribute__((noinline)) static bool is_over_threshold(struct pc_series_table *table,
+                                                        const struct pc_row *row,
+                                                        const struct pc_metric *metric,
+                                                        double seconds)
+{
+    const char *unused;
+    double exceeds;
+    evaluate(table, row, &metric->threshold, seconds, &exceeds, &unused);
+    return exceeds != 0;
+}
+
 void pc_series_take_metric(struct pc_series_table *table, const struct pc_row *row,
                            struct pc_series *series, double seconds,
                            struct pcollect_reading *reading)
@@ -139,21 +159,23 @@ void pc_series_take_metric(struct pc_series_table *table, const struct pc_row *r
     const struct pc_plan *plan = table->plan;
     const struct pc_metric *metric =
         &plan->metrics.items[series->quantity - plan->quantities.count];
-    const char *unused;
-    double exceeds = 0;
     uint64_t paused_ns = 0;
     bool alike = were_paused_alike(table, &metric->expression, &paused_ns);
-    seconds -= (double)paused_ns / 1e9;
+    if (paused_ns)
+        seconds -= (double)paused_ns / 1e9;
+    const char *reason = metric->quantity.reason;
     reading->status = metric->status;
-    series->detail.reason = metric->quantity.reason;
     if (metric->status == PCOLLECT_STATUS_OK)
-        reading->status = evaluate(table, row, &metric->expression, seconds, &reading->value,
-                                   &series->detail.reason);
+        reading->status =
+            evaluate(table, row, &metric->expression, seconds, &reading->value, &reason);
     if (!alike && reading->status < PCOLLECT_STATUS_PARTIAL) {
         reading->status = PCOLLECT_STATUS_PARTIAL;
-        series->detail.reason = "its events were not enabled for the same time";
+        reason = "its events were not enabled for the same time";
     }
-    if (metric->threshold.step_count && pcollect_status_has_value(reading->status))
-        evaluate(table, row, &metric->threshold, seconds, &exceeds, &unused);
-    series->detail.over_threshold = exceeds != 0;
+    /* A store would have the series written back to memory, and the reason seldom changes. */
+    if (series->detail.reason != reason)
+        series->detail.reason = reason;
+    if (metric->threshold.step_count)
+        series->detail.over_threshold = pcollect_status_has_value(reading->status) &&
+                                        is_over_threshold(table, row, metric, seconds);
 }

@@ -181,11 +181,14 @@ static int round_to_digits(double number, uint64_t *digits)
     return round_with_libc(number, digits);
 }
 
-static char *trim_zeros(char *end)
+/* Writes all 15 digits, and returns how many there are without the zeros at the end. */
+static inline int put_digits(char *out, uint64_t digits)
 {
-    while (end[-1] == '0')
-        end--;
-    return end - (end[-1] == '.');
+    uint64_t high = spread_digits(digits / EIGHT_DIGITS),
+             low = spread_digits(digits % EIGHT_DIGITS);
+    store_digits(store_digits(out, high, 1), low, 0);
+    return low ? SIGNIFICANT - __builtin_clzll(low) / 8
+               : SIGNIFICANT - 8 - __builtin_clzll(high) / 8;
 }
 
 static char *put_significant(char *out, double number)
@@ -195,14 +198,16 @@ static char *put_significant(char *out, double number)
     if (exponent < 0 && exponent >= -5) {
         memset(out, '0', 8);
         out[1] = '.';
-        return trim_zeros(pc_format_many_digits(out + 1 - exponent, digits));
+        out += 1 - exponent;
+        return out + put_digits(out, digits);
     }
     bool plain = exponent >= 0 && exponent < SIGNIFICANT;
-    size_t whole = plain ? (size_t)exponent + 1 : 1;
-    char *end = pc_format_many_digits(out + 1, digits);
-    memmove(out, out + 1, whole);
+    int whole = plain ? exponent + 1 : 1, count = put_digits(out, digits);
+    char fraction[16]; /* a fixed size is moved without a call */
+    memcpy(fraction, out + whole, sizeof(fraction));
+    memcpy(out + whole + 1, fraction, sizeof(fraction));
     out[whole] = '.';
-    end = trim_zeros(end);
+    char *end = out + (count > whole ? count + 1 : whole);
     if (plain)
         return end;
     *end = 'e';

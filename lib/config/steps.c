@@ -100,7 +100,8 @@ int pc_expression_replace(struct pc_arena *arena, struct pc_expression *expressi
     return adopt_steps(arena, steps, expression->step_count, expression);
 }
 
-double pc_steps_combine(enum pc_operation operation, double left, double right)
+/* A NAN would not come through these by itself. */
+static double compare_or_choose(enum pc_operation operation, double left, double right)
 {
     /* One side can settle these, as in "reads.p99 > 9 or writes.p99 > 9" when nothing is read. */
     double known = isnan(left) ? right : left;
@@ -109,15 +110,6 @@ double pc_steps_combine(enum pc_operation operation, double left, double right)
                : operation == PC_OP_AND && known == 0               ? 0
                                                                     : NAN;
     switch (operation) {
-    case PC_OP_ADD:
-        return left + right;
-    case PC_OP_SUBTRACT:
-        return left - right;
-    case PC_OP_MULTIPLY:
-        return left * right;
-    case PC_OP_DIVIDE:
-        /* Not infinity, which a later step could turn back into a number. */
-        return right == 0 ? NAN : left / right;
     case PC_OP_DIVIDE_OR_ZERO:
         return right == 0 ? 0 : left / right;
     case PC_OP_MIN:
@@ -143,6 +135,22 @@ double pc_steps_combine(enum pc_operation operation, double left, double right)
     }
 }
 
+static inline double combine(enum pc_operation operation, double left, double right)
+{
+    if (operation ==
+        PC_OP_DIVIDE) /* not to infinity, which a later step could make a number again */
+        return right == 0 ? NAN : left / right;
+    return operation == PC_OP_ADD        ? left + right
+           : operation == PC_OP_MULTIPLY ? left * right
+           : operation == PC_OP_SUBTRACT ? left - right
+                                         : compare_or_choose(operation, left, right);
+}
+
+double pc_steps_combine(enum pc_operation operation, double left, double right)
+{
+    return combine(operation, left, right);
+}
+
 static double operand_of(const struct pc_step *step, const double *values,
                          const struct pc_facets *facets)
 {
@@ -162,19 +170,19 @@ double pc_expression_evaluate_with(const struct pc_expression *expression, const
 {
     double waiting[PC_DEEPEST_STACK], top = NAN;
     size_t count = 0;
-    for (size_t i = 0; i < expression->step_count; i++) {
-        const struct pc_step *step = &expression->steps[i];
-        if (step->operation < PC_OP_ADD) {
+    const struct pc_step *step = expression->steps, *end = step + expression->step_count;
+    for (; step < end; step++) {
+        if (step->operation == PC_OP_OPERAND) {
             waiting[count++] = top;
-            top = step->number * (step->operation == PC_OP_NUMBER ? 1
-                                  : step->operation == PC_OP_OPERAND
-                                      ? operand_of(step, values, facets)
-                                      : seconds);
+            top = operand_of(step, values, facets) * step->number;
+        } else if (step->operation < PC_OP_ADD) {
+            waiting[count++] = top;
+            top = step->operation == PC_OP_NUMBER ? step->number : step->number * seconds;
         } else if (step->operation == PC_OP_CHOOSE && count > 1) {
             double condition = waiting[--count], if_true = waiting[--count];
             top = isnan(condition) ? NAN : condition != 0 ? if_true : top;
         } else if (count > 0) {
-            top = pc_steps_combine(step->operation, waiting[--count], top);
+            top = combine(step->operation, waiting[--count], top);
         }
     }
     return top == 0 ? 0 : top; /* never -0 */

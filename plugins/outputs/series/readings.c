@@ -1,7 +1,6 @@
 #include "plugins/outputs/series/readings.h"
 
 #include "lib/base/clock.h"
-#include "lib/base/readings.h"
 #include "lib/base/wide.h"
 #include "plugins/outputs/series/bounds.h"
 #include "plugins/outputs/series/labels.h"
@@ -17,6 +16,7 @@ struct column {
     struct pc_family family;
     struct pc_base_unit unit;
     bool whole, is_event;
+    bool is_plain; /* a metric, or a total that is one number and needs no start time */
     struct pc_timeseries *statuses[STATUSES], *coverage, *gaps;
     struct tally {
         uint64_t statuses[STATUSES];
@@ -92,6 +92,7 @@ static bool make_column(struct pc_timeseries_table *table, struct column *column
                                        *description ? " " : "", description);
     pc_timeseries_add_family(table, &column->family, pc_timeseries_name(arena, quantity), help,
                              counter);
+    column->is_plain = !column->is_event || (counter && !histogram && !table->encoding->dated);
     column->family.unit = column->unit.name;
     column->family.may_fall = !histogram && (quantity->flags & PCOLLECT_QUANTITY_SIGNED);
     return !histogram || (column->family.bounds = pc_bounds_new(table, quantity, column->unit));
@@ -181,6 +182,11 @@ static inline struct pc_timeseries *series_of(struct pc_reading_series *group,
     return *slot ?: (*slot = add_part(group, place, part));
 }
 
+static double in_base_unit(const struct column *column, double value)
+{
+    return value * column->unit.multiplier / column->unit.divisor;
+}
+
 /* The count is read only if it is needed, as that is often a cache miss. */
 static void set_amount(const struct pc_timeseries_table *table, const struct column *column,
                        struct pc_timeseries *series, const struct pcollect_wide *count,
@@ -189,13 +195,7 @@ static void set_amount(const struct pc_timeseries_table *table, const struct col
     if (column->whole)
         pc_timeseries_set_wide(table, series, *count);
     else
-        pc_timeseries_set_value(table, series,
-                                value * column->unit.multiplier / column->unit.divisor);
-}
-
-static double in_base_unit(const struct column *column, struct pcollect_wide amount)
-{
-    return pc_wide_to_double(amount) * column->unit.multiplier / column->unit.divisor;
+        pc_timeseries_set_value(table, series, in_base_unit(column, value));
 }
 
 static void set_histogram(struct pc_reading_series *group, const struct place *place)
@@ -209,9 +209,11 @@ static void set_histogram(struct pc_reading_series *group, const struct place *p
     buckets->round = group->table->round;
     if (!group->table->encoding->bound) {
         struct pc_distribution *values = buckets->distribution;
-        values->sum = in_base_unit(column, histogram->sum);
-        values->min = in_base_unit(column, pc_wide(histogram->min, histogram->is_signed));
-        values->max = in_base_unit(column, pc_wide(histogram->max, histogram->is_signed));
+        values->sum = in_base_unit(column, pc_wide_to_double(histogram->sum));
+        values->min =
+            in_base_unit(column, pc_wide_to_double(pc_wide(histogram->min, histogram->is_signed)));
+        values->max =
+            in_base_unit(column, pc_wide_to_double(pc_wide(histogram->max, histogram->is_signed)));
         return;
     }
     set_amount(group->table, column, series_of(group, place, PC_PART_SUM), &histogram->sum,
@@ -304,6 +306,68 @@ static void set_gaps(struct pc_reading_series *group, struct column *column, uin
                          (struct pc_origin){.total = (double)gaps, .is_new = gaps == 0}, counts);
 }
 
+/* It is kept out of the loop over the readings, which it would leave short of registers. */
+__attribute__((noinline)) static void take_reading(struct pc_reading_series *group,
+                                                   const struct pcollect_counts *counts,
+                                                   size_t index, struct pc_series_row *row,
+                                                   size_t quantity)
+{
+    const struct place place = {&counts->readings[index], counts->details[index], row, quantity};
+    enum pcollect_status status = place.reading->status;
+    if (pcollect_status_has_value(status)) {
+        set_value(group, &place);
+        if (group->table->encoding->dated)
+            set_origin(group, &place, counts);
+    }
+    if (status != PCOLLECT_STATUS_OK && status <= PCOLLECT_STATUS_NOT_COUNTED &&
+        group->columns[quantity].is_event)
+        set_incomplete(group, &place);
+}
+
+/* Nearly every reading is ok, and only gives a new number to a series that is there. */
+static inline bool take_plain_reading(const struct pc_timeseries_table *table,
+                                      const struct column *column,
+                                      const struct pcollect_reading *reading,
+                                      const struct pcollect_detail *const *detail,
+                                      struct pc_timeseries *series)
+{
+    if (!series || reading->status != PCOLLECT_STATUS_OK || !column->is_plain)
+        return false;
+    if (!column->is_event)
+        pc_timeseries_set_value(table, series, in_base_unit(column, reading->value));
+    else if ((*detail)->total_status != PCOLLECT_STATUS_PARTIAL)
+        set_amount(table, column, series, &(*detail)->total, reading->total);
+    else
+        return false;
+    return true;
+}
+
+/* Takes the readings from `index` to the end of their scope, and returns that end. */
+static size_t take_scope(struct pc_reading_series *group, const struct pcollect_counts *counts,
+                         size_t index, struct pc_series_row *row)
+{
+    const struct pcollect_reading *reading = &counts->readings[index],
+                                  *end = counts->readings + counts->reading_count;
+    const struct pcollect_scope *scope = reading->scope;
+    const struct pcollect_quantity *const *quantities = counts->group->quantities;
+    struct pc_timeseries *const *values = row->parts[PC_PART_VALUE];
+    for (size_t quantity = 0; reading < end && reading->scope == scope;
+         reading++, index++, quantity++) {
+        while (quantities[quantity] != reading->quantity)
+            quantity++;
+        struct column *column = &group->columns[quantity];
+        column->tally.statuses[reading->status]++;
+        if (column->is_event) {
+            column->tally.enabled_ns += (double)reading->enabled_ns;
+            column->tally.running_ns += (double)reading->running_ns;
+        }
+        if (!values || !take_plain_reading(group->table, column, reading, &counts->details[index],
+                                           values[quantity]))
+            take_reading(group, counts, index, row, quantity);
+    }
+    return index;
+}
+
 void pc_reading_series_update(struct pc_reading_series *group, const struct pcollect_counts *counts)
 {
     struct pc_timeseries_table *table = group->table;
@@ -312,26 +376,8 @@ void pc_reading_series_update(struct pc_reading_series *group, const struct pcol
         table->failed = true;
         return;
     }
-    struct place place = {0};
-    for (size_t i = 0, scopes = 0; i < counts->reading_count; i++) {
-        const struct pcollect_reading *reading = place.reading = &counts->readings[i];
-        place.detail = counts->details[i];
-        scopes += pc_starts_scope(counts, i);
-        place.row = group->rows.current.items[scopes - 1];
-        place.quantity = pc_quantity_index(counts, i, place.quantity);
-        struct column *column = &group->columns[place.quantity];
-        column->tally.statuses[reading->status]++;
-        column->tally.enabled_ns += (double)reading->enabled_ns;
-        column->tally.running_ns += (double)reading->running_ns;
-        if (pcollect_status_has_value(reading->status)) {
-            set_value(group, &place);
-            if (table->encoding->dated)
-                set_origin(group, &place, counts);
-        }
-        if (reading->status != PCOLLECT_STATUS_OK &&
-            reading->status <= PCOLLECT_STATUS_NOT_COUNTED && column->is_event)
-            set_incomplete(group, &place);
-    }
+    for (size_t i = 0, scope = 0; i < counts->reading_count; scope++)
+        i = take_scope(group, counts, i, group->rows.current.items[scope]);
     for (size_t i = 0; i < counts->group->quantity_count; i++) {
         struct column *column = &group->columns[i];
         set_summary(group, column);
