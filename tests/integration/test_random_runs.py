@@ -14,7 +14,7 @@ def test_no_number_is_wrong_and_ok(pcollect, build, seed, record_property):
     scenario = Scenario(seed, sorted(os.sched_getaffinity(0))[:4])
     for name, text in scenario.files().items():
         pcollect.write(name, text)
-    subprocess.run(["sh", "-ec", scenario.script(build / "tests/random_workload")], cwd=pcollect.directory,
-                   env={**os.environ, "PATH": f"{build}/bin:{os.environ['PATH']}"}, check=True,
-                   timeout=120)
+    subprocess.run(["sh", "-ec", scenario.script(build / "tests/random_workload")],
+                   env={**os.environ, "PATH": f"{build}/bin:{os.environ['PATH']}"},
+                   cwd=pcollect.directory, check=True, timeout=120)
     record_property("outcome", judge(scenario, pcollect.directory))

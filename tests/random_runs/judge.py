@@ -9,8 +9,13 @@ Step = collections.namedtuple("Step",
 
 def counted_steps(scenario, directory, event):
     """The calls that the event should have counted."""
-    watched = directory / "watched"
+    watched, state = directory / "watched", "enable"
     for line in (directory / "truth").read_text().splitlines():
+        if line in ("enable", "disable"):
+            state = line
+            continue
+        if state == "disable":
+            continue
         kinds = float, float, int, int, str, int, str, int, int, str
         step = Step(*(kind(word) for kind, word in zip(kinds, line.split())))
         if "/actor:" in scenario.sections[event] and step.program != "actor":
@@ -69,12 +74,16 @@ def judge_counts(scenario, directory, event):
 
 def judge_samples(scenario, directory, event):
     """True if every sample was there."""
-    summary = json.loads((directory / "summary.json").read_text())
+    summary = json.loads((directory / "summary-out.data").read_text())
     named = [each for each in summary["events"] if each["name"] == event]
     samples, lost = (sum(each[field] for each in named) for field in ("samples", "lost"))
     truth = sum(step.count for step in counted_steps(scenario, directory, event))
     assert summary["complete"] and samples <= truth, (event, truth, summary)
     assert samples + lost >= truth or summary["gaps"], (event, truth, summary)
+    for path in directory.glob("summary-out.data.*"):
+        dump = json.loads(path.read_text())
+        held = sum(each["samples"] for each in dump["events"] if each["name"] == event)
+        assert dump["complete"] and held <= samples, (event, samples, dump)
     return samples == truth and not summary["gaps"]
 
 

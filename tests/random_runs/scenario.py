@@ -24,6 +24,9 @@ class Scenario:
                                 *["cgroup"] * 2 * guest)
         self.namespace = self.pick(*NAMESPACES) if self.maybe(0.15) else ""
         self.sampling = self.maybe(0.25)
+        self.pauses = self.maybe(0.4)
+        self.pause_count = 0
+        self.holds = self.maybe(0.25)  # a flight recorder, whose last dump has the whole run
         self.choose_events()
         self.choose_keys()
         self.configs.append(self.config())
@@ -78,6 +81,8 @@ class Scenario:
             lines += ["period=1", f"ring_size={self.pick('8K', '1M', '1M')}"]
         lines += [f"[event {name}]\n{keys}" for name, keys in self.sections.items()]
         lines += ["[output o]", "path=out.data" if self.sampling else "path=out.jsonl"]
+        lines += ["keep_last=1h"] * self.holds
+        lines += ["[collect]", "control=fifo:control,answers"] * self.pauses
         return "\n".join(lines) + "\n"
 
     def calls(self):
@@ -126,10 +131,23 @@ class Scenario:
         self.configs.append(self.config(more) if more else self.configs[-1])
         return f"rename {len(self.configs) - 1}.ini 0.ini signal {signal.SIGHUP:d} sleep 15"
 
+    def pause(self):
+        """It is no disturbance. A task that is born in it makes calls in it and after it."""
+        self.pause_count += 1
+        born, resumed = f"born{self.pause_count}", f"resumed{self.pause_count}"
+        inside = self.disturbance() if self.maybe(0.3) else self.block(0, False)
+        return (f"join control disable {inside} join {self.pick('fork', 'thread')} {self.calls()} "
+                f"write {born} 1 await {resumed} {self.calls()} end await {born} control enable "
+                f"write {resumed} 1 {self.calls()}")
+
     def top_steps(self):
         steps = [self.in_new_cgroup()] if self.target == "cgroup" else []
         for _ in range(self.random.randint(1, 4)):
             steps.append(self.disturbance() if self.maybe(0.3) else self.block(0, False))
+            if self.pauses and self.maybe(0.6):
+                steps.append(self.pause())
+            if self.holds and self.maybe(0.4):
+                steps.append(f"signal {signal.SIGUSR2:d}")
         return " ".join(steps)
 
     def files(self):
@@ -148,12 +166,15 @@ class Scenario:
             "sh -c 'echo $$ >collector; exec \"$@\"' sh "
             f"pcollect -c 0.ini -- ./actor {steps} 2>log",
             "echo $? >status; touch go over; wait",
-            "[ ! -e out.data ] || pcollect report --summary --json out.data >summary.json", ""])
+            "rm control answers",
+            "for file in out.data*; do",
+            "    [ ! -e $file ] || pcollect report --summary --json $file >summary-$file",
+            "done", ""])
 
     def script(self, actor):
         """For `sh -e`, in a directory that has the files."""
         lines = [f"cp {actor} actor; cp actor privileged; chown 65534 privileged",
-                 "chmod 4755 privileged", f"{self.namespace} sh inner.sh"]
+                 "chmod 4755 privileged; mkfifo control answers", f"{self.namespace} sh inner.sh"]
         if self.guest:
             root = f"{CGROUPS}/{self.root}"
             lines = [f"echo +pids >{CGROUPS}/cgroup.subtree_control; mkdir {root}", *lines,

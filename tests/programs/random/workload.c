@@ -7,9 +7,10 @@
  *   join                waits for them, as the end of every block does
  *   exec PROGRAM        another copy of this one does the rest of the block
  *   signal N            to the collector, whose pid is in the file "collector"
+ *   control COMMAND     to the collector, through the FIFOs "control" and "answers"
  *   await FILE          until it exists
  *
- * Each `calls` writes a line to descriptor 9.
+ * Each `calls` and each `control` writes a line to descriptor 9.
  */
 #include <errno.h>
 #include <fcntl.h>
@@ -108,6 +109,16 @@ static void signal_collector(long signal)
     check(kill((pid_t)number(pid), (int)signal) == 0, "signal");
 }
 
+static void control_collector(const char *command)
+{
+    char answer[8];
+    int answers = open("answers", O_RDWR | O_CLOEXEC);
+    write_text("control", command);
+    check(read(answers, answer, sizeof(answer)) > 0, "answers");
+    close(answers);
+    check(dprintf(TRUTH, "%s\n", command) > 0, "truth");
+}
+
 /* A cgroup is busy until its last task has been freed. */
 static void remove_directory(const char *path)
 {
@@ -191,6 +202,8 @@ static int take_step(struct block *block, char **step)
         remove_directory(step[1]);
     else if (IS("signal"))
         signal_collector(number(step[1]));
+    else if (IS("control"))
+        control_collector(step[1]);
     else
         check(IS("await"), *step);
     while (IS("await") && access(step[1], F_OK) < 0)
