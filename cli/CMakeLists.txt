@@ -1,5 +1,5 @@
 # What pcollect and pcollect-view share.
-add_library(pcollect_cli STATIC advice.c arguments.c attr.c child.c flags.c messages.c process.c run.c service.c teardown.c
+add_library(pcollect_cli STATIC advice.c arguments.c attr.c child.c config_watch.c flags.c messages.c process.c run.c service.c teardown.c
                                 trigger_events.c)
 target_link_libraries(pcollect_cli PUBLIC pcollect_static)
 

@@ -120,6 +120,8 @@ const struct pc_flag pc_shared_flags[] = {
      NULL},
     {"drop-admin", 0, NULL, "give up CAP_SYS_ADMIN if this kernel counts without it",
      PC_FLAGS_OUTPUT, NONE, NULL, NULL},
+    {"watch-config", 0, NULL, "reload the config of -c when its files change", PC_FLAGS_OUTPUT,
+     NONE, NULL, NULL},
     {"print-config", 0, NULL, "print the config as INI and exit", PC_FLAGS_CONFIG, NONE, NULL,
      NULL},
     {0}};

@@ -1,6 +1,7 @@
 #include "cli/run.h"
 
 #include "cli/child.h"
+#include "cli/config_watch.h"
 #include "cli/flags.h"
 #include "cli/messages.h"
 #include "cli/process.h"
@@ -31,6 +32,7 @@ struct run {
     struct pcollect_engine *engine;
     struct pc_child child;
     struct pc_service service;
+    struct pc_config_watch watch;
     int signals;
     bool reload_wanted, dump_wanted;
     bool repeats;         /* the config has `repeat` or `warmup` */
@@ -53,6 +55,8 @@ static int timeout_until(uint64_t due_ns)
 static int next_timeout(struct run *run)
 {
     uint64_t due_ns = pc_service_keep_alive(&run->service);
+    if (run->watch.due_ns && run->watch.due_ns < due_ns)
+        due_ns = run->watch.due_ns;
     return timeout_until(due_ns < run->deadline_ns ? due_ns : run->deadline_ns);
 }
 
@@ -161,9 +165,10 @@ static int block_signals(struct run *run, struct pcollect_error *error)
 
 /* ---- The config ---- */
 
-static int make_config(const struct run *run, struct pcollect_config **config,
+static int make_config(struct run *run, struct pcollect_config **config,
                        struct pcollect_error *error)
 {
+    pc_config_watch_start(&run->watch, run->arguments);
     int result = pc_config_from_arguments(config, run->arguments, error);
     if (result >= 0 && run->hooks.configure)
         result = run->hooks.configure(run->options->context, *config, error);
@@ -226,7 +231,7 @@ static int collect(struct run *run, struct pcollect_error *error)
             return result;
         if (run->hooks.finished && run->hooks.finished(run->options->context))
             return PCOLLECT_DONE;
-        if (run->reload_wanted)
+        if (run->reload_wanted || pc_config_watch_look(&run->watch))
             reload(run);
     }
     return 0;
@@ -235,6 +240,7 @@ static int collect(struct run *run, struct pcollect_error *error)
 static void await_command(struct run *run)
 {
     struct pollfd signals = {.fd = run->signals, .events = POLLIN};
+    run->watch = (struct pc_config_watch){0};
     while (run->child.pid && !past_deadline(run))
         if (poll(&signals, 1, next_timeout(run)) > 0)
             take_signals(run, 0);
@@ -376,6 +382,10 @@ int pc_run(const struct pc_arguments *arguments, const struct pcollect_options *
     block_user_signals();
     pc_messages_start_queue();
 
+    if (pc_argument(arguments, "watch-config") && !pc_argument(arguments, "config")) {
+        pc_fail(&error, -EINVAL, "--watch-config needs a config to watch: -c PATH");
+        return pc_report(&error);
+    }
     int dropped = pc_argument(arguments, "drop-admin") ? pc_service_drop_admin() : 0;
     if (dropped < 0) {
         pc_fail_system(&error, dropped, "cannot give up CAP_SYS_ADMIN");
