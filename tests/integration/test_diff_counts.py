@@ -138,6 +138,12 @@ def test_a_spreadsheet_s_copy_is_the_same(pcollect, saved):
     assert diff(pcollect)["ipc"]["after"]["value"] == pytest.approx(1.252)
 
 
+def test_keys_survive_a_data_frame(pcollect):
+    write(pcollect, "a", rows_of([1, 1], cpu=0, by={"fd": 1}))
+    pcollect.write("b", "Run,Event,CPU,By.Fd,Value,Status\n1,cs,0.0,1.0,2.0,ok\n2,cs,0,1,2,ok\n")
+    assert diff(pcollect)["cs 0 1"]["percent"] == 100
+
+
 def test_json_may_be_an_indented_array_or_come_through_a_pipe(pcollect):
     write(pcollect, "a", rows_of(STEADY))
     done = pcollect.run("diff", "--json", "a", "-", input=json.dumps(rows_of(STEADY), indent=2))
@@ -150,6 +156,7 @@ def test_json_may_be_an_indented_array_or_come_through_a_pipe(pcollect):
     ("  1,000  cs\n", "neither a recording nor counts"),
     (HEADER + "1,1,stat,cs,,many,1,,1,ok,\n", "b:2: the value 'many' is not a number"),
     (HEADER + "1,1,stat,cs,,1,5,1,5,,1,ok,x\n", "b:2: the row has more fields"),
+    (HEADER + "1,1,stat,cs,,1,1,,1,ok,\nn/a,2,stat,cs,,1,1,,1,ok,\n", "b:3: this row or the first"),
     (HEADER + "1,1,stat,cs,,12", "b:2: the row has no status"),
     (HEADER + '1,1,"stat,cs\n', "b:2: a quote never ends"),
     ("event;value;status\ncs;1.200;ok\n", "b:2: the value '1.200' could have decimals"),

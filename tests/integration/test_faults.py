@@ -66,6 +66,23 @@ CONFIGS = {
         events = calls, page-faults
         target = tid:${TID}
     """,
+    "repeat": CALLS + """
+        [collect]
+        repeat = 2
+        [group g]
+        events = calls
+        target = tid:${TID}
+        [output table]
+        path = ${CONFIG}.txt
+        [output csv]
+        path = ${CONFIG}.csv
+    """,
+    "repeat-open": """
+        [collect]
+        warmup = 1
+        [group g]
+        events = page-faults
+    """,
     "agent": """
         [group process]
         events = task-clock, mem:0x1000:w

@@ -85,6 +85,12 @@ def test_the_table_has_means_and_spread(pcollect):
     assert re.search(rf"\n +2 +{CHDIR} comm=sh +50\.0% +1 +3\n", text)
 
 
+def test_a_slow_first_run_is_named(pcollect):
+    text = pcollect.run("stat", "-r", 9, "-e", "page-faults:u",
+                        *shell(NUMBER + "[ $n -gt 1 ] || sleep 1")).stderr
+    assert re.search(r"the outlier( is run|s are runs) 1\b", text) and "--warmup" in text
+
+
 def test_a_failed_run_ends_the_repeats_and_stays_out_of_the_means(pcollect):
     done = pcollect.run("stat", "-r", 9, "-e", "page-faults:u", "-o", "counts.jsonl", "-o", "-",
                         *shell(NUMBER + "[ $n -lt 3 ] || exit 7"), status=7)

@@ -9,6 +9,7 @@
 #include <fcntl.h>
 #include <iconv.h>
 #include <math.h>
+#include <strings.h>
 #include <unistd.h>
 
 enum { LARGEST_FILE = 1 << 30, MOST_KEYS = 64 };
@@ -26,7 +27,10 @@ struct entry {
     bool has_total; /* that is not 0 */
 };
 
+enum time_form { NO_TIME, SECONDS, DATE };
+
 struct loader {
+    enum time_form time_form; /* of the first row */
     struct pc_count_file *file;
     PC_VECTOR(struct entry) entries;
     struct pc_map groups, dates;
@@ -79,7 +83,10 @@ static void put_key(struct pc_buffer *keys, const char *prefix, const char *name
     if (!*value)
         return;
     pc_buffer_text(keys, prefix);
+    size_t start = keys->length;
     pc_escape_terminal(keys, name);
+    for (size_t i = start; i < keys->length; i++)
+        keys->data[i] = pc_lower(keys->data[i]);
     pc_buffer_text(keys, PC_KEY_END);
     pc_escape_terminal(keys, value);
     pc_buffer_text(keys, PC_KEY_END);
@@ -87,8 +94,8 @@ static void put_key(struct pc_buffer *keys, const char *prefix, const char *name
 
 static int compare_keys(const void *left, const void *right)
 {
-    return strcmp(((const struct pcollect_label *)left)->name,
-                  ((const struct pcollect_label *)right)->name);
+    return strcasecmp(((const struct pcollect_label *)left)->name,
+                      ((const struct pcollect_label *)right)->name);
 }
 
 /* The numbers of processes and threads differ from run to run, so they go by their names. */
@@ -164,6 +171,22 @@ static int status_of(const struct pc_count_row *row, enum pcollect_status *statu
     return 0;
 }
 
+/* A row with a time unlike the others' would be taken for a run of its own. */
+static int check_time(struct loader *loader, const struct pc_count_row *row,
+                      struct pcollect_error *error)
+{
+    enum time_form form = row->texts[PC_FIELD_TIME]            ? DATE
+                          : isnan(row->numbers[PC_FIELD_TIME]) ? NO_TIME
+                                                               : SECONDS;
+    if (loader->rows == 1)
+        loader->time_form = form;
+    return form == loader->time_form
+               ? 0
+               : pc_fail(
+                     error, -EINVAL,
+                     "this row or the first has a wrong time: all must be numbers, or all dates");
+}
+
 static int take_row(void *context, struct pc_count_row *row, struct pcollect_error *error)
 {
     struct loader *loader = context;
@@ -181,7 +204,7 @@ static int take_row(void *context, struct pc_count_row *row, struct pcollect_err
         return pc_fail(error, -EINVAL, "the row names no event or metric");
     if (row->by.count > MOST_KEYS)
         return pc_fail(error, -EINVAL, "the row has more than %d keys", MOST_KEYS);
-    if (status_of(row, &entry.status, error) < 0)
+    if (status_of(row, &entry.status, error) < 0 || check_time(loader, row, error) < 0)
         return -EINVAL;
     if (*reason && (!loader->reason || strcmp(loader->reason, reason) != 0))
         loader->reason = keep(loader, reason);

@@ -201,19 +201,30 @@ static const char *unguarded(const char *text)
     return text + (text[0] == '\'' && text[1] && strchr("=+-@", text[1]));
 }
 
+/* A column of keys that has empty cells comes back from a data frame as 1.0, 2.0 and so on. */
+static void drop_zero_decimal(char *key)
+{
+    char *end = key + (*key == '-');
+    size_t digits = strspn(end, "0123456789");
+    if (digits && strcmp(end + digits, ".0") == 0)
+        end[digits] = '\0';
+}
+
 static int take_record(struct csv *csv)
 {
     bool empty = true;
     int result = 0;
     pc_count_row_clear(&csv->row);
     for (size_t i = 0; result == 0 && i < csv->cells.count; i++) {
-        const char *text = csv->cells.items[i];
+        char *text = csv->cells.items[i];
         if (!*text)
             continue;
         empty = false;
         if (i >= csv->columns.count)
             return pc_fail(csv->reader->error, -EINVAL, "the row has more fields than the header");
         struct column column = csv->columns.items[i];
+        if (column.by || (column.field >= PC_FIELD_NODE && column.field <= PC_FIELD_CPU))
+            drop_zero_decimal(text);
         if (column.by)
             PC_APPEND(&csv->row.by, (struct pcollect_label){column.by, unguarded(text)});
         else if (column.field < PC_NUMBER_FIELDS)

@@ -11,11 +11,24 @@ enum { FEWEST_SAMPLES = 10 };
 
 /* ---- Reading ---- */
 
+/* Both are opened first, so that the kernel's symbols are read for one while the other is analysed.
+ */
 static int open_side(struct pc_profiles *profiles, int which,
                      const struct pc_comparison *comparison, struct pcollect_error *error)
 {
-    return pc_inputs_open(&profiles->sides[which].inputs, &comparison->paths[which], 1,
-                          &profiles->options, error);
+    struct pc_profile_side *side = &profiles->sides[which];
+    struct pc_analysis *analysis = &side->analysis;
+    int result =
+        pc_inputs_open(&side->inputs, &comparison->paths[which], 1, &profiles->options, error);
+    if (result < 0)
+        return result;
+    pc_must_succeed(pc_analysis_init(analysis, &profiles->sources, &side->filter));
+    side->analysed = true;
+    analysis->callers = profiles->with_stacks;
+    analysis->resolver.binaries.sources.latest = pc_inputs_current(&side->inputs)->changed;
+    pc_must_succeed(pc_analysis_describe(analysis, pc_inputs_part(&side->inputs)));
+    pc_analysis_overlap(analysis);
+    return 0;
 }
 
 static int analyse(struct pc_profiles *profiles, int which, struct pcollect_error *error)
@@ -25,12 +38,6 @@ static int analyse(struct pc_profiles *profiles, int which, struct pcollect_erro
     struct pcollect_records records;
     struct pc_progress progress;
     int result;
-    pc_must_succeed(pc_analysis_init(analysis, &profiles->sources, &side->filter));
-    side->analysed = true;
-    analysis->callers = profiles->with_stacks;
-    analysis->resolver.binaries.sources.latest = pc_inputs_current(&side->inputs)->changed;
-    pc_must_succeed(pc_analysis_describe(analysis, pc_inputs_part(&side->inputs)));
-    pc_analysis_overlap(analysis);
     pc_progress_start(&progress, true);
     while ((result = pc_inputs_next(&side->inputs, &records, error)) > 0) {
         pc_must_succeed(pc_analysis_feed(analysis, &records));

@@ -11,6 +11,7 @@ enum { STEPS_FOR_A_FAULT = 20000 };
 #ifdef SLOWER
 enum { PARSE_FAULTS = 900 };
 __asm__(".pushsection .text\n.skip 5000\n.popsection");
+static void save(void) __asm__("save.isra.0"); /* as a compiler names its own copies */
 #else
 enum { PARSE_FAULTS = 300 };
 #endif

@@ -136,6 +136,27 @@ static int run(const struct pcollect_config *config, const struct pcollect_optio
     return result;
 }
 
+static int repeat(const struct pcollect_config *config, struct pcollect_options *options,
+                  struct outcome *outcome)
+{
+    static const char *const command[] = {"none", NULL};
+    struct pcollect_error *error = &outcome->error;
+    struct pcollect_engine *engine;
+    options->command = command;
+    int result = pcollect_engine_new(&engine, config, options, error)
+                     ?: pcollect_engine_start(engine, error);
+    for (uint64_t left = result ? 0 : pcollect_engine_runs(engine); left && result >= 0; left--) {
+        if ((result = pcollect_engine_begin_run(engine, error)) < 0)
+            break;
+        make_calls();
+        pcollect_engine_command_ended(engine, 0, 0);
+        result = pcollect_engine_end_run(engine, error);
+    }
+    result = result ?: pcollect_engine_stop(engine, error);
+    pcollect_engine_free(engine);
+    return result;
+}
+
 static int print(const struct pcollect_config *config, struct pcollect_error *error)
 {
     char *text = NULL;
@@ -230,6 +251,8 @@ void play(const char *name, const char *path, struct outcome *outcome)
     if (result == 0 && (only_plan || strcmp(name, "inspect") == 0)) {
         options.sysfs_root = beside;
         result = inspect(config, &options, only_plan, outcome);
+    } else if (result == 0 && strcmp(name, "repeat") == 0) {
+        result = repeat(config, &options, outcome);
     } else if (result == 0 && strcmp(name, "self") == 0) {
         result = measure_self(config, &options, outcome);
     } else if (result == 0) {

@@ -15,9 +15,12 @@ struct outcome {
 /*
  * `path` is a config file, in which an event named "calls" must count getppid(). It is started,
  * resumed, paused and read if it has `paused`, scraped if it has an [output scrape], reloaded and
- * stopped, unless `name` says otherwise: replay   the same, and then reads the recording at
- * PATH.data plan     checks the config for the sysfs tree at PATH.sysfs inspect  the same, and also
- * prints the config, lists events and describes the machine self     measures the calling thread
+ * stopped, unless `name` says otherwise:
+ *   replay   the same, and then reads the recording at PATH.data
+ *   plan     checks the config for the sysfs tree at PATH.sysfs
+ *   inspect  the same, and also prints the config, lists events and describes the machine
+ *   repeat   makes each run that the config asks for, with no child
+ *   self     measures the calling thread
  */
 void play(const char *name, const char *path, struct outcome *outcome);
 
