@@ -45,19 +45,20 @@ static struct pc_planned_profile *start(struct pc_schedule *schedule,
     return *last = profile;
 }
 
-static void forget(struct pc_planned_profile *profile)
+static void forget(struct pc_schedule *schedule, struct pc_planned_profile *profile)
 {
-    struct pc_planned_profile **place = &profile->schedule->profiles;
+    struct pc_planned_profile **place = &schedule->profiles;
     while (*place != profile)
         place = &(*place)->next;
     *place = profile->next;
     free(profile);
 }
 
-static void cancel(void *profile)
+static void cancel(void *context)
 {
+    struct pc_planned_profile *profile = context;
     take_step(profile, PC_PROFILE_CANCEL, 0);
-    forget(profile);
+    forget(profile->schedule, profile);
 }
 
 static size_t count_files(const struct pc_schedule *schedule)
@@ -90,30 +91,31 @@ void pc_schedule_pull(struct pc_schedule *schedule, struct pc_http_request *requ
         cancel(profile);
 }
 
-static void give_up(struct pc_planned_profile *profile, const char *cause, int code)
+static void give_up(struct pc_schedule *schedule, struct pc_planned_profile *profile,
+                    const char *cause, int code)
 {
-    struct pc_schedule *schedule = profile->schedule;
     schedule->host->log(schedule->host, PCOLLECT_LOG_ERROR, "a profile is lost: %s", cause);
     if (profile->request)
         pc_http_answer_text(profile->request, 503, "The profile is lost: %s.", cause);
     else
         schedule->failure = code;
-    cancel(profile);
+    take_step(profile, PC_PROFILE_CANCEL, 0);
+    forget(schedule, profile);
 }
 
-static void deliver(struct pc_planned_profile *profile, struct pc_buffer *bytes)
+static void deliver(struct pc_schedule *schedule, struct pc_planned_profile *profile,
+                    struct pc_buffer *bytes)
 {
-    struct pc_schedule *schedule = profile->schedule;
     if (bytes->failed) {
         schedule->lacked_memory = true;
-        give_up(profile, "memory ran out; if that lasts, reload", -ENOMEM);
+        give_up(schedule, profile, "memory ran out; if that lasts, reload", -ENOMEM);
         return;
     }
     if (profile->request)
         pc_http_answer(profile->request, "application/octet-stream", bytes);
     else /* the stream tells of its own failures */
         schedule->stream->write(schedule->stream, bytes->data, bytes->length);
-    forget(profile);
+    forget(schedule, profile);
 }
 
 static void deliver_finished(struct pc_schedule *schedule)
@@ -124,7 +126,7 @@ static void deliver_finished(struct pc_schedule *schedule)
         while (profile && profile->id != finished.id)
             profile = profile->next;
         if (profile)
-            deliver(profile, &finished.bytes);
+            deliver(schedule, profile, &finished.bytes);
         pc_buffer_free(&finished.bytes);
     }
 }
@@ -182,7 +184,7 @@ uint64_t pc_schedule_advance(struct pc_schedule *schedule)
         else if (profile->phase == ENDED && take_step(profile, PC_PROFILE_FINISH, now_ns))
             profile->phase = FINISHING;
         else if (profile->phase == FINISHING && profile->request && now_ns > end_ns + PATIENCE)
-            give_up(profile, "it could not be named in 30 s", -ETIMEDOUT);
+            give_up(schedule, profile, "it could not be named in 30 s", -ETIMEDOUT);
     }
     return next_tick(schedule, now_ns);
 }
@@ -206,6 +208,6 @@ void pc_schedule_finish(struct pc_schedule *schedule, bool only_files)
     for (struct pc_planned_profile *profile = schedule->profiles, *next; profile; profile = next) {
         next = profile->next;
         if (!only_files || !profile->request)
-            give_up(profile, problem ?: "memory ran out", problem ? -ETIMEDOUT : -ENOMEM);
+            give_up(schedule, profile, problem ?: "memory ran out", problem ? -ETIMEDOUT : -ENOMEM);
     }
 }
