@@ -59,8 +59,8 @@ endforeach()
 if(TARGET pcollect_dependency_DWARF AND TARGET pcollect_dependency_IBERTY)
   add_library(pcollect_analysis STATIC EXCLUDE_FROM_ALL ${analysis_sources})
   target_link_libraries(
-    pcollect_analysis PUBLIC pcollect_analysis_elf pcollect_recording pcollect_dependency_DWARF
-                             pcollect_dependency_IBERTY -pthread ${CMAKE_DL_LIBS})
+    pcollect_analysis PUBLIC pcollect_analysis_elf pcollect_containers pcollect_recording
+                             pcollect_dependency_DWARF pcollect_dependency_IBERTY -pthread ${CMAKE_DL_LIBS})
   pcollect_dependency(ZSTD "recordings" MODULES libzstd)
   if(TARGET pcollect_dependency_ZSTD)
     target_link_libraries(pcollect_analysis PUBLIC pcollect_dependency_ZSTD)

@@ -66,7 +66,7 @@ _pcollect() {
         elif [[ $subcommand == diff ]]; then
             _pcollect_words "$word" table jsonl html
         else
-            _pcollect_words "$word" table csv jsonl perf prometheus remote_write
+            _pcollect_words "$word" table csv jsonl perf pprof prometheus remote_write otlp
         fi
         ;;
     *)

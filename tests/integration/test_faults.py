@@ -123,6 +123,20 @@ CONFIGS = {
         [output samples]
         path = ${CONFIG}.jsonl
     """,
+    # With no thread, the naming of samples meets the faults too.
+    "threadless": CALLS + """
+        [group profile]
+        events = calls
+        target = tid:${TID}
+        period = 1
+        ring_size = 16K
+        stack = dwarf
+        stack_size = 256
+        [output profiles]
+        format = pprof
+        path = ${CONFIG}.pb.gz
+        append = no
+    """,
     "inspect": """
         [group plan]
         events = cycles, cpu/mem-loads,ldlat=30/, uncore_imc/cas_count_read/, power/energy-pkg/
@@ -190,7 +204,8 @@ def write_config(pcollect, build, machine, fleet, held_tracepoint):
 
 
 @pytest.mark.root
-@pytest.mark.parametrize("scenario", CONFIGS)
+@pytest.mark.parametrize("scenario", [
+    pytest.param(name, marks=[pytest.mark.slow] * (name == "threadless")) for name in CONFIGS])
 @pytest.mark.parametrize("kind", ["allocations", "calls"])
 def test_each_fault_in_turn_is_handled(build, write_config, kind, scenario):
     if kind == "calls" and platform.machine() != "x86_64":

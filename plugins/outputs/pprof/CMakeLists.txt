@@ -1,6 +1,2 @@
-if(TARGET pcollect_analysis)
-  target_link_libraries(pcollect_analysis PUBLIC pcollect_containers)
-endif()
-if(TARGET pcollect_http AND TARGET pcollect_analysis)
-  pcollect_bundled_plugin(pprof KIND outputs SOURCES pprof.c schedule.c LIBRARIES pcollect_http)
-endif()
+pcollect_needs(pprof MICROHTTPD DWARF IBERTY)
+pcollect_bundled_plugin(pprof KIND outputs SOURCES pprof.c schedule.c LIBRARIES pcollect_http)

@@ -232,7 +232,7 @@ void play(const char *name, const char *path, struct outcome *outcome)
 {
     struct pcollect_options options = {.size = sizeof(options),
                                        .plugin_directory = PLUGIN_DIRECTORY,
-                                       .writer_threads = true,
+                                       .writer_threads = strcmp(name, "threadless") != 0,
                                        .context = outcome,
                                        .on_log = on_log,
                                        .on_counts = on_counts,

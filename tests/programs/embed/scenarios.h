@@ -17,6 +17,7 @@ struct outcome {
  * resumed, paused and read if it has `paused`, scraped if it has an [output scrape], reloaded and
  * stopped, unless `name` says otherwise:
  *   replay   the same, and then reads the recording at PATH.data
+ *   threadless  the same as the first, in a host that allows no threads
  *   plan     checks the config for the sysfs tree at PATH.sysfs
  *   inspect  the same, and also prints the config, lists events and describes the machine
  *   repeat   makes each run that the config asks for, with no child
