@@ -158,6 +158,16 @@ def test_a_delay_leaves_the_start_out(pcollect, phased):
     assert 0 < pcollect.rows("late.jsonl")[-1]["total"] / 1e9 < time.monotonic() - started - .2
 
 
+def test_a_device_counts_the_phase_and_keeps_its_levels(pcollect, phased, build):
+    """Its counter follows the clock, at 4 in each nanosecond."""
+    cycles, level = pcollect.stat(*PAUSED, "-a", "--plugin", build / "tests/soc.so", "-e",
+                                  "ddr.cycles/ch=0/,ddr.temp/ch=0/", "--set",
+                                  "metric ns.expr=seconds * 1e9", "--", phased,
+                                  "~200", "enable", "~50", "disable", "~100")[:2]
+    assert cycles["value"] / 4 == pytest.approx(pcollect.rows()[2]["value"], abs=50 * MS)
+    assert (cycles["status"], level["status"], level["value"]) == ("ok", "ok", 50)
+
+
 @pytest.mark.root
 def test_one_event_can_be_switched(pcollect, phased):
     leaves = "syscalls:sys_exit_getpriority"
