@@ -1,9 +1,11 @@
-"""Pauses, while cgroups and CPUs come and go, and on uncore counters."""
+"""Pauses, while cgroups and CPUs come and go, and on hardware counters."""
 
 import json
+from pathlib import Path
 
 import pytest
 
+import harness
 from cgroup_tree import CgroupTree
 from collector import TICK, WRITES, sums, writes
 
@@ -57,3 +59,18 @@ def test_uncore_counters_rest_and_a_gauge_does_not(x86):
                    "echo 42 >/sys/module/test_pmu/parameters/level", f"echo 70 >{TICK}", "enable",
                    f"echo 900 >{TICK}", "disable", f"echo 5 >{TICK}")
     assert [row["value"] for row in rows] == [900 * 255, 42]
+
+
+@pytest.mark.arm64
+@pytest.mark.parametrize("flags, events, status", [
+    ("", 6, "ok"), ("-a", 6, "ok"), ("-a --per comm", 6, "ok"), ("-a", 12, "scaled")])
+def test_hardware_counters_count_the_phase(shared_guest, flags, events, status):
+    """Each turn of `spin` is two instructions, and the PMU has six counters."""
+    guest = shared_guest(harness.arm64, "6.12", shift=4)
+    guest.compile(Path(__file__).parent / "programs/spin.c", "-static")
+    specs = ",".join(f"armv8_pmuv3/event=8,name=i{number}/u" for number in range(events))
+    steered(guest, f"stat -o counts.jsonl {flags} -e {specs}", "./spin 10000000", "enable",
+            "./spin 50000000", "disable", "./spin 10000000")
+    rows = [row for row in guest.rows() if row.get("comm", "spin") == "spin"]
+    assert [(row["value"], row["status"]) for row in rows] == [
+        (pytest.approx(10**8, rel=.03), status)] * events
