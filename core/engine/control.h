@@ -9,8 +9,8 @@ struct pc_control;
 /* Fails as opening would, but opens nothing: that would wake a harness that waits at a FIFO. */
 int pc_control_check(const struct pc_control_settings *settings, struct pcollect_error *error);
 
-/* *control becomes NULL if the settings ask for none, or on failure. */
-int pc_control_open(struct pc_control **control, struct pcollect_engine *engine,
+/* *made becomes NULL if the settings ask for none, or on failure. */
+int pc_control_open(struct pc_control **made, struct pcollect_engine *engine,
                     const struct pc_control_settings *settings, struct pcollect_error *error);
 
 /* These accept NULL. */

@@ -103,7 +103,7 @@ def test_every_method_counts_just_the_phases(pcollect, phased, flags):
 
 @pytest.mark.root
 def test_tasks_are_told_apart_without_privilege(pcollect, phased):
-    """Such a run counts at exits. A child's first touch of its stack is a fault."""
+    """Such a run counts at exits. The sleeper's exec lies in a pause, and so do most faults."""
     done = subprocess.run(
         ["setpriv", "--bounding-set=-all", "--inh-caps=-all", pcollect.program, "stat", *PAUSED,
          "-e", "page-faults:u", "--per", "process", "-o", "counts.jsonl", "--", phased,
@@ -263,6 +263,14 @@ def test_a_recording_has_just_the_phases_and_names_what_started_in_a_pause(pcoll
     assert result["events"][0]["count"] == 1234 and not result.get("gaps")
     late = [sample for sample in samples(pcollect) if sample["comm"] == "sleeper"]
     assert len(late) == 1000 and {sample["symbol"] for sample in late} == {"syscall"}
+
+
+@pytest.mark.root
+def test_snapshot_dumps_the_phases_so_far(pcollect, phased):
+    pcollect.run("record", *PAUSED, *CALLS, "--keep-last", "1h", "--", phased, *ONE_PHASE,
+                 "snapshot", "enable", 40)
+    (dump,) = pcollect.directory.glob("perf.data?*")
+    assert (counts(pcollect, dump), counts(pcollect)) == ((900, 0), (940, 0))
 
 
 def test_a_profile_has_only_the_phase_and_misses_nothing(pcollect, phased):
