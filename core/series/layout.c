@@ -32,6 +32,13 @@ static bool shows_quantity(const struct pc_series_table *table, const struct pc_
     return !is_counted(table, quantity) && row->holders && !planned->planned.by_count;
 }
 
+static bool is_plain(const struct pc_series_table *table, const struct pc_series *series)
+{
+    const struct pc_quantity *quantity = table->plan->quantities.items[series->quantity];
+    return is_counted(table, series->quantity) && quantity->planned.kind == PCOLLECT_KIND_COUNTER &&
+           !quantity->breakdown && !quantity->part_count && !series->histograms && !series->absence;
+}
+
 static int show(struct pc_series_table *table, struct pc_row *row, size_t quantity)
 {
     struct pc_series *series = pc_row_series(table, row, quantity);
@@ -43,6 +50,7 @@ static int show(struct pc_series_table *table, struct pc_row *row, size_t quanti
     if (quantity < table->plan->quantities.count &&
         table->findings->quantities[quantity].incomplete)
         pc_series_find_absence(table, row, series);
+    series->plain = quantity < table->plan->quantities.count && is_plain(table, series);
     row->shown_count++;
     series->shown_in = table->layout;
     series->place = table->readings.count - 1;

@@ -96,6 +96,36 @@ static void show_mean(struct pc_series *series, struct pcollect_reading *reading
     reading->value = mean * reading->quantity->scale;
 }
 
+/* What take_series does for nearly every reading: a whole count of a plain series, whose total fits
+ * 63 bits. For any other it does nothing, and gives false. */
+static inline bool take_plain_series(const struct pc_series_table *table, struct pc_series *series,
+                                     struct pcollect_reading *reading)
+{
+    const struct pc_quantity_account *account = &table->accounts[series->quantity];
+    struct pcollect_detail *detail = &series->detail;
+    unsigned seen = series->marks.seen | account->marks.seen;
+    uint64_t count = series->count.low, total = detail->total.low + count;
+    if (!seen || (seen & ~(unsigned)(PC_SEEN_COUNT | PC_SEEN_IDLE)) ||
+        (series->count.high | detail->total.high) ||
+        (count | detail->total.low | total) > INT64_MAX)
+        return false;
+    double scale = reading->quantity->scale;
+    detail->reason = NULL;
+    detail->count = (struct pcollect_wide){.low = count};
+    detail->total.low = total;
+    detail->paused_ns = account->paused_ns;
+    reading->status = PCOLLECT_STATUS_OK;
+    reading->value = (double)(int64_t)count * scale;
+    reading->total = (double)(int64_t)total * scale;
+    reading->count = count;
+    reading->total_count = total;
+    reading->raw = series->raw;
+    reading->enabled_ns = series->enabled_ns;
+    reading->running_ns = series->running_ns;
+    pc_series_empty(series);
+    return true;
+}
+
 static void take_series(struct pc_series_table *table, struct pc_series *series,
                         struct pcollect_reading *reading)
 {
@@ -136,6 +166,8 @@ static void take_series(struct pc_series_table *table, struct pc_series *series,
 static void settle_account(struct pc_series_table *table, size_t quantity)
 {
     struct pc_quantity_account *account = &table->accounts[quantity];
+    if (!account->missed && !account->marks.seen && !account->marks.reason)
+        return;
     table->gaps[quantity] += account->missed;
     account->total_status = worse(account->total_status, effect_on_total(account->marks.seen));
     account->marks = (struct pc_marks){0};
@@ -158,6 +190,8 @@ int pc_series_readings(struct pc_series_table *table, struct pcollect_counts *co
             duration_ns += pc_row_catch_up(table, row);
         for (size_t end = next + row->shown_count; next < end; next++) {
             struct pc_series *series = table->shown.items[next];
+            if (series->plain && take_plain_series(table, series, &table->readings.items[next]))
+                continue;
             if (table->plan->has_parts && series->quantity < counted)
                 add_parts(table, row, series);
             if (series->quantity < counted)

@@ -59,6 +59,8 @@ struct pc_series {
     const struct pc_absence *absence;        /* of a PMU or instance that belongs to it, or NULL */
     unsigned levels;                         /* of a gauge: how many were added in this interval */
 
+    bool plain; /* a counter that is counted, with no histogram, parts or absence; as last laid out
+                 */
     bool is_absent;    /* all that belong to it are */
     bool fed;          /* it has been held or found, and is not just there to show a status */
     bool found;        /* it counts towards max_series while its row is reported */

@@ -219,8 +219,9 @@ def test_a_device_does_not_count_in_pauses(pcollect, build):
         (pcollect.directory / f"step{step}").write_bytes(
             channel(cycles=cycles, celsius=step) + 3 * channel(celsius=step))
     (pcollect.directory / "step0").rename(pcollect.directory / "registers")
-    script = "; ".join(f"dd if=step{step} of=registers conv=notrunc; ask {command}" for step, command
-                       in enumerate(["enable", "disable", "enable", "disable", "ping"], 1))
+    commands = enumerate(["enable", "disable", "enable", "disable", "ping"], 1)
+    script = "; ".join(f"dd if=step{step} of=registers conv=notrunc; ask {command}"
+                       for step, command in commands)
     rows = steered(pcollect, "--plugin", build / "tests/memc.so", "--set",
                    "plugin memc.registers=registers", "-e", "memc.cycles,memc.temperature",
                    script=script)

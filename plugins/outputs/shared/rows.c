@@ -12,6 +12,7 @@ enum { BLOCK = 32, PHRASE_SIZE = 4 * BLOCK + 2 * PC_NUMBER_SIZE, MOST_NUMBER_TEX
 /* The lengths of a series' parts, which follow each other in the kept text. */
 struct series {
     uint32_t head, middle, details, tail;
+    bool plain; /* a counter of whole numbers, with no sign, histogram or lasting reason */
 };
 
 struct phrase {
@@ -81,6 +82,36 @@ static inline unsigned ending_of(const struct pcollect_reading *reading,
                                                                               : PC_NULL_TOTAL;
 }
 
+static inline char *put_timing(char *out, const struct pc_dialect *dialect,
+                               const struct pcollect_reading *reading, bool metric,
+                               struct timing *timing)
+{
+    if (reading->enabled_ns != timing->enabled_ns || reading->running_ns != timing->running_ns ||
+        reading->status != timing->status || metric != timing->metric || !timing->phrase.length)
+        update_timing(timing, dialect, reading, metric);
+    return put(out, timing->phrase.text, timing->phrase.length);
+}
+
+/* Nearly every row is one. */
+static inline bool is_plain_row(const struct series *series, const struct pcollect_reading *reading,
+                                const struct pcollect_detail *detail)
+{
+    return series->plain && reading->status == PCOLLECT_STATUS_OK &&
+           !(detail->count.high | detail->total.high);
+}
+
+/* What put_numbers gives for a plain row. */
+static inline char *put_plain_numbers(char *out, const struct pc_dialect *dialect,
+                                      const struct pcollect_reading *reading,
+                                      const struct pcollect_detail *detail, const char *middle,
+                                      size_t middle_length, struct timing *timing)
+{
+    out = pc_format_u64(out, detail->count.low);
+    out = pc_format_u64(put_word(out, &dialect->total_key), detail->total.low);
+    out = pc_format_u64(put(out, middle, middle_length), reading->raw);
+    return put_timing(out, dialect, reading, false, timing);
+}
+
 /* From the value to the status. */
 static inline char *put_numbers(char *out, const struct pc_dialect *dialect,
                                 const struct pcollect_reading *reading,
@@ -98,10 +129,7 @@ static inline char *put_numbers(char *out, const struct pc_dialect *dialect,
     out = put(out, middle, middle_length);
     if (!metric)
         out = put_amount(out, dialect, known, true, raw_of(reading), 0);
-    if (reading->enabled_ns != timing->enabled_ns || reading->running_ns != timing->running_ns ||
-        reading->status != timing->status || metric != timing->metric || !timing->phrase.length)
-        update_timing(timing, dialect, reading, metric);
-    return put(out, timing->phrase.text, timing->phrase.length);
+    return put_timing(out, dialect, reading, metric, timing);
 }
 
 static uint32_t render_part(pc_render_fn *part, void *context, struct pc_buffer *text,
@@ -125,6 +153,10 @@ static int render(struct pc_kept_text *kept, const struct pc_dialect *dialect, v
         dialect->details(context, &kept->text, quantity, quantity->reason, NULL);
         series[i].details = (uint32_t)(kept->text.length - start);
         series[i].tail = render_part(dialect->tail, context, &kept->text, counts, i);
+        series[i].plain =
+            quantity->kind == PCOLLECT_KIND_COUNTER && !quantity->reason &&
+            pcollect_quantity_is_integer(quantity) &&
+            !(quantity->flags & (PCOLLECT_QUANTITY_SIGNED | PCOLLECT_QUANTITY_HISTOGRAM));
     }
     if (!series || !pc_buffer_reserve(&kept->text, BLOCK) || kept->text.failed)
         return -ENOMEM;
@@ -186,8 +218,12 @@ static int put_rows(struct pc_sheet *sheet, struct pc_kept_text *kept,
         if (!out)
             break;
         out = put(put(out, time.text, time.length), text, own.head);
-        out = put_numbers(out, dialect, reading, detail, text + own.head, own.middle, &timing);
-        if (detail->histogram || detail->reason != reading->quantity->reason) {
+        bool plain = is_plain_row(&own, reading, detail);
+        out = plain ? put_plain_numbers(out, dialect, reading, detail, text + own.head, own.middle,
+                                        &timing)
+                    : put_numbers(out, dialect, reading, detail, text + own.head, own.middle,
+                                  &timing);
+        if (!plain && (detail->histogram || detail->reason != reading->quantity->reason)) {
             sheet->page.length = (size_t)(out - sheet->page.data);
             dialect->details(context, &sheet->page, reading->quantity, detail->reason,
                              pcollect_status_has_value(reading->status) ? detail->histogram : NULL);
@@ -196,7 +232,9 @@ static int put_rows(struct pc_sheet *sheet, struct pc_kept_text *kept,
                 break;
         }
         text += constant;
-        out = put_word(put(out, text - rest, rest), &dialect->endings[ending_of(reading, detail)]);
+        out =
+            put_word(put(out, text - rest, rest),
+                     &dialect->endings[plain ? detail->total_status : ending_of(reading, detail)]);
         sheet->page.length = (size_t)(out - sheet->page.data);
         pc_sheet_end_row(sheet);
     }
