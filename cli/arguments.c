@@ -21,10 +21,12 @@ struct syntax {
 
 static const struct pc_flag help_flag = {.name = "help", .letter = 'h', .help = "show this help"};
 
+/* Every start compares each flag with each other, so the first letters spare most of the calls. */
 static void add_flag(struct syntax *syntax, const struct pc_flag *flag)
 {
     for (size_t i = 0; i < syntax->count; i++)
-        if (strcmp(syntax->flags[i]->name, flag->name) == 0)
+        if (syntax->flags[i]->name[0] == flag->name[0] &&
+            strcmp(syntax->flags[i]->name, flag->name) == 0)
             return;
     if (syntax->count < MOST_FLAGS)
         syntax->flags[syntax->count++] = flag;
