@@ -42,7 +42,8 @@ def test_the_recipe_answers_its_question(pcollect, build, question):
     pcollect.write("program", f"#!/bin/sh\nexec {program.format(tests=tests)}\n").chmod(0o755)
     pcollect.write("lines.c", LINES)
     set_up = (f"ln -s {tests}/build_before old; ln -s {tests}/build_after new\n"
-              "ln -s $(command -v dd) scribe\n" + "gcc -g -o lines lines.c\n" * ("lines" in program))
+              "ln -s $(command -v dd) scribe\n" +
+              "gcc -g -o lines lines.c\n" * ("lines" in program))
     done = subprocess.run(["sh", "-ec", set_up + RECIPES[question]], cwd=pcollect.directory,
                           env={**os.environ, "PATH": f"{build}/bin:{os.environ['PATH']}"},
                           stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, timeout=120)
