@@ -3,6 +3,7 @@
 #include "cli/advice.h"
 #include "cli/flags.h"
 #include "lib/base/error.h"
+#include "lib/base/number.h"
 #include "lib/base/suggest.h"
 
 #include <getopt.h>
@@ -103,6 +104,20 @@ static bool is_other_flag(const struct pc_flag *taken, const char *word)
     return false;
 }
 
+/* pidof and pgrep print ids as separate words. Each counts as a further use of the flag. */
+static int take_more_ids(struct pc_arguments *arguments, struct pc_given_flag given, char **argv)
+{
+    if (given.flag->family != PC_FLAGS_EVENTS ||
+        (given.flag->letter != 'p' && given.flag->letter != 't'))
+        return 0;
+    for (uint64_t id; argv[optind] && pc_parse_u64(argv[optind], &id) == 0; optind++) {
+        given.value = argv[optind];
+        if (PC_PUSH(&arguments->given, given) < 0)
+            return -ENOMEM;
+    }
+    return 0;
+}
+
 static int parse_flags(struct pc_arguments *arguments, int argc, char **argv,
                        struct pcollect_error *error)
 {
@@ -141,7 +156,7 @@ static int parse_flags(struct pc_arguments *arguments, int argc, char **argv,
                            "pcollect runs no bpftrace programs; give -e an event, and say the rest "
                            "with --filter, --per, --by, --sum or --histogram, as in 'pcollect stat "
                            "-a -e raw_syscalls:sys_enter --per comm'");
-        if (PC_PUSH(&arguments->given, given) < 0)
+        if (PC_PUSH(&arguments->given, given) < 0 || take_more_ids(arguments, given, argv) < 0)
             return pc_no_memory(error);
     }
     arguments->operands = argv + optind;

@@ -61,3 +61,8 @@ def test_an_error_says_what_to_use(pcollect, line, advice):
 def test_a_file_with_the_name_of_a_mode_is_still_read(pcollect):
     pcollect.run("record", "-e", "page-faults", "--period", 1, "-o", "graph", "ls")
     assert "page-faults" in pcollect.run("report", "-g", "graph").stdout
+
+
+def test_pids_may_be_separate_words_as_pidof_prints_them(pcollect):
+    config = pcollect.run("stat", "--print-config", "-p", 11, 12, 13, "-e", "cs", "sleep", 5).stdout
+    assert "target = pid:11,12,13\n" in config and "events = cs\n" in config
