@@ -303,7 +303,8 @@ static bool repeat_command(struct run *run, int *outcome, struct pcollect_error 
 {
     struct pc_child *child = &run->child;
     bool timed_out = *outcome == PCOLLECT_DONE && child->pid;
-    if (!run->repeats || run->stop_signal || (*outcome != 0 && *outcome != PCOLLECT_DONE))
+    if (!run->repeats || !run->options->command || run->stop_signal ||
+        (*outcome != 0 && *outcome != PCOLLECT_DONE))
         return false;
     if (!timed_out && child->status != 0) {
         pc_say("'%s' ended with status %d, which ends the repeats after %zu of %llu runs",

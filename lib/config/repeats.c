@@ -5,7 +5,7 @@ enum { MOST_RUNS = 1000000 };
 
 static int check_limit(struct pc_compiler *compiler, const struct pc_value *value, uint64_t runs)
 {
-    return runs <= MOST_RUNS
+    return !value || runs <= MOST_RUNS
                ? 0
                : pc_fail(compiler->error, -EINVAL, "%s: bad %s '%.200s': the most is %d",
                          value->origin, value->key, value->text, MOST_RUNS);

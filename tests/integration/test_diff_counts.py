@@ -144,6 +144,12 @@ def test_keys_survive_a_data_frame(pcollect):
     assert diff(pcollect)["cs 0 1"]["percent"] == 100
 
 
+def test_keys_have_all_64_bits(pcollect):
+    write(pcollect, "a", *(rows_of([n, n], by={"address": 2**64 - n}) for n in (1, 2)))
+    assert [(name, row["after"]["value"]) for name, row in diff(pcollect, "a", "a").items()] == [
+        ("cs", 3), (f"cs {2**64 - 1}", 1), (f"cs {2**64 - 2}", 2)]
+
+
 def test_json_may_be_an_indented_array_or_come_through_a_pipe(pcollect):
     write(pcollect, "a", rows_of(STEADY))
     done = pcollect.run("diff", "--json", "a", "-", input=json.dumps(rows_of(STEADY), indent=2))

@@ -14,6 +14,8 @@
 
 enum { LARGEST_FILE = 1 << 30, MOST_KEYS = 64 };
 
+#define LARGEST_VALUE 1e100 /* so that squares stay finite */
+
 /* One figure of one row. */
 struct entry {
     struct pc_run_series *series;
@@ -202,6 +204,10 @@ static int take_row(void *context, struct pc_count_row *row, struct pcollect_err
                           .has_total = !isnan(total) && total != 0};
     if (!*event && !*text_of(row, PC_FIELD_METRIC))
         return pc_fail(error, -EINVAL, "the row names no event or metric");
+    for (enum pc_field field = PC_FIELD_VALUE; field < PC_NUMBER_FIELDS; field++)
+        if (fabs(row->numbers[field]) > LARGEST_VALUE)
+            return pc_fail(error, -EINVAL, "its %s is too large to be a reading",
+                           pc_field_names[field]);
     if (row->by.count > MOST_KEYS)
         return pc_fail(error, -EINVAL, "the row has more than %d keys", MOST_KEYS);
     if (status_of(row, &entry.status, error) < 0 || check_time(loader, row, error) < 0)

@@ -55,28 +55,26 @@ static void fill_side(struct counts *counts, int side, const struct pc_run_serie
     note_reason(counts, side, row);
 }
 
-static int add_row(struct counts *counts, const struct pc_run_series *before,
-                   const struct pc_run_series *after, struct pcollect_error *error)
+/* `other` is the series' counterpart on the other side, or NULL. */
+static int add_row(struct counts *counts, int side, const struct pc_run_series *series,
+                   const struct pc_run_series *other, struct pcollect_error *error)
 {
     struct pc_comparison *comparison = counts->comparison;
-    const struct pc_series_name *id = &(after ?: before)->id;
+    const struct pc_series_name *id = &series->id;
     struct pc_compared row = {.name = pc_comparison_keep(comparison, id->name),
                               .unit = pc_comparison_keep(comparison, id->unit),
                               .group = pc_comparison_keep(comparison, id->group),
                               .keys = pc_must(pc_arena_strdup(&comparison->arena, id->keys)),
                               .object = "",
                               .gated = true};
-    if (before)
-        fill_side(counts, PC_BEFORE, before, &row);
-    if (after)
-        fill_side(counts, PC_AFTER, after, &row);
+    fill_side(counts, side, series, &row);
+    if (other)
+        fill_side(counts, !side, other, &row);
     row.change = pc_change_between(row.sides[PC_BEFORE].estimate, row.sides[PC_AFTER].estimate, 1);
     PC_APPEND(&comparison->rows, row);
-    if (before && pc_verdict_of(&row) < PC_VERDICT_NO_VALUE &&
-        strcmp(before->id.unit, id->unit) != 0)
+    if (other && pc_verdict_of(&row) < PC_VERDICT_NO_VALUE && strcmp(other->id.unit, id->unit) != 0)
         return pc_fail(error, -EINVAL, "%s has the unit '%s' in %s, but '%s' in %s", id->name,
-                       before->id.unit, comparison->paths[PC_BEFORE], id->unit,
-                       comparison->paths[PC_AFTER]);
+                       id->unit, comparison->paths[side], other->id.unit, comparison->paths[!side]);
     return 0;
 }
 
@@ -90,11 +88,11 @@ static int add_rows(struct counts *counts, struct pcollect_error *error)
     for (size_t i = 0; result == 0 && i < before->list.count; i++) {
         const struct pc_run_series *other = counterpart(counts, PC_BEFORE, before->list.items[i]);
         shared += other != NULL;
-        result = add_row(counts, before->list.items[i], other, error);
+        result = add_row(counts, PC_BEFORE, before->list.items[i], other, error);
     }
     for (size_t i = 0; result == 0 && i < after->list.count; i++)
         if (!counterpart(counts, PC_AFTER, after->list.items[i]))
-            result = add_row(counts, NULL, after->list.items[i], error);
+            result = add_row(counts, PC_AFTER, after->list.items[i], NULL, error);
     if (result < 0 || shared)
         return result;
     const struct pc_series_name *one = &before->list.items[0]->id, *two = &after->list.items[0]->id;

@@ -20,7 +20,7 @@ struct column {
 struct csv {
     struct pc_row_reader *reader;
     char delimiter;
-    char decimal_mark; /* or 0 while it is not known */
+    int decimal_mark; /* or 0 while it is not known */
     bool time_has_point;
     size_t line; /* at which the next record starts */
     cells cells;
@@ -126,13 +126,13 @@ static bool copy_without_spaces(char out[LONGEST_NUMBER], const char *text)
     return !*text;
 }
 
-static char other_mark(char mark)
+static int other_mark(int mark)
 {
     return mark == '.' ? ',' : '.';
 }
 
 /* The decimal mark that a number shows its file to have, or 0 if it could be either. */
-static char decimal_mark_of(const char *number)
+static int decimal_mark_of(const char *number)
 {
     const char *first = strpbrk(number, ".,"), *last = first;
     for (const char *next = first; next; next = strpbrk(next + 1, ".,"))
@@ -148,12 +148,12 @@ static char decimal_mark_of(const char *number)
 }
 
 /* Leaves it as C spells numbers. False if the other mark does not stand between thousands. */
-static bool remove_grouping(char *number, char decimal_mark)
+static bool remove_grouping(char *number, int decimal_mark)
 {
     char *out = number;
     for (const char *at = number; *at; at++) {
         if (*at != other_mark(decimal_mark))
-            *out++ = *at == decimal_mark ? '.' : *at;
+            *out++ = (char)(*at == decimal_mark ? '.' : *at);
         else if (strspn(at + 1, "0123456789") != 3)
             return false;
     }
@@ -165,7 +165,7 @@ static int take_number(struct csv *csv, enum pc_field field, const char *text)
 {
     char number[LONGEST_NUMBER];
     bool fits = copy_without_spaces(number, text);
-    char own = decimal_mark_of(number), mark = own ?: csv->decimal_mark;
+    int own = decimal_mark_of(number), mark = own ?: csv->decimal_mark;
     if (!mark && (csv->delimiter == ',' || !strpbrk(number, csv->time_has_point ? "," : ".,")))
         mark = '.';
     if (!mark)

@@ -1,6 +1,5 @@
 /* JSON Lines, also once a tool has indented the objects or made an array of them. */
 #include "cli/view/diff/count_rows.h"
-#include "lib/base/ascii.h"
 #include "lib/base/error.h"
 #include "lib/base/format.h"
 
@@ -11,6 +10,7 @@
 struct json_reader {
     struct pc_row_reader *reader;
     struct pc_count_row row;
+    const char *start, *end; /* of the row at hand */
     struct pc_arena numbers; /* of one row, as text */
 };
 
@@ -23,10 +23,25 @@ static const char *text_of(struct json_reader *json, const cJSON *item)
     return pc_must(pc_arena_strndup(&json->numbers, text, length));
 }
 
+/* cJSON keeps 53 bits of a number, and a key such as an address needs 64. So the digits of a large
+ * one are taken from the row's text. */
+static const char *text_of_key(struct json_reader *json, const cJSON *key)
+{
+    if (!cJSON_IsNumber(key) || fabs(key->valuedouble) < 0x1p53)
+        return text_of(json, key) ?: "";
+    const char *quoted = pc_must(pc_arena_printf(&json->numbers, "\"%s\"", key->string));
+    const char *by = memmem(json->start, (size_t)(json->end - json->start), "\"by\"", 4);
+    const char *at = by ? memmem(by, (size_t)(json->end - by), quoted, strlen(quoted)) : NULL;
+    if (!at)
+        return text_of(json, key);
+    at += strlen(quoted);
+    at += strspn(at, ": \t\r\n");
+    return pc_must(pc_arena_strndup(&json->numbers, at, strspn(at, "0123456789+-.eE")));
+}
+
 static int take_field(struct json_reader *json, const char *name, const cJSON *item)
 {
     enum pc_field field = pc_field_named(name);
-    json->row.tells_totals = true;
     if (field == PC_FIELDS || cJSON_IsNull(item))
         return 0;
     if (field >= PC_NUMBER_FIELDS)
@@ -49,7 +64,7 @@ static int take_member(struct json_reader *json, const cJSON *member)
         snprintf(name, sizeof(name), "%s.%s", member->string, inner->string);
         if (is_by)
             PC_APPEND(&json->row.by,
-                      (struct pcollect_label){inner->string, text_of(json, inner) ?: ""});
+                      (struct pcollect_label){inner->string, text_of_key(json, inner)});
         else
             result = take_field(json, name, inner);
     }
@@ -81,11 +96,13 @@ static size_t line_at(const char *text, const char *place)
  */
 int pc_read_json_rows(struct pc_row_reader *reader, const char *text)
 {
-    struct json_reader json = {.reader = reader};
+    struct json_reader json = {.reader = reader, .row.tells_totals = true};
     const char *end = text + strlen(text), *next;
     int result = 0;
     for (const char *at = text; result == 0 && *(at += strspn(at, "[], \t\r\n")); at = next) {
         cJSON *object = cJSON_ParseWithLengthOpts(at, (size_t)(end - at), &next, false);
+        json.start = at;
+        json.end = next;
         result = object ? take_object(&json, object)
                         : pc_fail(reader->error, -EINVAL, "the row is not JSON, or is cut off");
         cJSON_Delete(object);
