@@ -200,7 +200,7 @@ int pcollect_engine_begin_run(struct pcollect_engine *engine, struct pcollect_er
         repeats->keeps_events = can_keep_events(engine);
     else if ((result = pc_engine_reset_pauses(engine, error)) < 0)
         return result;
-    if (repeats->keeps_events && (!repeats->begun || left_nothing_behind(&engine->command.watch)))
+    if (repeats->keeps_events && !repeats->left_something)
         result = start_over(engine, error);
     else if (repeats->begun)
         result = renew(engine, error);
@@ -231,6 +231,9 @@ static void deliver_run(struct pcollect_engine *engine, bool finished)
     run->has_cpu_times = times->known;
     run->user_ns = times->user_ns;
     run->system_ns = times->system_ns;
+    /* Before the counters are read: a process that ends just after that has added to them. */
+    pc_family_watch_drain(&engine->command.watch);
+    repeats->left_something = !left_nothing_behind(&engine->command.watch);
     pc_engine_commit(engine);
     for (size_t i = 0; i < engine->setup.group_count; i++) {
         struct pc_group *group = engine->setup.groups[i];

@@ -14,6 +14,7 @@ struct pc_repeats {
     struct pcollect_repetition current;
     uint64_t started_ns, ended_ns; /* of the command; the second is 0 while it runs */
     bool keeps_events;             /* they can stay open from run to run */
+    bool left_something;           /* the last run did, so that they cannot this time */
     PC_VECTOR(int) anchors;
     uint64_t paused_before_ns; /* the engine's paused time when the run started */
 };

@@ -55,6 +55,13 @@ def test_what_a_run_leaves_running_is_not_counted_in_the_next(pcollect):
     assert values(pcollect.stat("-r", 2, "-e", CHDIR, *shell(script)), CHDIR) == [(1, 0), (2, 1)]
 
 
+@pytest.mark.root
+def test_what_a_command_does_after_its_duration_is_not_counted_in_the_next_run(pcollect):
+    script = "trap 'cd .; exit 0' TERM; while :; do sleep 0.01; done"
+    rows = pcollect.stat("-r", 2, "-e", CHDIR, "--duration", "100ms", *shell(script))
+    assert values(rows, CHDIR) == [(1, 0), (2, 0)]
+
+
 def test_every_run_of_a_short_command_is_counted(pcollect):
     rows = pcollect.stat("-r", 20, "-e", "page-faults:u", "--", "true", preexec_fn=on_one_cpu)
     counts = [value for _, value in values(rows, "page-faults:u")]
