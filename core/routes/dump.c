@@ -5,6 +5,7 @@
 #include "lib/base/error.h"
 
 enum { STEP_BYTES = 128 << 10, MOST_BACKLOG = 4 << 20 };
+#define PATIENCE_FOR_FORMAT (30 * PC_SECOND)
 
 static int make_output(struct pc_dump_file *file, const struct pc_output *recorder,
                        const char *path, struct pcollect_error *error)
@@ -36,7 +37,7 @@ int pc_dump_file_open(struct pc_dump_file *file, const struct pc_output *recorde
     if (result < 0)
         return pc_fail_at(error, result, "cannot write a dump of %s", recorder->path_name);
     file->dated = wall_ns;
-    file->opened_ns = pc_clock_ns(CLOCK_MONOTONIC);
+    file->opened_ns = file->stepped_ns = pc_clock_ns(CLOCK_MONOTONIC);
     if ((result = make_output(file, recorder, wall_ns ? file->names.hidden : path, error)) < 0)
         return result;
     struct pc_output *output = file->output;
@@ -82,6 +83,14 @@ int pc_dump_file_step(struct pc_dump_file *file, bool hurried, struct pcollect_e
     }
     if (output->ended)
         return PC_DUMP_WRITTEN;
+    uint64_t now_ns = pc_clock_ns(CLOCK_MONOTONIC);
+    if (output->format.drain && output->format.drain(output->state) > 0)
+        return now_ns - file->stepped_ns < PATIENCE_FOR_FORMAT
+                   ? PC_DUMP_WAITS
+                   : pc_fail(error, -ETIMEDOUT,
+                             "cannot write %s: its format has taken nothing for 30 s",
+                             output->path_name);
+    file->stepped_ns = now_ns;
     if (file->replay.done)
         pc_output_end(output, false);
     else if (pc_replay_step(&file->replay, &sink, STEP_BYTES) < 0)

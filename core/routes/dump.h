@@ -11,7 +11,7 @@ struct pc_dump_file {
     struct pc_output *output;
     struct pc_dump_names names;
     bool dated; /* it has those names; otherwise it is the recorder's `path` itself */
-    uint64_t opened_ns;
+    uint64_t opened_ns, stepped_ns;
 };
 
 enum pc_dump_progress { PC_DUMP_GOES_ON, PC_DUMP_WAITS, PC_DUMP_WRITTEN };

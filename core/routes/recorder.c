@@ -98,7 +98,8 @@ static int make_recorder(struct pc_output *output, struct pc_recorder **made)
 static bool can_inherit(const struct pc_output *output, const struct pc_recorder *recorder)
 {
     const struct pc_recorder_settings *old = recorder->owner->recorder, *own = output->recorder;
-    return old->format.open == own->format.open && old->names == own->names;
+    return pc_output_takes_data(recorder->owner) && old->format.open == own->format.open &&
+           old->names == own->names;
 }
 
 static int reopen(const struct pcollect_host *host, struct pcollect_stream *stream, void *previous,

@@ -76,7 +76,9 @@ static void begin_writing(struct pc_recorder *recorder, const struct pc_stretch 
                           uint64_t wall_ns)
 {
     struct pcollect_error error;
-    struct pc_dump_file *file = recorder->writing = calloc(1, sizeof(*file));
+    /* A tape has no run if there was no memory for its copy. */
+    struct pc_dump_file *file = recorder->writing =
+        recorder->tape.run ? calloc(1, sizeof(*file)) : NULL;
     if (!file) {
         lose_dump(recorder, pc_no_memory(&error), &error);
         return;

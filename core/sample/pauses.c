@@ -54,8 +54,11 @@ void pc_live_capture_follow_pauses(struct pc_live_capture *live, bool final)
             since_ns = MAX(since_ns, sampler->events[j].edge_ns);
     }
     live->paused_ns = live->paused_ns ?: since_ns;
-    if (final)
-        end_pause(live, pc_clock_ns(CLOCK_MONOTONIC));
+    if (!final && !live->context->account_wanted)
+        return;
+    uint64_t now_ns = pc_clock_ns(CLOCK_MONOTONIC);
+    end_pause(live, now_ns);
+    live->paused_ns = final ? 0 : now_ns;
 }
 
 /* A thread that falls asleep in a pause and wakes after it needs the stack that it left with. */

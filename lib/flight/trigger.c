@@ -234,9 +234,14 @@ void pc_trigger_free(struct pc_trigger *trigger)
     *trigger = (struct pc_trigger){0};
 }
 
+static bool is_nearly_whole(const struct pcollect_counts *counts, uint64_t paused_ns)
+{
+    return counts->duration_ns >= paused_ns + counts->group->interval_ns / 4 * 3;
+}
+
 bool pc_trigger_can_judge(const struct pc_trigger *trigger, const struct pcollect_counts *counts)
 {
-    return !trigger->true_of_nothing || counts->duration_ns >= counts->group->interval_ns / 4 * 3;
+    return !trigger->true_of_nothing || is_nearly_whole(counts, 0);
 }
 
 /* Returns whether the trigger uses it. */
@@ -245,13 +250,16 @@ static bool take_reading(struct pc_trigger *trigger, const struct pcollect_count
 {
     const struct pcollect_reading *reading = &counts->readings[index];
     bool used = false;
+    bool tells =
+        pcollect_status_has_value(reading->status) &&
+        (!trigger->true_of_nothing || is_nearly_whole(counts, counts->details[index]->paused_ns));
     for (size_t i = 0; i < trigger->terms.count; i++) {
         const struct pc_trigger_term *term = trigger->terms.items[i];
         if (term->quantity != quantity)
             continue;
         used = true;
         trigger->values[i] =
-            !pcollect_status_has_value(reading->status) ? NAN
+            !tells ? NAN
             : term->statistic
                 ? pc_histogram_statistic(counts->details[index]->histogram, term->statistic)
                 : reading->value;

@@ -45,6 +45,7 @@ struct pcollect_profiler {
                 uint64_t now_ns);
     /* Call it many times a second. Returns whether it has given a profile. */
     bool (*poll)(struct pc_profiling *profiling, struct pc_finished_profile *finished);
+    bool (*is_behind)(struct pc_profiling *profiling); /* with the records that it was fed */
     /* Waits for the profiles that were told to finish. Returns NULL, or why it gave up. */
     const char *(*catch_up)(struct pc_profiling *profiling);
     void (*close)(struct pc_profiling *profiling);

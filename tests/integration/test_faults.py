@@ -137,6 +137,27 @@ CONFIGS = {
         path = ${CONFIG}.pb.gz
         append = no
     """,
+    "replay-dumps": CALLS + """
+        [group profile]
+        events = calls
+        target = tid:${TID}
+        period = 1
+        ring_size = 16K
+        [group watched]
+        events = task-clock
+        target = tid:${TID}
+        interval = 1h
+        [output recording]
+        path = ${CONFIG}.data
+        append = no
+        names = no
+        keep_last = 1h
+        dump_on = task-clock > 10s
+        [output counts]
+        path = ${CONFIG}.csv
+        append = no
+        keep_last = 1h
+    """,
     "inspect": """
         [group plan]
         events = cycles, cpu/mem-loads,ldlat=30/, uncore_imc/cas_count_read/, power/energy-pkg/
@@ -205,7 +226,8 @@ def write_config(pcollect, build, machine, fleet, held_tracepoint):
 
 @pytest.mark.root
 @pytest.mark.parametrize("scenario", [
-    pytest.param(name, marks=[pytest.mark.slow] * (name == "threadless")) for name in CONFIGS])
+    pytest.param(name, marks=[pytest.mark.slow] * (name in ("threadless", "replay-dumps")))
+    for name in CONFIGS])
 @pytest.mark.parametrize("kind", ["allocations", "calls"])
 def test_each_fault_in_turn_is_handled(build, write_config, kind, scenario):
     if kind == "calls" and platform.machine() != "x86_64":

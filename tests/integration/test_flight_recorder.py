@@ -2,6 +2,7 @@
 
 import csv
 import gzip
+import os
 import re
 import shutil
 import signal
@@ -193,6 +194,35 @@ def test_a_trigger_that_flaps_is_held_back(pcollect, source_of_writes):
     finish(process)
     assert 1 <= len(dumps(pcollect, "out.jsonl")) <= 2
     assert sum(row["value"] for row in pcollect.rows("out.jsonl")) == 60
+
+
+def test_a_gap_from_long_before_is_cut_to_the_stretch(pcollect):
+    config = """
+        [group g]
+        events = cpu-clock, no-such-event
+        optional = yes
+        frequency = 99
+        [output]
+        path = perf.data
+        keep_last = 100ms
+    """
+    pcollect.run("-c", pcollect.write("gap.ini", config), "--", "sleep", 0.4)
+    (gap,) = summary(pcollect)["gaps"]
+    assert "no-such-event is not sampled" in gap["reason"]
+    assert gap["end"] - gap["start"] == pytest.approx(0.1, abs=0.01)
+
+
+def test_snapshot_dumps_in_a_format_built_for_the_first_release(pcollect, source):
+    released = source / "tests/fixtures/abi-1.0"
+    subprocess.run(["cc", "-shared", "-fPIC", f"-I{released}", "-o", "influx.so",
+                    released / "examples/line_output.c"], cwd=pcollect.directory, check=True)
+    os.mkfifo(pcollect.directory / "ctl")
+    pcollect.run("stat", "--plugin", "./influx.so", "--format", "influx", "-o", "out", "-e",
+                 "task-clock", "-I", 10, "--keep-last", "1min", "--dump-after", "1h", "--control",
+                 "fifo:ctl", "--", "sh", "-c", "echo snapshot > ctl; sleep 0.1")
+    (file,) = dumps(pcollect, "out")
+    lines = file.read_text().splitlines()
+    assert lines and all("task-clock" in line and "snapshot" in line for line in lines)
 
 
 def test_keep_removes_only_this_runs_oldest_dumps(pcollect):

@@ -229,6 +229,11 @@ static bool poll_profiles(struct pc_profiling *profiling, struct pc_finished_pro
     return true;
 }
 
+static bool is_behind(struct pc_profiling *profiling)
+{
+    return profiling->backlog.queued > 0;
+}
+
 static const char *catch_up(struct pc_profiling *profiling)
 {
     hand_over(profiling);
@@ -247,5 +252,6 @@ const struct pcollect_profiler pc_background_profiler = {.open = open_profiling,
                                                          .feed = feed,
                                                          .step = give_step,
                                                          .poll = poll_profiles,
+                                                         .is_behind = is_behind,
                                                          .catch_up = catch_up,
                                                          .close = close_profiling};

@@ -239,6 +239,15 @@ static int take_records(void *state, const struct pcollect_records *records)
     return 0;
 }
 
+/* A dump comes faster than it can be added up, and closing would wait for all that is behind. */
+static int drain(void *state)
+{
+    struct output *output = state;
+    struct pc_schedule *schedule = &output->shared->schedule;
+    return output->stream && schedule->profiling &&
+           schedule->profiler->is_behind(schedule->profiling);
+}
+
 static const struct pcollect_output format = {
     .size = sizeof(format),
     .format = "pprof",
@@ -251,6 +260,7 @@ static const struct pcollect_output format = {
     .configure = configure,
     .describe = describe,
     .records = take_records,
+    .drain = drain,
     .close = close_output};
 
 static const struct pcollect_plugin plugin = {

@@ -129,6 +129,8 @@ static int run(const struct pcollect_config *config, const struct pcollect_optio
         result = (port ? scrape(engine, port, outcome) : pcollect_engine_dispatch(engine, 0, error))
                      ?: pcollect_engine_reload(engine, config, error);
         make_calls();
+        if (result == 0 && pcollect_dump(engine, "a test", error) < 0)
+            result = error->code;
         result =
             pcollect_engine_stop(engine, result ? NULL : error) && !result ? error->code : result;
     }

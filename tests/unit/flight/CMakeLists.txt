@@ -1,0 +1,1 @@
+pcollect_unit_test(dump_schedule)
