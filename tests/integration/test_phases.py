@@ -14,7 +14,10 @@ from viewing import folded
 from waiting import wait_for
 
 CALL = "syscalls:sys_enter_getpriority"
-CALLS = ["-e", CALL, "--filter", "which == 77"]
+TAG = os.getpid()  # other processes run these tests at the same time
+FILTER = f"which == 77 && who == {TAG}"
+CALLS = ["-e", CALL, "--filter", FILTER]
+SLEEPER = f"sleeper{TAG}"
 CONTROL = ["--control", "fifo:ctl,ack"]
 PAUSED = ["-D", "-1", *CONTROL]
 ONE_PHASE = [70, "enable", 900, "disable", 5]
@@ -25,7 +28,8 @@ MS = 10**6
 
 
 @pytest.fixture
-def phased(build, tmp_path):
+def phased(build, tmp_path, monkeypatch):
+    monkeypatch.setenv("PHASED_TAG", str(TAG))
     os.mkfifo(tmp_path / "ctl")
     os.mkfifo(tmp_path / "ack")
     return build / "tests/phased"
@@ -89,13 +93,16 @@ def test_the_same_script_gives_900_under_pcollect_and_under_perf(pcollect, perf,
     "-a --per cgroup", "--by which --aggregate kernel", "--by which --aggregate user",
     "-a --per comm --sum which --aggregate user", "--per process --by which --aggregate kernel"])
 def test_every_method_counts_just_the_phases(pcollect, phased, flags):
-    rows = pcollect.stat(*PAUSED, *CALLS, *flags.split(), "--", phased, *FAMILY)
+    for _ in range(10):  # a kernel may keep a task's switches to itself, pause or no pause
+        rows = pcollect.stat(*PAUSED, *CALLS, *flags.split(), "--", phased, *FAMILY)
+        if not any("wrote no record" in (row.get("reason") or "") for row in rows):
+            break
     assert sum(values(rows).values()) == 1234 * (77 if "--sum" in flags else 1)
     assert {row["total_status"] for row in rows} == {"ok"}
     if "comm" in rows[0]:
         assert {name: calls // (77 if "--sum" in flags else 1)
                 for name, calls in values(rows, "comm").items() if calls} == {
-                    "phased": 204, "child": 30, "sleeper": 1000}
+                    "phased": 204, "child": 30, SLEEPER: 1000}
         # The children that lived only in pauses have no rows.
         assert len({row.get("process", row.get("thread")) for row in rows
                     if row["comm"] == "child"}) == 1
@@ -112,9 +119,9 @@ def test_tasks_are_told_apart_without_privilege(pcollect, phased):
         pytest.skip("this machine lets no one count without privilege")
     assert done.returncode == 0, done.stderr
     rows = pcollect.rows()
-    assert sorted(row["comm"] for row in rows) == ["child", "phased", "sleeper"]
+    assert sorted(row["comm"] for row in rows) == ["child", "phased", SLEEPER]
     faults = values(rows, "comm")
-    assert faults["child"] > 0 and faults["sleeper"] < 25  # its exec alone takes more
+    assert faults["child"] > 0 and faults[SLEEPER] < 25  # its exec alone takes more
 
 
 @pytest.mark.root
@@ -219,7 +226,7 @@ def test_scrapes_stay_flat_in_a_pause(fleet, phased, harness):
                 for name in ("calls_total", "gaps_total", "agent_paused")]
 
     agent = fleet.agent(f"[collect]\npaused = yes\ncontrol = fifo:ctl,ack\n[event calls]\n"
-                        f"spec = {CALL}\nfilter = which == 77\n[group main]\nevents = calls\n"
+                        f"spec = {CALL}\nfilter = {FILTER}\n[group main]\nevents = calls\n"
                         "[output scrape]\nlisten = {port}\n")
     assert scrape_after("ping", 70) == [0, 0, 1]
     assert scrape_after("enable", 900) == [900, 0, 0]
@@ -230,7 +237,7 @@ def test_scrapes_stay_flat_in_a_pause(fleet, phased, harness):
 def test_a_reload_keeps_the_pause_unless_it_changes_the_key(pcollect, phased, harness):
     def configure(paused, events):
         pcollect.write("a.ini", f"[collect]\npaused = {paused}\ncontrol = fifo:ctl,ack\n"
-                       f"[event calls]\nspec = {CALL}\nfilter = which == 77\n"
+                       f"[event calls]\nspec = {CALL}\nfilter = {FILTER}\n"
                        f"[group]\nevents = {events}\n[output]\npath = counts.jsonl\n")
 
     def reload_and_call(calls, *config):
@@ -261,7 +268,7 @@ def test_a_recording_has_just_the_phases_and_names_what_started_in_a_pause(pcoll
     assert counts(pcollect) == (1234, 0)
     result = summary(pcollect)
     assert result["events"][0]["count"] == 1234 and not result.get("gaps")
-    late = [sample for sample in samples(pcollect) if sample["comm"] == "sleeper"]
+    late = [sample for sample in samples(pcollect) if sample["comm"] == SLEEPER]
     assert len(late) == 1000 and {sample["symbol"] for sample in late} == {"syscall"}
 
 
@@ -302,7 +309,7 @@ def test_a_wait_counts_for_its_part_within_phases(pcollect, phased, target):
                    "[output b]\npath = counts.jsonl\ngroups = clock\n")
     pcollect.run("-c", "a.ini", *PAUSED, "--", phased, "{0", "~100", "enable", "~100", "disable",
                  "~100", "enable", "~50", "disable", "~50", "!")
-    stacks = folded(pcollect, "-e", "off-cpu", "--comm", "sleeper")
+    stacks = folded(pcollect, "-e", "off-cpu", "--comm", SLEEPER)
     assert all("wait_at_gate" in stack for stack in stacks)
     assert 150 * MS <= sum(stacks.values()) == pytest.approx(pcollect.rows()[0]["value"], rel=.2)
     assert not summary(pcollect).get("gaps")

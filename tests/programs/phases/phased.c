@@ -1,6 +1,6 @@
 /*
  * phased STEP...: a harness that steers its own measurement through the FIFOs `ctl` and `ack`.
- * A *call* is getpriority(77, 0), which nothing else makes. The steps are:
+ * A *call* is getpriority(77, $PHASED_TAG), which nothing else makes. The steps are:
  *
  *   N     makes N calls                    WORDS  sends that command, and waits for its answer
  *   +N    a child makes N calls, and ends  ~N     sleeps for N ms
@@ -22,6 +22,7 @@ enum { NO_SUCH_KIND = 77, GATE = 78 };
 
 static int commands, acks, gate[2];
 static pid_t sleeper;
+static long tag; /* sets it apart from the copies that other tests are running */
 
 static void require(int condition, const char *what)
 {
@@ -34,7 +35,7 @@ static void require(int condition, const char *what)
 __attribute__((noinline)) static void make_calls(long count)
 {
     while (count-- > 0)
-        syscall(SYS_getpriority, NO_SUCH_KIND, 0);
+        syscall(SYS_getpriority, NO_SUCH_KIND, tag);
 }
 
 __attribute__((noinline)) static void compute(long ms)
@@ -64,7 +65,7 @@ static int is_at_gate(pid_t pid)
     int fd = open(path, O_RDONLY);
     require(fd >= 0 && read(fd, text, sizeof(text) - 1) > 0, path);
     close(fd);
-    return strstr(text, "(sleeper) S") != NULL;
+    return strstr(text, "(sleeper") && strstr(text, ") S ");
 }
 
 static void start_sleeper(const char *program, const char *calls)
@@ -119,8 +120,11 @@ static void take_step(const char *program, const char *step)
 
 int main(int argc, char **argv)
 {
+    tag = strtol(getenv("PHASED_TAG") ?: "0", NULL, 10);
     if (argc == 3 && strcmp(argv[1], "}") == 0) {
-        prctl(PR_SET_NAME, "sleeper");
+        char name[32];
+        snprintf(name, sizeof(name), "sleeper%ld", tag);
+        prctl(PR_SET_NAME, name);
         wait_at_gate();
         make_calls(strtol(argv[2], NULL, 10));
         return 0;
