@@ -34,6 +34,16 @@ def test_what_passes_both_filters_is_counted_also_in_children(guest):
         assert (row["value"], row["status"]) == (count, "ok")
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("event", ["ftrace:function --ftrace write_null", "kprobe:write_null",
+                                   "syscalls:sys_enter_write --filter 'fd == 1'"])
+def test_each_repeat_has_its_own_count(guest, event):
+    """With a new cgroup for each run, with a new probe, and with events that stay open."""
+    rows = guest.stat(f"-r 2 -e {event} -- {writes(100)}")
+    assert [(row["run"], row["value"], row["status"]) for row in rows if not row["unit"]] == [
+        (1, 100, "ok"), (2, 100, "ok")]
+
+
 def test_functions_and_kprobes_of_a_command_and_its_children_are_sampled(guest, build):
     guest.run("pcollect record -g -e ftrace:function --ftrace write_null -e kprobe:write_null "
               f"-- {build}/tests/writer 30 t20 f10")
