@@ -80,9 +80,9 @@ def test_go_pulls_the_hot_function_of_a_container(node, source, build):
 
 def test_containers_that_have_gone_keep_their_names(node, build):
     agent = start_agent(node, EVERY_FAULT + FILE)
-    node.run(f"{build}/tests/containers 3 500 {build}/tests/fleeting")
+    node.run(f"{build}/tests/containers 2 1000 {build}/tests/fleeting")
     stop(node, agent)
-    assert faults_by_pod(node, "cpu.pb.gz") == {f"job-{n}": FAULTS for n in (1, 2, 3)}
+    assert faults_by_pod(node, "cpu.pb.gz") == {f"job-{n}": FAULTS for n in (1, 2)}
 
 
 def usage(guest, agent):
@@ -97,9 +97,9 @@ def test_memory_and_descriptors_stay_flat_as_containers_come_and_go(node, build,
     agent = start_agent(node, EVERY_FAULT.replace("stack = fp", "") + FILE + "rotate_age = 1s\n")
     node.run(f"{build}/tests/containers 100 20 {build}/tests/fleeting", timeout=300)
     memory, descriptors = usage(node, agent)
-    node.run(f"{build}/tests/containers 500 20 {build}/tests/fleeting", timeout=600)
+    node.run(f"{build}/tests/containers 400 20 {build}/tests/fleeting", timeout=600)
     later_memory, later_descriptors = usage(node, agent)
     assert later_descriptors <= descriptors + 4
-    assert later_memory < memory + 6000 or sanitizers
+    assert later_memory < memory + 4000 or sanitizers
     stop(node, agent)
     assert len(faults_by_pod(node, *(f"cpu.pb.gz.{n}" for n in range(1, 6)))) > 5

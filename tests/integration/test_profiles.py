@@ -1,5 +1,6 @@
 """format = pprof. Most tests sample every page fault, so that their counts are exact."""
 
+import contextlib
 import re
 import shutil
 import signal
@@ -258,12 +259,12 @@ def test_a_damaged_program_costs_only_its_own_names(fleet, shell, build, touch, 
                         "symbol_cache = 4M\n")
     shell.run(f"./damaged touch; {touch}")
 
-    def finished():
-        time.sleep(0.1)
-        return [Profile(path.read_bytes()) for path in fleet.directory.glob("cpu.pb.gz.*")
-                if path.exists()]
+    def is_written():
+        """A file can be moved, or be half written, while it is read."""
+        with contextlib.suppress(FileNotFoundError, EOFError, IndexError):
+            return any(p.total("take_faults", comm="fleeting") for p in read_all(fleet.pcollect))
 
-    wait_for(lambda: any(profile.total("take_faults", comm="fleeting") for profile in finished()))
+    wait_for(is_written)
     peak = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{agent.process.pid}/status").read_text())
     assert int(peak[1]) < 100 << 10 or agent.sanitized()
     agent.stop()
