@@ -74,6 +74,19 @@ def test_a_fast_counter_is_read_between_intervals(pcollect, each_soc, interval):
     assert row["status"] == "ok" and row["value"] > LAP and lost_laps([row], 12.8) == 0
 
 
+def test_a_fast_counter_is_read_between_scrapes(fleet, soc):
+    for _ in range(10):
+        agent = fleet.agent(f"[collect]\nplugins = {soc}\n[group main]\nevents = fast\n"
+                            "[event fast]\nspec = ddr.fast/ch=0/\n"
+                            "[output scrape]\nlisten = {port}\n")
+        before = agent.scrape_with("pcollect_fast_total").sum("pcollect_fast_total")
+        time.sleep(0.4)
+        page = agent.scrape()
+        if page.sum("pcollect_gaps_total") == 0:
+            break
+    assert page.sum("pcollect_gaps_total") == 0 and page.sum("pcollect_fast_total") - before > LAP
+
+
 def test_latched_counters_have_exact_ratios(pcollect, soc):
     rows = stat(pcollect, soc, "-e", "ddr.reads,ddr.cycles", "--per", "pmu")
     values = {(row["event"], row["pmu"]): row["value"] for row in rows}
