@@ -138,7 +138,7 @@ static void take_series(struct pc_series_table *table, struct pc_series *series,
     if (series->absence)
         pc_mark(&series->marks, PC_SEEN_GAP, series->absence->reason_of_sums);
     reading->status = pc_series_judge(quantity, series->marks, &detail->reason);
-    if (series->is_absent) {
+    if (series->absence && series->is_absent) {
         reading->status = series->absence->status;
         detail->reason = series->absence->reason;
         detail->total_status = PCOLLECT_STATUS_PARTIAL;
