@@ -88,6 +88,7 @@ def test_a_late_answer_holds_up_no_scrape_and_outlasts_the_timeout(fleet, base):
 
 def test_waiting_requests_are_limited_and_end_with_their_clients(fleet, base):
     agent = fleet.agent(base + SCRAPE + LATER)
+    agent.scrape_with("pcollect_cpu_clock_total")  # the first read opens a file
     descriptors = agent.descriptors()
     waiting = [ask(fleet, agent.port, HOUR) for _ in range(16)]
     await_waiting(agent, 16)

@@ -33,7 +33,7 @@ static void free_files(struct files *files)
 
 static bool same_bytes(const struct pc_buffer *a, const struct pc_buffer *b)
 {
-    return a->length == b->length && memcmp(a->data, b->data, a->length) == 0;
+    return a->data && a->length == b->length && memcmp(a->data, b->data, a->length) == 0;
 }
 
 /* `what` is the end of the line that starts the part which the file must have. */
@@ -47,7 +47,7 @@ static int read_pem(const struct pcollect_host *host, const char *key, const cha
     if (result == -EFBIG)
         return pc_fail(error, -EINVAL, "%s %s is over the limit of %d KiB", key, path,
                        LONGEST_FILE / 1024);
-    if (result < 0)
+    if (result < 0 || !text->data)
         return pc_fail_system(error, result, "cannot read %s %s", key, path);
     if (strlen(text->data) != text->length)
         return pc_fail(error, -EINVAL, "%s %s is not PEM text; convert DER, PKCS #12 or UTF-16",
@@ -79,7 +79,7 @@ static int explain(const struct pcollect_host *host, const struct files *files, 
     if (code == GNUTLS_E_CERTIFICATE_KEY_MISMATCH)
         return pc_fail(error, -EINVAL, "the key in %s is not that of the first certificate in %s",
                        key, chain);
-    if (strstr(files->key.data, "ENCRYPTED"))
+    if (memmem(files->key.data ?: "", files->key.length, "ENCRYPTED", strlen("ENCRYPTED")))
         return pc_fail(error, -EINVAL, "the key in %s has a passphrase; save it without one", key);
     return pc_fail(error, -EINVAL, "cannot use the certificate in %s with the key in %s: %s", chain,
                    key, gnutls_strerror(code));

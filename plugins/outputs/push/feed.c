@@ -34,7 +34,7 @@ static struct pc_push_round new_round(struct pc_push_feed *feed,
 static const struct pc_bounds *bounds_named(const struct pc_timeseries_table *table,
                                             const char *name)
 {
-    const struct pc_family *family = table->first;
+    const struct pc_family *family = table ? table->first : NULL;
     while (family && (!family->bounds || strcmp(family->name, name) != 0))
         family = family->next;
     return family ? family->bounds : NULL;
