@@ -36,14 +36,15 @@ static void put_size(struct pc_buffer *line, uint64_t bytes)
     pc_buffer_printf(line, "%.1f %s", size, units[unit]);
 }
 
-/* NULL unless the flags name exactly one. */
+/* NULL unless the flags name exactly one file. */
 static const char *only_path(const struct pc_arguments *arguments)
 {
     const char *path = pc_argument(arguments, "output"), *format = pc_argument(arguments, "format");
     size_t paths = 0;
     for (size_t i = 0; i < arguments->given.count; i++)
         paths += strcmp(arguments->given.items[i].flag->name, "output") == 0;
-    if (paths > 1 || pc_argument(arguments, "config") || pc_argument(arguments, "set"))
+    if (paths > 1 || pc_argument(arguments, "keep-last") || pc_argument(arguments, "config") ||
+        pc_argument(arguments, "set"))
         return NULL;
     if (path)
         return strcmp(path, "-") == 0 ? "standard output" : path;

@@ -61,7 +61,7 @@ def flight_recorder_memory(bench: Bench) -> Iterator[Row]:
                 time.sleep(0.005)
                 peak = max(peak, resident(process.pid))
             peaks.append(peak)
-        require(process.poll() is None and min(peaks), "pcollect has ended")
+        require(process.poll() is None and min(peaks) > 0, "pcollect has ended")
     yield Row("A flight recorder among short programs, peak memory", BYTES, max(peaks), None)
     yield Row(f"The same, growth from the second {SECONDS} s to the third", BYTES,
               max(peaks[2] - peaks[1], 0), Limit(1e6))

@@ -106,9 +106,9 @@ int pc_dump_file_close(struct pc_dump_file *file, int result, struct pcollect_er
     if (output) {
         int closed = pc_output_close(output, patience, result < 0 ? &later : error);
         result = result < 0 ? result : closed;
+        if (file->dated && result == 0 && (result = pc_dump_publish(&file->names, error)) < 0)
+            pc_fail_at(error, result, "cannot write %s", output->path_name);
     }
-    if (file->dated && result == 0 && (result = pc_dump_publish(&file->names, error)) < 0)
-        pc_fail_at(error, result, "cannot write %s", output->path_name);
     if (file->dated && result < 0)
         pc_dump_discard(&file->names);
     pc_output_free(output);

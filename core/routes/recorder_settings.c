@@ -1,5 +1,6 @@
 #include "core/routes/recorder_settings.h"
 
+#include "lib/base/ascii.h"
 #include "lib/base/clock.h"
 #include "lib/base/error.h"
 #include "lib/config/values.h"
@@ -97,11 +98,25 @@ uint64_t pc_recorder_default_interval(const struct pc_recorder_settings *setting
     return tenth > PC_SECOND ? PC_SECOND : tenth < SHORTEST_INTERVAL ? SHORTEST_INTERVAL : tenth;
 }
 
-/* Up to where a pattern or its modifiers may make the name differ from the spec. */
-static bool has_start_of(const char *text, const char *spec)
+/* Does a name start here, alone or after that group's name and a dot? */
+static bool starts_name(const char *text, const char *at, const char *group)
 {
-    size_t length = strcspn(spec, "*?[");
-    return memmem(text, strlen(text), spec, length);
+    size_t length = strlen(group);
+    if ((size_t)(at - text) > length && at[-1] == '.' &&
+        memcmp(at - 1 - length, group, length) == 0)
+        at -= length + 1;
+    return at == text || !(pc_is_word(at[-1]) || at[-1] == '.' || at[-1] == ':');
+}
+
+/* A pattern stands for any name that starts as it does. */
+static bool has_name(const char *text, const char *group, const char *name)
+{
+    size_t length = strcspn(name, "*?[");
+    for (const char *at = text; *at; at++)
+        if (strncmp(at, name, length) == 0 && starts_name(text, at, group) &&
+            (name[length] || !pc_is_word(at[length])))
+            return true;
+    return false;
 }
 
 bool pc_recorder_mentions(const struct pc_recorder_settings *settings,
@@ -113,14 +128,14 @@ bool pc_recorder_mentions(const struct pc_recorder_settings *settings,
         return false;
     for (size_t i = 0; i < group->item_count; i++) {
         const struct pc_item *item = &group->items[i];
-        found |= item->name && strstr(text, item->name);
+        found |= item->name && has_name(text, group->name, item->name);
         for (size_t j = 0; item->naming != PC_NAMED_BY_USER && j < item->alternative_count; j++)
-            found |= has_start_of(text, item->alternatives[j].text);
+            found |= has_name(text, group->name, item->alternatives[j].text);
     }
     for (size_t i = 0; i < group->metric_count; i++)
-        found |= strstr(text, group->metrics[i].name) != NULL;
+        found |= has_name(text, group->name, group->metrics[i].name);
     for (size_t i = 0; i < group->named_metric_count; i++)
-        found |= strstr(text, group->named_metrics[i].value) != NULL;
+        found |= has_name(text, group->name, group->named_metrics[i].value);
     return found;
 }
 

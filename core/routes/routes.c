@@ -110,10 +110,12 @@ static int choose_watched(struct pc_route *route, const struct pc_settings *sett
     return 0;
 }
 
+/* Until a trigger is bound, its group is only a guess. */
 static bool is_watched(const struct pc_routes *routes, const char *group)
 {
     PC_EACH_ROUTE (route, routes) {
-        if (pc_route_watches(route, group))
+        const struct pcollect_group *bound = route->trigger.group;
+        if (bound ? strcmp(bound->name, group) == 0 : pc_route_watches(route, group))
             return true;
     }
     return false;

@@ -93,12 +93,11 @@ void pc_dump_discard(const struct pc_dump_names *names)
 
 int pc_dump_files_add(struct pc_dump_files *files, const char *path, uint64_t keep)
 {
-    char *copy = strdup(path);
     int removed = 0;
-    if (!copy || PC_PUSH(&files->paths, copy) < 0) {
-        free(copy);
+    if (PC_RESERVE(&files->paths, files->paths.count + 1) < 0 ||
+        !(files->paths.items[files->paths.count] = strdup(path)))
         return -ENOMEM;
-    }
+    files->paths.count++;
     for (char **paths = files->paths.items; files->paths.count > keep;) {
         removed += remove_file(paths[0]);
         free(paths[0]);

@@ -291,6 +291,12 @@ path = out.data
 """
 
 
+def test_only_the_group_of_a_trigger_does_without_an_output(pcollect):
+    pcollect.write("two.ini", GROUPS + "keep_last = 1s\ndump_on = a.task-clock > 1e15")
+    said = pcollect.run("-c", "two.ini", "--", "true").stderr
+    assert "minor-faults" in said and "page-faults" not in said and not dumps(pcollect, "out.data")
+
+
 @pytest.mark.parametrize("keys, message", [
     ("dump_on = page-faults > 1", "bad.ini:12: dump_on needs keep_last"),
     ("keep_last = 10", "needs a unit"),
