@@ -10,6 +10,7 @@ import pytest
 from tracing import strace
 
 from harness.cache import call
+from harness.debian import install_matrix_packages
 
 pytestmark = pytest.mark.packaging
 
@@ -135,8 +136,7 @@ def test_the_debian_package_is_whole(build, tmp_path):
 
 @pytest.mark.slow
 def test_the_rpm_package_is_whole(build, tmp_path):
-    if not shutil.which("rpmbuild"):
-        pytest.skip("rpmbuild is not installed")
+    install_matrix_packages()
     call("cpack", "-G", "RPM", "--config", build / "CPackConfig.cmake", "-B", tmp_path,
          cwd=tmp_path)
     [package] = tmp_path.glob("*.rpm")

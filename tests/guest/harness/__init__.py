@@ -2,8 +2,9 @@
 
 from .debian import Unavailable
 from .guest import NOBODY, Guest, GuestDied, Job
-from .machines import KERNELS, Machine, arm64, x86
+from .machines import KERNELS, OLDEST_KERNEL, Machine, arm32, arm64, big_endian, x86
 
 __all__ = [
-    "KERNELS", "NOBODY", "Guest", "GuestDied", "Job", "Machine", "Unavailable", "arm64", "x86",
+    "KERNELS", "NOBODY", "OLDEST_KERNEL", "Guest", "GuestDied", "Job", "Machine", "Unavailable",
+    "arm32", "arm64", "big_endian", "x86",
 ]

@@ -1,4 +1,6 @@
-"""Unpacks Debian 12's packages for any architecture, without root and without installing them."""
+"""Unpacks Debian's packages for any architecture, without root and without installing them."""
+
+from __future__ import annotations
 
 import os
 import platform
@@ -8,10 +10,13 @@ import tempfile
 import time
 from pathlib import Path
 
+from .builds import SOURCE
 from .cache import CACHE, call, locked
 
 KEYRING = Path("/usr/share/keyrings/debian-archive-keyring.gpg")
 DEBOOTSTRAP = Path("/usr/sbin/debootstrap")
+OS_RELEASE = Path("/etc/os-release")
+DEBIAN_11, DEBIAN_12 = "bullseye", "bookworm"
 LIST_LIFETIME_SECONDS = 3600
 
 
@@ -27,18 +32,34 @@ def require(*programs: str) -> None:
             raise Unavailable(f"{program} is not installed; scripts/test installs it")
 
 
-def mirror() -> str | None:
-    """Where Debian 12 is, or None if this machine's own package sources have all of it.
+def install_matrix_packages() -> None:
+    """Those that only the slow tests need, which scripts/test leaves out."""
+    require()
+    with locked(CACHE / "packages"):
+        try:
+            call(SOURCE / "scripts/install-packages", "matrix")
+        except RuntimeError as failure:
+            raise Unavailable(str(failure)) from failure
 
-    Those of a fresh debootstrap lack the security archive, which alone has Linux 6.12.
-    """
+
+def runs_debian_12_programs() -> bool:
+    """Whether this machine's C library, and so that of its cross compilers, is new enough."""
+    return tuple(map(int, platform.libc_ver()[1].split("."))) >= (2, 34)
+
+
+def mirror(suite: str) -> str | None:
+    """Where the suite is, or None if this machine's own package sources have just that, and all
+    of it. Those of a fresh debootstrap lack the security archive, which alone has Linux 6.12."""
     if named := os.environ.get("PCOLLECT_DEBIAN_MIRROR"):
         return named
     listing = call("apt-get", "indextargets", "--no-release-info", "--format",
                    "$(RELEASE) $(REPO_URI)")
     sources = dict(line.split() for line in reversed(listing.splitlines()) if line.count(" ") == 1)
-    if "bookworm" in sources and platform.freedesktop_os_release().get("ID") == "debian":
-        return None if "bookworm-security" in sources else sources["bookworm"]
+    system = dict(re.findall(r'^(\w+)="?([^"\n]*)', OS_RELEASE.read_text(), re.MULTILINE))
+    own_suite = system.get("VERSION_CODENAME")
+    if system.get("ID") == "debian" and own_suite in sources:
+        whole = own_suite == suite and f"{suite}-security" in sources
+        return None if whole else str(sources[own_suite])
     if DEBOOTSTRAP.exists() and (found := re.search('DEF_MIRROR="(.+)"', DEBOOTSTRAP.read_text())):
         return found[1]
     raise Unavailable("set PCOLLECT_DEBIAN_MIRROR to the address of a Debian mirror")
@@ -47,8 +68,8 @@ def mirror() -> str | None:
 class Archive:
     """Apt, with package lists of its own."""
 
-    def __init__(self, architecture: str):
-        state = CACHE / f"apt-{architecture}"
+    def __init__(self, architecture: str, suite: str = DEBIAN_12):
+        state = CACHE / f"apt-{suite}-{architecture}"
         self.options = [f"-oAPT::Architecture={architecture}",
                         f"-oAPT::Architectures={architecture}",
                         f"-oDir::State::Lists={state}/lists", "-oDir::State::status=/dev/null",
@@ -56,10 +77,10 @@ class Archive:
         with locked(state):
             for folder in "lists/partial", "archives/partial":
                 (state / folder).mkdir(parents=True, exist_ok=True)
-            if address := mirror():
+            if address := mirror(suite):
                 sources = state / "sources.list"
                 sources.write_text("".join(
-                    f"deb [signed-by={KEYRING}] {address.rstrip('/')}{part} bookworm{part} main\n"
+                    f"deb [signed-by={KEYRING}] {address.rstrip('/')}{part} {suite}{part} main\n"
                     for part in ("", "-security")))
                 self.options += [f"-oDir::Etc::SourceList={sources}", "-oDir::Etc::SourceParts=-"]
             self._update(state / "updated")

@@ -1,5 +1,7 @@
 """A running guest, and the shell scripts that run in it."""
 
+from __future__ import annotations
+
 import json
 import os
 import select
@@ -196,13 +198,14 @@ class Guest:
         return folder
 
     def _command(self) -> list[str]:
-        # Several emulator threads crash the guest when ftrace patches its code.
         command = ["setpriv", "--pdeathsig", "KILL", *self.machine.qemu,
-                   "-accel", "tcg,thread=single", "-nodefaults", "-nic", "none", "-display", "none",
-                   "-no-reboot", "-append", f"quiet panic=-1 {self.machine.boot_options}",
+                   "-accel", f"tcg,thread={self.machine.threads}", "-nodefaults", "-nic", "none",
+                   "-display", "none", "-no-reboot",
+                   "-append", f"quiet panic=-1 {self.machine.boot_options}",
                    "-chardev", f"file,id=console,append=on,path={self._folder}/console",
                    "-serial", "chardev:console", "-chardev", "stdio,id=agent,signal=off",
-                   "-device", "virtio-serial-pci", "-device", "virtserialport,chardev=agent"]
+                   "-device", f"virtio-serial-{self.machine.bus}",
+                   "-device", "virtserialport,chardev=agent"]
         mounts = ""
         for number, path in enumerate([*self.machine.shares, self._share]):
             writable = path == self._share

@@ -1,15 +1,17 @@
-"""The two kinds of guest: what QEMU emulates, and what each boots with."""
+"""The kinds of guest: what QEMU emulates, and what each boots with."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from . import kernels
-from .builds import SOURCE as SOURCE, built, setting as setting
+from .builds import SOURCE as SOURCE, UNOPTIMIZED, built, setting as setting
 from .cache import cached, call
-from .debian import Archive, require
+from .debian import (DEBIAN_11, DEBIAN_12, Archive, install_matrix_packages, require,
+                     runs_debian_12_programs)
 
 HARNESS = Path(__file__).resolve().parent
-KERNELS = list(kernels.PACKAGE_INFIXES)
+KERNELS = ["6.1", "6.12"]
+OLDEST_KERNEL = "5.10"
 ARM64_COMPILER = "aarch64-linux-gnu-gcc"
 # Under emulation, programs start three times sooner when their code stays at the same addresses.
 QUICKER = "norandmaps mitigations=off cryptomgr.notests init_on_alloc=0"
@@ -26,11 +28,16 @@ class Machine:
     shares: list[Path]  # the host's folders that the guest sees, read-only and in the same place
     build: Path
     compiler: list[str]
+    bus: str = "pci"  # of its virtio devices
+    # Several emulator threads crash a guest when ftrace patches its code.
+    threads: str = "single"
 
 
 def unpacked(name: str, architecture: str, packages: list[str]) -> Path:
+    """Packages that suit this machine's compilers."""
+    suite = DEBIAN_12 if runs_debian_12_programs() else DEBIAN_11
     return cached(f"{name}-{architecture}",
-                  lambda folder: Archive(architecture).unpack(packages, folder), packages)
+                  lambda folder: Archive(architecture, suite).unpack(packages, folder), packages)
 
 
 def boot_files(kernel: Path, architecture: str, compiler: str) -> dict[str, Path]:
@@ -43,7 +50,8 @@ def boot_files(kernel: Path, architecture: str, compiler: str) -> dict[str, Path
 
 
 def x86(build: Path, kernel: str = "6.1", boot_options: str = "") -> Machine:
-    """Two packages, each a NUMA node with two CPUs, and the test PMUs. It runs the host's /usr."""
+    """Two packages, each a NUMA node with two CPUs. It runs the host's /usr, and has the test
+    PMUs unless its kernel is the oldest."""
     require("qemu-system-x86_64", "make", "xz", "zstd")
     folder = kernels.kernel(kernel, "amd64")
     qemu = ["qemu-system-x86_64", "-M", "pc", "-cpu", "qemu64", "-m", "2048",
@@ -52,8 +60,9 @@ def x86(build: Path, kernel: str = "6.1", boot_options: str = "") -> Machine:
         qemu += ["-object", f"memory-backend-ram,id=m{node},size=1G",
                  "-numa", f"node,memdev=m{node},cpus={cpus}"]
     files = boot_files(folder, "amd64", "gcc")
-    files["boot/modules/test_pmu.ko"] = kernels.own_module(folder, "test_pmu")
-    files["boot/test_reloaded.ko"] = kernels.own_module(folder, "test_reloaded")
+    if kernel in KERNELS:
+        files["boot/modules/test_pmu.ko"] = kernels.own_module(folder, "test_pmu")
+        files["boot/test_reloaded.ko"] = kernels.own_module(folder, "test_reloaded")
     options = f"console=ttyS0 no_timer_check tsc=reliable pci=noacpi {QUICKER} {boot_options}"
     return Machine(kernel, qemu, options, files, [Path("/usr"), Path("/etc"), SOURCE, build], build,
                    ["gcc"])
@@ -93,3 +102,35 @@ def arm64(host_build: Path, kernel: str = "6.12", boot_options: str = "", cpus: 
     return Machine(kernel, qemu, f"console=ttyAMA0 {QUICKER} {boot_options}", files,
                    [SOURCE, build], build,
                    [ARM64_COMPILER, f"-Wl,-rpath-link,{sysroot}/usr/lib/aarch64-linux-gnu"])
+
+
+def with_static_command(host_build: Path, kernel: str, architecture: str, triplet: str,
+                        qemu: list[str], console: str) -> Machine:
+    """Debian's kernel for an architecture, with busybox and a static cross build."""
+    compiler = f"{triplet}-gcc"
+    install_matrix_packages()
+    require(qemu[0], compiler)
+    folder = kernels.kernel(kernel, architecture)
+    sysroot = unpacked("sysroot", architecture, ["libinih-dev", "libzstd-dev"])
+    build = built(host_build / architecture, [
+        f"-DCMAKE_TOOLCHAIN_FILE={SOURCE}/cmake/debian-cross.cmake", UNOPTIMIZED,
+        f"-DPCOLLECT_TRIPLET={triplet}", f"-DPCOLLECT_SYSROOT={sysroot}", "-DPCOLLECT_STATIC=ON",
+        "-DPCOLLECT_PLUGINS=raw;tracepoint;user;kernel;perf"])
+    return Machine(kernel, [*qemu, "-m", "512", "-smp", "2", "-kernel", str(folder / "image")],
+                   f"console={console} {QUICKER}", boot_files(folder, architecture, compiler),
+                   [SOURCE, build], build, [compiler, "-static"])
+
+
+def arm32(host_build: Path, kernel: str = "6.1") -> Machine:
+    """A 32-bit Cortex-A15 with two CPUs."""
+    qemu = ["qemu-system-arm", "-M", "virt,highmem=off", "-cpu", "cortex-a15"]
+    machine = with_static_command(host_build, kernel, "armhf", "arm-linux-gnueabihf", qemu,
+                                  "ttyAMA0")
+    return replace(machine, threads="multi")  # with one for both CPUs, it hangs as it boots
+
+
+def big_endian(host_build: Path, kernel: str = "6.1") -> Machine:
+    """An s390x with two CPUs."""
+    qemu = ["qemu-system-s390x", "-M", "s390-ccw-virtio"]
+    machine = with_static_command(host_build, kernel, "s390x", "s390x-linux-gnu", qemu, "ttysclp0")
+    return replace(machine, bus="ccw")

@@ -9,8 +9,9 @@ from __future__ import annotations
 import shutil
 from pathlib import Path
 
+from .builds import built
 from .cache import cached, call
-from .debian import Unavailable, require
+from .debian import Unavailable, install_matrix_packages, require
 
 HARNESS = Path(__file__).resolve().parent
 TRIPLET = "x86_64-linux-gnu"
@@ -68,6 +69,7 @@ def toolchain(compiler: str, flags: str, root: Path, libraries: str = "") -> lis
 
 
 def musl() -> list[str]:
+    install_matrix_packages()
     require("musl-gcc")
     root, source = borrowed_libraries(GLIBC_PACKAGES), HARNESS / "glibc_calls.c"
 
@@ -86,3 +88,13 @@ def old_glibc() -> list[str]:
     root = borrowed_libraries([*GLIBC_PACKAGES, "linux-libc-dev"])
     # Without -B, Debian's gcc would link this machine's C library whatever the sysroot.
     return toolchain("gcc", f"--sysroot={sysroot} -B{sysroot}/usr/lib64", root)
+
+
+def musl_agent(host_build: Path) -> Path:
+    """The stripped static agent that docs/building.md describes."""
+    tree = built(host_build / "musl-agent", [
+        *musl(), "-DCMAKE_BUILD_TYPE=MinSizeRel", "-DPCOLLECT_STATIC=ON",
+        "-DPCOLLECT_WITH_GNUTLS=OFF", "-DPCOLLECT_PLUGINS=default;kernel;perf;prometheus",
+        "-DCMAKE_C_FLAGS_MINSIZEREL=-Os -fno-asynchronous-unwind-tables",
+        "-DCMAKE_EXE_LINKER_FLAGS=-s"])
+    return tree / "bin/pcollect"
