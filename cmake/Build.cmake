@@ -29,6 +29,10 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_LIBDIR}
 
 add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2
                     -ffunction-sections -fdata-sections -fno-plt)
+if(CMAKE_C_COMPILER_ID STREQUAL "GNU" AND CMAKE_C_COMPILER_VERSION VERSION_LESS 11)
+  # These warn of fields that a designated initializer leaves out on purpose.
+  add_compile_options(-Wno-missing-field-initializers)
+endif()
 add_link_options(LINKER:--gc-sections LINKER:--as-needed LINKER:-z,now)
 if(PCOLLECT_WERROR)
   add_compile_options(-Werror)

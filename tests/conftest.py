@@ -3,12 +3,16 @@
 import json
 import os
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
-from harness.machines import setting
-from waiting import wait_for
+# setup.cfg says the same, but only to pytest 7 and later.
+sys.path.append(str(Path(__file__).parent / "guest"))
+
+from harness.builds import setting  # noqa: E402
+from waiting import wait_for  # noqa: E402
 
 pytest.register_assert_rewrite("both_ways", "core_pmu")
 

@@ -237,6 +237,6 @@ def test_without_privileges_no_process_is_given_another_s_instructions(spinning)
     rows = guest.stat("--per process -e instructions -- sh script", user=1000)
     spins = [row for row in rows if row["comm"] == "spin"]
     assert {row["status"] for row in spins} == {"partial"} and "CAP_PERFMON" in spins[0]["reason"]
-    assert all(0.9 * truth < row["value"] < 1.01 * truth
-               for row, truth in zip(spins, [2e7, 4e7, 6e7], strict=True))
+    assert len(spins) == 3 and all(0.9 * truth < row["value"] < 1.01 * truth
+                                   for row, truth in zip(spins, [2e7, 4e7, 6e7]))
     assert total(rows) == pytest.approx(12e7, rel=0.01)

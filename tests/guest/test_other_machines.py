@@ -11,6 +11,7 @@ import pytest
 pytestmark = pytest.mark.slow
 
 WRITE, ACCESS = "syscalls:sys_enter_pwrite64", "syscalls:sys_enter_faccessat"
+LSEEK_ON_S390X = 19
 MACHINES = {"arm32": (harness.arm32, "6.1"), "big-endian": (harness.big_endian, "6.1"),
             "oldest": (harness.x86, harness.OLDEST_KERNEL)}
 
@@ -64,7 +65,10 @@ def test_a_recording_is_reported_here_as_it_was_seen_there(guest, pcollect):
                       (None, None, None, -100): 250}
 
 
-def test_both_ways_give_the_truth_on_a_big_endian_machine(shared_guest, source):
+def test_both_ways_give_the_truth_on_a_big_endian_machine(shared_guest, source, monkeypatch):
+    calls = both_ways.TRACEPOINTS[-1]
+    assert calls.guard == f"id == {both_ways.LSEEK}"
+    monkeypatch.setattr(calls, "guard", f"id == {LSEEK_ON_S390X}")
     guest = shared_guest(*MACHINES["big-endian"])
     program = guest.compile(source / "tests/programs/ways/scripted_hits.c", "-pthread")
     (guest.directory / "tests").mkdir()

@@ -9,7 +9,6 @@ import re
 import shutil
 import signal
 import socket
-import ssl
 import struct
 import subprocess
 import sys
@@ -267,7 +266,7 @@ class Receiver(http.server.ThreadingHTTPServer):
     An answer is a status, or a tuple of one with headers and perhaps a body.
     """
 
-    def __init__(self, script=(), tls: ssl.SSLContext | None = None):
+    def __init__(self, script=(), tls=None):
         super().__init__(("127.0.0.1", 0), Handler)
         if tls:
             self.socket = tls.wrap_socket(self.socket, server_side=True)

@@ -1,6 +1,7 @@
 """A stack is whole, or has [truncated] where frames are missing."""
 
 import platform
+import shutil
 import struct
 import subprocess
 from pathlib import Path
@@ -83,6 +84,9 @@ int main(int argc, char **argv) { return caller(argc) == 12345; }
     "-fuse-ld=bfd", "-fuse-ld=bfd -fcf-protection -Wl,-z,ibtplt", "-fuse-ld=gold", "-fuse-ld=lld",
     "-fuse-ld=lld -Wl,-z,force-ibt", "-fuse-ld=mold", "-fuse-ld=mold -Wl,--discard-all"])
 def test_every_linkers_stubs_are_named_and_unwound(pcollect, flags):
+    linker = flags.split()[0].replace("-fuse-ld=", "ld.")
+    if not shutil.which(linker):
+        pytest.skip(f"{linker} is not installed")
     program = build_program(pcollect, "stub", THROUGH_A_STUB, "-fno-builtin", *flags.split())
     pcollect.run("record", "--call-graph", "dwarf,1024", *USER_TIME, "--", program)
     for stack in with_frame(folded(pcollect), "abs@plt"):

@@ -15,6 +15,8 @@
     }
 #define LIST_FIRST(list) ((list)->first)
 #define LIST_NEXT(item, link) ((item)->link.after)
+#define LIST_FOREACH(item, list, link) TAILQ_FOREACH(item, list, link)
+#define LIST_EMPTY(list) (!(list)->first)
 #define LIST_INSERT_HEAD(list, item, link)                                                         \
     do {                                                                                           \
         (item)->link.after = (list)->first;                                                        \
@@ -39,6 +41,7 @@
         struct type *after, *before;                                                               \
     }
 #define TAILQ_INIT(list) ((list)->first = (list)->last = NULL)
+#define TAILQ_EMPTY(list) (!(list)->first)
 #define TAILQ_FIRST(list) ((list)->first)
 #define TAILQ_LAST(list, name) ((list)->last)
 #define TAILQ_NEXT(item, link) ((item)->link.after)

@@ -8,6 +8,7 @@ pcollect_unit_test(number_format)
 foreach(name rows table routes files pipes queue breakdowns sums)
   pcollect_unit_test(output_${name} LIBRARIES outputs_rig)
 endforeach()
+target_link_libraries(test_output_pipes PRIVATE util) # openpty, before glibc 2.34
 if(TARGET pcollect_plugin_prometheus)
   pcollect_unit_test(output_series LIBRARIES outputs_rig)
 endif()
