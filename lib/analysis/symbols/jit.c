@@ -13,7 +13,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-enum { LARGEST_MAP_FILE = 1 << 30, TAIL_SIZE = 256 };
+enum { LARGEST_MAP_FILE = 1 << 30, TAIL_SIZE = 256, LOOKS = 8 };
 
 /* The last number on a line of /proc/PID/status, or 0. */
 static unsigned long last_number(const char *status, const char *label)
@@ -217,7 +217,10 @@ bool pc_jit_load(struct pc_binaries *binaries, struct pc_binary *binary)
     struct pc_jit *jit = jit_of(binaries, binary);
     if (!jit)
         return false;
-    bool changed = load_map(binaries, binary);
+    /* Most processes with generated code never write a map, and an agent would look all day. */
+    bool rests = !binaries->storing && jit->misses > LOOKS && jit->misses % LOOKS;
+    bool changed = !rests && load_map(binaries, binary);
+    jit->misses = jit->map_fd >= 0 || !binaries->sources.live ? 0 : jit->misses + 1;
     jit->changes += (jit->dump_path && load_dump(binaries, binary)) || changed;
     if (!binaries->sources.live) {
         pc_close(&jit->map_fd);

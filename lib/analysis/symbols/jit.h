@@ -6,8 +6,9 @@
 #include "lib/analysis/symbols/space.h"
 
 struct pc_jit {
-    /* Both files stay open while a recording is made, so that they outlast their container. */
+    /* Both files stay open in a live run, so that they outlast their container. */
     int map_fd, dump_fd;
+    unsigned misses;                /* epochs in a row in which a live run had no map */
     uint64_t map_inode, map_length; /* how much of it has been parsed */
     uint64_t map_tail;              /* a hash of the end of that, to notice a rewrite */
     uint64_t stale_date;            /* of a map that is an earlier process's, or 0 */
