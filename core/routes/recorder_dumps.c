@@ -162,7 +162,7 @@ static void on_timer(void *context, uint64_t now_ns)
     } else if (!schedule->count) {
         due_ns = 0;
     } else if (recorder->ending) {
-        pc_recorder_take_names(recorder);
+        catch_up_with_names(recorder);
         begin_first(recorder);
     } else if (now_ns < schedule->waiting->end_ns) {
         due_ns = schedule->waiting->end_ns;
