@@ -119,9 +119,10 @@ class Node:
         """Runs a command until it succeeds, and returns its last output."""
         try:
             return self.guest.run(f"until said=$({condition}); do kill -0 {self.job.pid}; "
+                                  "! grep -s CrashLoopBackOff kubelet.log || exit 1; "
                                   'sleep 1; done; echo "$said"').stdout
         except (TimeoutError, AssertionError) as failure:
-            logs = self.guest.run("tail -n 20 *.log /var/log/containers/*", status=None).stdout
+            logs = self.guest.run("tail -n 8 *.log /var/log/containers/*", status=None).stdout
             raise AssertionError(f"{failure}\n{self.job.stderr}\n{logs}") from None
 
     def wait_until_ready(self, container):

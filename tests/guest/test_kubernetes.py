@@ -100,12 +100,10 @@ def test_the_chart_s_pod_counts_another_pod_under_its_name(own_guest, sanitizers
     log = guest.run("cat /var/log/containers/pcollect-*").stdout
     assert "reloaded /etc/pcollect" in log
     assert all("32-bit" in line for line in log.splitlines() if "warning" in line), log
-    print(log, series(page, "pcollect_total_partial"))
 
     # With the privileges for profiles, it names the code of a pod that was there before it.
     chart = kubernetes.render({**VALUES, "listen": {**VALUES["listen"], "port": 19465},
-                               "config": {"containers.ini": None, "system.ini": None},
-                               "profiles": {"enabled": True}})
+                               "config": {"containers.ini": None}, "profiles": {"enabled": True}})
     publish(guest, chart["ConfigMap"], 1, "profiles")
     node.run_pod("profiler", "monitoring", pod_spec(chart, guest, "profiles"))
     node.wait_for(f"{CURL} https://{ADDRESS}:19465/healthz")
