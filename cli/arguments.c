@@ -29,8 +29,9 @@ static void add_flag(struct syntax *syntax, const struct pc_flag *flag)
         if (syntax->flags[i]->name[0] == flag->name[0] &&
             strcmp(syntax->flags[i]->name, flag->name) == 0)
             return;
-    if (syntax->count < MOST_FLAGS)
-        syntax->flags[syntax->count++] = flag;
+    if (syntax->count == MOST_FLAGS)
+        abort(); /* Only our own tables can do this, and then every test fails. */
+    syntax->flags[syntax->count++] = flag;
 }
 
 static struct syntax syntax_of(const struct pc_subcommand *subcommand)
