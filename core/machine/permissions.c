@@ -21,6 +21,7 @@ void pc_permissions_read(struct pc_permissions *permissions, struct pc_sysfs *sy
     char text[256];
     *permissions = (struct pc_permissions){
         .paranoid = (int)pc_read_number(AT_FDCWD, "/proc/sys/kernel/perf_event_paranoid", 2),
+        .root = geteuid() == 0,
         .seccomp = prctl(PR_GET_SECCOMP) > 0,
     };
     permissions->user_namespace =
@@ -45,8 +46,8 @@ static const char *missing_privilege(const struct pc_permissions *permissions)
     if (permissions->user_namespace)
         return "run outside this user namespace, whose capabilities do not count";
     if (permissions->paranoid <= 2)
-        return geteuid() == 0 ? GIVE_ROOT("PERFMON") : "run with CAP_PERFMON";
-    return geteuid() == 0 ? GIVE_ROOT("SYS_ADMIN") : "run as root";
+        return permissions->root ? GIVE_ROOT("PERFMON") : "run with CAP_PERFMON";
+    return permissions->root ? GIVE_ROOT("SYS_ADMIN") : "run as root";
 }
 
 static int blame_paranoid(const struct pc_permissions *permissions, enum pc_access access,

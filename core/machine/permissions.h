@@ -13,7 +13,7 @@ struct pc_permissions {
     int paranoid;
     bool perfmon, admin; /* capabilities, which count only in the first user namespace */
     bool ptrace;
-    bool user_namespace, seccomp, lockdown;
+    bool root, user_namespace, seccomp, lockdown;
 };
 
 void pc_permissions_read(struct pc_permissions *permissions, struct pc_sysfs *sysfs);

@@ -138,6 +138,8 @@ static void each_denial_has_its_own_cause_and_fix(void **state)
     } cases[] = {
         {{.paranoid = 2}, PC_ACCESS_CPUS, 0, -EACCES, "perf_event_paranoid=0'"},
         {{.paranoid = 2}, PC_ACCESS_KERNEL, 0, -EACCES, "CAP_PERFMON, or run 'sysctl"},
+        {{.paranoid = 2, .root = true}, PC_ACCESS_KERNEL, 0, -EACCES, "--cap-add PERFMON"},
+        {{.paranoid = 3, .root = true}, PC_ACCESS_KERNEL, 0, -EACCES, "--cap-add SYS_ADMIN"},
         {{.paranoid = 3}, PC_ACCESS_USER, 0, -EACCES, "is 3, which forbids counting even"},
         {{.paranoid = 4}, PC_ACCESS_USER, 0, -EACCES, "perf_event_paranoid=2'"},
         {{.paranoid = 4, .perfmon = true}, PC_ACCESS_CPUS, 0, -EACCES, "wants CAP_SYS_ADMIN"},
