@@ -5,9 +5,13 @@ import shutil
 import socket
 import ssl
 import subprocess
+from pathlib import Path
 
 import pytest
 from fleet_support import get, tool, wait_for
+
+from harness import Unavailable
+from harness.toolchains import from_conda
 
 pytestmark = pytest.mark.root
 
@@ -161,6 +165,24 @@ def test_a_renewed_certificate_is_served_once_its_key_is_there(fleet, base, pair
     assert answer(ask(fleet, agent.port, "/later?ms=1", trust=second)) == (200, "done")
     early.request("GET", "/metrics")
     assert answer(early)[0] == 200
+    agent.stop()
+
+
+@pytest.mark.slow
+def test_libmicrohttpd_1_serves_too(fleet, base, pairs):
+    """Unlike 0.9, it takes on an added connection only when it next runs."""
+    try:
+        library = from_conda("libmicrohttpd=1.0.1") / "lib/libmicrohttpd.so.12"
+    except Unavailable as reason:
+        pytest.skip(str(reason))
+    cert, key = pairs[0]
+    install(fleet.directory, cert, key)
+    agent = fleet.agent(base + LATER + TLS + "timeout = 1s\n", env={
+        "LD_PRELOAD": str(library), "ASAN_OPTIONS": "verify_asan_link_order=0"})
+    assert str(library.resolve()) in Path(f"/proc/{agent.process.pid}/maps").read_text()
+    clients = [ask(fleet, agent.port, "/later?ms=1", trust=cert) for _ in range(3)]
+    assert [answer(client) for client in clients] == [(200, "done")] * 3
+    assert clients[0].sock.recv(1) == b""  # after the output's timeout, not the default of 120 s
     agent.stop()
 
 

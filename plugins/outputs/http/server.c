@@ -26,19 +26,42 @@ static void make_room_for_client(struct pcollect_http_server *server)
         pc_http_evict(oldest);
 }
 
+/* The longest that one of the port's outputs names. */
+static unsigned timeout_of(const struct pcollect_http_server *server)
+{
+    uint64_t longest_ns = 0;
+    for (const struct pc_http_route *route = server->routes; route; route = route->next) {
+        uint64_t named_ns = route->host->option_number(route->host, "timeout");
+        longest_ns = named_ns > longest_ns ? named_ns : longest_ns;
+    }
+    uint64_t seconds = longest_ns ? (longest_ns - 1) / PC_SECOND + 1 : DEFAULT_TIMEOUT_S;
+    return seconds < LONGEST_TIMEOUT_S ? (unsigned)seconds : LONGEST_TIMEOUT_S;
+}
+
+/* libmicrohttpd 1.0 starts a connection only when it next runs, and not as it is added. */
+static struct pc_http_request *start_client(struct pcollect_http_server *server,
+                                            struct MHD_Connection *connection)
+{
+    struct pc_http_request *client = server->clients;
+    make_room_for_client(server);
+    /* The daemon's own limit leaves one free. */
+    while (client->connection)
+        client++;
+    *client =
+        (struct pc_http_request){server, connection, .since_ns = pc_clock_ns(CLOCK_MONOTONIC)};
+    MHD_set_connection_option(connection, MHD_CONNECTION_OPTION_TIMEOUT, timeout_of(server));
+    if (server->tls && server->routes)
+        client->certificate = pc_http_tls_attach(server->tls, server->routes->host, connection);
+    return client;
+}
+
 static void track_client(void *context, struct MHD_Connection *connection, void **slot,
                          enum MHD_ConnectionNotificationCode code)
 {
     struct pcollect_http_server *server = context;
     struct pc_http_request *client = *slot;
     if (code == MHD_CONNECTION_NOTIFY_STARTED) {
-        make_room_for_client(server);
-        /* The daemon's own limit leaves one free. */
-        for (client = server->clients; client->connection;)
-            client++;
-        *client =
-            (struct pc_http_request){server, connection, .since_ns = pc_clock_ns(CLOCK_MONOTONIC)};
-        *slot = server->accepted = client;
+        *slot = start_client(server, connection);
     } else if (client) {
         pc_http_on_request_end(server, connection, slot, MHD_REQUEST_TERMINATED_COMPLETED_OK);
         pc_http_certificate_release(client->certificate);
@@ -62,31 +85,6 @@ static void serve(void *context, uint32_t events)
         wake_in(server, wait_ms * PC_MILLISECOND);
 }
 
-/* The longest that one of the port's outputs names. */
-static unsigned timeout_of(const struct pcollect_http_server *server)
-{
-    uint64_t longest_ns = 0;
-    for (const struct pc_http_route *route = server->routes; route; route = route->next) {
-        uint64_t named_ns = route->host->option_number(route->host, "timeout");
-        longest_ns = named_ns > longest_ns ? named_ns : longest_ns;
-    }
-    uint64_t seconds = longest_ns ? (longest_ns - 1) / PC_SECOND + 1 : DEFAULT_TIMEOUT_S;
-    return seconds < LONGEST_TIMEOUT_S ? (unsigned)seconds : LONGEST_TIMEOUT_S;
-}
-
-static void add_client(struct pcollect_http_server *server, int fd, const struct sockaddr *address,
-                       socklen_t length)
-{
-    if (!MHD_add_connection(server->daemon, fd, address, length))
-        return;
-    struct pc_http_request *client = server->accepted;
-    MHD_set_connection_option(client->connection, MHD_CONNECTION_OPTION_TIMEOUT,
-                              timeout_of(server));
-    if (server->tls)
-        client->certificate =
-            pc_http_tls_attach(server->tls, server->routes->host, client->connection);
-}
-
 static void accept_clients(void *context, uint32_t events)
 {
     struct pcollect_http_server *server = context;
@@ -95,7 +93,7 @@ static void accept_clients(void *context, uint32_t events)
         socklen_t length = sizeof(address);
         int fd = accept4(server->listener, &address.any, &length, SOCK_CLOEXEC | SOCK_NONBLOCK);
         if (fd >= 0) {
-            add_client(server, fd, &address.any, length);
+            MHD_add_connection(server->daemon, fd, &address.any, length);
             continue;
         }
         /* Without a descriptor to accept it with, a client would keep the loop spinning. */

@@ -50,7 +50,6 @@ struct pcollect_http_server {
     bool listening;
     /* An evicted client keeps its slot and body until the daemon has run again. */
     struct pc_http_request clients[PC_HTTP_MOST_CLIENTS + PC_HTTP_ACCEPTS_AT_ONCE];
-    struct pc_http_request *accepted; /* the last one */
 };
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): `client` is declared here. */
