@@ -7,7 +7,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from viewing import USER_TIME, folded
+from viewing import EVERY_FAULT, USER_TIME, ending_in, folded
 
 CUT = "[truncated]"
 x86 = pytest.mark.skipif(platform.machine() != "x86_64", reason="the programs are for x86")
@@ -40,6 +40,30 @@ def test_a_copy_is_unwound_past_a_thousand_frames(pcollect, build):
                  build / "tests/waiter", "descend", 1500)
     for stack in with_frame(folded(pcollect), "spin"):
         assert stack[1] == "_start" and stack.count("descend") == 1501
+
+
+REALIGNED = r"""
+void realigned(char *);
+__asm__(".text; .type realigned, @function; realigned: .cfi_startproc\n"
+        "push %rbx; .cfi_def_cfa_offset 16\n"
+        "mov %rsp, %rax; .cfi_def_cfa_register %rax\n"
+        "sub $8, %rsp; and $-64, %rsp; mov %rax, (%rsp)\n"
+        ".cfi_escape 0x0f, 5, 0x77, 0, 0x06, 0x23, 16\n" /* 16 past the saved pointer */
+        "movb $1, 100000(%rdi)\n"
+        "mov (%rsp), %rsp; .cfi_def_cfa_register %rsp\n"
+        "movb $1, 200000(%rdi)\n"
+        "pop %rbx; .cfi_def_cfa_offset 8\n"
+        "ret; .cfi_endproc; .size realigned, . - realigned");
+char memory[300000];
+int main(void) { realigned(memory); return 0; }
+"""
+
+
+@x86
+def test_a_frame_returns_from_an_expression_to_its_earlier_offset(pcollect):
+    program = build_program(pcollect, "realigned", REALIGNED)
+    pcollect.run("record", *EVERY_FAULT, "--call-graph", "dwarf,1024", "--", program)
+    assert ending_in(folded(pcollect), "main", "realigned") == 2
 
 
 def write_branch_recording(pcollect, chain, calls, in_kernel=False):

@@ -294,10 +294,13 @@ static struct pc_frame_place read_place(struct machine *machine, unsigned code, 
     }
 }
 
-/* Returns false for an instruction of another kind. */
+/* Returns false for an instruction of another kind. The standard leaves open what a change of only
+ * the register or the offset does after an expression. Assembly, such as libgcrypt's, relies on
+ * what libgcc does: the other half is as it was before the expression. */
 static bool define_frame_address(struct machine *machine, unsigned code)
 {
-    struct pc_frame_place *place = &machine->row->frame_address;
+    struct pc_frame_row *row = machine->row;
+    struct pc_frame_place *place = &row->by_register;
     struct pc_debug_cursor *cursor = &machine->cursor;
     bool has_register =
         code == DW_CFA_def_cfa || code == DW_CFA_def_cfa_sf || code == DW_CFA_def_cfa_register;
@@ -310,9 +313,11 @@ static bool define_frame_address(struct machine *machine, unsigned code)
     else if (code == DW_CFA_def_cfa_sf || code == DW_CFA_def_cfa_offset_sf)
         place->offset = read_factored(machine, true);
     else if (code == DW_CFA_def_cfa_expression)
-        *place = read_expression(cursor, true);
-    else
-        return has_register;
+        row->frame_address = read_expression(cursor, true);
+    else if (!has_register)
+        return false;
+    if (has_register || row->frame_address.kind != PC_PLACE_EXPRESSION)
+        row->frame_address = *place;
     return true;
 }
 

@@ -40,6 +40,7 @@ struct pc_frame_place {
 
 struct pc_frame_row {
     struct pc_frame_place frame_address, registers[PC_UNWIND_REGISTERS];
+    struct pc_frame_place by_register; /* the last `frame_address` that was no expression */
     uint64_t return_register;
     bool signal; /* the caller was interrupted, rather than making a call */
 };
