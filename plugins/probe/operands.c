@@ -57,9 +57,18 @@ static bool take_arm64_register(const char **text, char name[REGISTER_SIZE])
            number <= 30 && snprintf(name, REGISTER_SIZE, "%%x%d", (int)number);
 }
 
+int64_t pc_operand_cast(const char *type, int64_t value)
+{
+    long spare_bits = 64 - strtol(type + 1, NULL, 10);
+    uint64_t high = (uint64_t)value << spare_bits;
+    return *type == 's' ? (int64_t)high >> spare_bits : (int64_t)(high >> spare_bits);
+}
+
+/* Compilers write every constant as signed, so an unsigned char of 200 is "1@$-56". */
 static bool is_constant(struct pc_operand *operand, int64_t value)
 {
-    snprintf(operand->fetch, sizeof(operand->fetch), "\\%" PRIu64, (uint64_t)value);
+    operand->value = pc_operand_cast(operand->type, value);
+    snprintf(operand->fetch, sizeof(operand->fetch), "\\%" PRIu64, (uint64_t)operand->value);
     return operand->constant = true;
 }
 
@@ -126,6 +135,9 @@ bool pc_operand_parse(unsigned machine, const char *text, struct pc_operand *ope
         if (take(&text, types[i].size))
             operand->type = types[i].type;
     if (!operand->type)
+        return false;
+    /* Such a number is in two registers, and the note names only one. */
+    if (machine == EM_386 && *text == '%' && strcmp(operand->type + 1, "64") == 0)
         return false;
     if (machine == EM_AARCH64)
         return parse_arm64(text, operand);

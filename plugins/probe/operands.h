@@ -8,6 +8,7 @@
 struct pc_operand {
     const char *type; /* such as "s32" */
     bool constant;
+    int64_t value;        /* of a constant */
     char fetch[48];       /* "" for a variable */
     char variable[128];   /* a symbol that the caller must look up, or "" */
     int64_t displacement; /* from that */
@@ -15,5 +16,7 @@ struct pc_operand {
 
 /* `machine` is an ELF header's. False if tracefs cannot fetch it. */
 bool pc_operand_parse(unsigned machine, const char *text, struct pc_operand *operand);
+/* What a field of that type, such as "s32", makes of the value. */
+int64_t pc_operand_cast(const char *type, int64_t value);
 
 #endif

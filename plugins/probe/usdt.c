@@ -1,6 +1,5 @@
 #include "plugins/probe/usdt.h"
 
-#include "lib/analysis/elf/search.h"
 #include "lib/base/map.h"
 #include "lib/base/suggest.h"
 #include "plugins/probe/operands.h"
@@ -8,6 +7,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 enum { NOTE_TYPE = 3, LONGEST_NAME = 512, LONGEST_OPERAND = 128 };
 
@@ -94,14 +94,31 @@ struct gathering {
     struct pc_probe_sites *sites;
     bool fixed[PC_MOST_ARGUMENTS]; /* its type comes from a site where it is no constant */
     bool lost[PC_MOST_ARGUMENTS];  /* some site has it where tracefs cannot fetch it */
+    int64_t least[PC_MOST_ARGUMENTS], most[PC_MOST_ARGUMENTS]; /* of its constants, and 0 */
 };
+
+/* A note gives only a name, and static variables of several source files may share that. */
+static bool find_only_symbol(struct pc_elf *file, const char *name, uint64_t *address)
+{
+    struct pc_elf_symbols walk;
+    bool found = false;
+    for (pc_elf_symbols_start(&walk, file, SHT_SYMTAB); pc_elf_symbols_next(&walk);) {
+        if (strcmp(walk.name, name) != 0)
+            continue;
+        if (found && *address != walk.symbol.st_value)
+            return false;
+        *address = walk.symbol.st_value;
+        found = true;
+    }
+    return found;
+}
 
 /* tracefs finds a variable by its distance from the site, given as a place in the file. */
 static bool locate_variable(struct pc_code *code, const struct note *note, uint64_t site_offset,
                             struct pc_operand *operand)
 {
-    uint64_t address;
-    if (!pc_elf_symbol_address(&code->file, operand->variable, &address))
+    uint64_t address = 0;
+    if (!find_only_symbol(&code->file, operand->variable, &address))
         return false;
     snprintf(operand->fetch, sizeof(operand->fetch), "@+%" PRId64,
              (int64_t)(address + (uint64_t)operand->displacement - note->address + site_offset));
@@ -130,8 +147,37 @@ static int add_arguments(struct gathering *gathering, const struct note *note,
         else if (!operand.constant && strcmp(sites->types[i] + 1, operand.type + 1) != 0)
             gathering->lost[i] = true;
         gathering->fixed[i] |= !operand.constant;
+        if (operand.value < gathering->least[i])
+            gathering->least[i] = operand.value;
+        if (operand.value > gathering->most[i])
+            gathering->most[i] = operand.value;
     }
     return 0;
+}
+
+/* All sites share one type for an argument, which must not cut a constant short. A variable cannot
+ * be fetched as a wider one. */
+static const char *shared_type(const struct gathering *gathering, size_t argument)
+{
+    const char *type = gathering->lost[argument] ? NULL : gathering->sites->types[argument];
+    int64_t least = gathering->least[argument], most = gathering->most[argument];
+    if (!type || (pc_operand_cast(type, least) == least && pc_operand_cast(type, most) == most))
+        return type;
+    return gathering->fixed[argument] ? NULL : "s64";
+}
+
+/* The kernel raises a semaphore in the first writable mapping of its page of the file. lld may put
+ * the end of the relocated constants in that page too, and a program starts with those writable. */
+static bool is_mapped_earlier(const struct pc_code *code, const struct note *note, uint64_t offset)
+{
+    uint64_t page = (uint64_t)sysconf(_SC_PAGESIZE);
+    GElf_Phdr segment;
+    for (int i = 0; gelf_getphdr(code->file.elf, i, &segment); i++)
+        if (segment.p_type == PT_LOAD && segment.p_flags & PF_W && segment.p_filesz &&
+            segment.p_offset / page <= offset / page &&
+            offset / page <= (segment.p_offset + segment.p_filesz - 1) / page)
+            return segment.p_vaddr + (offset - segment.p_offset) != note->semaphore;
+    return false;
 }
 
 static int add_site(struct gathering *gathering, const struct note *note)
@@ -147,6 +193,12 @@ static int add_site(struct gathering *gathering, const struct note *note)
                           "the semaphore of %s is not in the file's data, so the kernel cannot "
                           "switch the probe on",
                           note->name);
+    if (note->semaphore && is_mapped_earlier(code, note, site.semaphore) &&
+        pc_sites_note_flaw(gathering->sites,
+                           "the kernel cannot raise its semaphore in a process that loads the file "
+                           "after pcollect has started, because two segments share that page; "
+                           "link it with -z separate-loadable-segments") < 0)
+        return -ENOMEM;
     return add_arguments(gathering, note, &site) ?: pc_sites_add(host, gathering->sites, &site);
 }
 
@@ -164,8 +216,7 @@ int pc_usdt_find_sites(struct pc_code *code, const char *name, struct pc_probe_s
             pc_suggest(&suggestion, note.name);
     }
     for (size_t i = 0; i < PC_MOST_ARGUMENTS; i++)
-        if (gathering.lost[i])
-            sites->types[i] = NULL;
+        sites->types[i] = shared_type(&gathering, i);
     sites->why_no_fields = "the probe declares no such argument, or has it where the kernel cannot "
                            "fetch it";
     if (result < 0 || sites->list.count)

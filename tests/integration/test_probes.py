@@ -324,6 +324,53 @@ def test_static_probes_have_all_their_sites_arguments_and_semaphores(pcollect, b
     assert "did you mean 'shop:sale'?" in done.stderr
 
 
+@pytest.mark.skipif(not shutil.which("ld.lld"), reason="lld is not installed")
+def test_a_semaphore_that_the_kernel_would_miss_is_no_plain_zero(pcollect):
+    def count(*flags):
+        call("gcc", "-O2", "-fuse-ld=lld", *flags, PROGRAMS / "static_probes.c", "-o", "shop",
+             cwd=pcollect.directory)
+        return pcollect.stat("-e", "usdt:./shop:shop:guarded", "--", "./shop", 7)
+
+    [row] = count()
+    assert row["status"] == "partial" and "-z separate-loadable-segments" in row["reason"]
+    assert values(count("-Wl,-z,separate-loadable-segments")) == [7]
+
+
+def build_sites(pcollect, *sites, word=8):
+    """An x86 program that passes a site of shop:sale with each of these texts of arguments. Two of
+    its source files have a static `stock`."""
+    if platform.machine() != "x86_64":
+        pytest.skip("the program is for x86")
+    notes = "".join(f"""1: nop
+        .pushsection .note.stapsdt, "", "note"; .4byte 8, 3f - 2f, 3; .asciz "stapsdt"
+        2: .{word}byte 1b, 0, 0; .asciz "shop", "sale", "{site}"
+        3: .balign 4; .popsection
+        """ for site in sites)
+    pcollect.write("other.s", ".data; stock: .long 1\n")
+    pcollect.write("shop.s", ".data; stock: .long 2; price: .long 3\n"
+                   f".text; .globl _start; _start: mov $9, %ebx\n{notes}"
+                   "mov $60, %eax; xor %edi, %edi; syscall\n")
+    call("gcc", f"-m{8 * word}", "-nostdlib", "-static", "other.s", "shop.s", "-o", "shop",
+         cwd=pcollect.directory)
+
+
+@pytest.mark.parametrize("sites, expected", [
+    (["-8@$5000000000", "-4@$-1"], [5000000000, -1]),
+    (["1@$-56", "-4@%ebx"], [200, 9]),
+    (["-4@$300", "1@%bl"], [None, None]),
+    (["-4@price(%rip)"], [3]),
+    (["-4@stock(%rip)"], [None])])
+def test_a_static_probes_argument_is_right_or_absent(pcollect, sites, expected):
+    build_sites(pcollect, *sites)
+    rows = samples(pcollect, "-e", "usdt:./shop:shop:sale", "--", "./shop")
+    assert [row.get("fields", {}).get("arg0") for row in rows] == expected
+
+
+def test_half_of_a_pair_of_registers_is_no_argument(pcollect):
+    build_sites(pcollect, "-8@%eax -4@%ebx -8@4(%esp)", word=4)
+    assert re.findall(r"arg\d", pcollect.run("list", "usdt:./shop").stdout) == ["arg1", "arg2"]
+
+
 @pytest.mark.parametrize("machine, number", [("x86_64", 62), ("aarch64", 183)])
 def test_instructions_are_decoded_as_objdump_does(build, machine, number):
     libc = call(f"{machine}-linux-gnu-gcc", "-print-file-name=libc.so.6").strip()
