@@ -76,6 +76,12 @@ def test_the_export_of_a_recording_has_its_labels_and_suits_parca(pcollect, buil
     assert read(pcollect).total("in_thread", comm="worker", rack="r1") == FAULTS
 
 
+def test_a_period_that_varies_is_given_as_its_mean(pcollect, touch):
+    profile = record(pcollect, "-e", "page-faults:u", "-F", 1000, "--", *touch.split())
+    samples, faults = profile.total(), profile.total(of="page_faults_u")
+    assert profile.period == ("page_faults_u", "count", int(faults / samples + 0.5))
+
+
 def test_stack_copies_and_generated_code(pcollect, build):
     profile = record(pcollect, *EVERY_FAULT, "--call-graph", "dwarf,1024", "--",
                      build / "tests/fleeting", "touch", "generate")

@@ -207,6 +207,19 @@ static void put_type(struct writer *writer, unsigned field, const char *name, co
     put_pair(writer, &writer->plain, field, name_index, string_index(writer, unit));
 }
 
+/* Parca shows samples times the period, so a period that varies is given as its mean. Lost samples
+ * then have no weight, and say nothing of it. */
+static uint64_t period_of(const struct pc_pprof *pprof, const struct pc_pprof_event *event)
+{
+    struct pc_amount sum = {0};
+    for (size_t i = 0; !event->period && i < pprof->profile->stacks.count; i++) {
+        const struct pc_stack *stack = pprof->profile->stacks.items[i];
+        if (&pprof->events[stack->origin.event] == event && stack->amount.weight)
+            pc_amount_add(&sum, stack->amount);
+    }
+    return sum.samples ? (sum.weight + sum.samples / 2) / sum.samples : event->period;
+}
+
 /* The first event is the one that viewers show, and whose period servers file the profile under. */
 static void put_event(struct writer *writer, const struct pc_pprof_event *event)
 {
@@ -219,7 +232,7 @@ static void put_event(struct writer *writer, const struct pc_pprof_event *event)
         return;
     put_number(&writer->plain, PROFILE_DEFAULT_TYPE, string_index(writer, event->name));
     put_type(writer, PROFILE_PERIOD_TYPE, event->name, event->unit);
-    put_number(&writer->plain, PROFILE_PERIOD, event->period);
+    put_number(&writer->plain, PROFILE_PERIOD, period_of(writer->pprof, event));
 }
 
 static void put_description(struct writer *writer)
