@@ -64,11 +64,13 @@ static bool find_container(struct pc_path_part parent, struct pc_path_part whole
     return true;
 }
 
-/* podUID, or PARENT-podUID.slice with "_" for each "-", which ":RUNTIME:ID" may follow. */
+/* podUID, or PARENT-podUID.slice with "_" for each "-", which ":RUNTIME:ID" may follow. PARENT
+ * starts with the kubelet's cgroupRoot, which may have "-pod" in it too. */
 static bool find_pod(struct pc_path_part name, struct pc_path_part *found)
 {
-    const char *pod = memmem(name.start, name.length, "-pod", strlen("-pod"));
-    pod = pod ? pod + 1 : name.start;
+    const char *pod = name.start, *end = name.start + name.length;
+    for (const char *next; (next = memmem(pod, (size_t)(end - pod), "-pod", strlen("-pod")));)
+        pod = next + 1;
     if (strncmp(pod, "pod", strlen("pod")) != 0)
         return false;
     const char *uid = pod + strlen("pod");

@@ -59,6 +59,7 @@ static void pods(void **state)
     expect("/kubepods/pod0123456789abcdef0123456789abcdef",
            "pod_uid=0123456789abcdef0123456789abcdef");
     expect("/kubepods.slice/" SLICE, "unit=" SLICE " pod_uid=" UID);
+    expect("/k8s.slice/k8s-pods.slice/k8s-pods-" SLICE, "unit=k8s-pods-" SLICE " pod_uid=" UID);
     expect("/kubepods.slice/kubepods-burstable.slice/" SLICE "/cri-containerd-" ID ".scope",
            "unit=cri-containerd-" ID ".scope container_id=" ID " pod_uid=" UID);
     expect("/system.slice/containerd.service/" SLICE ":cri-containerd:" ID,
