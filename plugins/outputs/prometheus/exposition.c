@@ -95,6 +95,23 @@ static int compare_entries(const void *left_entry, const void *right_entry)
     return strcmp(left->family->name, right->family->name) ?: left->order < right->order ? -1 : 1;
 }
 
+/* Scrapers take a counter that falls for one that was reset, and a gauge's name may not end in
+ * "_total". So a total that may fall, in any of the groups that share its name, has no type. */
+static const char *type_of(const struct pc_exposition *exposition, size_t first)
+{
+    const struct pc_family *family = exposition->entries.items[first].family;
+    if (family->bounds || !family->counter)
+        return family->bounds ? "histogram" : "gauge";
+    for (size_t i = first; i < exposition->entries.count; i++) {
+        const struct pc_family *other = exposition->entries.items[i].family;
+        if (strcmp(other->name, family->name) != 0)
+            break;
+        if (other->may_fall)
+            return "untyped";
+    }
+    return "counter";
+}
+
 static int write_comments(struct pc_exposition *exposition)
 {
     struct pc_buffer *text = &exposition->comments;
@@ -109,10 +126,7 @@ static int write_comments(struct pc_exposition *exposition)
         entry->comment = text->length;
         pc_buffer_printf(text, "# HELP %s ", family->name);
         append_escaped(text, family->help, "\\\n");
-        pc_buffer_printf(text, "\n# TYPE %s %s\n", family->name,
-                         family->bounds    ? "histogram"
-                         : family->counter ? "counter"
-                                           : "gauge");
+        pc_buffer_printf(text, "\n# TYPE %s %s\n", family->name, type_of(exposition, i));
         entry->comment_length = text->length - entry->comment;
     }
     return text->failed ? -ENOMEM : 0;

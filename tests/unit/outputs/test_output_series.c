@@ -103,7 +103,9 @@ static void a_gap_shows_after_its_interval(void **state)
                           "pcollect_gaps_total{event=\"balance\",group=\"g\"} 0\n#");
     assert_contains(page, "pcollect_total_partial{event=\"calls\",group=\"g\"} 1\n");
     assert_int_equal(rig_occurrences(page, "pcollect_total_partial{"), 1);
-    assert_contains(page, "pcollect_balance_total{group=\"g\"} -5\n");
+    assert_contains(page, "# TYPE pcollect_calls_total counter\n");
+    assert_contains(page, "# TYPE pcollect_balance_total untyped\n"
+                          "pcollect_balance_total{group=\"g\"} -5\n");
 }
 
 static void assert_refused(const char *more, const char *message)
