@@ -247,3 +247,18 @@ def test_tls_is_verified_and_takes_a_client_certificate(fleet, certificates, ser
     wait_for(lambda: receiver.requests or "cannot send" in agent.log)
     agent.stop(status=1 if problem else 0)
     assert (problem in agent.log and not receiver.requests) if problem else receiver.values(TOTAL)
+
+
+@pytest.mark.skipif(not Path("/etc/debian_version").exists(), reason="needs Debian's paths")
+def test_an_authority_that_only_the_bundle_of_the_system_has_is_trusted(fleet, certificates):
+    tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    tls.load_cert_chain(certificates / "server.pem", certificates / "server.key")
+    receiver = fleet.receiver(tls=tls)
+    fleet.pcollect.write("certs/ca-certificates.crt", (certificates / "server.pem").read_text())
+    config = fleet.pcollect.write("push.ini", CLOCK + push(receiver.url))
+    done = subprocess.run(
+        ["unshare", "--mount", "sh", "-c", 'mount --bind certs /etc/ssl/certs && exec "$@"', "sh",
+         fleet.pcollect.program, "-c", config, "--set", "collect.duration=50ms"],
+        cwd=fleet.directory, capture_output=True, text=True, timeout=60)
+    assert (done.returncode, done.stderr) == (0, "")
+    assert receiver.values(TOTAL)

@@ -118,6 +118,14 @@ static CURLcode choose_authorities(const char *ca_file, CURL *transfer)
     return directory ? curl_easy_setopt(transfer, CURLOPT_CAINFO, NULL) : CURLE_OK;
 }
 
+bool pc_push_endpoint_trust_bundle(const struct pcollect_host *host, CURL *transfer)
+{
+    const curl_version_info_data *built = curl_version_info(CURLVERSION_NOW);
+    return !host->option(host, "ca_file") && built->capath && built->cainfo &&
+           faccessat(AT_FDCWD, built->cainfo, R_OK, AT_EACCESS) == 0 &&
+           curl_easy_setopt(transfer, CURLOPT_CAINFO, built->cainfo) == CURLE_OK;
+}
+
 static CURLcode set_url(const char *url, const char *default_path, CURL *transfer)
 {
     const char *authority = strstr(url, "://") + strlen("://");

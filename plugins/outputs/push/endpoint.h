@@ -16,4 +16,8 @@ int pc_push_endpoint_apply(const struct pcollect_host *host,
 
 bool pc_push_endpoint_has_secrets(const struct pcollect_host *host);
 
+/* The system's bundle of authorities may have one that its directory lacks, as in a container that
+ * has a bundle mounted over its own. False if `transfer` trusts no more after this than before. */
+bool pc_push_endpoint_trust_bundle(const struct pcollect_host *host, CURL *transfer);
+
 #endif

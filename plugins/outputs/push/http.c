@@ -26,7 +26,7 @@ struct pc_push_http {
     struct pcollect_timer *timer;
     uint64_t due_ns; /* when libcurl wants to run, or 0 */
     struct pc_buffer answer;
-    bool answer_too_long;
+    bool answer_too_long, trusts_bundle;
     char failure[CURL_ERROR_SIZE];
 };
 
@@ -126,6 +126,16 @@ static void finish(struct pc_push_http *http, CURLcode code)
     http->on_reply(http->context, &reply);
 }
 
+static bool start_again_with_bundle(struct pc_push_http *http, CURLcode code)
+{
+    if ((code != CURLE_PEER_FAILED_VERIFICATION && code != CURLE_SSL_CACERT_BADFILE) ||
+        http->trusts_bundle || !pc_push_endpoint_trust_bundle(http->host, http->transfer))
+        return false;
+    http->trusts_bundle = true;
+    curl_multi_remove_handle(http->multi, http->transfer);
+    return curl_multi_add_handle(http->multi, http->transfer) == CURLM_OK;
+}
+
 static void make_progress(void *context, uint32_t unused)
 {
     struct pc_push_http *http = context;
@@ -145,8 +155,11 @@ static void make_progress(void *context, uint32_t unused)
         set_timer(http->multi, wait_ms, http);
     }
     const CURLMsg *message = curl_multi_info_read(http->multi, &left);
-    if (message && message->msg == CURLMSG_DONE)
-        finish(http, message->data.result);
+    if (message && message->msg == CURLMSG_DONE) {
+        CURLcode code = message->data.result; /* the message ends with its transfer */
+        if (!start_again_with_bundle(http, code))
+            finish(http, code);
+    }
     pc_release_write_signals(&before, true);
     if (http->due_ns)
         http->host->hasten_timer(http->host, http->timer, http->due_ns);
