@@ -1,5 +1,6 @@
 """The Helm chart, before a real API server. tests/guest/test_kubernetes.py runs its pod."""
 
+import configparser
 import json
 import re
 import socket
@@ -67,7 +68,7 @@ def cluster(tmp_path_factory):
          "--tls-private-key-file=tls.key", "--token-auth-file=tokens",
          "--service-account-key-file=tls.crt", "--service-account-signing-key-file=tls.key",
          "--service-account-issuer=test", "--service-cluster-ip-range=10.0.0.0/24",
-         "--disable-admission-plugins=ServiceAccount"]]
+         "--disable-admission-plugins=ServiceAccount", "--allow-privileged"]]
 
     def run(name, *arguments, **options):
         return subprocess.run([kubernetes.program(name), *map(str, arguments)], text=True,
@@ -86,7 +87,9 @@ def cluster(tmp_path_factory):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name, values", [("plain", {}), ("everything", EVERYTHING)])
+@pytest.mark.parametrize("name, values", [
+    ("plain", {}), ("everything", EVERYTHING),
+    ("privileged", {"securityContext": {"privileged": True}})])
 def test_an_api_server_takes_the_chart_and_its_pod(cluster, name, values):
     done = cluster("helm", "install", name, kubernetes.CHART, "--namespace", name,
                    "--create-namespace", "--values", "-", input=yaml.safe_dump(values))
@@ -150,3 +153,31 @@ def test_the_pod_monitor_finds_the_pods_and_has_their_token():
     assert (endpoint["port"], endpoint["scheme"]) == (port["name"], "https")
     assert endpoint["authorization"]["credentials"] == {"name": "token", "key": "token"}
     assert pod["metadata"]["annotations"]["prometheus.io/port"] == str(port["containerPort"])
+
+
+def container_of(chart):
+    return chart["DaemonSet"]["spec"]["template"]["spec"]["containers"][0]
+
+
+@pytest.mark.slow
+def test_a_value_that_is_null_is_the_same_as_an_empty_one():
+    def render(no_keys, no_items):
+        return kubernetes.render({
+            **EVERYTHING, "podLabels": no_keys, "podAnnotations": no_keys,
+            "securityContext": no_keys, "capabilities": no_items,
+            "scrape": {"podMonitor": {"enabled": True, "labels": no_keys}}})
+
+    assert render(None, None) == render({}, [])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("tag", [20270103, "1.10"])
+def test_a_tag_keeps_its_digits(tag):
+    assert container_of(kubernetes.render({"image": {"tag": tag}}))["image"] == f"pcollect:{tag}"
+
+
+@pytest.mark.slow
+def test_the_host_of_pushed_metrics_is_the_node_and_not_the_pod():
+    config = configparser.ConfigParser()
+    config.read_string(kubernetes.render(EVERYTHING)["ConfigMap"]["data"]["00-chart.ini"])
+    assert config["output otlp"]["resource"] == "host.name=${NODE_NAME}, k8s.node.name=${NODE_NAME}"

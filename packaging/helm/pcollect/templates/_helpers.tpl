@@ -12,6 +12,12 @@ app.kubernetes.io/instance: {{ .Release.Name | quote }}
 {{ include "pcollect.selector" . }}
 app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
 app.kubernetes.io/managed-by: {{ .Release.Service }}
+helm.sh/chart: {{ printf "%s-%s" .Chart.Name .Chart.Version | replace "+" "_" | quote }}
+{{- end }}
+
+{{- /* A file's numbers are floats, and only toJson spells 20270103 without an exponent. */ -}}
+{{- define "pcollect.image" -}}
+{{ .Values.image.repository }}:{{ .Values.image.tag | default .Chart.AppVersion | toJson | trimAll "\"" }}
 {{- end }}
 
 {{- define "pcollect.scheme" -}}
@@ -41,7 +47,7 @@ push: {{ quote . }}
 
 {{- /* Root, because Kubernetes gives no other user capabilities, and only root reads tracefs. */ -}}
 {{- define "pcollect.securityContext" -}}
-{{- $capabilities := .Values.capabilities }}
+{{- $capabilities := .Values.capabilities | default list }}
 {{- if .Values.profiles.enabled }}
 {{- $capabilities = concat $capabilities (list "SYS_PTRACE" "DAC_READ_SEARCH" "SYSLOG") | uniq }}
 {{- if semverCompare ">=1.30.0-0" .Capabilities.KubeVersion.Version }}
@@ -50,7 +56,10 @@ appArmorProfile:
 {{- end }}
 {{- end }}
 runAsUser: 0
+{{- /* The API server refuses a privileged container that has this. */}}
+{{- if not (get (.Values.securityContext | default dict) "privileged") }}
 allowPrivilegeEscalation: false
+{{- end }}
 readOnlyRootFilesystem: true
 seccompProfile:
   type: RuntimeDefault

@@ -21,6 +21,10 @@ data:
     [output {{ $format }}]
     format = {{ $format }}
     url = {{ $url }}
+    {{- if eq $format "otlp" }}
+    {{- /* A pod's host name is its own name, which changes as it is replaced. */}}
+    resource = host.name=${NODE_NAME}, k8s.node.name=${NODE_NAME}
+    {{- end }}
     {{- if $.Values.push.tokenSecret }}
     bearer_token_file = /etc/pcollect-secrets/push/token
     {{- end }}

@@ -1,5 +1,5 @@
 {{- $secrets := include "pcollect.secrets" . | fromYaml -}}
-{{- $annotations := deepCopy .Values.podAnnotations -}}
+{{- $annotations := deepCopy (.Values.podAnnotations | default dict) -}}
 {{- if .Values.scrape.annotations }}
 {{- $annotations = merge $annotations (dict "prometheus.io/scrape" "true" "prometheus.io/port" (toString .Values.listen.port) "prometheus.io/scheme" (include "pcollect.scheme" .)) -}}
 {{- end -}}
@@ -20,7 +20,7 @@ spec:
   template:
     metadata:
       labels:
-        {{- merge (include "pcollect.labels" . | fromYaml) .Values.podLabels | toYaml | nindent 8 }}
+        {{- merge (include "pcollect.labels" . | fromYaml) (.Values.podLabels | default dict) | toYaml | nindent 8 }}
       annotations:
         {{- toYaml $annotations | nindent 8 }}
     spec:
@@ -38,7 +38,7 @@ spec:
       {{- end }}
       containers:
         - name: pcollect
-          image: {{ printf "%s:%v" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion) | quote }}
+          image: {{ include "pcollect.image" . | quote }}
           imagePullPolicy: {{ .Values.image.pullPolicy }}
           args: [--drop-admin, --watch-config, -c, /etc/pcollect]
           env:
@@ -63,7 +63,7 @@ spec:
             periodSeconds: 20
           terminationMessagePolicy: FallbackToLogsOnError
           securityContext:
-            {{- mergeOverwrite (include "pcollect.securityContext" . | fromYaml) .Values.securityContext | toYaml | nindent 12 }}
+            {{- mergeOverwrite (include "pcollect.securityContext" . | fromYaml) (.Values.securityContext | default dict) | toYaml | nindent 12 }}
           resources:
             {{- toYaml .Values.resources | nindent 12 }}
           volumeMounts:

@@ -6,7 +6,7 @@ metadata:
   name: {{ include "pcollect.name" $ }}
   namespace: {{ $.Release.Namespace | quote }}
   labels:
-    {{- merge (include "pcollect.labels" $ | fromYaml) .labels | toYaml | nindent 4 }}
+    {{- merge (include "pcollect.labels" $ | fromYaml) (.labels | default dict) | toYaml | nindent 4 }}
 spec:
   selector:
     matchLabels:
