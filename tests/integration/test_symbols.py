@@ -42,6 +42,18 @@ def test_names_are_demangled_and_stay_text(pcollect, places):
     assert ending_in(folded(pcollect), "main", r"red\x1b[31m:text") == FAULTS
 
 
+def test_a_function_is_not_named_by_its_old_version(pcollect):
+    """As glibc's free is also cfree@GLIBC_2.2.5."""
+    pcollect.write("versions", "V1 { global: *; };\n")
+    pcollect.write("old.c", "char memory[200000];\nvoid drop(void) { memory[100000] = 1; }\n"
+                   '__asm__(".symver drop, cdrop@V1");\nint main(void) { drop(); }\n')
+    subprocess.run(["gcc", "old.c", "-o", "old", "-rdynamic", "-Wl,--version-script=versions"],
+                   check=True, cwd=pcollect.directory)
+    pcollect.run("record", *EVERY_FAULT, "--", "./old")
+    assert {name: count for name, count in samples_by(pcollect, "symbol").items()
+            if "drop" in name} == {"drop": 1}
+
+
 def test_a_name_that_would_demangle_to_terabytes_stays_mangled(pcollect, places):
     """Each template has the one before it as both arguments."""
     nested = "".join(f"S0_IS{level}_S{level}_E" for level in "123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ")
