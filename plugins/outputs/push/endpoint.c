@@ -6,6 +6,7 @@
 #include "plugins/outputs/push/credentials.h"
 
 #include <fcntl.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -82,10 +83,19 @@ static const char *find_conflict(const struct pcollect_host *host)
     return tenant && !is_printable(tenant) ? "tenant must be one line of ASCII text" : NULL;
 }
 
+/* Left to curl_easy_init, two engines' threads could do this at once, which is safe only from
+ * libcurl 7.84. After a failure that tries again. */
+static void start_libcurl(void)
+{
+    curl_global_init(CURL_GLOBAL_ALL);
+}
+
 int pc_push_endpoint_check(const struct pcollect_host *host,
                            const struct pc_push_protocol *protocol)
 {
     static const char *const tls_files[] = {"ca_file", "cert_file", "key_file"};
+    static pthread_once_t started = PTHREAD_ONCE_INIT;
+    pthread_once(&started, start_libcurl);
     if (!host->option(host, "url"))
         return host->fail(host, -EINVAL, "format %s needs a url", protocol->format);
     const char *conflict = find_conflict(host);

@@ -28,7 +28,7 @@ if(TARGET pcollect_write_request AND TARGET pcollect_otlp_messages AND TARGET pc
                               PROPERTIES COMPILE_DEFINITIONS PCOLLECT_PLUGIN_ENTRY=otlp_entry)
   pcollect_unit_test(fleet_faults SOURCES ${linked} ${otlp}
                      LIBRARIES pcollect_push pcollect_write_request pcollect_otlp_messages pcollect_http)
-  foreach(call malloc calloc reallocarray strdup socket epoll_create1)
+  foreach(call malloc calloc reallocarray strdup socket epoll_create1 curl_global_init)
     target_link_options(test_fleet_faults PRIVATE LINKER:--wrap=${call})
   endforeach()
 endif()

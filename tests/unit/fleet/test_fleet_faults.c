@@ -30,6 +30,14 @@ FAIL_IN_TURN(memory, reallocarray, NULL, (void *old, size_t count, size_t size),
 FAIL_IN_TURN(memory, strdup, NULL, (const char *text), text)
 FAIL_IN_TURN(int, socket, -1, (int family, int type, int protocol), family, type, protocol)
 FAIL_IN_TURN(int, epoll_create1, -1, (int flags), flags)
+
+static int libcurl_starts;
+int __real_curl_global_init(long flags), __wrap_curl_global_init(long flags);
+int __wrap_curl_global_init(long flags)
+{
+    libcurl_starts++;
+    return __real_curl_global_init(flags);
+}
 /* NOLINTEND(bugprone-reserved-identifier) */
 
 static const char *option(const struct pcollect_host *host, const char *name)
@@ -179,6 +187,14 @@ static void every_failure_is_clean(void **state)
     assert_true(failures > 20);
 }
 
+static void libcurl_is_started_once(void **state)
+{
+    (void)state;
+    for (int i = 0; i < 2; i++)
+        assert_int_equal(run_output(otlp_entry()->output), 0);
+    assert_int_equal(libcurl_starts, 1);
+}
+
 /* The bound socket keeps others off the port. */
 static int reserve_port(void)
 {
@@ -199,7 +215,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_prestate(every_failure_is_clean, (void *)prometheus_entry()->output),
         cmocka_unit_test_prestate(every_failure_is_clean, (void *)remote_write_entry()->output),
-        cmocka_unit_test_prestate(every_failure_is_clean, (void *)otlp_entry()->output)};
+        cmocka_unit_test_prestate(every_failure_is_clean, (void *)otlp_entry()->output),
+        cmocka_unit_test(libcurl_is_started_once)};
     int failed = cmocka_run_group_tests(tests, NULL, NULL);
     unlink(path);
     return rmdir(directory) < 0 || failed;
