@@ -2,6 +2,7 @@
 
 import http.client
 import shutil
+import signal
 import socket
 import ssl
 import subprocess
@@ -177,12 +178,21 @@ def test_libmicrohttpd_1_serves_too(fleet, base, pairs):
         pytest.skip(str(reason))
     cert, key = pairs[0]
     install(fleet.directory, cert, key)
-    agent = fleet.agent(base + LATER + TLS + "timeout = 1s\n", env={
-        "LD_PRELOAD": str(library), "ASAN_OPTIONS": "verify_asan_link_order=0"})
+    variables = {"LD_PRELOAD": str(library), "ASAN_OPTIONS": "verify_asan_link_order=0"}
+    agent = fleet.agent(base + LATER + TLS + "timeout = 1s\n", env=variables)
     assert str(library.resolve()) in Path(f"/proc/{agent.process.pid}/maps").read_text()
     clients = [ask(fleet, agent.port, "/later?ms=1", trust=cert) for _ in range(3)]
     assert [answer(client) for client in clients] == [(200, "done")] * 3
     assert clients[0].sock.recv(1) == b""  # after the output's timeout, not the default of 120 s
+    agent.stop()
+
+    agent = fleet.agent(base + SCRAPE, env=variables)
+    agent.process.send_signal(signal.SIGSTOP)
+    for _ in range(64):
+        fleet.keep(socket.create_connection(("127.0.0.1", agent.port)))
+    burst = [ask(fleet, agent.port, "/healthz") for _ in range(40)]
+    agent.process.send_signal(signal.SIGCONT)
+    assert [answer(client) for client in burst] == [(200, "ok\n")] * 40
     agent.stop()
 
 

@@ -104,6 +104,9 @@ static void accept_clients(void *context, uint32_t events)
         }
         break;
     }
+    /* libmicrohttpd 1.0 starts the new clients in one run, and closes those that they evict in the
+     * next. Until then it would refuse more. */
+    MHD_run(server->daemon);
     serve(server, events);
 }
 
