@@ -21,7 +21,8 @@ struct family {
 struct compilation {
     struct pc_plan *plan;
     struct pc_vocabulary vocabulary;
-    struct pc_map families; /* by name, and those for one kind of core also by NAME@PMU */
+    struct pc_map families;        /* by name, and those for one kind of core also by NAME@PMU */
+    struct pc_metric absent_named; /* a named metric that has no value here; else zeroed */
     unsigned depth;
     size_t copied_steps;
     bool placed; /* the error names the metric that is at fault */
@@ -130,6 +131,19 @@ static int mean_statistic(struct pc_plan *plan, const char *name, struct pc_expr
                    quantity->planned.name, dot + 1);
 }
 
+/* A named metric brings its events only where it can be computed. Elsewhere a name that the group
+ * lacks may be one of them, and the same config must still run. */
+static int mean_unbrought(struct attempt *attempt, const char *name, struct pc_expression *meaning,
+                          struct pcollect_error *error)
+{
+    const struct pc_metric *absent = &attempt->compilation->absent_named;
+    if (absent->status == PCOLLECT_STATUS_OK)
+        return 0;
+    pc_fail(error, 0, "the group has no event '%.100s' here, and %s brings none: %s", name,
+            absent->quantity.name, absent->quantity.reason);
+    return stand_in(attempt, absent->status, error->message, meaning, error);
+}
+
 static int look_up(void *context, enum pc_name_use use, const char *name,
                    struct pc_expression *meaning, struct pcollect_error *error)
 {
@@ -138,11 +152,15 @@ static int look_up(void *context, enum pc_name_use use, const char *name,
     const struct pc_quantity *quantity = pc_map_get_text(&plan->names, name);
     struct family *family = pc_map_get_text(&attempt->compilation->families, name);
     double value;
-    if (use == PC_NAME_PLAIN)
-        return family ? mean_metric(attempt, family, strchr(name, '@') != NULL, meaning, error)
-                      : mean_statistic(plan, name, meaning, error);
-    if (use != PC_NAME_CONSTANT && use != PC_NAME_HAS_EVENT && !quantity)
+    if (use == PC_NAME_PLAIN && family)
+        return mean_metric(attempt, family, strchr(name, '@') != NULL, meaning, error);
+    if (use == PC_NAME_PLAIN && quantity)
         return 0;
+    if (use == PC_NAME_PLAIN)
+        return mean_statistic(plan, name, meaning, error)
+                   ?: mean_unbrought(attempt, name, meaning, error);
+    if (use != PC_NAME_CONSTANT && use != PC_NAME_HAS_EVENT && !quantity)
+        return mean_unbrought(attempt, name, meaning, error);
     if (use != PC_NAME_CONSTANT)
         return mean_function(plan, use, quantity, meaning) < 0 ? pc_no_memory(error) : 1;
     int result = pc_plan_constant(plan, name, (struct pc_extent){0}, &value, error);
@@ -298,6 +316,9 @@ static int compile_own(struct pc_plan *plan, struct pcollect_error *error)
     const struct pc_group_settings *settings = plan->settings;
     struct compilation compilation = {.plan = plan};
     name_list names = {0};
+    for (size_t i = plan->metrics.count; i-- > 0;)
+        if (plan->metrics.items[i].status != PCOLLECT_STATUS_OK)
+            compilation.absent_named = plan->metrics.items[i];
     int result = make_vocabulary(&compilation, &names) < 0 ? pc_no_memory(error) : 0;
     for (size_t i = 0; result == 0 && i < settings->metric_count; i++) {
         const struct pc_metric_settings *metric = &settings->metrics[i];

@@ -348,6 +348,14 @@ def test_an_optional_group_goes_on_without_any_metric(pcollect):
     assert [(row["metric"], row["status"]) for row in rows] == [("no_such", "unsupported")]
 
 
+def test_an_event_that_a_named_metric_cannot_bring_here_is_no_config_error(fake, pcollect, machine):
+    flags = "-ecs", "-M", "package_power", *own(each='"power/energy-pkg/" / cs')
+    rows = {row.get("metric"): row for row in fake("generic").rows("-a", *flags)}
+    assert rows["each"]["status"] == "unsupported" and "no RAPL counter" in rows["each"]["reason"]
+    assert "the group has no event 'cylces'" in refusal(
+        pcollect, machine("generic"), "-M", "ipc", *own(typo="cylces"))
+
+
 def test_an_own_metric_stands_in_for_a_named_one(fake):
     assert fake("generic").values("-ecs", "-M", "ipc", *own(ipc="7")) == {"ipc": 7}
 
