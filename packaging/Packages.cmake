@@ -20,6 +20,7 @@ set(CPACK_INSTALL_CMAKE_PROJECTS ${PROJECT_BINARY_DIR} pcollect ALL /
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION admin)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS libtraceevent1) # loaded with dlopen, so not among those
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS_POLICY ">=")
 set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
@@ -33,8 +34,10 @@ set(CPACK_RPM_USER_FILELIST "%config(noreplace) /etc/pcollect/agent.ini")
 set(CPACK_RPM_POST_INSTALL_SCRIPT_FILE ${CMAKE_CURRENT_SOURCE_DIR}/rpm/post)
 set(CPACK_RPM_PRE_UNINSTALL_SCRIPT_FILE ${CMAKE_CURRENT_SOURCE_DIR}/rpm/preun)
 set(CPACK_RPM_POST_UNINSTALL_SCRIPT_FILE ${CMAKE_CURRENT_SOURCE_DIR}/rpm/postun)
-# The plugins are not libraries for other packages to require.
-set(CPACK_RPM_SPEC_MORE_DEFINE "%global __provides_exclude_from ^/usr/${PCOLLECT_PLUGIN_DIR}/")
+# The plugins are not libraries for other packages to require. No debug package goes with this one,
+# so links by build id would be of no use.
+set(CPACK_RPM_SPEC_MORE_DEFINE "%global __provides_exclude_from ^/usr/${PCOLLECT_PLUGIN_DIR}/
+%global _build_id_links none")
 # Folders that belong to other packages.
 set(shared_folders
     ${CMAKE_INSTALL_LIBDIR} ${CMAKE_INSTALL_LIBDIR}/cmake ${CMAKE_INSTALL_LIBDIR}/pkgconfig

@@ -52,11 +52,12 @@ enum { HAS_REGISTERS = true, CYCLE_COUNTER = 31 };
     case n:                                                                                        \
         __asm__ volatile("isb; mrs %0, pmevcntr" #n "_el0" : "=r"(*value));                        \
         return true;
-#define READ_TEN_COUNTERS(tens)                                                                    \
-    READ_COUNTER(tens##0)                                                                          \
-    READ_COUNTER(tens##1)                                                                          \
-    READ_COUNTER(tens##2) READ_COUNTER(tens##3) READ_COUNTER(tens##4) READ_COUNTER(tens##5)        \
-        READ_COUNTER(tens##6) READ_COUNTER(tens##7) READ_COUNTER(tens##8) READ_COUNTER(tens##9)
+// clang-format off
+#define READ_TEN_COUNTERS(tens) \
+    READ_COUNTER(tens##0) READ_COUNTER(tens##1) READ_COUNTER(tens##2) READ_COUNTER(tens##3) \
+    READ_COUNTER(tens##4) READ_COUNTER(tens##5) READ_COUNTER(tens##6) READ_COUNTER(tens##7) \
+    READ_COUNTER(tens##8) READ_COUNTER(tens##9)
+// clang-format on
 
 /* Each by its own name. The register that selects a counter is not saved for a task, so after a
  * switch it may select one that does not exist. */

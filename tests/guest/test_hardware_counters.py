@@ -173,7 +173,7 @@ def test_kinds_of_core_count_on_a_kernel_that_takes_no_pmu_in_a_generic_event(ow
         counts = sums([row for row in rows if row["event"] == "instructions:u"], "pmu")
         assert counts == pytest.approx({"kind0": 2 * TURNS, "kind1": 4 * TURNS}, rel=0.05)
     (row,) = guest.stat(f"-e instructions:u {moves}")
-        # The emulator can pause a CPU while the task moves, which is time on neither kind.
+    # The emulator can pause a CPU while the task moves, which is time on neither kind.
     assert row["status"] in ("ok", "scaled")
     assert row["value"] == pytest.approx(6 * TURNS, rel=0.05)
     guest.run(f"pcollect record -o samples.jsonl {moves}")

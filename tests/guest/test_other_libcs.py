@@ -47,14 +47,17 @@ def test_it_uses_what_a_new_kernel_can_do(own_guest, build, pcollect, kind):
                       fifos=f"/run/{guest.directory.name}")
 
     guest.compile(HERE / "programs/known_writes.c")
+    # The borrowed libzstd.so is glibc's. The static agent's test has a recording with musl.
+    recording = "-o perf.data --no-names" if kind is with_old_glibc else ""
     guest.run(f"""
         {cgroups.make("sampled")}
-        pcollect record -a -e {WRITE} -o perf.data -o live.jsonl --no-names -- \\
+        pcollect record -a -e {WRITE} {recording} -o live.jsonl -- \\
             sh -c 'echo $$ >{cgroups.folder}/sampled/cgroup.procs; ./known_writes 50'
-        chmod a+r perf.data live.jsonl""")
+        chmod a+r *""")
     assert [row["cgroup"] for row in guest.rows("live.jsonl")] == [cgroups.label("sampled")] * 100
-    samples = pcollect.run("report", "--samples", guest.directory / "perf.data").stdout
-    assert samples.count(WRITE) == 100
+    if recording:
+        samples = pcollect.run("report", "--samples", guest.directory / "perf.data").stdout
+        assert samples.count(WRITE) == 100
 
     tree = guest.machine.build
     programs = [tree / "bin/pcollect", *tree.glob("lib/**/*.so")]

@@ -102,7 +102,10 @@ def test_the_epoll_example_counts_and_reloads(pcollect, build):
 
 
 def test_each_example_is_short(source):
-    assert max(len(path.read_text().splitlines()) for path in source.glob("examples/*.c")) <= 100
+    lengths = {path.name: len(path.read_text().splitlines())
+               for path in source.glob("examples/*.c")}
+    assert lengths.pop("memory_controller.c") <= 170  # the one that shows every part of a device
+    assert max(lengths.values()) <= 100
 
 
 @pytest.mark.parametrize("line, expected", [

@@ -15,7 +15,7 @@ pytestmark = [pytest.mark.packaging, pytest.mark.slow]
 
 def test_clang_builds_every_part(build, tmp_path):
     tree = built(build / "clang", ["-DCMAKE_C_COMPILER=clang", UNOPTIMIZED, "-DPCOLLECT_WITH=ON"])
-    call(tree / "bin/pcollect", "record", "-e", "page-faults:u", "-c", "1", "true", cwd=tmp_path)
+    call(tree / "bin/pcollect", "record", "-e", "faults:u", "--period=1", "true", cwd=tmp_path)
     assert "true" in call(tree / "bin/pcollect", "report", cwd=tmp_path)
 
 
@@ -25,13 +25,13 @@ def test_all_plugins_link_into_one_file(build, tmp_path):
                                          "-DPCOLLECT_PLUGINS=all",
                                          "-DPCOLLECT_SHARED_DEPENDENCIES=ON"])
     # Of two with one name, the linker may take either without a word.
-    symbols = Counter(re.findall(r" [BDRT] (\w+)", call("nm", tree / "lib/libpcollect.a")))
+    symbols = Counter(re.findall(r" [BDRT] (\w+)", call("nm", tree / "core/libpcollect.a")))
     assert [name for name, count in symbols.items() if count > 1] == []
     linked = {name.removeprefix("pc_plugin_") for name in
               re.findall(r" (pc_plugin_\w+)", call("nm", tree / "bin/pcollect"))}
     assert linked >= {path.stem.replace("-", "_") for path in build.glob("lib/pcollect/*/*.so")}
 
-    call(tree / "bin/pcollect", "record", "-e", "page-faults:u", "-c", "1", "true", cwd=tmp_path)
+    call(tree / "bin/pcollect", "record", "-e", "faults:u", "--period=1", "true", cwd=tmp_path)
     assert "true" in call(build / "bin/pcollect", "report", cwd=tmp_path)
     refused = subprocess.run([tree / "bin/pcollect", "top"], capture_output=True, text=True)
     assert refused.returncode == 1 and "has no 'top': it is a static build" in refused.stderr

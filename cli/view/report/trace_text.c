@@ -8,11 +8,12 @@
 #include <traceevent/event-parse.h>
 
 #define LIBRARY "libtraceevent.so.1"
-#define EACH_FUNCTION(DO)                                                                          \
-    DO(tep_alloc)                                                                                  \
-    DO(tep_free) DO(tep_set_long_size) DO(tep_set_file_bigendian) DO(tep_set_function_resolver)    \
-        DO(tep_parse_format) DO(tep_print_event) DO(trace_seq_init) DO(trace_seq_reset)            \
-            DO(trace_seq_terminate) DO(trace_seq_destroy)
+// clang-format off
+#define EACH_FUNCTION(DO) \
+    DO(tep_alloc) DO(tep_free) DO(tep_set_long_size) DO(tep_set_file_bigendian) \
+    DO(tep_set_function_resolver) DO(tep_parse_format) DO(tep_print_event) \
+    DO(trace_seq_init) DO(trace_seq_reset) DO(trace_seq_terminate) DO(trace_seq_destroy)
+// clang-format on
 
 /* Each has a handle of its own, since events of several recordings may share an id. */
 struct pc_parsed_tracepoint {
@@ -81,8 +82,8 @@ static bool has_better_text(const struct pcollect_capture_event *event,
                             const struct pc_trace_format *format)
 {
     const char *print = event->format ? strstr(event->format, "\nprint fmt:") : NULL;
-    return print && format->name && !event->probe && !pc_traces_functions(event) && !pc_trace_is_system_call(format) &&
-           !may_divide_by_zero(print);
+    return print && format->name && !event->probe && !pc_traces_functions(event) &&
+           !pc_trace_is_system_call(format) && !may_divide_by_zero(print);
 }
 
 static void parse(struct pc_trace_text *text, const struct pcollect_capture_event *event,

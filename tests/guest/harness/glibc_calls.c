@@ -11,6 +11,9 @@
 #include <sys/sendfile.h>
 #include <unistd.h>
 
+/* Their formats are the callers'. */
+#pragma GCC diagnostic ignored "-Wformat-nonliteral"
+
 /* Weak, as some versions of musl have some of them. */
 #define CALL(type, name, ...)                                                                      \
     __attribute__((weak, visibility("hidden"))) type stand_in_##name(__VA_ARGS__) __asm__(#name);  \

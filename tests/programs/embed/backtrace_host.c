@@ -30,8 +30,8 @@ __attribute__((visibility("default"))) int main(void)
     struct pcollect_error error;
     int result = pcollect_config_new(&config, &error);
     if (result >= 0)
-        result = pcollect_config_parse(config, "[group g]\nevents = task-clock\ninterval = 1ms",
-                                       &error);
+        result =
+            pcollect_config_parse(config, "[group g]\nevents = task-clock\ninterval = 1ms", &error);
     if (result >= 0)
         result = pcollect_engine_new(&engine, config, &options, &error);
     if (result >= 0)
