@@ -52,17 +52,22 @@ struct perf_event_attr pc_sampler_tracker_attr(struct pc_sampler *sampler)
     return attr;
 }
 
-/* Linux 5.12 brought build ids, so a kernel that counts losses has them. */
+static bool kernel_knows(struct pc_sampler *sampler, bool build_ids, bool cgroups)
+{
+    struct perf_event_attr attr = pc_rings_dummy(&sampler->rings);
+    attr.mmap = attr.mmap2 = attr.build_id = build_ids;
+    attr.sample_type |= cgroups ? PERF_SAMPLE_CGROUP : 0;
+    return pc_rings_kernel_knows(&sampler->rings, &attr);
+}
+
+/* Linux 5.12 brought build ids, and 5.7 cgroups if it is built with them. Stable kernels take some
+ * later features and not others, so no feature vouches for another. */
 static void probe_kernel(struct pc_sampler *sampler)
 {
-    sampler->probed = sampler->has_build_ids = true;
-    struct perf_event_attr attr = pc_sampler_tracker_attr(sampler);
-    sampler->has_build_ids =
-        sampler->rings.counts_losses || pc_rings_kernel_knows(&sampler->rings, &attr);
-    /* Since Linux 5.7, unless it was built without cgroups for perf events. */
-    attr = pc_rings_dummy(&sampler->rings);
-    attr.sample_type |= PERF_SAMPLE_CGROUP;
-    sampler->has_cgroups = pc_rings_kernel_knows(&sampler->rings, &attr);
+    bool both = kernel_knows(sampler, true, true);
+    sampler->probed = true;
+    sampler->has_build_ids = both || kernel_knows(sampler, true, false);
+    sampler->has_cgroups = both || kernel_knows(sampler, false, true);
 }
 
 /* Each hit of these matters, while the others are only good for statistics. */

@@ -80,7 +80,7 @@ static int check_cgroups_recorded(struct report *report)
     return possible ? 0
                     : pc_fail(&report->error, -EINVAL,
                               "--sort cgroup: the samples do not say their cgroup, which takes "
-                              "Linux 5.7, and pcollect 0.2 or perf's --all-cgroups");
+                              "Linux 5.7, and a pcollect after 0.1.0 or perf's --all-cgroups");
 }
 
 static int check_wall_clock(struct report *report)
