@@ -69,6 +69,7 @@ def test_multiplexed_regions_are_scaled(regions):
 
 
 @pytest.mark.packaging
+@pytest.mark.slow
 def test_the_static_build_runs_with_no_other_file(arm64, source, sanitizers, tmp_path):
     tree, prefix, examples = tmp_path / "build", tmp_path / "prefix", tmp_path / "examples"
     sysroot = machines.unpacked("sysroot", "arm64", machines.ARM64_PACKAGES)

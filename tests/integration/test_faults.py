@@ -261,6 +261,7 @@ def checked_for_races(source, tmp_path_factory):
 
 @pytest.mark.root
 @pytest.mark.packaging
+@pytest.mark.slow
 def test_two_engines_on_two_threads_do_not_race(checked_for_races, write_config):
     for scenario in "run", "replay", "inspect", "self":
         configs = [write_config(scenario, f"{scenario}{number}.ini") for number in (1, 2)]

@@ -68,6 +68,7 @@ def installed(tree, prefix):
     return {str(path.relative_to(prefix)) for path in prefix.rglob("*") if not path.is_dir()}
 
 
+@pytest.mark.slow
 def test_a_project_fetches_builds_and_installs_it(source, sanitizers, tmp_path):
     repository, project, tree = tmp_path / "repository", tmp_path / "project", tmp_path / "build"
     shutil.copytree(source, repository, ignore=lambda folder, names: [

@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <gnutls/abstract.h>
 #include <gnutls/gnutls.h>
+#include <gnutls/x509.h>
 #include <stdlib.h>
 
 enum { LONGEST_FILE = 256 * 1024 };
@@ -90,6 +91,23 @@ static gnutls_datum_t datum_of(const struct pc_buffer *text)
     return (gnutls_datum_t){(unsigned char *)text->data, (unsigned)text->length};
 }
 
+/* GnuTLS leaks a certificate of a chain that it cannot parse, and a damaged file is tried again for
+ * each client. So each certificate is first parsed alone. Returns GnuTLS's code. */
+static int check_chain(const struct pc_buffer *chain)
+{
+    static const char start[] = "-----BEGIN CERTIFICATE";
+    int code = 0;
+    for (char *at = strstr(chain->data ?: "", start); code >= 0 && at; at = strstr(at + 1, start)) {
+        gnutls_x509_crt_t certificate;
+        gnutls_datum_t rest = {(unsigned char *)at, (unsigned)strlen(at)};
+        if ((code = gnutls_x509_crt_init(&certificate)) < 0)
+            break;
+        code = gnutls_x509_crt_import(certificate, &rest, GNUTLS_X509_FMT_PEM);
+        gnutls_x509_crt_deinit(certificate);
+    }
+    return code;
+}
+
 /* On success it exchanges `files` for those that were loaded before. */
 static int load(struct pc_http_tls *tls, const struct pcollect_host *host, struct files *files,
                 struct pcollect_error *error)
@@ -101,7 +119,9 @@ static int load(struct pc_http_tls *tls, const struct pcollect_host *host, struc
     }
     certificate->users = 1;
     gnutls_datum_t chain = datum_of(&files->chain), key = datum_of(&files->key);
-    int code = gnutls_certificate_set_x509_key_mem(certificate->credentials, &chain, &key,
+    int code = check_chain(&files->chain);
+    if (code >= 0)
+        code = gnutls_certificate_set_x509_key_mem(certificate->credentials, &chain, &key,
                                                    GNUTLS_X509_FMT_PEM);
     if (code < 0) {
         pc_http_certificate_release(certificate);
