@@ -35,6 +35,8 @@ void rust_legacy(void) __asm__("_ZN4core3fmt5write17h0123456789abcdefE");
 void rust_v0(void) __asm__("_RNvNtCs1234_7mycrate3foo3bar");
 void markup(void) __asm__("\"</script><b>\"");
 void controls(void) __asm__("\"red\033[31m;text\"");
+/* Older assemblers take no such name in an instruction. */
+static void (*volatile call_controls)(void) = controls;
 void in_child(void), in_thread(void), in_handler(void);
 
 FAULTING(cplusplus)
@@ -174,6 +176,6 @@ int main(int argc, char **argv)
     rust_legacy();
     rust_v0();
     markup();
-    controls();
+    call_controls();
     return 0;
 }
