@@ -56,6 +56,22 @@ static bool is_go(const struct pc_code *code, const struct pc_code_symbol *symbo
                             pc_after(symbol->name, "main."));
 }
 
+/* Go passes values on the stack in its assembly, which has ".abi0" in its name, and everywhere
+ * before 1.17 on x86-64 and 1.18 on arm64. Those older programs have no such names. Nor has a
+ * stripped one, but from 1.18 a flag in the build's description tells its age. */
+static bool go_uses_registers(struct pc_code *code, const struct pc_code_symbol *function)
+{
+    enum { FLAGS_AT = 15, INLINE_STRINGS = 2 };
+    GElf_Shdr header;
+    Elf_Data *build =
+        pc_elf_data(&code->file, pc_elf_section(&code->file, ".go.buildinfo", &header));
+    bool is_new = build && build->d_buf && build->d_size > FLAGS_AT &&
+                  ((const uint8_t *)build->d_buf)[FLAGS_AT] & INLINE_STRINGS;
+    for (size_t i = 0; !is_new && i < code->symbols.count; i++)
+        is_new = strstr(code->symbols.items[i].name, ".abi0") != NULL;
+    return is_new && !strstr(function->name, ".abi0");
+}
+
 static int place_on_first_instructions(struct pc_placing *placing)
 {
     int result = 0;
@@ -83,6 +99,11 @@ static int place_on_function(struct pc_placing *placing, const struct pc_probe_s
                    placing->is_go ? PC_CONVENTION_GO : PC_CONVENTION_C, spec->on_return);
     if (!placing->is_go && !placing->on_callers)
         pc_give_frame(placing->sites, placing->code->file.header.e_machine);
+    if (placing->is_go && !go_uses_registers(placing->code, placing->copies.items[0].symbol)) {
+        memset(placing->sites->types, 0, sizeof(placing->sites->types));
+        placing->sites->why_no_fields = "this Go function has its values on the stack, as assembly "
+                                        "has, and all code from before Go 1.17";
+    }
     return changed ? pc_sites_drop_fields(placing->sites, changed->symbol->name) : 0;
 }
 

@@ -8,6 +8,7 @@ import pytest
 import harness
 from collector import WRITES, total, writes
 from harness import NOBODY
+from older_tools import PERFMON
 
 
 def paranoid(guest, level):
@@ -57,7 +58,7 @@ def test_the_level_that_is_suggested_is_the_highest_that_works(x86, arguments, n
 def test_the_capability_that_is_suggested_is_enough(each_x86):
     paranoid(each_x86, 2)
     assert "CAP_PERFMON" in refusal(each_x86, "-a -e cpu-clock", user=NOBODY)
-    each_x86.run("setpriv --reuid 65534 --inh-caps +perfmon --ambient-caps +perfmon "
+    each_x86.run(f"setpriv --reuid 65534 --inh-caps +{PERFMON} --ambient-caps +{PERFMON} "
                  "pcollect stat -a -e cpu-clock -- true")
 
 

@@ -8,6 +8,7 @@ import pytest
 
 import harness
 from collector import TICK, writes
+from older_tools import need_perf
 
 HOLDER = Path(__file__).parent / "programs/hold_ftrace.c"
 
@@ -51,6 +52,7 @@ def test_functions_and_kprobes_of_a_command_and_its_children_are_sampled(guest, 
     assert Counter(row["event"] for row in rows) == {"ftrace:function": 60, "kprobe:write_null": 60}
     assert all("vfs_write" in row["stack"] and row["comm"] == "writer" for row in rows)
     assert "functions = write_null" in guest.run("pcollect report --config").stdout
+    need_perf()
     assert guest.run("perf script -G -F event,trace").stdout.count(" <-- ") == 60
 
 

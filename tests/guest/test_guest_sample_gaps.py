@@ -29,7 +29,8 @@ def test_a_command_is_sampled_on_a_cpu_that_was_offline_at_the_start(each_x86, b
             sh -c 'echo 1 >{ONLINE(3)}; taskset -c 3 {build}/tests/writer 1000'
         """)
     assert "1,000 samples, none lost" in job.stderr
-    assert [(row["cpu"], row["dso"][:4]) for row in samples(each_x86)] == [(3, "libc")] * 1000
+    places = [(row["cpu"], row["dso"][:4]) for row in samples(each_x86)]
+    assert places in ([(3, "libc")] * 1000, [(3, "libp")] * 1000)  # libpthread, before glibc 2.34
 
 
 def test_a_cpu_that_left_and_returned_unseen_is_a_gap(x86, build):

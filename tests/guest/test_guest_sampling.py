@@ -6,6 +6,7 @@ from collections import Counter
 from pathlib import Path
 
 import harness
+from older_tools import need_perf
 
 WRITES = "-e syscalls:sys_enter_write --filter 'fd == 77'"
 CGROUPS = "/sys/fs/cgroup"
@@ -33,6 +34,7 @@ def test_a_modules_symbols_are_found(x86):
     (row,) = samples(x86)
     assert (row["symbol"], row["dso"]) == ("v9fs_file_write_iter", "[9p]")
     # For the symbol perf would need the module's file, which the guest does not have.
+    need_perf()
     assert "[9p]" in x86.run("perf report --stdio --sort dso").stdout
 
 
@@ -72,6 +74,7 @@ def test_cgroups_that_come_and_go_are_sampled_into_one_file(x86, build):
         echo -pids >{CGROUPS}/cgroup.subtree_control""", timeout=90)
     finish(job)
     assert ["outer_loop" in row["stack"] for row in samples(x86)] == [True] * 125
+    need_perf()
     assert x86.run("perf script -G -F comm").stdout.split() == ["writer"] * 125
     cgroups = [row["cgroup"] for row in samples(x86)]
     assert cgroups == ["/sampled1"] * 40 + ["/sampled2"] * 45 + ["/sampled1"] * 40

@@ -5,6 +5,7 @@ import signal
 import pytest
 
 import harness
+from older_tools import need_perf
 
 
 def test_a_script_gives_its_status_output_and_files(each_x86):
@@ -33,6 +34,7 @@ def test_a_crash_is_reported_with_the_console(own_guest):
 
 
 def test_perf_agrees_with_the_test_pmus(each_x86):
+    need_perf()
     done = each_x86.run("perf stat -a --per-socket --no-merge -x, -e uncore_test/wide/ ls")
     counts = sorted(int(line.split(",")[2]) for line in done.stderr.splitlines())
     assert counts == [0x30102 * weight for weight in (1, 2, 2, 4)]

@@ -20,6 +20,7 @@ from pathlib import Path
 import pytest
 
 from waiting import wait_for
+from older_tools import need_version
 
 STALE = "stale"
 WRITES = "[event writes]\nspec = syscalls:sys_enter_write\nfilter = fd == 100\n"
@@ -328,6 +329,7 @@ class Fleet:
         return self.keep(Receiver(*arguments, **options))
 
     def prometheus(self, config):
+        need_version("prometheus", (2, 33), "receiving pushes")
         port = self.port()
         path = self.pcollect.write(f"prometheus{port}.yml", json.dumps(config))
         return Database(self, port, [

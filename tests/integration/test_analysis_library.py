@@ -5,6 +5,7 @@ import re
 import subprocess
 
 import pytest
+from older_tools import symbol_names
 
 FORBIDDEN = re.compile(r"_?_?(exit|Exit|quick_exit|abort|assert_fail|v?errx?|v?warnx?|error|perror"
                        r"|v?[fd]?printf|f?puts|f?putc|putchar|fwrite|write|stdout|stderr|syslog"
@@ -14,7 +15,7 @@ FORBIDDEN = re.compile(r"_?_?(exit|Exit|quick_exit|abort|assert_fail|v?errx?|v?w
 def test_it_never_exits_prints_or_reads_the_environment(build):
     archives = [*build.glob("lib/libpcollect_analysis*.a")]
     assert len(archives) == 2
-    used = subprocess.check_output(["nm", "-u", "-j", *archives], text=True).split()
+    used = symbol_names("-u", *archives)
     assert "elf_begin" in used and "lzma_code" in used
     assert [name for name in used if FORBIDDEN.fullmatch(name)] == []
 

@@ -1,5 +1,6 @@
 """The command as a process: exit statuses, signals, and what a measured command inherits."""
 
+import fcntl
 import os
 import pty
 import resource
@@ -7,6 +8,7 @@ import signal
 import socket
 import subprocess
 import sys
+import termios
 
 import pytest
 
@@ -125,13 +127,14 @@ def test_a_command_that_ignores_signals_is_left_running(pcollect):
 def test_the_terminals_interrupt_reaches_the_command_once(pcollect):
     def take_terminal():
         signal.signal(signal.SIGINT, signal.SIG_DFL)
-        os.login_tty(terminal)
+        os.setsid()
+        fcntl.ioctl(terminal, termios.TIOCSCTTY, 0)
 
     program = ("import signal as s; s.pthread_sigmask(s.SIG_BLOCK, [2]); open('ready', 'w');"
                "s.sigwait([2]); exit(9 if s.sigtimedwait([2], 0.3) else 5)")
     master, terminal = pty.openpty()
     process = start_command(pcollect, f'exec {sys.executable} -c "{program}"',
-                            preexec_fn=take_terminal)
+                            preexec_fn=take_terminal, stdin=terminal)
     os.write(master, b"\x03")
     assert process.wait(30) == 5
     assert len(pcollect.rows()) == 1

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from harness.cache import call
+from older_tools import symbol_names
 
 SOURCE = Path(__file__).resolve().parents[2]
 CURRENT, RELEASED = SOURCE / "core/include", SOURCE / "tests/fixtures/abi-1.0"
@@ -103,7 +104,7 @@ def test_headers_version_script_and_library_agree(build):
     assert sorted(nodes["PCOLLECT_0"]) == sorted(functions(RELEASED))
     assert sorted(name for names in nodes.values() for name in names) == sorted(functions(CURRENT))
     library = build / "lib/libpcollect.so"
-    assert sorted(call("nm", "-D", "--defined-only", "-j", library).split()) == sorted(
+    assert sorted(symbol_names("-D", "--defined-only", library)) == sorted(
         [*nodes, *(f"{name}@@{node}" for node, names in nodes.items() for name in names)])
     assert "soname: [libpcollect.so.0]" in call("readelf", "-d", library)
 

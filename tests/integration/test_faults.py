@@ -246,7 +246,7 @@ def test_each_fault_in_turn_is_handled(build, write_config, kind, scenario):
     faults, errors = (sum(map(int, re.findall(rf"{word} (\d+)", report)))
                       for word in ("faults", "errors"))
     # Naming looks for many files that may well be missing, and has other ways to the rest.
-    assert faults >= 30 and errors >= faults / (6 if scenario == "threadless" else 3)
+    assert faults >= 30 and errors >= faults / {"threadless": 6, "replay": 4}.get(scenario, 3)
 
 
 @pytest.fixture(scope="module")

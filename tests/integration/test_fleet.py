@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 import yaml
 from fleet_support import get, lint, tool, wait_for
+from older_tools import need_version
 
 pytestmark = pytest.mark.root
 
@@ -195,6 +196,7 @@ def test_every_query_of_the_examples_finds_series(fleet, examples):
 
 
 def test_each_alert_fires(examples, tmp_path):
+    need_version("promtool", (2, 26), "last_over_time")
     trouble = {
         "PcollectDown": {'up{job="pcollect"}': "0x20"},
         "PcollectNotPushing": {'pcollect_agent_remote_write_queue_bytes{instance="a"}': "0x5",

@@ -13,6 +13,7 @@ from pathlib import Path
 import both_ways
 import pytest
 from both_ways import CLOSE, OPEN, WAYS
+from older_tools import BPF
 
 pytestmark = pytest.mark.root
 CPUS = sorted(os.sched_getaffinity(0))[:4]
@@ -252,7 +253,8 @@ def test_it_takes_cap_bpf_and_without_that_auto_takes_user_space(pcollect, scrip
     run = ("unshare -m sh -ec 'mountpoint -q /sys/kernel/tracing || mount -t tracefs none "
            "/sys/kernel/tracing; exec setpriv --bounding-set %s pcollect stat "
            f"-o counts.jsonl -e {SEEK} --by fd %s -- {program} {script}'")
-    for dropped, flags in ("-sys_admin", "--aggregate kernel"), ("-sys_admin,-bpf", ""):
+    neither = f"-sys_admin,-{BPF}"
+    for dropped, flags in ("-sys_admin", "--aggregate kernel"), (neither, ""):
         shell(run % (dropped, flags))
         assert [(row["value"], row["status"]) for row in pcollect.rows()] == [(12, "ok")]
-    assert "CAP_BPF" in shell("! " + run % ("-sys_admin,-bpf", "--aggregate kernel")).stderr
+    assert "CAP_BPF" in shell("! " + run % (neither, "--aggregate kernel")).stderr

@@ -11,6 +11,7 @@ import pytest
 from tracing import strace
 
 from harness.cache import call
+from older_tools import symbol_names
 
 CALLS = "[event calls]\nspec = syscalls:sys_enter_getppid\n"
 
@@ -37,14 +38,14 @@ def test_no_two_files_of_a_static_build_define_one_name(build):
         folders = path.relative_to(build).parts
         if folders[0] in ("lib", "core", "plugins", "cli") and folders[1] != "view":
             objects += [path] if path.exists() else []
-    names = Counter(call("nm", "--defined-only", "--extern-only", "-j", *objects).split())
+    names = Counter(symbol_names("--defined-only", "--extern-only", *objects))
     assert names["pcollect_engine_new"] == 1
     assert [name for name, count in names.items() if count > 1] == ["pcollect_plugin_entry"]
 
 
 def test_the_library_calls_nothing_that_belongs_to_the_host(build):
-    imported = call("nm", "-D", "--undefined-only", "-j", build / "lib/libpcollect.so")
-    assert not {name.split("@")[0] for name in imported.split()} & {
+    imported = symbol_names("-D", "--undefined-only", build / "lib/libpcollect.so")
+    assert not {name.split("@")[0] for name in imported} & {
         "getenv", "setenv", "setlocale", "exit", "_exit", "abort", "sigaction", "signal",
         "setrlimit", "setrlimit64", "printf", "puts", "perror", "stdout", "stderr", "strtok"}
 

@@ -29,7 +29,7 @@ def push(url, keys=""):
 def by_series(found):
     series = defaultdict(list)
     for point in found:
-        series[point.name, *point.resource.items(), *point.attributes.items()].append(point)
+        series[(point.name, *point.resource.items(), *point.attributes.items())].append(point)
     return series
 
 

@@ -11,6 +11,7 @@ import shutil
 import signal
 import struct
 import subprocess
+import sys
 import termios
 
 import pytest
@@ -126,6 +127,8 @@ def test_a_stalled_pipe_delays_nothing_and_loses_nothing(pcollect, idle):
 
 
 def test_the_end_waits_for_a_pager_but_not_for_a_dead_reader(pcollect, idle):
+    if sys.version_info < (3, 10):
+        pytest.skip("making a child's pipe small takes Python 3.10")
     config = agent(pcollect, idle, "[output a]\nformat = jsonl\n", interval="1s", events=500)
     master, slave = pty.openpty()
 

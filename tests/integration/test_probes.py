@@ -130,11 +130,18 @@ def test_a_go_program_survives_and_its_growing_stack_adds_no_calls(pcollect):
     call("go", "build", "-o", pcollect.directory / "grow", PROGRAMS / "grow.go",
          env={**os.environ, "GOCACHE": str(cache), "CGO_ENABLED": "0", "GO111MODULE": "off"})
     place = "./grow:main.(*tree).grow"
-    rows = pcollect.stat(*events(f"uprobe:{place}", f"uretprobe:{place}", f"uprobe:{place}"),
-                         "--filter", "arg1 < 10", "--", "./grow")
-    assert values(rows) == [51, 51, 10]
-    done = pcollect.run("stat", "-e", "uretprobe:./grow:runtime.morestack_noctxt.abi0",
-                        "--", "./grow", status=2)
+    rows = pcollect.stat(*events(f"uprobe:{place}", f"uretprobe:{place}"), "--", "./grow")
+    assert values(rows) == [51, 51]
+
+    has_registers = ".abi0" in call("nm", pcollect.directory / "grow")
+    assembly = "./grow:runtime.morestack_noctxt" + ".abi0" * has_registers
+    shallow = "--filter", "arg1 < 10", "--", "./grow"
+    if has_registers:
+        assert values(pcollect.stat("-e", f"uprobe:{place}", *shallow)) == [10]
+    done = pcollect.run("stat", "-e", f"uprobe:{assembly if has_registers else place}", *shallow,
+                        status=2)
+    assert "has its values on the stack" in done.stderr
+    done = pcollect.run("stat", "-e", f"uretprobe:{assembly}", "--", "./grow", status=2)
     assert "Go program" in done.stderr
 
 
@@ -385,6 +392,7 @@ def test_instructions_are_decoded_as_objdump_does(build, machine, number):
         if name.startswith(("fst", "fcl", "fin", "fsa")) and code[0] == 0x9b:
             continue  # objdump joins a wait to the instruction after it
         length, flow, target = answer.split()
+        name = re.sub(r"^(call|ret)q$", r"\1", name)  # as objdump 2.35 spells them
         assert int(length) == len(code), address
         assert (flow == "return") == (name == "ret"), address
         jumps = re.fullmatch(r"j\w+|call|b|bl|b\.\w+|[ct]bn?z", name) and operands.strip()[0] != "*"

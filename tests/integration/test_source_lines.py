@@ -13,6 +13,7 @@ from pathlib import Path
 import pytest
 from tracing import strace
 from viewing import EVERY_FAULT, USER_TIME, ending_in, folded, json_lines, samples_by
+from older_tools import need_version
 
 PROGRAMS = Path(__file__).parents[1] / "programs/lines"
 TOUCH, VISIT, WORK = "pages::Walker<char>::touch", "pages::visit", "pages::work"
@@ -88,17 +89,26 @@ FORMS = {
     "dwz 5": f"{compiled()}; {DWZ} --dwarf-5",
 }
 
+OLDEST_TOOLS = {"64-bit offsets": ("g++", (11, 1)), "zstd": ("objcopy", (2, 40)),
+                "dwo 5": ("g++", (11, 1)), "dwp 5": ("clang++", (13, 0)), "dwz 5": ("dwz", (0, 14))}
+
+
+def making(form):
+    if form in OLDEST_TOOLS:
+        need_version(*OLDEST_TOOLS[form], f"the form '{form}'")
+    return FORMS[form]
+
 
 @pytest.mark.parametrize("form", FORMS)
 def test_each_form_of_debug_info(pcollect, form):
-    record_faults(pcollect, FORMS[form])
+    record_faults(pcollect, making(form))
     assert_lines_and_frames(pcollect)
     assert "missing" not in pcollect.run("report", "--sort", "line").stderr
 
 
 @pytest.mark.parametrize("form", ["version 5", "dwo 5"])
 def test_a_recording_holds_its_lines(pcollect, form):
-    record_faults(pcollect, FORMS[form], names=True)
+    record_faults(pcollect, making(form), names=True)
     shell(pcollect, "rm faults*")
     assert_lines_and_frames(pcollect)
     assert ending_in(folded(pcollect), "main", "start", WORK, VISIT, TOUCH) == 500
@@ -275,7 +285,7 @@ def symbolized(pcollect, addresses):
                  "c++filt -p -i <answers")
     for block in text.strip().split("\n\n"):
         rows = block.split("\n")
-        yield rows[:-2:2], [None if row.startswith("??") else row.rsplit(":", 1)[0]
+        yield rows[:-2:2], [None if row.startswith("??") else Path(row.rsplit(":", 1)[0]).name
                             for row in rows[1::2]]
 
 

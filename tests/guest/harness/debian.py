@@ -58,7 +58,7 @@ def mirror(suite: str) -> str | None:
     system = dict(re.findall(r'^(\w+)="?([^"\n]*)', OS_RELEASE.read_text(), re.MULTILINE))
     own_suite = system.get("VERSION_CODENAME")
     if system.get("ID") == "debian" and own_suite in sources:
-        whole = own_suite == suite and f"{suite}-security" in sources
+        whole = own_suite == suite == DEBIAN_12 and f"{suite}-security" in sources
         return None if whole else str(sources[own_suite])
     if DEBOOTSTRAP.exists() and (found := re.search('DEF_MIRROR="(.+)"', DEBOOTSTRAP.read_text())):
         return found[1]
@@ -79,9 +79,11 @@ class Archive:
                 (state / folder).mkdir(parents=True, exist_ok=True)
             if address := mirror(suite):
                 sources = state / "sources.list"
+                # Debian 11's security archive lists packages that it no longer serves.
+                parts = ("", "-security") if suite == DEBIAN_12 else ("",)
                 sources.write_text("".join(
                     f"deb [signed-by={KEYRING}] {address.rstrip('/')}{part} {suite}{part} main\n"
-                    for part in ("", "-security")))
+                    for part in parts))
                 self.options += [f"-oDir::Etc::SourceList={sources}", "-oDir::Etc::SourceParts=-"]
             self._update(state / "updated")
 

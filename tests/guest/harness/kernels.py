@@ -18,7 +18,7 @@ MODULE_SOURCES = Path(__file__).resolve().parent.parent / "module"
 MODULES = ["virtio_ring", "virtio", "virtio_pci_legacy_dev", "virtio_pci_modern_dev", "virtio_pci",
            "virtio_console", "netfs", "fscache", "9pnet", "9pnet_virtio", "9p", "loop"]
 # The first takes pahole, and the others take gcc 12. A module without them still loads.
-UNNEEDED_SETTINGS = ["DEBUG_INFO_BTF_MODULES", "INIT_STACK_ALL_ZERO", "SLS"]
+UNNEEDED_SETTINGS = ["DEBUG_INFO_BTF_MODULES", "INIT_STACK_ALL_ZERO", "SLS", "MITIGATION_SLS"]
 ELF_MAGIC = b"\x7fELF"
 XZ_MAGIC = b"\xfd7zXZ"
 
