@@ -232,6 +232,9 @@ def write_config(pcollect, build, machine, fleet, held_tracepoint):
 def test_each_fault_in_turn_is_handled(build, write_config, kind, scenario):
     if kind == "calls" and platform.machine() != "x86_64":
         pytest.skip("system calls are failed through x86-64's registers")
+    if (kind, scenario) == ("allocations", "scrape") and subprocess.call(
+            ["pkg-config", "--atleast-version=0.9.75", "libmicrohttpd"]):
+        pytest.skip("this libmicrohttpd leaks when one of its own allocations fails")
 
     def play_share(first):
         config = write_config(scenario, f"{first}.ini")

@@ -22,6 +22,7 @@ static atomic_long countdown = -1, blocks;
 static atomic_bool failed;
 static long blocks_before;
 static void (*announce)(void);
+static _Thread_local bool uncounted;
 static _Thread_local bool chosen; /* the sanitizer dies if a thread cannot allocate as it starts */
 
 __attribute__((no_sanitize("address", "undefined"))) static bool must_fail(void)
@@ -37,14 +38,14 @@ __attribute__((no_sanitize("address", "undefined"))) static bool must_fail(void)
 EARLY void *malloc(size_t size)
 {
     void *block = must_fail() ? NULL : real_malloc(size);
-    blocks += block != NULL;
+    blocks += block && !uncounted;
     return block;
 }
 
 EARLY void *calloc(size_t nmemb, size_t size)
 {
     void *block = must_fail() ? NULL : real_calloc(nmemb, size);
-    blocks += block != NULL;
+    blocks += block && !uncounted;
     return block;
 }
 
@@ -67,6 +68,11 @@ void fail_allocation_after(long successes, void (*before_failing)(void))
     blocks_before = blocks;
     chosen = true;
     countdown = successes;
+}
+
+void count_allocations(bool counts)
+{
+    uncounted = !counts;
 }
 
 bool allocation_failed(void)

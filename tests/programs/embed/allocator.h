@@ -11,6 +11,9 @@ void fail_allocation_after(long successes, void (*before_failing)(void));
 /* Ends that, and says whether the allocation came. */
 bool allocation_failed(void);
 
+/* Leaves out of account what this thread allocates from now until the call with `true`. */
+void count_allocations(bool counts);
+
 bool memory_leaked(void); /* since fail_allocation_after */
 
 #endif

@@ -1,6 +1,8 @@
 /* Syscall user dispatch turns each call into a signal, which is far quicker than a tracer. */
 #include "tests/programs/embed/calls.h"
 
+#include "tests/programs/embed/allocator.h"
+
 #include <dlfcn.h>
 #include <errno.h>
 #include <pthread.h>
@@ -77,7 +79,9 @@ __attribute__((visibility("default"))) int pthread_create(pthread_t *newthread,
     }
     selector = SYSCALL_DISPATCH_FILTER_ALLOW;
     __typeof__(pthread_create) *real = dlsym(RTLD_NEXT, "pthread_create");
+    count_allocations(false); /* glibc keeps some with the stacks that it caches */
     int result = real(newthread, attr, start_routine, arg);
+    count_allocations(true);
     selector = selected;
     return result;
 }
