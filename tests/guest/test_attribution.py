@@ -212,7 +212,8 @@ def test_each_of_50_brief_processes_gets_its_own_instructions(spinning, target):
     rows = [row for row in spinning.rows() if row["event"] == "instructions:u"]
     counted = exact([{"process": 0, **row} for row in rows], "process")
     sizes = map(str.split, done.stdout.splitlines())
-    truth = {int(pid): 200_000 * int(size) for pid, size in sizes}
+    (start,) = spinning.stat("-e instructions:u -- ./spin 1")  # 100,000 with glibc 2.41
+    truth = {int(pid): 200_000 * int(size) + start["value"] for pid, size in sizes}
     assert len(truth) == 50
     assert {pid: counted[pid] for pid in truth} == pytest.approx(truth, rel=0.01)
 

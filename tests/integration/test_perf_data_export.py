@@ -53,9 +53,10 @@ def test_perf_diff_and_annotate_read_exports(pcollect, writer, perf):
     assert sum(map(float, shares)) == pytest.approx(100, abs=0.5), listing
 
 
-# perf 6.12 crashes in `trace -i`, on its own recordings too.
 @pytest.mark.parametrize("perf_program", ["system"], indirect=True)
 def test_perf_trace_reads_an_export(pcollect, writer, perf):
+    if "version 6.12" in perf.run("--version"):
+        pytest.skip("perf 6.12 crashes in `trace -i`, on its own recordings too")
     pcollect.run("record", "-e", "raw_syscalls:sys_enter", "-e", "raw_syscalls:sys_exit", "--",
                  writer, input="25\n")
     pcollect.run("report", "-o", "out.data")

@@ -33,7 +33,7 @@ static struct attempt {
 } * attempt;
 
 /* Functions of other libraries that crash or leak when one of their own allocations fails. */
-static const char *const flawed[] = {"regcomp", "curl_multi_socket_action"};
+static const char *const flawed[] = {"regcomp", "curl_multi_socket_action", "MHD_start_daemon"};
 
 static _Unwind_Reason_Code check_frame(struct _Unwind_Context *frame, void *unused)
 {
@@ -84,7 +84,7 @@ static const char *fault_in(int status, const struct outcome *clean)
         return attempt->excused ? NULL : "crashed or hung";
     if (attempt->leaked_memory && !attempt->excused)
         return "leaked memory";
-    if (attempt->leaked_descriptors || attempt->leaked_rings)
+    if ((attempt->leaked_descriptors && !attempt->excused) || attempt->leaked_rings)
         return "leaked a descriptor or a ring";
     if (outcome->result < 0 &&
         (outcome->error.code != outcome->result || !outcome->error.message[0]))
