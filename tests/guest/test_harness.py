@@ -37,7 +37,7 @@ def test_a_crash_is_reported_with_the_console(own_guest):
 def test_perf_agrees_with_the_test_pmus(each_x86):
     need_perf()
     done = each_x86.run("perf stat -a --per-socket --no-merge -x, -e uncore_test/wide/ ls")
-    counts = sorted(map(int, re.findall(r"^S\d+,\d+,(\d+),", done.stderr, re.M)))
+    counts = sorted(map(int, re.findall(r"^(?:S\d+,|CPU)\d+,(\d+),", done.stderr, re.M)))
     assert counts == [0x30102 * weight for weight in (1, 2, 2, 4)]
 
 

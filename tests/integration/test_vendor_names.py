@@ -186,6 +186,7 @@ def on_skylake(pcollect, machine):
     def run(*args):
         script = 'mount --bind "$0" /sys/bus/event_source/devices && exec "$@"'
         devices = machine("intel-server") / "bus/event_source/devices"
+        (devices / "cpu/perf_event_mux_interval_ms").touch()  # newer libpfm4s know a PMU by it
         command = ["unshare", "-m", "sh", "-c", script, devices, pcollect.program, *args]
         return subprocess.run(command, env={**os.environ, "LIBPFM_FORCE_PMU": "skx"}, text=True,
                               cwd=pcollect.directory, capture_output=True)
