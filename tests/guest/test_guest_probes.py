@@ -158,7 +158,7 @@ def test_no_cgroup_of_a_command_stays_behind(guest):
 
 def test_a_user_with_cap_perfmon_can_probe_the_kernel(x86):
     x86.run(f"setpriv --reuid {harness.NOBODY} --inh-caps +{PERFMON},+sys_admin "
-            "--ambient-caps +{PERFMON},+sys_admin pcollect stat -a --format jsonl -o counts.jsonl "
+            f"--ambient-caps +{PERFMON},+sys_admin pcollect stat -a --format jsonl -o counts.jsonl "
             f"-e kprobe:sys_getppid -- {x86.compile(CALLS, '-pthread')} getppid 50")
     assert results(x86.rows()) == [(50, "ok")]
 
