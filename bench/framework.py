@@ -153,10 +153,12 @@ class Bench:
         return runs
 
     @contextmanager
-    def background(self, command: Command) -> Iterator["subprocess.Popen[str]"]:
+    def background(self, command: Command,
+                   stderr: int | None = None) -> Iterator["subprocess.Popen[str]"]:
         """Runs it, with pipes to its input and output, until the block ends."""
         with subprocess.Popen([str(word) for word in command], cwd=self.directory, text=True,
-                              stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+                              stdin=subprocess.PIPE, stdout=subprocess.PIPE,
+                              stderr=stderr) as process:
             try:
                 yield process
             finally:

@@ -1,5 +1,6 @@
 """Reading and planning large configs: ten times the input should cost about ten times the time."""
 
+import json
 from typing import Callable, Iterator
 
 from bench.framework import Bench, Usage, case, require
@@ -33,7 +34,9 @@ def config_size(bench: Bench) -> Iterator[Row]:
     bench.measure([fixtures / "unpack", fixtures / "machines/generic.sysfs", "sys"])
 
     def planned(count: str, _: Usage) -> None:
-        require(bench.read("stdout").count('"status":"ok"') == int(count), "events are missing")
+        events = json.loads(bench.read("stdout"))["events"]
+        require(sum(event["status"] == "ok" for event in events) == int(count),
+                "events are missing")
 
     for title, (shape, count) in SHAPES.items():
         runs = bench.compare({str(n): [bench.pcollect, "check", "--json", "--sysfs", "sys",

@@ -2,6 +2,7 @@
 
 import json
 import signal
+import subprocess
 import time
 from functools import partial
 from pathlib import Path
@@ -20,7 +21,8 @@ def is_attached(pid: int) -> bool:
 
 
 def beside_offcputime(bench: Bench, workload: Command) -> Usage:
-    with bench.background([installed(PEER)]) as process:
+    # It complains of each process that has ended before it names the stacks.
+    with bench.background([installed(PEER)], stderr=subprocess.DEVNULL) as process:
         assert process.stdout
         deadline = time.monotonic() + 30
         while not is_attached(process.pid):
@@ -40,7 +42,8 @@ def off_cpu_stacks(bench: Bench) -> Iterator[Row]:
         if name == PCOLLECT:
             bench.measure([bench.pcollect, "report", "--summary", "--json"])
             waits = json.loads(bench.read("stdout"))["events"][-1]
-            require(waits["samples"] >= int(switches) and not waits["lost"], "waits are missing")
+            require(waits["samples"] >= int(switches) and not waits["lost"],
+                    f"of {switches} waits, {waits['samples']} are kept and {waits['lost']} lost")
 
     workload: Command = [bench.program("hit_costs"), "switch"]
     runs = bench.compare({
