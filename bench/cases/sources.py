@@ -1,6 +1,5 @@
 """Event sources: listing them, and a glob over hundreds of tracepoints."""
 
-from dataclasses import replace
 from typing import Iterator
 
 from bench.framework import FLOOR, PCOLLECT, TRACEFS, Bench, Usage, case, require
@@ -19,18 +18,19 @@ def listing(bench: Bench) -> Iterator[Row]:
 
 @case
 def wide_glob(bench: Bench) -> Iterator[Row]:
-    flags = ["stat", "-e", "syscalls:*", "--", "true"]
+    flags = ["-e", "syscalls:*", "--", "true"]
     events = [f"syscalls:{path.name}" for path in (TRACEFS / "events/syscalls").glob("sys_*")]
 
     def counted(name: str, _: Usage) -> None:
         require(name == FLOOR or bench.read("stderr").count("syscalls:sys_") > 500,
                 f"{name} gave too few counts")
 
-    runs = bench.compare({**bench.each_perf(*flags), PCOLLECT: [bench.pcollect, *flags],
+    # As CSV, since pcollect's table leaves out rows of zeros.
+    runs = bench.compare({**bench.each_perf("stat", "-x,", *flags),
+                          PCOLLECT: [bench.pcollect, "stat", "--format", "csv", *flags],
                           FLOOR: bench.count_floor("self", events)}, rounds=5, after=counted)
     title = "Count `syscalls:*` around `true`"
-    yield replace(runs.wall(f"{title}, with the kernel's slow close left to a child", Times(2)),
-                  floor=None)
-    yield runs.row(f"{title}, wall time until that child has ended", SECONDS,
+    # pcollect leaves the kernel's slow close to a child, which is no saving, so the child counts.
+    yield runs.row(f"{title}, wall time until every event is closed", SECONDS,
                    lambda usage: usage.all_wall, None)
-    yield runs.row(f"{title}, CPU with that child's", SECONDS, lambda usage: usage.all_cpu, None)
+    yield runs.row(f"{title}, CPU until then", SECONDS, lambda usage: usage.all_cpu, None)
