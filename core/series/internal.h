@@ -68,7 +68,7 @@ bool pc_row_shows_metric(const struct pc_series_table *table, const struct pc_ro
                          const struct pc_metric *metric, bool has_events);
 /* Once the row's events have their readings. */
 void pc_series_take_metric(struct pc_series_table *table, const struct pc_row *row,
-                           struct pc_series *series, double seconds,
+                           struct pc_shown_metric *shown, double seconds,
                            struct pcollect_reading *reading);
 
 #endif

@@ -39,22 +39,43 @@ static bool is_plain(const struct pc_series_table *table, const struct pc_series
            !quantity->breakdown && !quantity->part_count && !series->histograms && !series->absence;
 }
 
-static int show(struct pc_series_table *table, struct pc_row *row, size_t quantity)
+static int add_reading(struct pc_series_table *table, const struct pc_row *row, size_t quantity,
+                       const struct pcollect_detail *detail)
 {
-    struct pc_series *series = pc_row_series(table, row, quantity);
     struct pcollect_reading reading = {
         .quantity = table->findings->description.quantities[quantity], .scope = &row->scope};
-    if (!series || PC_PUSH(&table->readings, reading) < 0 || PC_PUSH(&table->shown, series) < 0 ||
-        PC_PUSH(&table->details, &series->detail) < 0)
+    return PC_PUSH(&table->readings, reading) ?: PC_PUSH(&table->details, detail);
+}
+
+static int show_event(struct pc_series_table *table, struct pc_row *row, size_t quantity)
+{
+    struct pc_series *series = pc_row_series(table, row, quantity);
+    if (!series || PC_PUSH(&table->shown, series) < 0 ||
+        add_reading(table, row, quantity, &series->detail) < 0)
         return -ENOMEM;
-    if (quantity < table->plan->quantities.count &&
-        table->findings->quantities[quantity].incomplete)
+    if (table->findings->quantities[quantity].incomplete)
         pc_series_find_absence(table, row, series);
-    series->plain = quantity < table->plan->quantities.count && is_plain(table, series);
-    row->shown_count++;
+    series->plain = is_plain(table, series);
+    row->shown_events++;
     series->shown_in = table->layout;
     series->place = table->readings.count - 1;
     return 0;
+}
+
+/* Its detail may still move, so point_at_metrics fills in where that is. */
+static int show_metric(struct pc_series_table *table, struct pc_row *row, size_t index)
+{
+    struct pc_shown_metric shown = {.metric = &table->plan->metrics.items[index]};
+    row->shown_metrics++;
+    return PC_PUSH(&table->shown_metrics, shown)
+               ?: add_reading(table, row, table->plan->quantities.count + index, NULL);
+}
+
+static void point_at_metrics(struct pc_series_table *table)
+{
+    for (size_t i = 0, next = 0; next < table->shown_metrics.count; i++)
+        if (!table->details.items[i])
+            table->details.items[i] = &table->shown_metrics.items[next++].detail;
 }
 
 static int show_row(struct pc_series_table *table, struct pc_row *row)
@@ -62,17 +83,17 @@ static int show_row(struct pc_series_table *table, struct pc_row *row)
     const struct pc_plan *plan = table->plan;
     size_t counted = plan->quantities.count;
     int result = 0;
-    row->shown_count = 0;
+    row->shown_events = row->shown_metrics = 0;
     if (row->naming != PC_ROW_NAMED)
         return 0;
     for (size_t i = 0; result == 0 && i < counted; i++)
         if (shows_quantity(table, row, i) ||
             (pc_row_has_no_keys(row) && table->accounts[i].has_placeholder))
-            result = show(table, row, i);
-    bool has_events = row->shown_count > 0;
-    for (size_t i = counted; result == 0 && i < table->findings->description.quantity_count; i++)
-        if (pc_row_shows_metric(table, row, &plan->metrics.items[i - counted], has_events))
-            result = show(table, row, i);
+            result = show_event(table, row, i);
+    for (size_t i = 0; result == 0 && counted + i < table->findings->description.quantity_count;
+         i++)
+        if (pc_row_shows_metric(table, row, &plan->metrics.items[i], row->shown_events > 0))
+            result = show_metric(table, row, i);
     return result;
 }
 
@@ -112,13 +133,15 @@ int pc_series_lay_out(struct pc_series_table *table)
     int result = pc_series_add_absent_pmus(table) ?: add_placeholders(table);
     pc_rows_sort(table);
     table->layout = ++table->plan->context->layouts;
-    table->readings.count = table->shown.count = table->details.count = 0;
+    table->readings.count = table->details.count = 0;
+    table->shown.count = table->shown_metrics.count = 0;
     for (size_t i = 0; result == 0 && i < table->reported_rows; i++)
         result = show_row(table, table->rows.items[i]);
     if (result < 0) {
         table->layout = 0;
         return result;
     }
+    point_at_metrics(table);
     table->lacks_series = false;
     for (size_t i = 0; i < table->plan->quantities.count; i++)
         table->lacks_series |= !table->accounts[i].has_series;

@@ -153,12 +153,10 @@ __attribute__((noinline)) static bool is_over_threshold(struct pc_series_table *
 }
 
 void pc_series_take_metric(struct pc_series_table *table, const struct pc_row *row,
-                           struct pc_series *series, double seconds,
+                           struct pc_shown_metric *shown, double seconds,
                            struct pcollect_reading *reading)
 {
-    const struct pc_plan *plan = table->plan;
-    const struct pc_metric *metric =
-        &plan->metrics.items[series->quantity - plan->quantities.count];
+    const struct pc_metric *metric = shown->metric;
     uint64_t paused_ns = 0;
     bool alike = were_paused_alike(table, &metric->expression, &paused_ns);
     if (paused_ns)
@@ -172,10 +170,10 @@ void pc_series_take_metric(struct pc_series_table *table, const struct pc_row *r
         reading->status = PCOLLECT_STATUS_PARTIAL;
         reason = "its events were not enabled for the same time";
     }
-    /* A store would have the series written back to memory, and the reason seldom changes. */
-    if (series->detail.reason != reason)
-        series->detail.reason = reason;
+    /* A store would have the detail written back to memory, and the reason seldom changes. */
+    if (shown->detail.reason != reason)
+        shown->detail.reason = reason;
     if (metric->threshold.step_count)
-        series->detail.over_threshold = pcollect_status_has_value(reading->status) &&
-                                        is_over_threshold(table, row, metric, seconds);
+        shown->detail.over_threshold = pcollect_status_has_value(reading->status) &&
+                                       is_over_threshold(table, row, metric, seconds);
 }

@@ -176,11 +176,12 @@ static void settle_account(struct pc_series_table *table, size_t quantity)
 
 int pc_series_readings(struct pc_series_table *table, struct pcollect_counts *counts)
 {
-    size_t counted = table->plan->quantities.count, next = 0;
+    size_t counted = table->plan->quantities.count, next_event = 0, next_metric = 0;
     int result =
         pc_rows_name(table, counts->last || !table->plan->interval_ns) ?: pc_series_lay_out(table);
     if (result < 0)
         return result;
+    struct pcollect_reading *reading = table->readings.items;
     for (size_t i = 0; i < table->reported_rows; i++) {
         struct pc_row *row = table->rows.items[i];
         uint64_t duration_ns = counts->duration_ns;
@@ -188,18 +189,17 @@ int pc_series_readings(struct pc_series_table *table, struct pcollect_counts *co
             pc_row_withhold(table, row, duration_ns);
         else if (row->withheld_ns)
             duration_ns += pc_row_catch_up(table, row);
-        for (size_t end = next + row->shown_count; next < end; next++) {
-            struct pc_series *series = table->shown.items[next];
-            if (series->plain && take_plain_series(table, series, &table->readings.items[next]))
+        for (size_t j = 0; j < row->shown_events; j++, reading++) {
+            struct pc_series *series = table->shown.items[next_event++];
+            if (series->plain && take_plain_series(table, series, reading))
                 continue;
-            if (table->plan->has_parts && series->quantity < counted)
+            if (table->plan->has_parts)
                 add_parts(table, row, series);
-            if (series->quantity < counted)
-                take_series(table, series, &table->readings.items[next]);
-            else
-                pc_series_take_metric(table, row, series, (double)duration_ns / 1e9,
-                                      &table->readings.items[next]);
+            take_series(table, series, reading);
         }
+        for (size_t j = 0; j < row->shown_metrics; j++, reading++)
+            pc_series_take_metric(table, row, &table->shown_metrics.items[next_metric++],
+                                  (double)duration_ns / 1e9, reading);
     }
     for (size_t i = 0; i < counted; i++)
         settle_account(table, i);

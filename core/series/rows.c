@@ -15,15 +15,10 @@ enum {
     TASK_KEYS = PCOLLECT_PER_THREAD | PCOLLECT_PER_PROCESS
 };
 
-static size_t quantity_count(const struct pc_series_table *table)
-{
-    return table->findings->description.quantity_count;
-}
-
 int pc_series_init(struct pc_series_table *table, const struct pc_findings *findings)
 {
     *table = (struct pc_series_table){.plan = findings->plan, .findings = findings};
-    size_t count = quantity_count(table) + 1;
+    size_t count = findings->description.quantity_count + 1;
     table->accounts = calloc(count, sizeof(*table->accounts));
     table->gaps = calloc(count, sizeof(*table->gaps));
     table->values = calloc(count, sizeof(*table->values));
@@ -52,6 +47,7 @@ void pc_series_free(struct pc_series_table *table)
     free(table->rows.items);
     free(table->readings.items);
     free(table->shown.items);
+    free(table->shown_metrics.items);
     free(table->details.items);
     free(table->accounts);
     free(table->gaps);
@@ -145,7 +141,7 @@ static struct pc_row *add_row(struct pc_series_table *table, const struct pcolle
 {
     struct pc_arena arena = {0};
     struct pc_row *row =
-        pc_arena_alloc(&arena, 1, sizeof(*row) + quantity_count(table) * sizeof(void *));
+        pc_arena_alloc(&arena, 1, sizeof(*row) + table->plan->quantities.count * sizeof(void *));
     if (!row)
         return NULL;
     row->arena = arena;

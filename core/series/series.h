@@ -59,8 +59,8 @@ struct pc_series {
     const struct pc_absence *absence;        /* of a PMU or instance that belongs to it, or NULL */
     unsigned levels;                         /* of a gauge: how many were added in this interval */
 
-    bool plain; /* a counter that is counted, with no histogram, parts or absence; as last laid out
-                 */
+    /* When last laid out, it was a counter that is counted, with no histogram, parts or absence. */
+    bool plain;
     bool is_absent;    /* all that belong to it are */
     bool fed;          /* it has been held or found, and is not just there to show a status */
     bool found;        /* it counts towards max_series while its row is reported */
@@ -100,11 +100,18 @@ struct pc_row {
     enum pc_row_naming naming; /* unless it is named, it is withheld */
     bool has_ended;            /* while it awaited its names */
     bool in_container, in_pod;
-    uint64_t awaits_since_ns;   /* or 0 */
-    uint64_t withheld_ns;       /* the length of the intervals that it was not shown in */
-    uint64_t dormant_since;     /* 0 while it is reported */
-    size_t shown_count;         /* of its series, in the current layout */
-    struct pc_series *series[]; /* by quantity, metrics too; NULL where there is none */
+    uint64_t awaits_since_ns; /* or 0 */
+    uint64_t withheld_ns;     /* the length of the intervals that it was not shown in */
+    uint64_t dormant_since;   /* 0 while it is reported */
+    /* How many of each it has in the current layout. */
+    size_t shown_events, shown_metrics;
+    struct pc_series *series[]; /* by quantity; NULL where there is none */
+};
+
+/* A metric in one row. It keeps nothing from one interval to the next, so it needs no series. */
+struct pc_shown_metric {
+    const struct pc_metric *metric;
+    struct pcollect_detail detail;
 };
 
 /* What holds for every series of one quantity. */
@@ -148,8 +155,9 @@ struct pc_series_table {
     size_t reported_rows;
     bool lacks_series; /* for some quantity */
     PC_VECTOR(struct pcollect_reading) readings;
-    PC_VECTOR(struct pc_series *) shown;               /* like the readings */
-    PC_VECTOR(const struct pcollect_detail *) details; /* likewise */
+    PC_VECTOR(const struct pcollect_detail *) details; /* like the readings */
+    PC_VECTOR(struct pc_series *) shown;               /* like those readings that are of events */
+    PC_VECTOR(struct pc_shown_metric) shown_metrics;   /* like the others */
     double *values;                                    /* of one row, by quantity */
 };
 
