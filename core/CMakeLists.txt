@@ -8,7 +8,7 @@ endif()
 
 add_library(pcollect_objects OBJECT ${sources})
 target_link_libraries(pcollect_objects PUBLIC pcollect_linked_outputs pcollect_config
-                                              pcollect_flight pcollect_breakdown pcollect_containers pcollect_metrics pcollect_recording pcollect_files ${system_libraries})
+                                              pcollect_flight pcollect_breakdown pcollect_containers pcollect_metrics pcollect_recording pcollect_files pcollect_statistics ${system_libraries})
 target_compile_definitions(
   pcollect_objects PRIVATE PCOLLECT_VERSION="${PROJECT_VERSION}"
                            PCOLLECT_PLUGIN_DIRECTORY="${CMAKE_INSTALL_FULL_LIBDIR}/pcollect")

@@ -5,7 +5,7 @@
 
 #include "core/plugin/registry.h"
 #include "core/routes/stream.h"
-#include "core/routes/sums.h"
+#include "lib/statistics/sums.h"
 
 struct pc_output {
     struct pc_arena arena;

@@ -225,8 +225,8 @@ static int take_samplers(struct pc_live_capture *live, const struct pc_settings 
         struct pc_sampler *sampler = live->samplers.items[i];
         pc_wakeups_listen(sampler, false);
         if (sampler->sideband_id)
-            result = pc_trackers_cover_rest(sampler) ?: pc_describe_kernel_maps(sampler)
-                         ?: pc_describe_processes(sampler, live->revision > 1);
+            result = pc_trackers_cover_rest(sampler)
+                         ?: pc_sampler_write_prologue(sampler, live->revision > 1);
     }
     return result;
 }

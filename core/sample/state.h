@@ -277,15 +277,13 @@ void pc_sampler_deliver(struct pc_sampler *sampler);
 void pc_sampler_deliver_from(struct pc_sampler *sampler, struct pc_buffer *buffer);
 void pc_live_capture_forget(struct pc_live_capture *live, struct pc_sampler *sampler);
 
-/* ---- capture.c, facts.c, kernel_maps.c and processes.c: 0 or a negative errno ---- */
+/* ---- capture.c, facts.c and prologue.c: 0 or a negative errno ---- */
 
 /* Both fill live->capture, the machine first. */
 int pc_capture_describe_machine(struct pc_live_capture *live, const struct pc_settings *settings);
 int pc_capture_describe_events(struct pc_live_capture *live);
 
-/* These add to the prologue the maps and names that the kernel will not report, being there
- * already. */
-int pc_describe_kernel_maps(struct pc_sampler *sampler);
-int pc_describe_processes(struct pc_sampler *sampler, bool restarted);
+/* `restarted` says that the run was under way, so that the target may have children by now. */
+int pc_sampler_write_prologue(struct pc_sampler *sampler, bool restarted);
 
 #endif

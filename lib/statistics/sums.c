@@ -1,4 +1,4 @@
-#include "core/routes/sums.h"
+#include "lib/statistics/sums.h"
 
 #include "lib/base/arena.h"
 #include "lib/base/buffer.h"

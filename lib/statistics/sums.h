@@ -1,7 +1,7 @@
 /* For an output without PCOLLECT_OUTPUT_BREAKDOWNS: readings that it could not tell apart are added
  * up, and quantities that it would misread are described in terms that it knows. */
-#ifndef CORE_ROUTES_SUMS_H
-#define CORE_ROUTES_SUMS_H
+#ifndef LIB_STATISTICS_SUMS_H
+#define LIB_STATISTICS_SUMS_H
 
 #include "lib/base/map.h"
 #include "lib/base/vector.h"

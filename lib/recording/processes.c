@@ -1,10 +1,11 @@
-/* The names and maps of processes that already run, as the records that the kernel would have
- * written. A process that ends meanwhile, or that we may not look at, is passed over. */
-#include "core/sample/state.h"
+#include "lib/recording/processes.h"
+
+#include "lib/base/arena.h"
 #include "lib/base/build_id.h"
 #include "lib/base/file.h"
-#include "lib/base/namespaces.h"
+#include "lib/base/map.h"
 #include "lib/base/stored_file.h"
+#include "lib/base/vector.h"
 #include "lib/recording/record_build.h"
 
 #include <errno.h>
@@ -40,20 +41,19 @@ struct mapping {
 };
 
 struct scan {
-    struct pc_sampler *sampler;
+    const struct pc_process_listing *listing;
     struct pc_buffer *out;
     struct pc_buffer text;
     struct pc_arena arena;
     struct pc_map files;
     PC_VECTOR(pid_t) queue;
-    bool with_children;
     pid_t pid, live_tid;
     int directory;
 };
 
 static int end_record(struct scan *scan, size_t start)
 {
-    pc_record_end(scan->out, start, &(struct pc_sample_id){.id = scan->sampler->sideband_id});
+    pc_record_end(scan->out, start, &(struct pc_sample_id){.id = scan->listing->event_id});
     return scan->out->failed ? -ENOMEM : 0;
 }
 
@@ -92,14 +92,14 @@ static int put_thread(void *context, const struct dirent *entry)
         return 0;
     name[15] = '\0'; /* the longest that the kernel reports, and that perf expects */
     scan->live_tid = tid;
-    pc_waits_add_unseen(scan->sampler, (struct pc_thread_id){scan->pid, tid});
+    scan->listing->on_thread(scan->listing->context, scan->pid, tid);
     size_t start = pc_record_begin(scan->out, PERF_RECORD_COMM, 0);
     pc_put_u32(scan->out, (uint32_t)scan->pid);
     pc_put_u32(scan->out, (uint32_t)tid);
     pc_put_text(scan->out, name);
     return end_record(scan, start)
-               ?: scan->with_children ? queue_children(scan, scan->pid, tid)
-                                      : 0;
+               ?: scan->listing->with_descendants ? queue_children(scan, scan->pid, tid)
+                                                  : 0;
 }
 
 /* "START-END r-xp OFFSET MAJOR:MINOR INODE   PATH". */
@@ -222,7 +222,7 @@ static int put_mappings(struct scan *scan)
         after = none;
         more = rest && parse_mapping(strsep(&rest, "\n"), &after);
         restore_moved_text(&before, &mapping, &after);
-        if (is_of_use(&mapping, pc_sampler_wants_data_maps(scan->sampler)))
+        if (is_of_use(&mapping, scan->listing->with_data_maps))
             result = put_mapping(scan, &mapping);
     }
     return result;
@@ -258,48 +258,36 @@ static int queue_process_of(struct scan *scan, pid_t tid)
     return line ? queue_listed(scan, line + strlen("\nTgid:")) : status ? 0 : -ENOMEM;
 }
 
-/* A process can move into a cgroup at any time, and nothing is reported then: so those take all. */
-static int queue_targets(struct scan *scan, bool restarted)
+/* Unless `result` says that the queuing failed. Either way, it ends the scan. */
+static int put_queued(struct scan *scan, int result)
 {
-    const struct pc_group_settings *settings = scan->sampler->plan->settings;
-    const struct pc_live_capture *live = scan->sampler->live;
+    for (size_t i = 0; result == 0 && i < scan->queue.count; i++)
+        result = put_process(scan, scan->queue.items[i]);
+    free(scan->queue.items);
+    pc_map_free(&scan->files);
+    pc_arena_free(&scan->arena);
+    pc_buffer_free(&scan->text);
+    return result;
+}
+
+int pc_record_all_processes(const struct pc_process_listing *listing)
+{
+    struct scan scan = {.listing = listing, .out = listing->out};
+    return put_queued(&scan, pc_list_directory(AT_FDCWD, "/proc", queue_entry, &scan));
+}
+
+int pc_record_processes_of(const struct pc_process_listing *listing, const pid_t *threads,
+                           size_t count)
+{
+    struct scan scan = {.listing = listing, .out = listing->out};
     int result = 0;
-    if (!pc_plan_follows_tasks(scan->sampler->plan))
-        return pc_list_directory(AT_FDCWD, "/proc", queue_entry, scan);
-    /* Children born since the start have been reported, but not to an output that is new. */
-    scan->with_children = restarted;
-    if (settings->target == PC_TARGET_COMMAND)
-        return restarted ? queue_children(scan, live->pid, live->tid) : 0;
-    for (size_t i = 0; result == 0 && i < settings->id_count; i++)
-        result = queue_process_of(scan, settings->ids[i]);
-    return result;
+    for (size_t i = 0; result == 0 && i < count; i++)
+        result = queue_process_of(&scan, threads[i]);
+    return put_queued(&scan, result);
 }
 
-static int put_outsiders(struct scan *scan, bool restarted)
+int pc_record_children_of(const struct pc_process_listing *listing, pid_t pid, pid_t tid)
 {
-    const struct pc_plan *plan = scan->sampler->plan;
-    if (!scan->sampler->live->view.has_outside || pc_plan_follows_tasks(plan))
-        return 0;
-    if (!restarted)
-        pc_log(plan->context, PCOLLECT_LOG_WARNING,
-               "group '%s' samples inside a pid namespace: tasks outside it, and idle CPUs, all "
-               "appear as " PC_OUTSIDE_NAME " with pid 0",
-               plan->settings->name);
-    size_t start = pc_record_begin(scan->out, PERF_RECORD_COMM, 0);
-    pc_put_u64(scan->out, 0); /* its pid and tid */
-    pc_put_text(scan->out, PC_OUTSIDE_NAME);
-    return end_record(scan, start);
-}
-
-int pc_describe_processes(struct pc_sampler *sampler, bool restarted)
-{
-    struct scan scan = {.sampler = sampler, .out = &sampler->prologue};
-    int result = put_outsiders(&scan, restarted) ?: queue_targets(&scan, restarted);
-    for (size_t i = 0; result == 0 && i < scan.queue.count; i++)
-        result = put_process(&scan, scan.queue.items[i]);
-    free(scan.queue.items);
-    pc_map_free(&scan.files);
-    pc_arena_free(&scan.arena);
-    pc_buffer_free(&scan.text);
-    return result;
+    struct scan scan = {.listing = listing, .out = listing->out};
+    return put_queued(&scan, queue_children(&scan, pid, tid));
 }

@@ -1,5 +1,5 @@
-/* Where the kernel and its modules lie, as map records. */
-#include "core/sample/state.h"
+#include "lib/recording/kernel_maps.h"
+
 #include "lib/base/modules.h"
 #include "lib/recording/capture.h"
 #include "lib/recording/record_build.h"
@@ -12,7 +12,8 @@
 #define LONGEST_KERNEL (UINT64_C(128) << 20)
 
 struct kernel {
-    struct pc_sampler *sampler;
+    struct pc_buffer *out;
+    uint64_t event_id;
     uint64_t start, length;
     char name[64];
 };
@@ -40,10 +41,10 @@ static void find_text(struct kernel *kernel)
         fclose(symbols);
 }
 
-static int put_map(struct pc_sampler *sampler, const char *name, uint64_t start, uint64_t length,
+static int put_map(const struct kernel *kernel, const char *name, uint64_t start, uint64_t length,
                    uint64_t offset)
 {
-    struct pc_buffer *out = &sampler->prologue;
+    struct pc_buffer *out = kernel->out;
     size_t record = pc_record_begin(out, PERF_RECORD_MMAP, PERF_RECORD_MISC_KERNEL);
     pc_put_u32(out, (uint32_t)-1);
     pc_put_u32(out, 0);
@@ -51,14 +52,13 @@ static int put_map(struct pc_sampler *sampler, const char *name, uint64_t start,
     pc_put_u64(out, length);
     pc_put_u64(out, offset);
     pc_put_text(out, name);
-    return pc_record_end(out, record, &(struct pc_sample_id){.id = sampler->sideband_id}) ? 0
-                                                                                          : -ENOMEM;
+    return pc_record_end(out, record, &(struct pc_sample_id){.id = kernel->event_id}) ? 0 : -ENOMEM;
 }
 
 static int put_module(void *context, const char *name, uint64_t start, uint64_t size)
 {
     struct kernel *kernel = context;
-    return start ? put_map(kernel->sampler, name, start, size, 0) : 0;
+    return start ? put_map(kernel, name, start, size, 0) : 0;
 }
 
 static int stop_short_of_module(void *context, const char *name, uint64_t start, uint64_t size)
@@ -71,14 +71,13 @@ static int stop_short_of_module(void *context, const char *name, uint64_t start,
     return 0;
 }
 
-int pc_describe_kernel_maps(struct pc_sampler *sampler)
+int pc_record_kernel_maps(struct pc_buffer *out, uint64_t event_id)
 {
-    struct kernel kernel = {.sampler = sampler, .length = LONGEST_KERNEL};
-    if (pc_sampler_sees_kernel(sampler))
-        find_text(&kernel);
+    struct kernel kernel = {.out = out, .event_id = event_id, .length = LONGEST_KERNEL};
+    find_text(&kernel);
     if (!kernel.start)
         return 0;
     return pc_visit_modules(stop_short_of_module, &kernel)
-                     ?: put_map(sampler, kernel.name, kernel.start, kernel.length, kernel.start)
+                     ?: put_map(&kernel, kernel.name, kernel.start, kernel.length, kernel.start)
                             ?: pc_visit_modules(put_module, &kernel);
 }
