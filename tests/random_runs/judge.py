@@ -34,6 +34,8 @@ def judge_series(rows, steps):
     assert sum(row["value"] or 0 for row in rows) <= truth, "too many"
     for first, row in enumerate(rows):
         assert row["status"] == "ok" or row["reason"]
+        if row.get("histogram"):
+            assert row["histogram"]["count"] == row["value"]
         if row.get("total_status") == "ok":
             assert row["total"] == sum(earlier["value"] or 0 for earlier in rows[:first + 1])
             assert row["total"] >= sum(step.count for step in steps if step.end < row["time"])

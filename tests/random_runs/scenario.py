@@ -41,14 +41,17 @@ class Scenario:
     def choose_events(self):
         """Each event, with the values of `whence` that it hears and what each call adds to it."""
         condition = self.pick(*FILTERS)
-        self.sections = {
-            "calls": f"spec=syscalls:sys_enter_lseek\nfilter=fd == {self.fd}{condition}"}
+        # The value of a span or a histogram is the number of calls, as that of a plain count is.
+        self.measure = None if self.sampling else self.pick(None, None, "sum", "histogram", "span")
+        spec = "latency:syscalls:lseek" if self.measure == "span" else "syscalls:sys_enter_lseek"
+        self.sections = {"calls": f"spec={spec}\nfilter=fd == {self.fd}{condition}"}
         self.hears, self.weight, self.by = {"calls": FILTERS[condition]}, {}, set()
         if not self.sampling and self.maybe(0.3):
             self.sections["calls"] += "\nby=whence"
             self.by.add("calls")
-        if not self.sampling and self.maybe(0.2):
-            self.sections["calls"] += "\nsum=offset"
+        if self.measure in ("sum", "histogram"):
+            self.sections["calls"] += f"\n{self.measure}=offset"
+        if self.measure == "sum":
             self.weight["calls"] = 3
         probes = ["uprobe:$PWD/actor:one_call", "uretprobe:$PWD/actor:one_call"]
         if self.guest:
@@ -74,7 +77,7 @@ class Scenario:
         lines = ["[group g]", f"target={target}", f"events={','.join(self.sections)}{more}"]
         lines += [f"per={','.join(self.per)}"] * bool(self.per)
         lines += [f"interval={self.interval}ms"] * bool(self.interval)
-        lines += [f"aggregate={self.aggregate}"] if self.by or self.weight else []
+        lines += [f"aggregate={self.aggregate}"] if self.by or self.measure else []
         if self.watched_cpus:
             lines.append(f"cpus={','.join(map(str, self.watched_cpus))}")
         if self.sampling:
