@@ -178,6 +178,13 @@ static struct pc_place place_in(struct pc_binaries *binaries, struct pc_binary *
     return pc_binary_place(binaries, binary, address);
 }
 
+/* Most programs have no debug info, and a site for each of their addresses would say nothing. */
+static bool may_have_site(const struct pc_resolver *resolver, const struct pc_binary *binary)
+{
+    return resolver->details & PC_DETAIL_ADDRESSES ||
+           (resolver->details && !pc_binary_has_no_source(binary));
+}
+
 static void fill(struct pc_resolver *resolver, const struct pc_space *space, uint64_t address,
                  struct pc_cached_place *entry)
 {
@@ -196,7 +203,7 @@ static void fill(struct pc_resolver *resolver, const struct pc_space *space, uin
         entry->binary_address =
             pc_binary_address(binary, address - mapping->start + mapping->offset);
         entry->place = place_in(&resolver->binaries, binary, entry->binary_address);
-        if (resolver->details)
+        if (may_have_site(resolver, binary))
             entry->site = pc_site_get(&resolver->binaries, entry->place.frame,
                                       entry->binary_address, resolver->details);
         pc_jit_explain(&resolver->binaries, binary, space);

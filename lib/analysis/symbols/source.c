@@ -52,6 +52,11 @@ size_t pc_binary_source(struct pc_binaries *binaries, struct pc_binary *binary, 
     return pc_allocated(binaries, count >= 0) ? (size_t)count : 0;
 }
 
+bool pc_binary_has_no_source(const struct pc_binary *binary)
+{
+    return binary->looked_for_dwarf && !binary->dwarf && !pc_stored_has_lines(binary);
+}
+
 bool pc_binary_borrow_dwarf(struct pc_binaries *binaries, struct pc_binary *binary)
 {
     if (binary->looked_for_dwarf && !binary->dwarf)

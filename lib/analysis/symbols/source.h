@@ -11,6 +11,9 @@
 size_t pc_binary_source(struct pc_binaries *binaries, struct pc_binary *binary, uint64_t address,
                         bool with_lines, const struct pc_source_level **levels);
 
+/* True once it is known that pc_binary_source has nothing for any address. */
+bool pc_binary_has_no_source(const struct pc_binary *binary);
+
 /* For a recorder: makes `binary->dwarf` ready, if the file itself has debug info. Debug files are
  * left for a report to read, which finds them by build id. */
 bool pc_binary_borrow_dwarf(struct pc_binaries *binaries, struct pc_binary *binary);

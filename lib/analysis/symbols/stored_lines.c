@@ -80,6 +80,11 @@ static const char *text_of(const struct pc_stored *stored, uint64_t id)
     return text ? text->data : NULL;
 }
 
+bool pc_stored_has_lines(const struct pc_binary *binary)
+{
+    return binary->stored && binary->stored->lines.count;
+}
+
 int pc_stored_find_lines(struct pc_binary *binary, uint64_t address, bool with_lines,
                          const struct pc_source_level **levels)
 {
