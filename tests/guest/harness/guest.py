@@ -143,7 +143,7 @@ class Guest:
         program = self.directory / source.stem
         call(*self.machine.compiler, "-O2", "-g", "-D_GNU_SOURCE", f"-I{SOURCE}",
              f"-I{SOURCE}/core/include", source, "-o", program, f"-L{self.machine.build}/lib",
-             "-Wl,-rpath,/opt/pcollect/lib", *flags)
+             "-Wl,-rpath,/opt/pcollect/lib", "-pthread", *flags)
         return program
 
     def wait_for(self, condition: Callable[[], T], seconds: float = TIMEOUT_SECONDS) -> T:

@@ -91,7 +91,8 @@ def arm64(host_build: Path, kernel: str = "6.12", boot_options: str = "", cpus: 
     qemu = ["qemu-system-aarch64", "-M", "virt", "-cpu", "cortex-a57", "-m", "512",
             "-smp", str(cpus), "-icount", f"shift={shift}", "-kernel", str(folder / "image")]
     files = boot_files(folder, "arm64", ARM64_COMPILER)
-    libraries = ["ld-linux-aarch64.so.1", "libc.so.6", "libm.so.6"]
+    libraries = ["ld-linux-aarch64.so.1", "libc.so.6", "libm.so.6",
+                 "libdl.so.2", "libpthread.so.0"]  # part of libc only from glibc 2.34 on
     if setting(build, "PCOLLECT_SANITIZE"):
         libraries += ["libasan.so.8", "libubsan.so.1", "libstdc++.so.6", "libgcc_s.so.1"]
         # On arm64, gcc 12's leak check takes over a minute of emulation at each exit.
