@@ -93,6 +93,19 @@ def test_a_stuck_file_system_or_name_lookup_delays_nothing(fleet, build, output,
     agent.stop(status=1)
 
 
+def test_pushes_arrive_once_a_stuck_name_server_is_back(fleet, build):
+    receiver, stall = fleet.receiver(), fleet.pcollect.write("stall", "")
+    url = receiver.url.replace("127.0.0.1", "receiver.test")
+    agent = fleet.agent("[group main]\nevents = cs\ninterval = 20ms\n"
+                        f"[output push]\nurl = {url}\ntimeout = 500ms\n", env={
+        "LD_PRELOAD": str(build / "tests/stall.so"), "ASAN_OPTIONS": "verify_asan_link_order=0"})
+    wait_for(lambda: "the name lookup timed out" in agent.log)
+    assert not receiver.requests
+    stall.unlink()
+    wait_for(lambda: receiver.requests)
+    agent.stop()
+
+
 def test_only_a_changed_group_is_partial_after_a_reload(fleet):
     config = ("[collect]\ninterval = 10ms\n[output log]\npath = counts.jsonl\n"
               "[group kept]\nevents = cpu-clock\n[group changed]\nevents = cpu-clock")

@@ -2,11 +2,11 @@
 
 #include "lib/base/ascii.h"
 #include "lib/base/file.h"
+#include "lib/base/signals.h"
 
 #include <endian.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <signal.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -127,11 +127,7 @@ void pc_kallsyms_start(struct pc_kallsyms *list, const char *path, bool in_threa
     if (list->path)
         return;
     list->path = path;
-    sigset_t all, previous;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &previous);
-    list->reading = in_thread && pthread_create(&list->thread, NULL, read_list, list) == 0;
-    pthread_sigmask(SIG_SETMASK, &previous, NULL);
+    list->reading = in_thread && pc_start_thread(&list->thread, NULL, read_list, list) == 0;
     if (!list->reading)
         read_list(list);
 }

@@ -4,6 +4,7 @@
 #include "lib/base/error.h"
 #include "lib/base/file.h"
 #include "lib/base/signals.h"
+#include "plugins/outputs/push/abandon.h"
 #include "plugins/outputs/push/credentials.h"
 #include "plugins/outputs/push/endpoint.h"
 
@@ -13,6 +14,8 @@
 #include <sys/epoll.h>
 
 enum { LONGEST_ANSWER = 4 * 1024 * 1024, EVENTS_AT_ONCE = 4 };
+/* libcurl's timeout is this much later than ours, so that it never finds a lookup overdue first. */
+enum { HEAD_START_MS = 10 };
 
 struct pc_push_http {
     const struct pcollect_host *host;
@@ -24,7 +27,10 @@ struct pc_push_http {
     struct pc_push_credentials credentials; /* of the latest request */
     int epoll_fd;                           /* has libcurl's sockets */
     struct pcollect_timer *timer;
-    uint64_t due_ns; /* when libcurl wants to run, or 0 */
+    uint64_t due_ns;      /* when libcurl wants to run, or 0 */
+    uint64_t deadline_ns; /* of the latest request */
+    bool looking_up;      /* that is waiting for a name's address */
+    int last_watched_fd;  /* during a lookup, the one on which its answer comes */
     struct pc_buffer answer;
     bool answer_too_long, trusts_bundle;
     char failure[CURL_ERROR_SIZE];
@@ -32,11 +38,12 @@ struct pc_push_http {
 
 static int watch_socket(CURL *transfer, curl_socket_t fd, int what, void *context, void *unused)
 {
-    const struct pc_push_http *http = context;
+    struct pc_push_http *http = context;
     struct epoll_event event = {.events = (what & CURL_POLL_IN ? EPOLLIN : 0) |
                                           (what & CURL_POLL_OUT ? EPOLLOUT : 0),
                                 .data.fd = fd};
     (void)transfer, (void)unused;
+    http->last_watched_fd = what == CURL_POLL_REMOVE ? -1 : fd;
     /* A socket that cannot be watched makes its request time out. */
     if (what == CURL_POLL_REMOVE)
         epoll_ctl(http->epoll_fd, EPOLL_CTL_DEL, fd, NULL);
@@ -54,9 +61,19 @@ static int set_timer(CURLM *multi, long wait_ms, void *context)
     return 0;
 }
 
-static curl_socket_t open_socket(void *unused, curlsocktype purpose, struct curl_sockaddr *address)
+static int start_lookup(void *resolver, void *reserved, void *context)
 {
-    (void)unused, (void)purpose;
+    struct pc_push_http *http = context;
+    (void)resolver, (void)reserved;
+    http->looking_up = true;
+    return 0;
+}
+
+static curl_socket_t open_socket(void *context, curlsocktype purpose, struct curl_sockaddr *address)
+{
+    struct pc_push_http *http = context;
+    (void)purpose;
+    http->looking_up = false;
     return socket(address->family, address->socktype | SOCK_CLOEXEC, address->protocol);
 }
 
@@ -121,6 +138,7 @@ static void finish(struct pc_push_http *http, CURLcode code)
             reply.retry_after_ns =
                 (uint64_t)(seconds < UINT32_MAX ? seconds : UINT32_MAX) * PC_SECOND;
     }
+    http->looking_up = false;
     curl_multi_remove_handle(http->multi, http->transfer);
     pc_buffer_free(&http->answer);
     http->on_reply(http->context, &reply);
@@ -136,9 +154,28 @@ static bool start_again_with_bundle(struct pc_push_http *http, CURLcode code)
     return curl_multi_add_handle(http->multi, http->transfer) == CURLM_OK;
 }
 
+/* Without memory for a new transfer, it leaves the lookup to libcurl's timeout, and gives false. */
+static bool give_up_lookup(struct pc_push_http *http)
+{
+    CURL *successor = curl_easy_duphandle(http->transfer);
+    if (!successor)
+        return false;
+    epoll_ctl(http->epoll_fd, EPOLL_CTL_DEL, http->last_watched_fd, NULL);
+    pc_push_abandon(http->multi, http->transfer);
+    http->transfer = successor;
+    http->multi = NULL;
+    http->due_ns = 0;
+    http->looking_up = false;
+    http->on_reply(http->context, &(struct pc_push_reply){.text = "the name lookup timed out"});
+    return true;
+}
+
 static void make_progress(void *context, uint32_t unused)
 {
     struct pc_push_http *http = context;
+    if (!http->multi || (http->looking_up && pc_clock_ns(CLOCK_MONOTONIC) >= http->deadline_ns &&
+                         give_up_lookup(http)))
+        return;
     struct epoll_event events[EVENTS_AT_ONCE];
     int count = epoll_wait(http->epoll_fd, events, EVENTS_AT_ONCE, 0), left;
     (void)unused;
@@ -178,8 +215,7 @@ void pc_push_http_wait(struct pc_push_http *http, uint64_t timeout_ns)
         timeout_ns = http->due_ns > now ? http->due_ns - now : 0;
     struct timespec timeout = pc_timespec(timeout_ns);
     ppoll(sources, 1, &timeout, NULL);
-    if (http->multi)
-        make_progress(http, 0);
+    make_progress(http, 0);
 }
 
 /* Not before it is needed: the handle has a socket pair that a command would inherit. */
@@ -205,6 +241,8 @@ int pc_push_http_post(struct pc_push_http *http, const void *body, size_t size,
         return pc_no_memory(error);
     curl_easy_setopt(http->transfer, CURLOPT_HTTPHEADER, http->credentials.headers);
     http->failure[0] = '\0';
+    http->deadline_ns =
+        pc_clock_ns(CLOCK_MONOTONIC) + http->host->option_number(http->host, "timeout");
     http->answer_too_long = false;
     curl_easy_setopt(http->transfer, CURLOPT_POSTFIELDSIZE, (long)size);
     curl_easy_setopt(http->transfer, CURLOPT_POSTFIELDS, body);
@@ -218,13 +256,13 @@ static void prepare_transfer(struct pc_push_http *http)
 {
     CURL *transfer = http->transfer;
     uint64_t timeout_ns = http->host->option_number(http->host, "timeout");
-    curl_easy_setopt(transfer, CURLOPT_TIMEOUT_MS, (long)(timeout_ns / PC_MILLISECOND + 1));
+    curl_easy_setopt(transfer, CURLOPT_TIMEOUT_MS,
+                     (long)(timeout_ns / PC_MILLISECOND + HEAD_START_MS));
     curl_easy_setopt(transfer, CURLOPT_NOSIGNAL, 1L);
-#if CURL_AT_LEAST_VERSION(7, 87, 0)
-    /* Leave a stuck name lookup behind, instead of waiting for its thread. */
-    curl_easy_setopt(transfer, CURLOPT_QUICK_EXIT, 1L);
-#endif
+    curl_easy_setopt(transfer, CURLOPT_RESOLVER_START_FUNCTION, start_lookup);
+    curl_easy_setopt(transfer, CURLOPT_RESOLVER_START_DATA, http);
     curl_easy_setopt(transfer, CURLOPT_OPENSOCKETFUNCTION, open_socket);
+    curl_easy_setopt(transfer, CURLOPT_OPENSOCKETDATA, http);
     curl_easy_setopt(transfer, CURLOPT_WRITEFUNCTION, take_answer);
     curl_easy_setopt(transfer, CURLOPT_WRITEDATA, http);
     curl_easy_setopt(transfer, CURLOPT_ERRORBUFFER, http->failure);
@@ -237,8 +275,11 @@ int pc_push_http_open(struct pc_push_http **opened, const struct pcollect_host *
     struct pc_push_http *http = *opened = calloc(1, sizeof(*http));
     if (!http)
         return -ENOMEM;
-    *http = (struct pc_push_http){
-        .host = host, .protocol = protocol, .on_reply = on_reply, .context = context};
+    *http = (struct pc_push_http){.host = host,
+                                  .protocol = protocol,
+                                  .on_reply = on_reply,
+                                  .context = context,
+                                  .last_watched_fd = -1};
     http->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
     if (http->epoll_fd < 0)
         return -errno;
@@ -255,7 +296,10 @@ void pc_push_http_close(struct pc_push_http *http)
 {
     if (!http)
         return;
-    if (http->multi) {
+    if (http->looking_up) {
+        pc_push_abandon(http->multi, http->transfer);
+        http->transfer = NULL;
+    } else if (http->multi) {
         sigset_t before;
         pc_hold_write_signals(&before);
         curl_multi_remove_handle(http->multi, http->transfer);
