@@ -12,7 +12,7 @@ PERFMON, BPF = "cap_38", "cap_39"  # its setpriv knows these capabilities only b
 def need_version(program, least, feature):
     """Skips the test unless `program --version` gives at least that, such as (2, 36)."""
     if not shutil.which(program):
-        pytest.skip(f"{program} is not installed")
+        pytest.skip(f"there is no {program} on the PATH")
     said = subprocess.run([program, "--version"], capture_output=True, text=True)
     version = re.search(r"(\d+)\.(\d+)", said.stdout + said.stderr)
     if said.returncode or not version:

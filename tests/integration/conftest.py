@@ -2,10 +2,11 @@
 
 import contextlib
 import os
-import shutil
 import subprocess
 
 import pytest
+
+from older_tools import need_perf
 
 pytest.register_assert_rewrite("breakdown_support", "fleet_support", "recording_support")
 
@@ -49,8 +50,7 @@ class Perf:
 
 @pytest.fixture(scope="session", params=["system", "newer"])
 def perf_program(request, source):
-    if not shutil.which("perf"):
-        pytest.skip("needs perf")
+    need_perf()
     if request.param == "system":
         return "perf"
     done = subprocess.run([source / "scripts/newer-perf"], capture_output=True, text=True)

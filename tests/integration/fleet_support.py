@@ -97,7 +97,7 @@ class Agent:
             try:
                 if notice in self.notices.recv(4096).decode():
                     return
-            except TimeoutError:
+            except socket.timeout:
                 pass
         pytest.fail(f"no {notice}: {self.log}")
 

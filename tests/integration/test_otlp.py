@@ -63,10 +63,10 @@ def test_a_commands_totals_have_their_kinds_units_and_times(fleet):
         receiver.url.removesuffix("write") + "?a=b",
         'resource = k8s.node.name = n1, team="a, b",host.name=h,'))
     fleet.pcollect.run("-c", config, "--", sys.executable, "-Sc", """
-import os, time
+import ctypes, os
 os.dup2(os.open("/dev/null", os.O_WRONLY), 100)
 for size in [100] * 9 + [5000]: os.write(100, bytes(size))
-time.sleep(0.01)
+ctypes.CDLL(None).usleep(10000)
 try: os.fchdir(99)
 except OSError: pass""")
     request = receiver.requests[0]
