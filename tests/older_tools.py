@@ -25,6 +25,14 @@ def need_perf():
     need_version("perf", (6, 1), "comparing with it")
 
 
+def need_six_arm_counters():
+    need_version("qemu-system-aarch64", (7, 1), "a Cortex-A57 with six counters, not four,")
+
+
+def need_arm_register_reads():
+    need_version("qemu-system-aarch64", (7, 1), "reading an event counter from user space")
+
+
 def symbol_names(*arguments):
     """What `nm -j` prints from binutils 2.37 on."""
     listing = subprocess.check_output(["nm", "--portability", *arguments], text=True)

@@ -7,6 +7,7 @@ import pytest
 
 from harness import machines
 from harness.cache import call
+from older_tools import need_arm_register_reads
 
 PROGRAMS = Path(__file__).parent / "programs"
 USER_ACCESS = "/proc/sys/kernel/perf_user_access"
@@ -19,6 +20,8 @@ def regions(arm64, sanitizers):
     program = arm64.compile(PROGRAMS / "region.c", "-lpcollect", "-Wl,-z,now", *runtimes)
 
     def measure(events, mode, *turns, access=1):
+        if access:
+            need_arm_register_reads()
         arm64.run(f"echo {access} >{USER_ACCESS}")
         lines = arm64.run(f"{program} {events} {mode} {' '.join(map(str, turns))}").stdout
         return [(status, int(count), int(ns)) for status, count, ns in

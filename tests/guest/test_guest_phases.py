@@ -8,6 +8,7 @@ import pytest
 import harness
 from cgroup_tree import CgroupTree
 from collector import TICK, WRITES, sums, writes
+from older_tools import need_six_arm_counters
 
 CPU = "/sys/devices/system/cpu/cpu3/online"
 
@@ -66,6 +67,7 @@ def test_uncore_counters_rest_and_a_gauge_does_not(x86):
     ("", 6, "ok"), ("-a", 6, "ok"), ("-a --per comm", 6, "ok"), ("-a", 12, "scaled")])
 def test_hardware_counters_count_the_phase(shared_guest, flags, events, status):
     """Each turn of `spin` is two instructions, and the PMU has six counters."""
+    need_six_arm_counters()
     guest = shared_guest(harness.arm64, "6.12", shift=4)
     guest.compile(Path(__file__).parent / "programs/spin.c", "-static")
     specs = ",".join(f"armv8_pmuv3/event=8,name=i{number}/u" for number in range(events))

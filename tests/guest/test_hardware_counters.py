@@ -8,6 +8,7 @@ import pytest
 import harness
 from collector import Collector, sums
 from core_pmu import CorePmuTests, verification
+from older_tools import need_arm_register_reads, need_six_arm_counters
 
 pytestmark = pytest.mark.arm64
 TURNS = 10_000_000
@@ -40,6 +41,7 @@ def test_each_turn_of_a_two_instruction_loop_counts_two(guest, event):
 
 
 def test_events_that_fit_are_not_multiplexed(guest):
+    need_six_arm_counters()
     rows = guest.stat(f"-e {events(6)},cycles:u,task-clock -- ./spin 1000000")
     assert {row["status"] for row in rows} == {"ok"}
     assert len({row["value"] for row in rows[:6]}) == 1
@@ -53,6 +55,7 @@ def test_twelve_events_multiplex_to_within_one_percent(guest, target):
 
 
 def test_pinned_events_that_a_command_has_no_counter_for_are_not_a_zero(guest):
+    need_six_arm_counters()
     rows = guest.stat(f"-e {events(8, 'uD')} -- ./spin 1000000")
     assert [row["status"] for row in rows] == ["ok"] * 6 + ["not_counted"] * 2
 
@@ -138,6 +141,7 @@ class TestAsOnAnyCorePmu(CorePmuTests):
 
 
 def test_verification_passes_in_every_way(arm64):
+    need_arm_register_reads()
     sysctl = "/proc/sys/kernel/perf_user_access"
     try:
         checks = verification(arm64, f"echo 1 >{sysctl};")
