@@ -62,7 +62,7 @@ def perf_counts(pcollect):
                           capture_output=True).stdout
     counts = collections.Counter()
     for count, symbol in re.findall(r"^ *(\d+) *\t.*\t\[.\] (.*?) *$", text, re.MULTILINE):
-        counts[symbol] += int(count)
+        counts[symbol.removesuffix("()")] += int(count)  # Debian 13's shows C++ parameters
     return counts
 
 
