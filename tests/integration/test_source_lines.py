@@ -170,7 +170,19 @@ def test_files_of_one_name_are_told_apart(pcollect):
     record_faults(pcollect, "gcc -O2 -g main.c other.c -o faults")
     rows = [row for row in json_lines(pcollect, "--sort", "line") if row["line"] == "same.h:1"]
     assert [(row["file"][-8], row["samples"]) for row in rows] == [("a", 2), ("b", 1)]
-    assert "b/same.h:1\n" in pcollect.run("report", "--sort", "line").stdout
+
+
+def test_a_file_shows_only_the_folders_that_tell_it_from_others(pcollect):
+    headers = ["x/raw/mod.h", "y/raw/mod.h", "y/hash/mod.h", "y/hash/sip.h"]
+    for number, header in enumerate(headers):
+        pcollect.write(header, "static inline __attribute__((always_inline)) "
+                               f"void f{number}(volatile char *p) {{ *p = 1; }}\n")
+    pcollect.write("main.c", "".join(f'#include "x/../{header}"\n' for header in headers) +
+                   "char m[1 << 20];\nint main(void) { f0(m + 200000); f1(m + 400000); "
+                   "f2(m + 600000); f3(m + 800000); }\n")
+    record_faults(pcollect, "gcc -O2 -g main.c -o faults")
+    words = pcollect.run("report", "--sort", "line").stdout.split()
+    assert {"x/raw/mod.h:1", "y/raw/mod.h:1", "hash/mod.h:1", "sip.h:1"} <= set(words)
 
 
 def test_discarded_functions_claim_no_code(pcollect):

@@ -16,8 +16,8 @@ static size_t larger(size_t a, size_t b)
 
 void pc_put_line(struct pc_buffer *out, const struct pc_source_line *line)
 {
-    if (line->file->name_is_shared)
-        pc_buffer_append(out, line->file->path, (size_t)(line->file->name - line->file->path));
+    const struct pc_source_file *file = line->file;
+    pc_buffer_append(out, file->distinct_name, (size_t)(file->name - file->distinct_name));
     pc_buffer_text(out, line->text);
 }
 

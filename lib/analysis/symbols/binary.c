@@ -571,7 +571,7 @@ void pc_binaries_free(struct pc_binaries *binaries)
     pc_map_free(&binaries->by_identity);
     pc_buffer_free(&binaries->scratch);
     pc_map_free(&binaries->files_by_path);
-    pc_map_free(&binaries->files_by_name);
+    pc_map_free(&binaries->files_by_ending);
     pc_map_free(&binaries->lines);
     pc_arena_free(&binaries->source_arena);
 }

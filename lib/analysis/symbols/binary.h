@@ -128,7 +128,7 @@ struct pc_binaries {
     int neighbours[8];          /* processes whose roots may have the files of one that has gone */
     struct pc_storing *storing; /* while a recording is made, all that is looked up goes here */
     struct pc_buffer scratch;
-    struct pc_map files_by_path, files_by_name, lines; /* of source code, which binaries share */
+    struct pc_map files_by_path, files_by_ending, lines; /* of source code, which binaries share */
     struct pc_arena source_arena;
     /* Stays set. Functions here then may give NULL for a binary and 0 for a frame, and names may be
      * missing, so results must not be used. Everything can still be freed. */

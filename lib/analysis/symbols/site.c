@@ -31,21 +31,58 @@ static bool remember(struct pc_binaries *binaries, struct pc_map *map, void *val
     return kept && pc_map_put(map, kept, key->length, value) == 0;
 }
 
+static const char *keep_printable(struct pc_binaries *binaries, const char *text)
+{
+    struct pc_buffer safe = {0};
+    pc_escape_terminal(&safe, text);
+    const char *kept =
+        pc_buffer_string(&safe) ? pc_arena_strdup(&binaries->source_arena, safe.data) : NULL;
+    pc_buffer_free(&safe);
+    return kept;
+}
+
+/* The ending of its shortest path that has one folder more, or all of it. */
+static const char *longer_ending(const struct pc_source_file *file, const char *ending)
+{
+    const char *path = file->shortest_path;
+    const char *slash = ending > path ? memrchr(path, '/', (size_t)(ending - 1 - path)) : NULL;
+    return slash ? slash + 1 : path;
+}
+
+static void show_more_than(struct pc_source_file *file, const char *shared_ending)
+{
+    const char *own = strchr(file->name, '\0') - strlen(shared_ending);
+    if (file->distinct_name >= own)
+        file->distinct_name = longer_ending(file, own);
+}
+
+/* An ending is filed under the last file that has it. Earlier ones already show more than that. */
+static bool tell_from_others(struct pc_binaries *binaries, struct pc_source_file *file)
+{
+    for (const char *ending = file->name;; ending = longer_ending(file, ending)) {
+        struct pc_source_file *other = pc_map_get_text(&binaries->files_by_ending, ending);
+        if (other) {
+            show_more_than(other, ending);
+            show_more_than(file, ending);
+        }
+        if (pc_map_put_text(&binaries->files_by_ending, ending, file) < 0)
+            return false;
+        if (ending == file->shortest_path)
+            return true;
+    }
+}
+
+/* Its shortest path is in the scratch buffer. */
 static struct pc_source_file *add_file(struct pc_binaries *binaries, const char *path)
 {
     struct pc_source_file *file = PC_NEW(&binaries->source_arena, struct pc_source_file, 1);
-    struct pc_buffer safe = {0};
-    pc_escape_terminal(&safe, path);
-    if (file && pc_buffer_string(&safe))
-        file->path = pc_arena_strdup(&binaries->source_arena, safe.data);
-    pc_buffer_free(&safe);
-    if (!file || !file->path || !remember(binaries, &binaries->files_by_path, file))
+    if (!file || !(file->path = keep_printable(binaries, path)) ||
+        !(file->shortest_path = keep_printable(binaries, binaries->scratch.data)))
         return NULL;
-    file->name = basename(file->path);
-    struct pc_source_file *namesake = pc_map_get_text(&binaries->files_by_name, file->name);
-    if (namesake)
-        namesake->name_is_shared = file->name_is_shared = true;
-    return pc_map_put_text(&binaries->files_by_name, file->name, file) == 0 ? file : NULL;
+    file->name = file->distinct_name = basename(file->shortest_path);
+    return remember(binaries, &binaries->files_by_path, file) && tell_from_others(binaries, file)
+               ? file
+               : NULL;
 }
 
 static const struct pc_source_line *line_of(struct pc_binaries *binaries,

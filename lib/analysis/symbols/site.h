@@ -12,9 +12,10 @@ enum pc_detail {
 };
 
 struct pc_source_file {
-    const char *path;    /* safe to print */
-    const char *name;    /* its last part */
-    bool name_is_shared; /* with another file that has been seen */
+    const char *path; /* as first seen, and safe to print */
+    /* These point into one text, its shortest path. The first is its last part. The second also has
+     * as many folders as tell it from the other files that have been seen. */
+    const char *name, *distinct_name, *shortest_path;
 };
 
 struct pc_source_line {
