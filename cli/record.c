@@ -43,8 +43,7 @@ static const char *only_path(const struct pc_arguments *arguments)
     size_t paths = 0;
     for (size_t i = 0; i < arguments->given.count; i++)
         paths += strcmp(arguments->given.items[i].flag->name, "output") == 0;
-    if (paths > 1 || pc_argument(arguments, "keep-last") || pc_argument(arguments, "config") ||
-        pc_argument(arguments, "set"))
+    if (paths > 1 || pc_argument(arguments, "config") || pc_argument(arguments, "set"))
         return NULL;
     if (path)
         return strcmp(path, "-") == 0 ? "standard output" : path;
@@ -85,10 +84,12 @@ static void say_summary(void *context)
         pc_buffer_printf(&line, ", throttled %s times", count_text(number, health->throttles));
     pc_buffer_text(&line, "; wrote ");
     put_size(&line, health->written_bytes);
+    if (path)
+        pc_buffer_printf(&line, " to %s%s", path,
+                         pc_argument(record->arguments, "keep-last") ? " and any dated dumps" : "");
     if (!pc_argument(record->arguments, "quiet") || health->lost_samples || health->dropped_bytes ||
         notices.length)
-        pc_say("%s%s%s%s", pc_buffer_string(&line) ?: "", path ? " to " : "", path ?: "",
-               pc_buffer_string(&notices) ?: "");
+        pc_say("%s%s", pc_buffer_string(&line) ?: "", pc_buffer_string(&notices) ?: "");
     pc_buffer_free(&notices);
     pc_buffer_free(&line);
 }

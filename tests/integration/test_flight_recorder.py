@@ -87,7 +87,8 @@ def test_a_dump_has_exactly_its_stretch_and_names_from_long_before(pcollect, wri
     assert "Dumped because of: SIGUSR2" in pcollect.run("report", file).stdout
     assert perf.run("script", "-G", "-F", "comm", "-i", file).split() == ["gone"] * 900
     assert file.stat().st_mode & 0o777 == 0o600
-    assert f"to {file.name}: SIGUSR2" in finish(process)
+    said = finish(process)
+    assert f"to {file.name}: SIGUSR2" in said and "to perf.data and any dated dumps\n" in said
     assert summary(pcollect)["dump_cause"] == "the run ended"
 
 
