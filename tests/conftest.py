@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -20,6 +21,10 @@ SOURCE = Path(__file__).resolve().parent.parent
 
 # Reports would otherwise ask the servers of whoever runs the tests.
 os.environ.pop("DEBUGINFOD_URLS", None)
+
+# A script's background job ignores these two, and would hand that down to every workload.
+signal.signal(signal.SIGINT, signal.default_int_handler)
+signal.signal(signal.SIGQUIT, signal.SIG_DFL)
 
 
 class Pcollect:

@@ -96,9 +96,9 @@ def test_a_stuck_file_system_or_name_lookup_delays_nothing(fleet, build, output,
 def test_pushes_arrive_once_a_stuck_name_server_is_back(fleet, build):
     receiver, stall = fleet.receiver(), fleet.pcollect.write("stall", "")
     url = receiver.url.replace("127.0.0.1", "receiver.test")
+    env = {"LD_PRELOAD": str(build / "tests/stall.so"), "ASAN_OPTIONS": "verify_asan_link_order=0"}
     agent = fleet.agent("[group main]\nevents = cs\ninterval = 20ms\n"
-                        f"[output push]\nurl = {url}\ntimeout = 500ms\n", env={
-        "LD_PRELOAD": str(build / "tests/stall.so"), "ASAN_OPTIONS": "verify_asan_link_order=0"})
+                        f"[output push]\nurl = {url}\ntimeout = 500ms\n", env=env)
     wait_for(lambda: "the name lookup timed out" in agent.log)
     assert not receiver.requests
     stall.unlink()

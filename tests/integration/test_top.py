@@ -35,9 +35,7 @@ class Terminal:
 
     def start_top(self, *args):
         command = shlex.join(map(str, [self.pcollect.program, "top", "-I", 100, *args]))
-        # A test run in the background would hand down that SIGQUIT is ignored.
-        self.pcollect.write("start",
-                            f"echo $$ >pid; ulimit -c 0; exec env --default-signal=QUIT {command}")
+        self.pcollect.write("start", f"echo $$ >pid; ulimit -c 0; exec {command}")
         self.pcollect.write("script", "stty -g >before; trap : INT; sh start; status=$?\n"
                                       "stty -g >after; echo ended with $status; exec cat")
         self.tmux("new-session", "-d", "-x", "110", "-y", "30", "sh", "script")
