@@ -1,6 +1,8 @@
 """Waits, weighted by their length. Each is held against the program's own clock."""
 
 import json
+import os
+import shutil
 import subprocess
 import time
 from pathlib import Path
@@ -14,8 +16,9 @@ SECOND = 10**9
 
 
 @pytest.fixture
-def waiter(build):
-    return build / "tests/waiter"
+def waiter(build, pcollect):
+    """Its name tells it from those of tests that run at the same time."""
+    return Path(shutil.copy(build / "tests/waiter", pcollect.directory / f"waiter{os.getpid()}"))
 
 
 def record(pcollect, *args):
@@ -38,8 +41,11 @@ def asleep(waiter):
 @pytest.mark.parametrize("flags", [(), ("--call-graph", "dwarf"), ("-a",), ("-e", "off-cpu")])
 def test_a_sleep_has_its_length_under_its_own_stack(pcollect, waiter, flags):
     took, ran = record(pcollect, *flags, "--", waiter, "sleep", 400)
-    stacks = folded(pcollect, "-e", "off-cpu", "--comm", "waiter")
-    assert under(stacks, "main", "roomy", "nap") == pytest.approx(took - ran, rel=.02)
+    stacks = folded(pcollect, "-e", "off-cpu", "--comm", waiter.name)
+    # It can also be preempted as it reads its clocks.
+    waited = under(stacks, "main", "roomy", "nap") + under(stacks, "main", "now")
+    assert waited == pytest.approx(took - ran, rel=.02)
+    assert under(stacks, "main", "roomy", "nap") > .98 * 400e6
     assert not any("[truncated]" in stack for stack in stacks if "nap" in stack)
 
 
@@ -64,7 +70,7 @@ def test_waiting_for_a_cpu_is_told_apart_and_all_adds_up_to_the_wall_clock(pcoll
 @pytest.mark.parametrize("flags", [(), ("-a",)])
 def test_the_time_from_a_wake_up_until_a_cpu_is_free_is_no_sleep(pcollect, waiter, flags):
     took, ran = record(pcollect, *flags, "--", waiter, "defer", 100)
-    naps = [s for s in samples(pcollect, "perf.data", "-e", "off-cpu", "--comm", "waiter")
+    naps = [s for s in samples(pcollect, "perf.data", "-e", "off-cpu", "--comm", waiter.name)
             if "nap" in s["stack"]]
     asleep_ns = sorted(s["period"] for s in naps if s["symbol"] != NO_CPU)
     assert asleep_ns[len(asleep_ns) // 2] == pytest.approx(SECOND / 1000, rel=.2)
@@ -102,7 +108,7 @@ def test_a_long_wait_is_delivered_while_it_lasts(pcollect, waiter):
 
 def test_a_process_that_has_exited_waits_no_more(pcollect, waiter):
     record(pcollect, "-a", "--", "sh", "-c", f"{waiter} sleep 1; sleep .5")
-    waits = folded(pcollect, "-e", "off-cpu", "--comm", "waiter")
+    waits = folded(pcollect, "-e", "off-cpu", "--comm", waiter.name)
     assert 0 < sum(ns for stack, ns in waits.items() if "do_task_dead" not in stack)
     assert under(waits, "do_task_dead") == 0
 

@@ -49,6 +49,7 @@ def test_a_commands_totals_have_their_kinds_units_and_times(fleet):
         rack = r1
         instance = a1
         [group job]
+        interval = 24h ; so that none ends during the command
         optional = yes
         events = writes, sizes, results, task-clock, nap, software/config=999,name=missing/
         [metric pace]

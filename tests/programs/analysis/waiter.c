@@ -11,7 +11,7 @@
 
 static volatile long work;
 
-static long long now(clockid_t clock)
+APART static long long now(clockid_t clock)
 {
     struct timespec time;
     clock_gettime(clock, &time);
