@@ -87,5 +87,8 @@ def arm64_two_cpus(shared_guest):
 
 def pytest_itemcollected(item):
     item.add_marker("guest")
+    # Repeating tests on the second kernel would take scripts/test close to ten minutes.
+    if "6.12" in item.name:
+        item.add_marker("slow")
     if {"arm64", "arm64_two_cpus"} & set(item.fixturenames):
         item.add_marker("arm64")
