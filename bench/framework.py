@@ -3,6 +3,7 @@
 import shutil
 import statistics
 import subprocess
+import sys
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -27,6 +28,10 @@ class Failure(Exception):
     """A contender failed or gave a wrong result, so its time means nothing."""
 
 
+class Loss(Failure):
+    """pcollect said that it lost samples, as it does when the machine stalls it for long enough."""
+
+
 class Unavailable(Exception):
     """This machine cannot run the case."""
 
@@ -34,6 +39,16 @@ class Unavailable(Exception):
 def require(condition: object, message: str) -> None:
     if not condition:
         raise Failure(message)
+
+
+def tell(text: str) -> None:
+    print(text, file=sys.stderr, flush=True)
+
+
+def require_no_loss(event: Mapping[str, int]) -> None:
+    """Takes one of the events of `report --summary --json`."""
+    if event["lost"]:
+        raise Loss(f"pcollect kept {event['samples']:,} samples and lost {event['lost']:,}")
 
 
 def installed(name: str) -> str:
@@ -140,15 +155,23 @@ class Bench:
         A name is FLOOR, starts with PCOLLECT, or is a peer's. `after` sees each run's files, to
         check the result or to add figures to `more`.
         """
+        def run(name: str) -> Usage:
+            contender = contenders[name]
+            usage = contender() if callable(contender) else self.measure(contender)
+            if after:
+                after(name, usage)
+            return usage
+
         names = list(contenders)
         runs = Runs({name: [] for name in names})
         for turn in range(rounds):
             first = turn % len(names)
             for name in names[first:] + names[:first]:
-                contender = contenders[name]
-                usage = contender() if callable(contender) else self.measure(contender)
-                if after:
-                    after(name, usage)
+                try:
+                    usage = run(name)
+                except Loss as loss:  # which would make the run look cheaper
+                    tell(f"{loss}, so that run is made once more")
+                    usage = run(name)
                 runs.usages[name].append(usage)
         return runs
 

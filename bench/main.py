@@ -17,12 +17,8 @@ import traceback
 from pathlib import Path
 
 from bench import cases
-from bench.framework import CASES, TRACEFS, Bench, Failure, Unavailable
+from bench.framework import CASES, TRACEFS, Bench, Failure, Unavailable, tell
 from bench.table import Row, line, markdown
-
-
-def tell(text: str) -> None:
-    print(text, file=sys.stderr, flush=True)
 
 
 def name_perfs(paths: list[str | None]) -> dict[str, Path]:

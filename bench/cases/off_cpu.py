@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import Iterator
 
 from bench.cases.breakdowns import ALONE
-from bench.framework import FLOOR, PCOLLECT, Bench, Command, Usage, case, installed, require
+from bench.framework import (FLOOR, PCOLLECT, Bench, Command, Usage, case, installed, require,
+                             require_no_loss)
 from bench.table import SECONDS, Row, Times
 
 PEER = "offcputime"
@@ -42,8 +43,8 @@ def off_cpu_stacks(bench: Bench) -> Iterator[Row]:
         if name == PCOLLECT:
             bench.measure([bench.pcollect, "report", "--summary", "--json"])
             waits = json.loads(bench.read("stdout"))["events"][-1]
-            require(waits["samples"] >= int(switches) and not waits["lost"],
-                    f"of {switches} waits, {waits['samples']} are kept and {waits['lost']} lost")
+            require_no_loss(waits)
+            require(waits["samples"] >= int(switches), f"{waits} lacks some of {switches} waits")
 
     workload: Command = [bench.program("hit_costs"), "switch"]
     runs = bench.compare({

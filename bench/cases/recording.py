@@ -3,7 +3,8 @@
 import json
 from typing import Callable, Iterator
 
-from bench.framework import FLOOR, PCOLLECT, TRACEFS, Bench, Command, Usage, case, require
+from bench.framework import (FLOOR, PCOLLECT, TRACEFS, Bench, Command, Usage, case, require,
+                             require_no_loss)
 from bench.table import BYTES, Row, Times
 
 WRITE = "syscalls:sys_enter_write"
@@ -35,8 +36,10 @@ def has_samples(bench: Bench, least: int, exact: bool = False) -> Callable[[str,
         if name.startswith(PCOLLECT):
             bench.measure([bench.pcollect, "report", "--summary", "--json", "out"])
             (event,) = json.loads(bench.read("stdout"))["events"]
-            whole = (event["samples"], event["lost"]) == (least, 0)
-            require(whole if exact else event["samples"] >= least, f"pcollect has {event}")
+            if exact:
+                require_no_loss(event)
+            require(event["samples"] == least if exact else event["samples"] >= least,
+                    f"pcollect has {event}")
         out.unlink()
     return check
 

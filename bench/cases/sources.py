@@ -25,10 +25,11 @@ def wide_glob(bench: Bench) -> Iterator[Row]:
         require(name == FLOOR or bench.read("stderr").count("syscalls:sys_") > 500,
                 f"{name} gave too few counts")
 
-    # As CSV, since pcollect's table leaves out rows of zeros.
+    # As CSV, since pcollect's table leaves out rows of zeros. One round, since some kernels take
+    # half a minute to close these events.
     runs = bench.compare({**bench.each_perf("stat", "-x,", *flags),
                           PCOLLECT: [bench.pcollect, "stat", "--format", "csv", *flags],
-                          FLOOR: bench.count_floor("self", events)}, rounds=5, after=counted)
+                          FLOOR: bench.count_floor("self", events)}, rounds=1, after=counted)
     title = "Count `syscalls:*` around `true`"
     # pcollect leaves the kernel's slow close to a child, which is no saving, so the child counts.
     yield runs.row(f"{title}, wall time until every event is closed", SECONDS,

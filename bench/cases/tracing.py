@@ -1,11 +1,13 @@
 """Beside trace-cmd. It runs in a guest, because trace-cmd resets the machine's tracing state."""
 
+import json
 from functools import partial
 from typing import Iterator
 
 from bench.cases.recording import WRITE, writes
 from bench.emulation import Emulated, boot
-from bench.framework import PCOLLECT, Bench, Command, Usage, case, installed, require
+from bench.framework import (PCOLLECT, Bench, Command, Usage, case, installed, require,
+                             require_no_loss)
 from bench.table import BYTES, SECONDS, Row, Times
 
 PEER, HITS = "trace-cmd", 200_000
@@ -17,6 +19,9 @@ def record(machine: Emulated, name: str, command: Command) -> Usage:
     """trace-cmd records in child processes, so own CPU is all but the workload's."""
     usage = machine.measure([name, "record", "-o", name, *command,
                              machine.bench.program("measure"), "inner", *writes(HITS)])
+    if name == PCOLLECT:
+        summary = json.loads(machine.run(f"{name} report --summary --json {name}"))
+        require_no_loss(summary["events"][0])
     workload = machine.usage("inner")
     usage.cpu = usage.all_cpu - workload.all_cpu
     usage.more = {"workload": workload.wall, "size": int(machine.run(f"stat -c %s {name}"))}
