@@ -71,10 +71,12 @@ int pc_dump_file_step(struct pc_dump_file *file, bool hurried, struct pcollect_e
     const struct pc_replay_sink sink = {output, describe, take_records, take_counts};
     if (pc_output_is_dead(output))
         return PC_DUMP_WRITTEN; /* as far as it can be: closing says why */
+    /* In this order, or a queue that the writer's thread has just emptied would seem stuck. */
+    bool draining =
+        pc_output_is_draining(output, (struct pc_patience){.since_ns = file->opened_ns});
     struct pc_writer_state state = pc_writer_state(output->stream.writer);
     if (state.backlog > (output->ended ? 0 : MOST_BACKLOG)) {
-        if (pc_output_is_draining(output, (struct pc_patience){.since_ns = file->opened_ns}) &&
-            !(hurried && state.failure)) {
+        if (draining && !(hurried && state.failure)) {
             pc_stream_flush(&output->stream, false);
             return PC_DUMP_WAITS;
         }

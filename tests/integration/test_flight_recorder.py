@@ -184,6 +184,15 @@ def test_a_trigger_that_stays_true_dumps_once_and_overwrites_nothing(pcollect):
     assert not list(pcollect.directory.glob(".*"))
 
 
+def test_no_dump_is_lost_however_its_threads_take_turns(pcollect, build):
+    env = {**os.environ, "LD_PRELOAD": str(build / "tests/jitter.so"),
+           "ASAN_OPTIONS": "verify_asan_link_order=0"}
+    for _ in range(40):
+        pcollect.run("stat", "-e", "task-clock", "-o", "out.jsonl", "--keep-last", "1min", "--",
+                     "true", env=env)
+        assert [row["event"] for row in pcollect.rows("out.jsonl")] == ["task-clock"]
+
+
 @pytest.mark.root
 def test_a_trigger_that_flaps_is_held_back(pcollect, source_of_writes):
     config = configure(pcollect, source_of_writes, "path = out.jsonl\nkeep_last = 1min\n"
