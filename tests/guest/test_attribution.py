@@ -7,6 +7,7 @@ import pytest
 import harness
 from cgroup_tree import V2, CgroupTree
 from collector import Collector, sums, total
+from older_tools import need_six_arm_counters
 
 GETPPID = "-e syscalls:sys_enter_getppid"
 # With no ring_size, the kernel would add this event up by process or name, and no switch be read.
@@ -220,6 +221,7 @@ def test_each_of_50_brief_processes_gets_its_own_instructions(spinning, target):
 
 @pytest.mark.arm64
 def test_events_that_take_turns_are_scaled_for_each_process(spinning):
+    need_six_arm_counters()  # three groups in turn give a coarser estimate than two
     events = ",".join(f"armv8_pmuv3/event=8,name=i{number}/u" for number in range(12))
     spinning.write("script", "cp spin small; cp spin large; ./small 200000000; ./large 400000000")
     rows = spinning.stat(f"-a --per comm -e {events} -- sh script")

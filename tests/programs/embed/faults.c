@@ -141,8 +141,8 @@ int main(int argc, char **argv)
         waitpid(pid, &status, 0);
         const char *fault = fault_in(status, &clean);
         if (fault)
-            printf("%s %ld (call %ld) %s: %s\n", argv[1], index, attempt->call, fault,
-                   attempt->outcome.error.message);
+            printf("%s %ld (call %ld, wait status %#x) %s: %s\n", argv[1], index, attempt->call,
+                   (unsigned)status, fault, attempt->outcome.error.message);
         mishandled += fault != NULL;
         errors += attempt->outcome.result < 0;
         index += strtol(argv[5], NULL, 10);
