@@ -280,6 +280,6 @@ class TestRecordings:
         assert row["status"] == "partial" and 0 < row["value"] < 5000
 
     def test_perfs_recordings_are_broken_down_too(self, pcollect, workload, perf):
-        perf.run("record", "-o", "perf.data", "-e", SEEK, "--", *workload(self.STEPS))
+        perf.run("record", "-B", "-N", "-o", "perf.data", "-e", SEEK, "--", *workload(self.STEPS))
         rows = self.report(pcollect, "--by", "fd", "--sum", "offset")
         assert keyed(rows, "fd") == {900: 1700, 901: -150}

@@ -66,8 +66,8 @@ def test_perf_trace_reads_an_export(pcollect, writer, perf):
 
 def test_several_recordings_make_one_export(pcollect, writer, perf):
     record_writes(pcollect, writer, "a.data", 30)
-    perf.run("record", "-e", WRITE, "--filter", "fd == 77", "-o", "b.data", "--", writer,
-             input="40\n")
+    perf.run("record", "-B", "-N", "-e", WRITE, "--filter", "fd == 77", "-o", "b.data", "--",
+             writer, input="40\n")
     record_writes(pcollect, writer, "c.data", 50, "-e", "syscalls:sys_enter_exit_group")
     pcollect.run("report", "a.data", "b.data", "c.data", "-o", "out.data")
     assert summary(pcollect, "out.data")["complete"]

@@ -86,6 +86,15 @@ def test_a_recording_goes_through_a_pipe(pcollect, perf, writer):
 
 
 @root
+def test_perfs_recording_is_whole_beside_one_that_asks_for_build_ids(pcollect, perf, writer):
+    pcollect.run("record", "-a", "--no-names", "-o", "outer.data", "--", "unshare", "-m",
+                 perf.program, "record", "--no-bpf-event", "-B", "-N", "-o", "perf.data", "-e",
+                 WRITE, "--", writer, 50)
+    assert summary(pcollect)["complete"]
+    assert "libc" in pcollect.run("report", "perf.data").stdout
+
+
+@root
 @pytest.mark.parametrize("layout", ["file", "compressed", "pipe"])
 def test_perfs_recording_gives_back_its_counts_and_its_group(pcollect, perf, writer, layout):
     flags = ["-o", "-" if layout == "pipe" else "perf.data"] + ["-z"] * (layout == "compressed")
