@@ -6,6 +6,7 @@ import resource
 import socket
 import ssl
 import subprocess
+import threading
 import time
 from pathlib import Path
 
@@ -124,6 +125,18 @@ def test_the_queue_outlasts_a_reload_that_changes_the_output(fleet):
     receiver.status = 204
     agent.stop()
     assert receiver.values(TOTAL)[0] == pytest.approx(fleet.pcollect.rows()[0]["total"] / 1e9)
+    assert_ordered_and_ended(receiver)
+
+
+def test_a_request_that_is_under_way_at_a_reload_is_not_sent_twice(fleet):
+    receiver, asked, reloaded = fleet.receiver(), threading.Event(), threading.Event()
+    receiver.answer = lambda _: (asked.set(), reloaded.wait(60)) and (204, {})
+    agent = fleet.agent(CLOCK + push(receiver.url))
+    assert asked.wait(60)
+    agent.reload(CLOCK + push(receiver.url, "timeout = 20s"))
+    reloaded.set()
+    wait_for(lambda: len(receiver.requests) >= 3)
+    agent.stop()
     assert_ordered_and_ended(receiver)
 
 

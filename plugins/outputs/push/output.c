@@ -32,7 +32,7 @@ int pc_push_output_drain(void *state)
 {
     struct output *output = state;
     if (output->feed->users > 1)
-        return 0;
+        return pc_push_sender_give_way(output->sender);
     pc_push_feed_end(output->feed);
     return pc_push_sender_hurry(output->sender);
 }

@@ -20,7 +20,7 @@ struct pc_push_sender {
     struct pc_push_queue *queue;
     struct pc_push_http *http;
     struct pcollect_timer *timer;
-    bool busy, hurried;
+    bool busy, hurried, replaced;
     uint64_t retry_ns, batch_ns; /* the earliest times for any request, and for a new batch */
     uint64_t backoff_ns;         /* 0 after a success */
     uint64_t failure_complaint_ns, loss_complaint_ns, warning_ns;
@@ -40,7 +40,7 @@ static bool may_complain(uint64_t *last_ns)
 static void schedule(struct pc_push_sender *sender)
 {
     const struct pc_push_queue *queue = sender->queue;
-    if (sender->busy || (!queue->first && !queue->batch_samples))
+    if (sender->busy || sender->replaced || (!queue->first && !queue->batch_samples))
         return;
     bool batching = !queue->first && sender->batch_ns > sender->retry_ns;
     sender->host->hasten_timer(sender->host, sender->timer,
@@ -102,8 +102,13 @@ static void take_reply(void *context, const struct pc_push_reply *reply)
 
 static void send_next(struct pc_push_sender *sender, uint64_t now_ns)
 {
-    if (sender->busy || now_ns < sender->retry_ns)
+    if (sender->busy || sender->replaced || now_ns < sender->retry_ns)
         return;
+    /* The sender that this one replaced is still waiting for its answer. */
+    if (sender->queue->first_in_flight) {
+        sender->retry_ns = now_ns + SPACING_NS;
+        return;
+    }
     const struct pc_push_request *request = pc_push_queue_next(sender->queue);
     if (!request)
         return;
@@ -132,8 +137,15 @@ void pc_push_sender_wake(struct pc_push_sender *sender)
     schedule(sender);
 }
 
+bool pc_push_sender_give_way(struct pc_push_sender *sender)
+{
+    sender->replaced = true;
+    return sender->busy;
+}
+
 bool pc_push_sender_hurry(struct pc_push_sender *sender)
 {
+    sender->replaced = false;
     if (!sender->hurried)
         sender->retry_ns = sender->backoff_ns = 0;
     sender->hurried = true;

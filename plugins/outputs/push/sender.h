@@ -16,6 +16,10 @@ void pc_push_sender_close(struct pc_push_sender *sender);
 /* There is more in the queue. */
 void pc_push_sender_wake(struct pc_push_sender *sender);
 
+/* Another sender has the queue now. True while this one waits for an answer: if it were closed
+ * then, the other would send that request a second time. */
+bool pc_push_sender_give_way(struct pc_push_sender *sender);
+
 /* Nothing more will come, so what is left is sent at once. False when the queue is empty, or a few
  * requests in a row have failed. */
 bool pc_push_sender_hurry(struct pc_push_sender *sender);
