@@ -112,9 +112,10 @@ def test_one_thread_is_counted_alone(pcollect):
 def test_per_thread_gives_each_its_own_series(pcollect):
     process, thread = spawn(sys.executable, "-c", TWO_THREADS)
     watch(pcollect, process, "-p", process.pid, "--per-thread")
-    totals = {row["thread"]: row["total"] for row in pcollect.rows()}
-    assert totals == {process.pid: 10, int(thread): 200}
-    assert all(row["comm"].startswith("python") for row in pcollect.rows())
+    # If one more interval ends after the process, its one row has no thread and no count.
+    rows = [row for row in pcollect.rows() if "thread" in row or row["value"]]
+    assert {row["thread"]: row["total"] for row in rows} == {process.pid: 10, int(thread): 200}
+    assert all(row["comm"].startswith("python") for row in rows)
 
 
 def test_a_process_that_does_not_exist_is_named(pcollect):

@@ -93,13 +93,21 @@ def test_callers_from_the_last_branch_records(pcollect, chain, calls, expected):
     assert (CUT in text) == (len(calls) == 32)
 
 
+# On some CPUs a clock never interrupts a stub. This one faults, because its page has been dropped.
 THROUGH_A_STUB = """
+#define OWN_PAGE __attribute__((noinline, aligned(4096)))
 int abs(int);
-__attribute__((noinline)) int caller(int sum) {
-    for (int i = 0; i < 60000000; i++) sum += abs(i);
+OWN_PAGE int caller(int sum) {
+    for (int i = 0; i < 10; i++) {
+        long stub, result;
+        __asm__("lea abs@PLT(%%rip), %0" : "=r"(stub));
+        __asm__ volatile("syscall" : "=a"(result) /* madvise(MADV_DONTNEED) */
+                         : "a"(28), "D"(stub & -4096), "S"(4096), "d"(4) : "rcx", "r11", "memory");
+        sum += abs(i);
+    }
     return sum;
 }
-int main(int argc, char **argv) { return caller(argc) == 12345; }
+OWN_PAGE int main(int argc, char **argv) { return caller(argc) == 12345; }
 """
 
 
@@ -112,9 +120,11 @@ def test_every_linkers_stubs_are_named_and_unwound(pcollect, flags):
     if not shutil.which(linker):
         pytest.skip(f"{linker} is not installed")
     program = build_program(pcollect, "stub", THROUGH_A_STUB, "-fno-builtin", *flags.split())
-    pcollect.run("record", "--call-graph", "dwarf,1024", *USER_TIME, "--", program)
-    for stack in with_frame(folded(pcollect), "abs@plt"):
-        assert stack[1] == "_start" and stack[-3:] == ("main", "caller", "abs@plt")
+    pcollect.run("record", "--call-graph", "dwarf,1024", *EVERY_FAULT, "--", program)
+    stacks = folded(pcollect)
+    (stack,) = with_frame(stacks, "abs@plt")
+    assert stack[1] == "_start" and stack[-3:] == ("main", "caller", "abs@plt")
+    assert stacks[stack] == 10
 
 
 NARROW = """
