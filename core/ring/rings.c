@@ -22,6 +22,8 @@ enum {
     SMALL_RING = 256 * KIB, /* also for a CPU that only reports maps and names, or is offline */
     BURST_RING = 8 * MIB,   /* for events whose rate is unknown */
     LARGE_RING = 16 * MIB,
+    FLOOD_RING = 32 * MIB,
+    FLOOD_RATE = 4 * LARGE_RING, /* at which a large ring lasts a quarter of a second */
     LARGEST_RING = 1024 * MIB,
     ALL_RINGS = 256 * MIB,
     SHARE_OF_MEMORY = 64,
@@ -108,7 +110,8 @@ static void choose_default_size(struct pc_rings *rings, uint64_t rate)
 {
     uint64_t budget = ALL_RINGS;
     struct sysinfo machine;
-    rings->size = rate ? power_of_two_from(rate / 2, SMALL_RING, LARGE_RING) : BURST_RING;
+    size_t largest = rate > FLOOD_RATE ? FLOOD_RING : LARGE_RING;
+    rings->size = rate ? power_of_two_from(rate / 2, SMALL_RING, largest) : BURST_RING;
     if (rings->engine->sysfs.live && sysinfo(&machine) == 0 &&
         (uint64_t)machine.totalram * machine.mem_unit / SHARE_OF_MEMORY < budget)
         budget = (uint64_t)machine.totalram * machine.mem_unit / SHARE_OF_MEMORY;

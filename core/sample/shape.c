@@ -33,7 +33,8 @@ enum {
     DEFAULT_STACK_SIZE = 8192,
     TOP_OF_STACK = 1024,
     USUAL_SAMPLE_SIZE = 64,
-    USUAL_STACK_SIZE = 256
+    USUAL_STACK_SIZE = 256,
+    MOST_SWITCHES = 100000 /* in a second, on a CPU that does little else */
 };
 
 static void set_tracking(const struct pc_sampler *sampler, struct perf_event_attr *attr)
@@ -280,17 +281,21 @@ bool pc_sampler_sees_kernel(const struct pc_sampler *sampler)
 uint64_t pc_sampler_byte_rate(struct pc_sampler *sampler)
 {
     uint64_t rate = 0;
+    bool has_waits = false, has_unknown = false;
     for (size_t i = 0; i < sampler->plan->events.count; i++) {
         const struct pc_event *event = sampler->plan->events.items[i];
         struct perf_event_attr attr = event->attr.fields;
         set_samples(sampler, event, &attr);
-        bool timed = pc_attr_is_clock(&attr);
-        if (!attr.freq && !timed)
-            return 0;
-        uint64_t frequency = attr.freq ? attr.sample_freq : PC_SECOND / attr.sample_period + 1;
+        bool waits = event->quantity->item->off_cpu;
+        uint64_t frequency = waits                     ? MOST_SWITCHES
+                             : attr.freq               ? attr.sample_freq
+                             : pc_attr_is_clock(&attr) ? PC_SECOND / attr.sample_period + 1
+                                                       : 0;
+        has_waits |= waits;
+        has_unknown |= !frequency;
         uint64_t stack = attr.sample_type & PERF_SAMPLE_CALLCHAIN ? USUAL_STACK_SIZE : 0;
         rate += (frequency < PC_SECOND ? frequency : PC_SECOND) *
                 (USUAL_SAMPLE_SIZE + stack + attr.sample_stack_user);
     }
-    return rate;
+    return has_unknown && !has_waits ? 0 : rate;
 }

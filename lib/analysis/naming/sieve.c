@@ -32,19 +32,28 @@ static uint64_t hash_of_start(uint64_t id, uint64_t ip, uint64_t task, uint64_t 
                         (time_ns >> MILLISECOND_BITS) + (cpu << 32) + (id << 48));
 }
 
+/* The registers come just before the copy. */
+static uint64_t hash_of_copy(const struct pcollect_sample *sample)
+{
+    const char *copy = sample->user_stack, *start = (const char *)sample->user_registers ?: copy;
+    return pc_hash(start, (size_t)(copy - start) + sample->user_stack_size);
+}
+
 /* 0 for a sample that cannot be told from others. */
 static uint64_t hash_of(const struct pcollect_capture *capture,
                         const struct perf_event_header *record)
 {
     struct pcollect_sample sample;
-    if (pc_sample_decode(capture, record, &sample) < 0 || sample.user_stack ||
-        sample.branch_count || pc_traces_functions(sample.event))
+    /* Copies of the stack repeat only in waits, most of which give two samples with one copy. */
+    if (pc_sample_decode(capture, record, &sample) < 0 ||
+        (sample.user_stack && !pc_event_is_off_cpu(sample.event)) || sample.branch_count ||
+        pc_traces_functions(sample.event))
         return 0;
     uint64_t hash = hash_of_start(sample.id, sample.ip, (uint32_t)sample.tid, sample.time_ns,
                                   (uint32_t)sample.cpu);
     for (size_t i = 0; i < sample.stack_depth; i++)
         hash = pc_hash_with(hash, sample.stack[i]);
-    return hash;
+    return sample.user_stack ? pc_hash_with(hash, hash_of_copy(&sample)) : hash;
 }
 
 static bool is_new(struct pc_sieve *sieve, const struct pcollect_capture *capture,
