@@ -270,15 +270,11 @@ static void take_sample_id(struct cursor *body, struct pc_sideband *sideband)
         take_pair(&tail, &sideband->cpu, &reserved);
 }
 
-/* Once the kernel has given one event a map with a build id, it leaves the flag for that set for
- * the events that did not ask for one. Their three words still hold a device, an inode and its
- * generation, which are far smaller numbers than the bytes of a hash make. */
-static bool has_stray_build_id_flag(const struct pc_sideband *sideband, const uint64_t *file)
+bool pc_map_has_stray_build_id_flag(const struct perf_event_attr *attr, const uint64_t *file)
 {
     uint32_t device[2];
     memcpy(device, file, sizeof device);
-    return !sideband->event->attr->build_id && sideband->time_ns && device[0] < 1 << 12 &&
-           device[1] < 1 << 20 && file[2] <= UINT32_MAX;
+    return !attr->build_id && device[0] < 1 << 12 && device[1] < 1 << 20 && file[2] <= UINT32_MAX;
 }
 
 static void take_map(struct cursor *body, const struct perf_event_header *record,
@@ -298,7 +294,7 @@ static void take_map(struct cursor *body, const struct perf_event_header *record
         if (body->overrun)
             return;
         if (record->misc & PERF_RECORD_MISC_MMAP_BUILD_ID &&
-            !has_stray_build_id_flag(sideband, file)) {
+            !(sideband->time_ns && pc_map_has_stray_build_id_flag(sideband->event->attr, file))) {
             sideband->map.build_id = (const uint8_t *)file + 4;
             sideband->map.build_id_length = *(const uint8_t *)file;
             body->overrun = sideband->map.build_id_length > 20;

@@ -60,6 +60,11 @@ struct pc_read_layout {
 
 struct pc_read_layout pc_read_layout(uint64_t read_format);
 
+/* Once the kernel has given one event a map with a build id, it leaves the flag for that set for
+ * the events that did not ask for one. The three words at `file` still hold a device, an inode and
+ * its generation, which are far smaller numbers than the bytes of a hash make. */
+bool pc_map_has_stray_build_id_flag(const struct perf_event_attr *attr, const uint64_t *file);
+
 /* The first form of MMAP2, which Red Hat's Linux 3.10 kept, has its path where later ones have the
  * protection and flags. The protection is a number of three bits, in either byte order. */
 static inline bool pc_map_has_protection(const void *place)

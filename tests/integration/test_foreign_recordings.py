@@ -108,6 +108,19 @@ def test_maps_without_protection_and_flags_are_read(pcollect, order):
     assert "no symbols for /no/such/file" in pcollect.run("report").stderr
 
 
+@pytest.mark.parametrize("order", "<>")
+def test_a_map_that_is_wrongly_flagged_as_having_a_build_id_keeps_its_inode(pcollect, build, order):
+    program, has_build_id = build / "tests/places", 1 << 14
+    for inode in program.stat().st_ino, 99:
+        made = Crafted(order)
+        made.event()
+        numbers = made.pack("iiQQQIIQQII", 7, 7, 0x10000, 0x10000, 0, 8, 1, inode, 0, 5, 2)
+        made.sideband(10, 2 | has_build_id, numbers + padded(str(program)), time=1)
+        made.sample(7, 0x10010, 2)
+        made.write(pcollect)
+        assert (f"no symbols for {program}" in pcollect.run("report").stderr) == (inode == 99)
+
+
 def test_perf_reads_the_export_of_a_tracepoint_that_has_no_format(pcollect, perf):
     made = Crafted()
     made.event(2, 300)

@@ -67,10 +67,11 @@ def perf_counts(pcollect):
 
 
 @needs_perf
-@pytest.mark.parametrize("flags", [["-g"], ["-z", "--buildid-mmap"]])
+@pytest.mark.parametrize("flags", [["-g"], ["-z"]])
 def test_counts_equal_perfs(pcollect, build, flags):
     script = f"{build}/tests/shares 100; {build}/tests/places tasks; head -c 20M /dev/urandom | wc"
-    perf_record(pcollect, "-e", "cpu-clock", *flags, "--", "sh", "-c", script)
+    # Without --buildid-mmap, perf misreads its maps while another test samples the whole system.
+    perf_record(pcollect, "--buildid-mmap", "-e", "cpu-clock", *flags, "--", "sh", "-c", script)
     ours, theirs = samples_by(pcollect, "symbol"), perf_counts(pcollect)
     assert sum(ours.values()) == sum(theirs.values())
     # perf gives bare addresses where we give object+address, and misnames some linkage stubs.

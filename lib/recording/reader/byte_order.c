@@ -146,14 +146,18 @@ static int swap_sample(struct pc_description *description, struct pc_read_event 
     return 0;
 }
 
-static void swap_map_with_file(char *body, size_t size, uint16_t misc)
+static void swap_map_with_file(const struct perf_event_attr *attr, char *body, size_t size,
+                               uint16_t misc)
 {
     enum { FILE_AT = 32, PROTECTION_AT = 56 };
     if (size < PROTECTION_AT + WORD)
         return;
     pc_swap_numbers(body, size, "44888");
-    if (!(misc & PERF_RECORD_MISC_MMAP_BUILD_ID))
-        pc_swap_numbers(body + FILE_AT, size - FILE_AT, "4488");
+    uint64_t file[3];
+    memcpy(file, body + FILE_AT, sizeof file);
+    pc_swap_numbers(file, sizeof file, "4488");
+    if (!(misc & PERF_RECORD_MISC_MMAP_BUILD_ID) || pc_map_has_stray_build_id_flag(attr, file))
+        memcpy(body + FILE_AT, file, sizeof file);
     if (pc_map_has_protection(body + PROTECTION_AT))
         pc_swap_numbers(body + PROTECTION_AT, WORD, "44");
 }
@@ -190,7 +194,7 @@ static void swap_sideband(const struct perf_event_attr *attr, struct perf_event_
     }
     pc_swap_words(words, count * WORD);
     if (record->type == PERF_RECORD_MMAP2)
-        swap_map_with_file((char *)words, count * WORD, record->misc);
+        swap_map_with_file(attr, (char *)words, count * WORD, record->misc);
     else if (record->type < PC_COUNT(layouts) && layouts[record->type])
         pc_swap_numbers(words, count * WORD, layouts[record->type]);
 }
