@@ -31,7 +31,8 @@ class Emulated:
 @contextmanager
 def boot(bench: Bench) -> Iterator[Emulated]:
     try:
-        machine = harness.x86(bench.build, "6.12")
+        # With less than 1 GiB for each CPU, pcollect makes its rings smaller than usual.
+        machine = harness.x86(bench.build, "6.12", node_gib=2)
     except harness.Unavailable as reason:
         raise Unavailable(str(reason)) from reason
     machine.shares += [perf.parent for perf in bench.perfs.values()

@@ -28,10 +28,6 @@ class Failure(Exception):
     """A contender failed or gave a wrong result, so its time means nothing."""
 
 
-class Loss(Failure):
-    """pcollect said that it lost samples, as it does when the machine stalls it for long enough."""
-
-
 class Unavailable(Exception):
     """This machine cannot run the case."""
 
@@ -47,8 +43,8 @@ def tell(text: str) -> None:
 
 def require_no_loss(event: Mapping[str, int]) -> None:
     """Takes one of the events of `report --summary --json`."""
-    if event["lost"]:
-        raise Loss(f"pcollect kept {event['samples']:,} samples and lost {event['lost']:,}")
+    require(not event["lost"],
+            f"pcollect kept {event['samples']:,} samples and lost {event['lost']:,}")
 
 
 def installed(name: str) -> str:
@@ -155,23 +151,15 @@ class Bench:
         A name is FLOOR, starts with PCOLLECT, or is a peer's. `after` sees each run's files, to
         check the result or to add figures to `more`.
         """
-        def run(name: str) -> Usage:
-            contender = contenders[name]
-            usage = contender() if callable(contender) else self.measure(contender)
-            if after:
-                after(name, usage)
-            return usage
-
         names = list(contenders)
         runs = Runs({name: [] for name in names})
         for turn in range(rounds):
             first = turn % len(names)
             for name in names[first:] + names[:first]:
-                try:
-                    usage = run(name)
-                except Loss as loss:  # which would make the run look cheaper
-                    tell(f"{loss}, so that run is made once more")
-                    usage = run(name)
+                contender = contenders[name]
+                usage = contender() if callable(contender) else self.measure(contender)
+                if after:
+                    after(name, usage)
                 runs.usages[name].append(usage)
         return runs
 

@@ -49,15 +49,15 @@ def boot_files(kernel: Path, architecture: str, compiler: str) -> dict[str, Path
             **{f"boot/modules/{path.name}": path for path in (kernel / "modules").iterdir()}}
 
 
-def x86(build: Path, kernel: str = "6.1", boot_options: str = "") -> Machine:
+def x86(build: Path, kernel: str = "6.1", boot_options: str = "", node_gib: int = 1) -> Machine:
     """Two packages, each a NUMA node with two CPUs. It runs the host's /usr, and has the test
     PMUs unless its kernel is the oldest."""
     require("qemu-system-x86_64", "make", "xz", "zstd")
     folder = kernels.kernel(kernel, "amd64")
-    qemu = ["qemu-system-x86_64", "-M", "pc", "-cpu", "qemu64", "-m", "2048",
+    qemu = ["qemu-system-x86_64", "-M", "pc", "-cpu", "qemu64", "-m", f"{2 * node_gib}G",
             "-smp", "4,sockets=2,cores=2,threads=1", "-kernel", str(folder / "image")]
     for node, cpus in enumerate(["0-1", "2-3"]):
-        qemu += ["-object", f"memory-backend-ram,id=m{node},size=1G",
+        qemu += ["-object", f"memory-backend-ram,id=m{node},size={node_gib}G",
                  "-numa", f"node,memdev=m{node},cpus={cpus}"]
     files = boot_files(folder, "amd64", "gcc")
     if kernel in KERNELS:
