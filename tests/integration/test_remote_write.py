@@ -140,6 +140,15 @@ def test_a_request_that_is_under_way_at_a_reload_is_not_sent_twice(fleet):
     assert_ordered_and_ended(receiver)
 
 
+def test_a_reload_does_not_cut_short_the_pause_that_the_receiver_asked_for(fleet):
+    receiver = fleet.receiver([(429, {"Retry-After": 1})])
+    agent = fleet.agent(CLOCK + push(receiver.url))
+    wait_for(lambda: "HTTP 429" in agent.log)
+    agent.reload(CLOCK + push(receiver.url, "timeout = 20s"))
+    wait_for(lambda: len(receiver.requests) >= 2)
+    assert receiver.requests[1].time - receiver.requests[0].time >= 1
+
+
 def test_a_replaced_output_empties_its_queue_while_collection_goes_on(fleet):
     old, new = fleet.receiver(), fleet.receiver()
     old.answer = lambda _: (wait_for(lambda: new.requests) and 204, {})

@@ -57,9 +57,10 @@ static void retry_later(struct pc_push_sender *sender, const struct pc_push_repl
     if (sender->backoff_ns > LONGEST_BACKOFF_NS)
         sender->backoff_ns = LONGEST_BACKOFF_NS;
     uint64_t wait_ns = sender->backoff_ns / 2 + chance % (sender->backoff_ns / 2);
-    wait_ns += reply->retry_after_ns < LONGEST_RETRY_AFTER_NS ? reply->retry_after_ns
-                                                              : LONGEST_RETRY_AFTER_NS;
-    sender->retry_ns = pc_clock_ns(CLOCK_MONOTONIC) + wait_ns;
+    uint64_t asked_ns = reply->retry_after_ns < LONGEST_RETRY_AFTER_NS ? reply->retry_after_ns
+                                                                       : LONGEST_RETRY_AFTER_NS;
+    sender->queue->unwelcome_until_ns = pc_clock_ns(CLOCK_MONOTONIC) + asked_ns;
+    sender->retry_ns = sender->queue->unwelcome_until_ns + wait_ns;
     if (may_complain(&sender->failure_complaint_ns)) {
         sender->host->log(sender->host, PCOLLECT_LOG_WARNING, "cannot send, and will try again: %s",
                           reply->text);
@@ -107,6 +108,10 @@ static void send_next(struct pc_push_sender *sender, uint64_t now_ns)
     /* The sender that this one replaced is still waiting for its answer. */
     if (sender->queue->first_in_flight) {
         sender->retry_ns = now_ns + SPACING_NS;
+        return;
+    }
+    if (!sender->hurried && now_ns < sender->queue->unwelcome_until_ns) {
+        sender->retry_ns = sender->queue->unwelcome_until_ns;
         return;
     }
     const struct pc_push_request *request = pc_push_queue_next(sender->queue);
