@@ -92,6 +92,10 @@ def test_perfs_recording_is_whole_beside_one_that_asks_for_build_ids(pcollect, p
                  WRITE, "--", writer, 50)
     assert summary(pcollect)["complete"]
     assert "libc" in pcollect.run("report", "perf.data").stdout
+    for recordings in ["perf.data"], ["perf.data", "other.data"]:
+        pcollect.run("record", "-o", "other.data", "-e", WRITE, "--", writer, 0)
+        pcollect.run("report", *recordings, "-o", "out.data")
+        assert any("write" in words[-1] for words in perf.script("ip,sym", "out.data"))
 
 
 @root

@@ -93,6 +93,16 @@ static int splice_record(struct perf_data *data, const struct pcollect_capture *
     return 0;
 }
 
+/* perf trusts this flag even where the kernel has set it wrongly, and then crashes. */
+static void clear_stray_build_id_flag(char *copy, const union pc_decoded *decoded)
+{
+    struct perf_event_header header;
+    memcpy(&header, copy, sizeof header);
+    if (!decoded->sideband.map.build_id)
+        header.misc &= (uint16_t)~PERF_RECORD_MISC_MMAP_BUILD_ID;
+    memcpy(copy, &header, sizeof header);
+}
+
 /* perf stops at the first record that it cannot decode, so those are left out. */
 static int put_records(struct perf_data *data, const struct pcollect_records *records)
 {
@@ -103,6 +113,7 @@ static int put_records(struct perf_data *data, const struct pcollect_records *re
     int result = 0;
     for (size_t offset = 0; result == 0 && (record = pc_record_next(records, &offset));) {
         int decoding = pc_tally_record(&data->tally, records->capture, record, &decoded);
+        size_t start = out->length;
         if (decoding == -ENOMEM)
             pc_out_of_memory();
         if (decoding < 0)
@@ -111,6 +122,8 @@ static int put_records(struct perf_data *data, const struct pcollect_records *re
             result = splice_record(data, records->capture, record, &decoded);
         else
             pc_buffer_append(out, record, record->size);
+        if (record->type == PERF_RECORD_MMAP2 && out->length > start && !out->failed)
+            clear_stray_build_id_flag(out->data + start, &decoded);
     }
     data->size += out->length - before;
     pc_sink_spill(data->sink);
