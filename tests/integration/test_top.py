@@ -151,7 +151,7 @@ def test_snapshots_add_up_exactly(pcollect, build):
                           stdin=subprocess.PIPE) as target:
         pcollect.wait_for(lambda: "(sh) S " in Path(f"/proc/{target.pid}/stat").read_text())
         top = pcollect.start("top", "-p", target.pid, "-e", "page-faults:u", "--period", 1,
-                             "-I", 20, "--count", "minor-faults:u", "--limit", 0,
+                             "-I", 20, "--count", "page-faults:u", "--limit", 0,
                              stdout=subprocess.PIPE, text=True)
         text = top.stdout.readline()
         target.communicate(b"\n")
@@ -160,7 +160,7 @@ def test_snapshots_add_up_exactly(pcollect, build):
     for name in ("in_thread", "in_child", "core::fmt::write"):
         assert sum(map(int, re.findall(rf"% +(\d+) .* {name}\n", text))) == FAULTS
     sampled = sum(int(n.replace(",", "")) for n in re.findall(r"([\d,]+) samples in", text))
-    assert re.findall(r"count: minor-faults:u +[\d,.]+/s +([\d,]+)", text)[-1] == f"{sampled:,}"
+    assert re.findall(r"count: page-faults:u +[\d,.]+/s +([\d,]+)", text)[-1] == f"{sampled:,}"
 
 
 @pytest.mark.root

@@ -19,8 +19,8 @@ struct pc_push_queue {
     struct pc_push_request *first, *last;
     bool first_in_flight;
     uint64_t unwelcome_until_ns; /* by the receiver's Retry-After, which outlasts a reload */
-    struct pc_buffer batch;   /* the encoded samples of the request that is still being filled */
-    struct pc_buffer scratch; /* free for the output to use between calls */
+    struct pc_buffer batch;      /* the encoded samples of the request that is still being filled */
+    struct pc_buffer scratch;    /* free for the output to use between calls */
     size_t batch_samples;
     uint64_t sent_samples, dropped_samples, failed_requests;
 };
