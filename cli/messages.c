@@ -71,7 +71,11 @@ void pc_messages_write(const char *text)
     size_t backlog = pc_writer_state(queue.writer).backlog;
     if (backlog < LARGEST_BACKLOG)
         tell_of_dropped();
-    if (backlog >= LARGEST_BACKLOG || !enqueue(text))
+    bool queued = backlog < LARGEST_BACKLOG && enqueue(text);
+    /* Memory has run out, which may be just what it says, and the reader is keeping up. */
+    if (!queued && backlog == 0)
+        fprintf(stderr, "pcollect: %s\n", text);
+    else if (!queued)
         queue.dropped++;
     pc_writer_flush(queue.writer);
     if (backlog == 0)

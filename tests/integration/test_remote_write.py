@@ -81,18 +81,22 @@ def test_a_full_queue_drops_the_oldest_and_counts_them(fleet):
 
 
 def test_a_queue_that_memory_cannot_hold_drops_the_oldest_too(fleet):
-    receiver = fleet.receiver()
+    receiver, asked, limited = fleet.receiver(), threading.Event(), threading.Event()
     receiver.status = 503
+    # So that memory is short even for the agent's first message.
+    receiver.answer = lambda _: (asked.set(), limited.wait(60)) and (receiver.status, {})
     events = ",".join(f"cs/name=e{n}/" for n in range(200))
     start = time.monotonic()
     agent = fleet.agent(CLOCK.replace("20ms", "2ms") + f"events = {events}\n"
                         + push(receiver.url, "queue = 1G"))
     if agent.sanitized():
+        limited.set()
         pytest.skip("a sanitizer ends the process when memory runs out")
-    wait_for(lambda: receiver.requests)
+    assert asked.wait(60)
     status = Path(f"/proc/{agent.process.pid}/status").read_text()
     most = (int(status.split("VmData:")[1].split()[0]) + 256) * 1024
     resource.prlimit(agent.process.pid, resource.RLIMIT_DATA, (most, most))
+    limited.set()
     wait_for(lambda: "dropped the oldest" in agent.log or agent.process.poll())
     receiver.status = 204
     outage = time.monotonic() - start
