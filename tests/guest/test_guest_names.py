@@ -75,9 +75,11 @@ def test_a_module_that_came_after_the_recording_gives_no_name(x86):
     load = "/boot/busybox insmod /boot/test_reloaded.ko"
     unload = "/boot/busybox rmmod test_reloaded"
     pokes = "for i in $(seq 1500); do echo 1 >/sys/module/test_reloaded/parameters/poke; done"
-    x86.run(f"until pcollect record --no-names -F 3000 -g -- sh -ec '{load}; {pokes}' && "
-            f"pcollect report -g --limit 0 | grep -q take_poke; do {unload}; done")
-    done = x86.run(f"{unload}; sleep 0.1; {load}; pcollect report -g --limit 0; {unload}")
+    # In the shared directory the file would be dated by the host's clock, which may be ahead.
+    show = "pcollect report -g --limit 0 /tmp/early.data"
+    x86.run(f"until pcollect record --no-names -F 3000 -g -o /tmp/early.data -- "
+            f"sh -ec '{load}; {pokes}' && {show} | grep -q take_poke; do {unload}; done")
+    done = x86.run(f"{unload}; sleep 0.1; {load}; {show}; {unload}")
     assert "take_poke" not in done.stdout
 
 
