@@ -245,6 +245,9 @@ int pc_collection_open_on_task(struct pc_collection *collection, struct pc_subje
 int pc_collection_add(struct pc_collection *collection, const struct pc_subject *model,
                       struct pc_subject **added, struct pcollect_error *error)
 {
+    bool early = model->site.inherit && model->site.pid > 0 && !collection->running;
+    if (early && pc_collection_begin_head_start(collection) < 0)
+        return pc_no_memory(error);
     struct pc_subject *subject = calloc(1, sizeof(*subject));
     if (!subject || PC_PUSH(&collection->subjects, subject) != 0) {
         free(subject);
@@ -252,6 +255,7 @@ int pc_collection_add(struct pc_collection *collection, const struct pc_subject 
     }
     subject->home = model->home;
     subject->site = model->site;
+    subject->site.starts_enabled = early;
     subject->index = collection->subjects.count - 1;
     if (model->directory && (subject->directory = strdup(model->directory)) && model->cgroup)
         subject->cgroup = subject->directory + (model->cgroup - model->directory);
@@ -295,6 +299,7 @@ int pc_collection_start(struct pc_collection *collection, struct pcollect_error 
     collection->running = true;
     for (size_t i = 0; i < collection->subjects.count; i++) {
         struct pc_subject *subject = collection->subjects.items[i];
+        subject->site.starts_enabled = false;
         for (size_t j = 0; result == 0 && j < subject->instances.count; j++)
             result = enable(collection, subject, subject->instances.items[j], error);
     }

@@ -14,6 +14,7 @@ struct pc_collection {
     PC_VECTOR(struct pc_form *) forms;
     struct pc_following *following; /* NULL if no event was set up */
     struct pc_pauses *pauses;       /* NULL until something is paused */
+    bool *head_start;               /* by quantity, those paused for one; or NULL */
     bool running; /* what is opened from now on is enabled at once, and a failure is a gap */
     bool logged_failure;
     uint64_t register_reads; /* of kernel groups, with no system call */

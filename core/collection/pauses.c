@@ -18,6 +18,26 @@ int pc_pauses_prepare(struct pc_collection *collection)
     return 0;
 }
 
+int pc_collection_begin_head_start(struct pc_collection *collection)
+{
+    size_t count = collection->plan->quantities.count;
+    if (collection->head_start)
+        return 0;
+    if (!(collection->head_start = PC_NEW(&collection->arena, bool, count + 1)))
+        return -ENOMEM;
+    for (size_t i = 0; i < count; i++)
+        collection->head_start[i] = !pc_quantity_is_paused(collection, i);
+    collection->consumer->kind->pausing(collection->consumer, collection->head_start, true);
+    return 0;
+}
+
+void pc_collection_end_head_start(struct pc_collection *collection)
+{
+    if (collection->head_start)
+        collection->consumer->kind->pausing(collection->consumer, collection->head_start, false);
+    collection->head_start = NULL;
+}
+
 uint64_t pc_pauses_add_time(struct pc_collection *collection, uint64_t now_ns)
 {
     struct pc_pauses *pauses = collection->pauses;

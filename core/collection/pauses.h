@@ -45,6 +45,16 @@ void pc_instance_join_pause(struct pc_collection *collection, const struct pc_su
 /* The same for all instances, or wakes them. */
 void pc_collection_set_resting(struct pc_collection *collection, bool resting);
 
+/*
+ * A task that forks while its inherited event is being enabled can give the child a copy that stays
+ * disabled. The kernel may then swap the two copies, and the task itself counts nothing any more.
+ * So before the run, such events are opened enabled, and the consumer is paused for this *head
+ * start*. It is no pause of the user's, and leaves those as they are. Returns 0 or -ENOMEM.
+ */
+int pc_collection_begin_head_start(struct pc_collection *collection);
+/* Once the collection and its consumer have started. */
+void pc_collection_end_head_start(struct pc_collection *collection);
+
 /* Adds up the paused time until `now_ns` or the latest change, and returns the later of the two. */
 uint64_t pc_pauses_add_time(struct pc_collection *collection, uint64_t now_ns);
 void pc_pauses_begin_interval(struct pc_collection *collection, uint64_t now_ns);

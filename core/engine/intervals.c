@@ -172,9 +172,11 @@ int pc_group_start(struct pc_group *group, struct pcollect_error *error)
     pc_group_begin_interval(group, now);
     pc_group_start_looking(group, now);
     int result = pc_collection_start(&group->collection, error);
+    if (plan->needs.gives_readings)
+        group->collection.consumer->kind->started(group->collection.consumer);
+    pc_collection_end_head_start(&group->collection);
     if (!plan->needs.gives_readings)
         return result;
-    group->collection.consumer->kind->started(group->collection.consumer);
     group->tick = (struct pc_timer){.fire = on_tick, .context = group};
     if (interval > FIRST_GLANCE_NS && !plan->settings->interval_ns) {
         group->ticks = (now - group->engine->started_ns) / interval + 1;

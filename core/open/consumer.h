@@ -62,7 +62,8 @@ struct pc_consumer_kind {
     int (*instance_added)(struct pc_consumer *consumer, struct pc_subject *subject,
                           struct pc_instance *instance);
     void (*instance_dropped)(struct pc_consumer *consumer, struct pc_instance *instance);
-    /* Its events are still disabled. After a failure, `closing` is not called. */
+    /* Its events are still disabled, or paused for a head start. After a failure, `closing` is not
+     * called. */
     int (*opened)(struct pc_consumer *consumer, const struct pc_subject *subject,
                   struct pc_instance *instance, struct pcollect_error *error);
     /* Optional. Just before its events are enabled or disabled. */

@@ -22,10 +22,12 @@ static int open_doubt(struct pc_doubts *doubts, struct pc_findings *findings,
     struct pcollect_event form = event->source;
     form.data = form.doubt_filter;
     form.data_size = strlen(form.doubt_filter) + 1;
+    struct pc_site disabled = *site; /* or every hit before its filter is set would be a doubt */
+    disabled.starts_enabled = false;
     struct pc_opening opening = {.plan = findings->plan,
                                  .event = event,
                                  .form = &form,
-                                 .site = site,
+                                 .site = &disabled,
                                  .leader = -1,
                                  .concessions = found->concessions};
     int fd = pc_open_event(&opening, error);

@@ -10,7 +10,7 @@ enum { MOST_PRECISE = 3, TRIAL_PERIOD = 1 << 24 };
 
 int pc_open_at(struct perf_event_attr *attr, const struct pc_site *site, int leader)
 {
-    attr->disabled = leader < 0;
+    attr->disabled = leader < 0 && !site->starts_enabled;
     attr->inherit = site->inherit;
     attr->enable_on_exec = site->enable_on_exec && leader < 0;
     return pc_perf_open(attr, site->pid, site->cpu, leader,

@@ -26,6 +26,7 @@ struct pc_site {
     pid_t pid; /* a task, 0 for the calling thread, -1 for a whole CPU, or a cgroup's descriptor */
     int cpu;
     bool cgroup, inherit, enable_on_exec;
+    bool starts_enabled; /* see pc_collection_begin_head_start */
 };
 
 struct pc_opening {

@@ -7,9 +7,17 @@
 /* What they have counted and lost is added, or for an event that is paused, passed over. */
 static void read_events(struct pc_sampler *sampler)
 {
-    for (size_t cpu = 0; sampler->live && cpu < sampler->rings.by_cpu.count; cpu++)
-        if (sampler->rings.by_cpu.items[cpu])
-            pc_sampler_read_ring(sampler->rings.by_cpu.items[cpu], false);
+    for (size_t cpu = 0; cpu < sampler->rings.by_cpu.count; cpu++) {
+        struct pc_ring *ring = sampler->rings.by_cpu.items[cpu];
+        if (ring && sampler->live)
+            pc_sampler_read_ring(ring, false);
+        /* A head start can end before there is a capture to report to. */
+        for (size_t i = 0; ring && !sampler->live && i < ring->feeds.count; i++) {
+            struct pc_sampler_feed *feed = (struct pc_sampler_feed *)ring->feeds.items[i];
+            if (feed->event && feed->event->paused)
+                pc_sampler_read_feed(feed);
+        }
+    }
 }
 
 static void end_pause(struct pc_live_capture *live, uint64_t now_ns)

@@ -1,5 +1,6 @@
 """Each kind of target on this kernel, with exact counts."""
 
+import json
 import os
 import signal
 import subprocess
@@ -57,6 +58,23 @@ def test_every_thread_is_counted_once_though_more_start_during_the_attach(
     calls = int(watch(pcollect, process, "-p", process.pid))
     last = pcollect.rows()[-1]
     assert (last["total"], last["status"]) == (calls, "ok")
+
+
+@pytest.mark.parametrize("flags", ["", "--by __syscall_nr --aggregate user", "record"])
+def test_a_thread_that_starts_others_just_as_the_run_begins_is_counted(pcollect, build, flags):
+    """Enabling its events at that moment loses all its counts, but only in some runs."""
+    for _ in range(12):
+        process, _ = spawn(build / "tests/thread_relay")
+        pcollect.started.append(process)
+        run = ["-p", process.pid, "--", "sh", "-c",
+               f"echo >/proc/{process.pid}/fd/0; cat"]
+        if flags == "record":
+            pcollect.run("record", "--no-names", "-e", GETPPID, *run, stdin=process.stdout)
+            summary = json.loads(pcollect.run("report", "--summary", "--json").stdout)
+            assert summary["events"][0]["samples"] == 100
+        else:
+            (row,) = pcollect.stat("-e", GETPPID, *flags.split(), *run, stdin=process.stdout)
+            assert row["value"] == 100
 
 
 def test_a_thread_that_never_sleeps_does_not_hold_up_the_attach(pcollect):
