@@ -36,7 +36,7 @@ void pc_setup_free(struct pc_setup *setup);
 /* Of all its groups. */
 int pc_setup_cost(const struct pc_setup *setup, struct pc_cost *cost, struct pcollect_error *error);
 
-/* Opens the groups that are not open yet, disabled, having made sure that there is room. */
+/* Opens the groups that are not open yet, having made sure that there is room. None counts yet. */
 int pc_setup_open_groups(struct pc_setup *setup, struct pcollect_error *error);
 
 struct pc_group *pc_setup_find(const struct pc_setup *setup, const char *name);

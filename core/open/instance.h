@@ -50,8 +50,9 @@ struct pc_subject {
 /* A closed instance, to be freed with free(), or NULL. */
 struct pc_instance *pc_instance_new(const struct pc_placed_group *placed, int cpu);
 
-/* Opens it disabled. `site` is the subject's. The codes are those of pc_open_event, with the
- * event's place in the message. An event that the group can do without is left out. */
+/* Opens it disabled, unless `site`, the subject's, says otherwise. The codes are those of
+ * pc_open_event, with the event's place in the message. An event that the group can do without is
+ * left out. */
 int pc_instance_open(struct pc_instance *instance, struct pc_findings *findings,
                      struct pc_consumer *consumer, const struct pc_subject *subject,
                      struct pc_site site, struct pcollect_error *error);
