@@ -77,7 +77,7 @@ def test_counts_equal_perfs(pcollect, build, flags):
     # perf gives bare addresses where we give object+address, and misnames some linkage stubs.
     # Of a function's versions it may take an old one, which has a single @.
     named = {symbol: count for symbol, count in theirs.items()
-             if not re.search(r"^0x|^0+$|[^@]@[^@]|^_init$|\x1b|\^\[", symbol)}
+             if not re.search(r"^0x|^0+$|@plt$|[^@]@[^@]|^_init$|\x1b|\^\[", symbol)}
     assert {"half", "three_tenths", "fifth"} <= set(named)
     assert {symbol: ours[symbol] for symbol in named} == named
 
