@@ -159,9 +159,11 @@ static void take_cut(struct pc_switches *switches, const struct pc_cutter *cutte
     struct pc_lane *lane = cutter->lane;
     struct pc_cpu_lanes *cpu = lane->cpu;
     const struct pc_group_read *values = lane->sampled;
-    /* Each lane samples each cut, one straight after the other. */
+    /* Each lane samples each cut, one straight after the other. Even so, a task that has exited can
+     * be reaped in between, and is then without its ids in the later samples. */
+    bool same_task = cpu->cut_tid == sample->tid || (sample->tid < 0 && !cpu->exited);
     if (!cpu->cut || cpu->probed || lane->cut == cpu->cut || cpu->cut_kind != cutter->cut ||
-        cpu->cut_tid != sample->tid) {
+        !same_task) {
         finish_cut(switches, cpu);
         pc_find_owner(switches, cpu, cutter, sample);
         cpu->cut++;
